@@ -1,0 +1,120 @@
+/**
+ * What the addon exports. Requests and answers are JSON text; sessions, commands and calls are
+ * numbers that the caller picks, unique within a core. A number that is unknown or has ended is
+ * ignored. Only work in progress keeps the event loop alive.
+ */
+export interface Binding {
+  /** `options` is a {@link CoreOptions}. A core lasts as long as its thread. */
+  Core: new (options: string, listener: CoreListener) => Core;
+}
+
+export interface CoreOptions {
+  helperPath: string;
+  /** This package's folder, and any other that holds its binaries. Never writable. */
+  ownPaths: string[];
+  /** The app's executable and resources. Always readable. */
+  appPaths: string[];
+  /** The files of `config/`, by name without `.json`. */
+  tables: Record<'defaults' | 'system' | 'toolchains' | 'environment' | 'protected', unknown>;
+}
+
+export interface Core {
+  /**
+   * Blocks for the first probe, then answers from memory. `request` is `{ hostEnv }`; the answer is
+   * `{ available, type, shell, enforcement, notes }`, as in SandboxStatus.
+   */
+  status(request: string): string;
+  /** Costs nothing until the session's first command or call. */
+  openSession(session: number): void;
+  /** Ends its commands, which fail with EXECUTION_FAILED, and removes its folders. Then `Done`. */
+  closeSession(id: number, session: number): void;
+  /** `request` is a {@link CommandRequest}. Gives `Started`, `Output` and `Written`, then `Done`. */
+  start(id: number, session: number, request: string): void;
+  /** `request` is a {@link CallRequest}; `data` is the content for `writeFile`. Gives `Done`. */
+  call(id: number, session: number, request: string, data?: Uint8Array): void;
+  /** Copies `data` for the command's input, also before it starts. Each gives one `Written`. */
+  write(id: number, data: Uint8Array): void;
+  /** Closes the command's input after what was written. On a terminal it types the EOF key. */
+  endInput(id: number): void;
+  /** Holds back or releases `Output` of stream 1 or 2. What is left at the end comes anyway. */
+  pause(id: number, stream: 1 | 2, paused: boolean): void;
+  /** Sends a signal to the command's processes, also before it starts. */
+  signal(id: number, signal: number): void;
+  resize(id: number, cols: number, rows: number): void;
+  /** Ends the command's tree. It fails with the code `ABORT_ERR`. */
+  abort(id: number): void;
+}
+
+export enum CoreEvent {
+  Started,
+  /** `detail` is the stream, 1 or 2, and `first` the bytes. */
+  Output,
+  /** One `write` was taken by the command, or dropped because its input is closed. */
+  Written,
+  /**
+   * The last event. `detail` is an {@link Outcome} as JSON. For a command, `first` and `second` are
+   * the kept stdout and stderr; for `readFile`, `first` is the content.
+   */
+  Done,
+}
+
+/** Never called from inside a method of the core. It must not throw. */
+export type CoreListener = (
+  id: number,
+  event: CoreEvent,
+  detail: number | string,
+  first?: Buffer,
+  second?: Buffer,
+) => void;
+
+export interface Outcome {
+  /** `errno` is positive, as in `os.constants.errno`. */
+  error?: { code: string; message: string; field?: string; errno?: number };
+  /**
+   * For a command that started, with or without `error`: an ExecuteResult without `stdout` and
+   * `stderr`, and with `signal` as a number (0 for none). For a call: its answer.
+   */
+  value?: unknown;
+}
+
+/** What a policy is compiled from. The core checks `layers` and `grant`; the caller the rest. */
+export interface PolicyRequest {
+  /** An absolute path. */
+  workspace: string;
+  /** SandboxConfig objects, the later winning. The core puts the defaults first. */
+  layers: unknown[];
+  grant?: unknown;
+  /** `process.env`, whole, with HOME set. The core applies the allow list. */
+  hostEnv: Record<string, string | undefined>;
+  /** The session's and the call's variables, merged. `null` removes one. */
+  env?: Record<string, string | null>;
+}
+
+export interface CommandRequest extends PolicyRequest {
+  command: string | string[];
+  /** An absolute path. */
+  cwd: string;
+  shell?: string;
+  pty?: { cols: number; rows: number };
+  maxOutputBytes: number;
+  reportReads?: boolean;
+  /** Whether to give `Output` events. */
+  stream?: boolean;
+  /** Whether `write` and `endInput` will follow. Without it the input is empty. */
+  input?: boolean;
+  /** Take `timeout` from the last layer alone, as `spawn` does. */
+  ownTimeoutOnly?: boolean;
+}
+
+export type CallRequest = PolicyRequest &
+  (
+    | { call: 'check' } // validates the layers and checks that this host can enforce them
+    | { call: 'warm' } // as `check`, then prepares the session's next command
+    | { call: 'readFile' | 'writeFile'; path: string }
+    | { call: 'explain'; path: string } // answers { path, read: Verdict, write: Verdict }
+  );
+
+export interface Verdict {
+  allowed: boolean;
+  rule: string;
+}

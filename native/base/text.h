@@ -1,0 +1,32 @@
+/* Small string helpers. Letter case is ASCII's alone, whatever the locale. */
+#ifndef QS_BASE_TEXT_H
+#define QS_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+
+char qs_lower(char c);
+bool qs_equal(const char *a, const char *b);
+bool qs_equal_fold(const char *a, const char *b);
+
+/* Compares the first `length` bytes, stopping at a NUL. */
+bool qs_same_start(const char *a, const char *b, size_t length, bool fold);
+bool qs_starts_with(const char *text, const char *prefix);
+bool qs_ends_with(const char *text, const char *suffix);
+
+/* A copy without the spaces, line ends, BOM and full-width spaces around `text`. */
+const char *qs_trim(qs_arena *arena, const char *text);
+
+/* As qs_trim, in lower case, with full-width letters, digits and signs made ASCII. */
+const char *qs_tidy(qs_arena *arena, const char *text);
+
+/* Reads one UTF-8 character of at most `length` bytes and returns its size. A byte that is not
+ * part of one is a character of its own, with a value that no real one has. */
+size_t qs_utf8_next(const char *text, size_t length, uint32_t *character);
+
+uint64_t qs_hash(const void *bytes, size_t length);
+
+#endif
