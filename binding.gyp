@@ -1,0 +1,60 @@
+{
+  'variables': {
+    # Command expansions run a script of config/build/; docs/building.md has the folder table.
+    'query': 'node config/build/gyp-query.mjs',
+  },
+  'target_defaults': {
+    'include_dirs': ['native'],
+    'cflags!': ['-O3', '-Wno-unused-parameter'],
+    'cflags': [
+      '-O2', '-fPIC', '-fvisibility=hidden', '-ffunction-sections', '-fdata-sections',
+      '-fstack-protector-strong', '-fstack-clash-protection',
+      '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2',
+      '-Wall', '-Wextra', '-Wformat-security', '<!@(<(query) werror)',
+      '-isystem', '../deps/cjson',
+    ],
+    'cflags_c': ['-std=c11'],
+    'cflags_cc': ['-fvisibility-inlines-hidden'],
+    # -rdynamic would keep every function alive, and breaks a static executable.
+    'ldflags!': ['-rdynamic'],
+    'ldflags': ['-Wl,--gc-sections,--as-needed,-z,relro,-z,now,-z,noexecstack'],
+    'configurations': {
+      'Release': {'cflags!': ['-O3']},
+    },
+    'conditions': [
+      ['OS=="linux"', {'defines': ['_GNU_SOURCE']}],
+    ],
+  },
+  'targets': [
+    {
+      'target_name': 'cjson',
+      'type': 'static_library',
+      'sources': ['deps/cjson/cJSON.c'],
+      'cflags': ['-w'],
+    },
+    {
+      'target_name': 'common',
+      'type': 'static_library',
+      'sources': ['<!@(<(query) sources common)'],
+      'dependencies': ['cjson'],
+    },
+    {
+      'target_name': 'qiming_sandbox',
+      'sources': ['<!@(<(query) sources addon)'],
+      'dependencies': ['common'],
+      'include_dirs': ['<!(node -p "require(\'node-addon-api\').include_dir")'],
+      'defines': ['NAPI_VERSION=8', 'NAPI_DISABLE_CPP_EXCEPTIONS'],
+      # cJSON.c overrides -fvisibility with a pragma.
+      'ldflags': ['-Wl,--exclude-libs,ALL'],
+    },
+    {
+      'target_name': 'qiming-sandbox-helper',
+      'type': 'executable',
+      'sources': ['<!@(<(query) sources helper)'],
+      'dependencies': ['common'],
+      'cflags': ['-pthread'],
+      # gyp links with the C++ driver; --as-needed drops the libstdc++ that it adds.
+      'ldflags': ['-pthread', '<!@(<(query) helper-linkage)'],
+    },
+  ],
+}
