@@ -1,0 +1,15 @@
+// Runs every linter, also after one has failed.
+import { attempt, fail, tool } from './shared.mjs';
+import { allNativeFiles } from './sources.mjs';
+
+/** @type {[name: string, program: string, args: string[]][]} */
+const LINTERS = [
+  ['Biome', tool('biome'), ['check', '--error-on-warnings']],
+  ['tsc (lib)', tool('tsc'), ['--noEmit']],
+  ['tsc (scripts)', tool('tsc'), ['--project', 'config/build']],
+  ['clang-format', 'clang-format', ['--dry-run', '--Werror', ...allNativeFiles()]],
+  ['clang-tidy', process.execPath, ['config/build/tidy.mjs']],
+];
+
+const failed = LINTERS.filter(([, program, args]) => !attempt(program, args)).map(([name]) => name);
+if (failed.length > 0) fail(`Failed: ${failed.join(', ')}. \`npm run format\` fixes the layout.`);

@@ -1,0 +1,6 @@
+// The Debian and Ubuntu packages that each job needs, beyond those of the jobs before it.
+export const SYSTEM_PACKAGES = {
+  build: ['bubblewrap', 'gcc', 'g++', 'libc6-dev', 'make', 'python3', 'binutils', 'dpkg-dev'],
+  test: ['libcmocka-dev', 'git', 'curl', 'python3-venv', 'sqlite3', 'iproute2', 'procps'],
+  lint: ['clang-format', 'clang-tidy'],
+};

@@ -1,0 +1,94 @@
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { before, describe, it } from 'node:test';
+import {
+  ADDON,
+  compareVersions,
+  excessRequirements,
+  HELPER,
+  measureRequirements,
+  PREBUILDS,
+} from '../../config/build/binaries.mjs';
+import { fromRoot, readJson, root, tool } from '../../config/build/shared.mjs';
+import { install, installed, itWorksIn, NAME, runIn, scratchFolder } from './support.mjs';
+
+const NO_COMPILER = { CC: 'false', CXX: 'false', MAKE: 'false' };
+
+const scratch = scratchFolder();
+
+describe('npm pack', () => {
+  let tarball = '';
+
+  before(() => {
+    runIn(root, ['npm', 'pack', '--pack-destination', scratch]);
+    tarball = path.join(scratch, fs.readdirSync(scratch)[0]);
+  });
+
+  describe('installed with no compiler', () => {
+    const app = path.join(scratch, 'plain');
+    before(() => install(app, tarball, { env: NO_COMPILER }));
+
+    itWorksIn(app);
+
+    it('carries the notices, and neither tests nor build output', () => {
+      const entries = fs.readdirSync(installed(app));
+      for (const name of ['LICENSE', 'NOTICE.md']) assert.ok(entries.includes(name), name);
+      for (const name of ['build', 'test']) assert.ok(!entries.includes(name), name);
+    });
+
+    it('has types that compile under tsc --strict', () => {
+      const source = `
+        import { type ExecuteResult, QimingSandbox } from '${NAME}';
+        export const result: Promise<ExecuteResult> = new QimingSandbox().execute('true', '.');`;
+      const files = ['imports.mts', 'requires.cts'];
+      for (const file of files) fs.writeFileSync(path.join(app, file), source);
+      const types = ['--types', 'node', '--typeRoots', fromRoot('node_modules/@types')];
+      runIn(app, [tool('tsc'), '--strict', '--noEmit', '--module', 'node16', ...types, ...files]);
+    });
+
+    const measure = () =>
+      measureRequirements([ADDON, HELPER].map((name) => installed(app, PREBUILDS, name)));
+
+    it('names the oldest glibc that its binaries run on', () => {
+      const recorded = fs.readFileSync(installed(app, PREBUILDS, 'requires.json'), 'utf8');
+      assert.deepEqual(JSON.parse(recorded), measure());
+    });
+
+    it('needs no newer libraries than package.json states', (t) => {
+      const glibc = runIn(app, ['getconf', 'GNU_LIBC_VERSION']).trim().split(' ')[1];
+      if (compareVersions(glibc, '2.38') >= 0) {
+        return t.skip('glibc 2.38 and later bind strtol and sscanf to new symbols');
+      }
+      const stated = readJson('package.json').prebuildsRequire;
+      assert.deepEqual(excessRequirements(measure(), stated), []);
+    });
+
+    it('needs no libstdc++ for the helper, and shares no cJSON with its host', () => {
+      /** @param {string} name */
+      const linkage = (name) =>
+        runIn(app, ['readelf', '-W', '--dynamic', '--dyn-syms', installed(app, PREBUILDS, name)]);
+      assert.doesNotMatch(linkage(HELPER), /libstdc\+\+|cjson/i);
+      assert.doesNotMatch(linkage(ADDON), /cjson/i);
+    });
+  });
+
+  describe('installed with --ignore-scripts', () => {
+    const app = path.join(scratch, 'no-scripts');
+    before(() => install(app, tarball, { flags: ['--ignore-scripts'] }));
+
+    itWorksIn(app);
+  });
+
+  describe('installed where its prebuilt addon does not load', () => {
+    const app = path.join(scratch, 'compiled');
+    before(() => {
+      install(app, tarball, { flags: ['--ignore-scripts'] });
+      fs.writeFileSync(installed(app, PREBUILDS, ADDON), 'made for another system');
+      // With the variable at a missing folder, only the packed sources can serve.
+      runIn(app, ['npm', 'rebuild', NAME], { QIMING_CJSON_DIR: path.join(scratch, 'missing') });
+    });
+
+    itWorksIn(app);
+  });
+});
