@@ -5,7 +5,7 @@
 #include "base/arena.h"
 
 typedef struct {
-  const char *key;   /* "section.name" or "section.Subsection.name", lower case but the subsection */
+  const char *key; /* "section.name" or "section.Subsection.name", lower case but the subsection */
   const char *value; /* unquoted; NULL for a key with no "=" */
 } qs_git_setting;
 
@@ -15,7 +15,9 @@ typedef struct {
 } qs_git_config;
 
 /* Parses `length` bytes exactly as git does. Returns false where git would stop with an error, or
- * at a NUL byte; `config` then holds the settings before that point. */
+ * at a NUL byte; `config` then holds the settings before that point. It also returns false when
+ * memory runs out, or when a huge section name is repeated in very many keys. Git may read more
+ * than `config` holds after a failure, so such a text must not be taken for harmless. */
 bool qs_git_config_parse(qs_arena *arena, const char *text, size_t length, qs_git_config *config);
 
 /* The last value of `key`, or NULL. */

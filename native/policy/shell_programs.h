@@ -1,0 +1,25 @@
+/* Finds the programs that a command would start, looking through wrappers such as sudo and env, and
+ * into the scripts given to `sh -c` and eval. */
+#ifndef QS_POLICY_SHELL_PROGRAMS_H
+#define QS_POLICY_SHELL_PROGRAMS_H
+
+#include "base/arena.h"
+#include "policy/shell_words.h"
+
+typedef struct {
+  qs_shell_command command; /* with `program` past the wrappers too */
+  const char *name;         /* the program without its folder; "" if there is none */
+  bool elsewhere;           /* a wrapper starts it in another folder */
+  bool runs_script;         /* the programs of that script come next */
+} qs_shell_program;
+
+/* Returns false to stop. The program is valid during the call alone. */
+typedef bool qs_shell_program_visit(void *context, const qs_shell_program *program);
+
+/* Each visits the programs in order, in linear time. */
+qs_shell_result qs_shell_script_programs(const char *script, qs_shell_program_visit *visit,
+                                         void *context);
+qs_shell_result qs_shell_argv_programs(const qs_strings *argv, qs_shell_program_visit *visit,
+                                       void *context);
+
+#endif
