@@ -1,0 +1,53 @@
+/** What the public classes need from a back end. */
+import type { CallRequest, CommandRequest } from '../binding.js';
+import type { ExecuteResult, OutputStream, SandboxStatus } from '../types.js';
+
+export type BackendStatus = Omit<SandboxStatus, 'enabled' | 'mode' | 'platform'>;
+
+export interface Backend {
+  status(): BackendStatus;
+  /** Throws SANDBOX_UNAVAILABLE if the back end could not be loaded. */
+  openSession(): BackendSession;
+}
+
+/** Nothing may be asked of it once `close` was called. */
+export interface BackendSession {
+  start(request: CommandRequest, events: CommandEvents): CommandControl;
+  /** Takes its copy of `data` before it returns. Rejects with a SandboxError. */
+  call(request: CallRequest, data?: Uint8Array): Promise<CallAnswer>;
+  /** Ends its commands, and resolves when all it made is gone. */
+  close(): Promise<void>;
+}
+
+export interface CallAnswer {
+  value: unknown;
+  data: Buffer | undefined;
+}
+
+/** `code` is a SandboxErrorCode or `ABORT_ERR`. */
+export interface Failure {
+  code: string;
+  message: string;
+  field?: string;
+  cause?: unknown;
+}
+
+/** They are never called from inside a method of the back end, and must not throw. */
+export interface CommandEvents {
+  started(): void;
+  output(stream: OutputStream, bytes: Buffer): void;
+  /** One `write` was taken or dropped. */
+  written(): void;
+  /** The last event, with one of the two or both. */
+  ended(failure: Failure | undefined, result: ExecuteResult | undefined): void;
+}
+
+/** Every method may be called before the command has started and after it has ended. */
+export interface CommandControl {
+  write(data: Uint8Array): void;
+  endInput(): void;
+  pause(stream: OutputStream, paused: boolean): void;
+  signal(signal: number): void;
+  resize(cols: number, rows: number): void;
+  abort(): void;
+}

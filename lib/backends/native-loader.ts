@@ -1,0 +1,88 @@
+/** Finds and loads the addon, and tells it where the package and the app are. */
+import { existsSync, realpathSync } from 'node:fs';
+import path from 'node:path';
+import type { Binding, CoreOptions } from '../binding.js';
+import { DEFAULT_CONFIG } from '../defaults.js';
+import { messageOf } from '../errors.js';
+import { PACKAGE_ROOT, readPackageJson } from '../package-files.js';
+import type { Backend } from './backend.js';
+import { NativeBackend } from './native.js';
+import { unavailableBackend } from './unavailable.js';
+
+const ADDON = 'qiming_sandbox.node';
+const HELPER = 'qiming-sandbox-helper';
+const TARGET = `${process.platform}-${process.arch}`;
+const CHECKOUT_PARTS = ['package.json', 'dist', 'build', 'prebuilds', 'config'];
+const ARCHIVE = /^.*[\\/]app\.asar(?=[\\/]|$)/;
+
+/** Electron keeps the files that the OS must open beside its archive. */
+const ROOT_ON_DISK = PACKAGE_ROOT.replace(ARCHIVE, '$&.unpacked');
+
+/** By helper path. A core lasts as long as its thread, so instances share it. */
+const loaded = new Map<string, Backend>();
+
+export function loadNativeBackend(customHelper: string | undefined): Backend {
+  if (process.platform !== 'linux') {
+    return unavailableBackend(`There is no sandbox for ${process.platform}.`, 'Run on Linux.');
+  }
+  const folders = ['build/Release', `prebuilds/${TARGET}`].map((name) =>
+    path.join(ROOT_ON_DISK, name),
+  );
+  const folder = folders.find((candidate) => existsSync(path.join(candidate, ADDON)));
+  if (folder === undefined) {
+    return unavailableBackend(`${ADDON} is not in ${folders.join(' or ')}.`, howToGetTheAddon());
+  }
+  const helperPath = customHelper ?? path.join(folder, HELPER);
+  try {
+    let backend = loaded.get(helperPath);
+    if (backend === undefined) {
+      const binding: Binding = require(path.join(folder, ADDON));
+      backend = new NativeBackend(binding, coreOptions(helperPath, customHelper));
+      loaded.set(helperPath, backend);
+    }
+    return backend;
+  } catch (error) {
+    return unavailableBackend(`${ADDON} did not load (${messageOf(error)}).`, howToGetTheAddon());
+  }
+}
+
+function howToGetTheAddon(): string {
+  return ARCHIVE.test(PACKAGE_ROOT)
+    ? `Package the app with the ${TARGET} build of @qiming/sandbox-native, listed in asarUnpack.`
+    : 'Build it: "npm rebuild @qiming/sandbox-native", or "npm run build" in a checkout.';
+}
+
+function coreOptions(helperPath: string, customHelper: string | undefined): CoreOptions {
+  return {
+    helperPath,
+    ownPaths: customHelper === undefined ? ownPaths() : [...ownPaths(), customHelper],
+    appPaths: appPaths(),
+    tables: {
+      defaults: DEFAULT_CONFIG,
+      system: readPackageJson('config/system.json'),
+      toolchains: readPackageJson('config/toolchains.json'),
+      environment: readPackageJson('config/environment.json'),
+      protected: readPackageJson('config/protected.json'),
+    },
+  };
+}
+
+/** A checkout may itself be a workspace, so there only the parts that get loaded are protected. */
+function ownPaths(): string[] {
+  const installed = ROOT_ON_DISK.split(path.sep).includes('node_modules');
+  const parts = installed
+    ? [ROOT_ON_DISK]
+    : CHECKOUT_PARTS.map((part) => path.join(ROOT_ON_DISK, part));
+  const archive = ARCHIVE.exec(PACKAGE_ROOT)?.[0];
+  return archive === undefined ? parts : [...parts, archive];
+}
+
+function appPaths(): string[] {
+  // An update may have removed the executable of a running app.
+  const executable = existsSync(process.execPath)
+    ? realpathSync(process.execPath)
+    : process.execPath;
+  if (process.versions.electron === undefined) return [executable];
+  const { resourcesPath } = process as { resourcesPath?: string };
+  return [executable, path.dirname(executable), ...(resourcesPath ? [resourcesPath] : [])];
+}

@@ -1,0 +1,143 @@
+/** The back end in C. This is the only module that calls the addon. */
+import { getSystemErrorMap } from 'node:util';
+import {
+  type Binding,
+  type CallRequest,
+  type CommandRequest,
+  type Core,
+  CoreEvent,
+  type CoreOptions,
+  type Outcome,
+} from '../binding.js';
+import { messageOf, SandboxErrorCode, toSandboxError } from '../errors.js';
+import { hostEnv } from '../host.js';
+import { signalName } from '../signals.js';
+import type { ExecuteResult } from '../types.js';
+import type {
+  Backend,
+  BackendSession,
+  BackendStatus,
+  CallAnswer,
+  CommandControl,
+  CommandEvents,
+  Failure,
+} from './backend.js';
+
+interface Task {
+  events?: CommandEvents;
+  done(outcome: Outcome, first?: Buffer, second?: Buffer): void;
+}
+
+export class NativeBackend implements Backend {
+  readonly #core: Core;
+  readonly #tasks = new Map<number, Task>();
+  #lastId = 0;
+
+  constructor(binding: Binding, options: CoreOptions) {
+    this.#core = new binding.Core(JSON.stringify(options), this.#onEvent.bind(this));
+  }
+
+  status(): BackendStatus {
+    return JSON.parse(this.#core.status(JSON.stringify({ hostEnv: hostEnv() })));
+  }
+
+  openSession(): BackendSession {
+    const session = ++this.#lastId;
+    this.#core.openSession(session);
+    return {
+      start: (request, events) => this.#start(session, request, events),
+      call: (request, data) => this.#call(session, request, data),
+      close: async () => {
+        await this.#ask((id) => this.#core.closeSession(id, session));
+      },
+    };
+  }
+
+  #start(session: number, request: CommandRequest, events: CommandEvents): CommandControl {
+    const core = this.#core;
+    const id = ++this.#lastId;
+    core.start(id, session, JSON.stringify(request));
+    this.#tasks.set(id, {
+      events,
+      done: (outcome, stdout, stderr) => endCommand(events, outcome, stdout, stderr),
+    });
+    return {
+      write: (data) => core.write(id, data),
+      endInput: () => core.endInput(id),
+      pause: (stream, paused) => core.pause(id, stream === 'stdout' ? 1 : 2, paused),
+      signal: (signal) => core.signal(id, signal),
+      resize: (cols, rows) => core.resize(id, cols, rows),
+      abort: () => core.abort(id),
+    };
+  }
+
+  #call(session: number, request: CallRequest, data?: Uint8Array): Promise<CallAnswer> {
+    return this.#ask((id) => this.#core.call(id, session, JSON.stringify(request), data));
+  }
+
+  #ask(send: (id: number) => void): Promise<CallAnswer> {
+    return new Promise((resolve, reject) => {
+      const id = ++this.#lastId;
+      send(id);
+      this.#tasks.set(id, {
+        done: ({ error, value }, data) =>
+          error ? reject(toSandboxError(toFailure(error))) : resolve({ value, data }),
+      });
+    });
+  }
+
+  #onEvent(id: number, event: CoreEvent, detail: number | string, first?: Buffer, second?: Buffer) {
+    const task = this.#tasks.get(id);
+    switch (event) {
+      case CoreEvent.Started:
+        return task?.events?.started();
+      case CoreEvent.Output:
+        return task?.events?.output(detail === 1 ? 'stdout' : 'stderr', first as Buffer);
+      case CoreEvent.Written:
+        return task?.events?.written();
+      case CoreEvent.Done:
+        this.#tasks.delete(id);
+        return task?.done(parseOutcome(detail as string), first, second);
+    }
+  }
+}
+
+function parseOutcome(text: string): Outcome {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    return { error: unreadable(error) };
+  }
+}
+
+function endCommand(events: CommandEvents, outcome: Outcome, stdout?: Buffer, stderr?: Buffer) {
+  let failure = outcome.error && toFailure(outcome.error);
+  let result: ExecuteResult | undefined;
+  try {
+    if (outcome.value) result = toResult(outcome.value, stdout, stderr);
+  } catch (error) {
+    failure ??= unreadable(error);
+  }
+  events.ended(failure, result);
+}
+
+function toResult(value: unknown, stdout?: Buffer, stderr?: Buffer): ExecuteResult {
+  const result = value as ExecuteResult;
+  result.signal = signalName((value as { signal: number }).signal);
+  result.stdout = stdout?.toString() ?? '';
+  result.stderr = stderr?.toString() ?? '';
+  return result;
+}
+
+function unreadable(error: unknown): Failure {
+  const message = `The sandbox's answer could not be read: ${messageOf(error)}`;
+  return { code: SandboxErrorCode.EXECUTION_FAILED, message };
+}
+
+/** An errno becomes a `cause` with the `code` and `errno` that Node's own errors have. */
+function toFailure({ errno, ...failure }: NonNullable<Outcome['error']>): Failure {
+  if (!errno) return failure;
+  const [code, text] = getSystemErrorMap().get(-errno) ?? ['UNKNOWN', `system error ${errno}`];
+  const cause = Object.assign(new Error(`${code}: ${text}`), { code, errno: -errno });
+  return { ...failure, cause };
+}

@@ -1,0 +1,127 @@
+import { StringDecoder } from 'node:string_decoder';
+import type { BackendSession, CommandControl, CommandEvents, Failure } from './backends/backend.js';
+import type { CommandRequest } from './binding.js';
+import { AbortError, messageOf, SandboxError, SandboxErrorCode, toSandboxError } from './errors.js';
+import type { CheckedCommand } from './options.js';
+import type { ExecuteResult, OutputStream } from './types.js';
+
+/** Follows a command for `spawn`. Its methods must not throw. */
+export interface CommandObserver extends Omit<CommandEvents, 'ended'> {
+  ended(result: ExecuteResult | undefined): void;
+}
+
+/** One command, from the call that asked for it to its result. It may have to wait to start. */
+export class Command implements CommandEvents {
+  readonly result: Promise<ExecuteResult>;
+  #resolve!: (result: ExecuteResult) => void;
+  #reject!: (error: unknown) => void;
+  readonly #observer: CommandObserver | undefined;
+  #call: CheckedCommand | undefined;
+  #onEnd: (() => void) | undefined;
+  #control: CommandControl | undefined;
+  #waiting: ((control: CommandControl) => void)[] = [];
+  #decoders: Record<OutputStream, StringDecoder> | undefined;
+  #handlerFailure: { cause: unknown } | undefined;
+  #ended = false;
+
+  constructor(observer?: CommandObserver) {
+    this.#observer = observer;
+    this.result = new Promise((resolve, reject) => {
+      this.#resolve = resolve;
+      this.#reject = reject;
+    });
+  }
+
+  /** Takes on the call's `signal` and `onOutput`. `onEnd` runs once, just before the result. */
+  prepare(call: CheckedCommand, onEnd: () => void): void {
+    this.#call = call;
+    this.#onEnd = onEnd;
+    call.signal?.addEventListener('abort', this.#abort);
+    if (call.onOutput)
+      this.#decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
+  }
+
+  /** Does nothing if the command was aborted while it waited. */
+  start(session: BackendSession, request: CommandRequest): void {
+    if (this.#ended) return;
+    const control = session.start(request, this);
+    this.#control = control;
+    for (const action of this.#waiting.splice(0)) action(control);
+  }
+
+  /** Runs `action` now, or at the start if that is still to come. After the end it is dropped. */
+  control(action: (control: CommandControl) => void): void {
+    if (this.#ended) return;
+    if (this.#control) action(this.#control);
+    else this.#waiting.push(action);
+  }
+
+  /** Rejects a command that was not started. */
+  fail(error: unknown): void {
+    if (this.#ended) return;
+    this.#reject(error);
+    this.#finish(undefined);
+  }
+
+  started(): void {
+    this.#observer?.started();
+  }
+
+  output(stream: OutputStream, bytes: Buffer): void {
+    if (this.#decoders) this.#report(this.#decoders[stream].write(bytes), stream);
+    this.#observer?.output(stream, bytes);
+  }
+
+  written(): void {
+    this.#observer?.written();
+  }
+
+  ended(failure: Failure | undefined, result: ExecuteResult | undefined): void {
+    if (this.#decoders) {
+      this.#report(this.#decoders.stdout.end(), 'stdout');
+      this.#report(this.#decoders.stderr.end(), 'stderr');
+    }
+    if (this.#handlerFailure) {
+      const { cause } = this.#handlerFailure;
+      const message = `onOutput threw, so the command was ended: ${messageOf(cause)}`;
+      this.#reject(new SandboxError(SandboxErrorCode.EXECUTION_FAILED, message, { cause, result }));
+    } else if (failure?.code === 'ABORT_ERR') {
+      this.#reject(new AbortError(this.#call?.signal?.reason, result));
+    } else if (failure) {
+      this.#reject(toSandboxError(failure, result));
+    } else {
+      this.#resolve(result as ExecuteResult);
+    }
+    this.#finish(result);
+  }
+
+  #finish(result: ExecuteResult | undefined): void {
+    this.#ended = true;
+    this.#waiting.length = 0;
+    this.#call?.signal?.removeEventListener('abort', this.#abort);
+    this.#onEnd?.();
+    this.#observer?.ended(result);
+  }
+
+  readonly #abort = (): void => {
+    if (this.#control) this.#control.abort();
+    else this.fail(new AbortError(this.#call?.signal?.reason));
+  };
+
+  #report(text: string, stream: OutputStream): void {
+    const onOutput = this.#call?.onOutput;
+    if (text === '' || this.#handlerFailure) return;
+    try {
+      const returned: unknown = onOutput?.(text, stream);
+      if (returned instanceof Promise) returned.catch((cause) => this.#handlerThrew(cause));
+    } catch (cause) {
+      this.#handlerThrew(cause);
+    }
+  }
+
+  #handlerThrew(cause: unknown): void {
+    if (this.#ended) process.emitWarning(`onOutput threw after the end: ${messageOf(cause)}`);
+    this.#handlerFailure ??= { cause };
+    this.control((control) => control.abort());
+  }
+}

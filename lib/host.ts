@@ -1,0 +1,25 @@
+/** What a request takes from the calling process. Read anew for every call. */
+import os from 'node:os';
+import path from 'node:path';
+import type { Env } from './types.js';
+
+function homeFolder(): string {
+  const home = process.env.HOME;
+  if (home !== undefined && path.isAbsolute(home)) return home;
+  try {
+    return os.userInfo().homedir;
+  } catch {
+    // A user with no entry in the password file, as in many containers, has no home folder.
+    return '/nonexistent';
+  }
+}
+
+export function hostEnv(): Env {
+  return { ...process.env, HOME: homeFolder() };
+}
+
+/** Expands a leading `~`, and resolves the rest against the current folder. */
+export function absolutePath(given: string): string {
+  const inHome = given === '~' || given.startsWith('~/');
+  return path.resolve(inHome ? homeFolder() + given.slice(1) : given);
+}

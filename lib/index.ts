@@ -1,0 +1,4 @@
+export { DEFAULT_CONFIG } from './defaults.js';
+export { type AbortError, SandboxError, SandboxErrorCode } from './errors.js';
+export { QimingSandbox } from './sandbox.js';
+export type * from './types.js';

@@ -1,0 +1,170 @@
+/**
+ * Turns a caller's arguments into checked copies. Policy keys are only copied here: the back end
+ * decides what they mean and whether they are valid.
+ */
+import { constants } from 'node:buffer';
+import { invalid, SandboxError, SandboxErrorCode } from './errors.js';
+import type { RunOptions, TerminalSize } from './types.js';
+import {
+  checkBoolean,
+  checkBytes,
+  checkCount,
+  checkName,
+  checkObject,
+  checkPath,
+  checkText,
+  optional,
+  snapshot,
+  snapshotObject,
+  wrongType,
+} from './values.js';
+
+const MAX_COMMAND_BYTES = 8 << 20;
+const DEFAULT_MAX_OUTPUT_BYTES = 16 << 20;
+const MAX_TERMINAL_CELLS = 65535;
+
+/** `null` removes a variable. */
+export type EnvChanges = Record<string, string | null>;
+
+export function checkConfig(config: unknown): object {
+  return config === undefined ? {} : snapshotObject('config', config);
+}
+
+export function checkSandboxOptions(options: unknown) {
+  const given = checkObject('options', options, ['config', 'backend', 'helperPath']);
+  if (given.backend !== undefined && given.backend !== 'native') {
+    throw invalid('backend', 'must be "native", the only back end there is.');
+  }
+  return {
+    config: checkConfig(given.config),
+    helperPath: optional('helperPath', given.helperPath, checkPath),
+  };
+}
+
+export type CheckedSession = ReturnType<typeof checkSessionOptions>;
+
+export function checkSessionOptions(options: unknown) {
+  const given = checkObject('options', options, ['workspace', 'config', 'env']);
+  return {
+    workspace: checkPath('workspace', given.workspace),
+    config: checkConfig(given.config),
+    env: optional('env', given.env, checkEnv),
+  };
+}
+
+export function checkExplainOptions(options: unknown = {}) {
+  const { grant, ...config } = checkObject('config', options);
+  return { config: checkConfig(config), grant: optional('grant', grant, snapshot) };
+}
+
+export type CheckedCommand = ReturnType<typeof checkCommandCall>;
+
+export function checkCommandCall(
+  method: 'execute' | 'spawn',
+  command: unknown,
+  cwd: unknown,
+  options: unknown = {},
+) {
+  const {
+    sessionId,
+    workspace,
+    env,
+    stdin,
+    shell,
+    grant,
+    sandbox,
+    signal,
+    onOutput,
+    maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES,
+    reportReads,
+    pty,
+    ...config
+  } = checkObject('config', options);
+  if (pty !== undefined && method !== 'spawn') throw invalid('pty', 'works only with spawn().');
+  if (shell !== undefined && Array.isArray(command)) {
+    throw invalid('shell', 'an array runs with no shell. Give the command as a string.');
+  }
+  if (optional('sandbox', sandbox, checkBoolean) === false) {
+    throw new SandboxError(
+      SandboxErrorCode.PERMISSION_DENIED,
+      'sandbox: false is refused, since this instance always sandboxes. Use grant to allow more.',
+      { field: 'sandbox' },
+    );
+  }
+  return {
+    command: checkCommand(command),
+    cwd: checkPath('cwd', cwd),
+    config: checkConfig(config),
+    sessionId: optional('sessionId', sessionId, checkName),
+    workspace: optional('workspace', workspace, checkPath),
+    env: optional('env', env, checkEnv),
+    stdin: optional('stdin', stdin, checkBytes),
+    shell: optional('shell', shell, checkName),
+    grant: optional('grant', grant, snapshot),
+    signal: optional('signal', signal, checkAbortSignal),
+    onOutput: optional('onOutput', onOutput, checkOutputHandler),
+    maxOutputBytes: checkCount('maxOutputBytes', maxOutputBytes, constants.MAX_STRING_LENGTH),
+    reportReads: optional('reportReads', reportReads, checkBoolean),
+    pty: optional('pty', pty, checkPty),
+  };
+}
+
+export function checkTerminalSize(cols: unknown, rows: unknown, prefix = ''): TerminalSize {
+  return {
+    cols: checkCount(`${prefix}cols`, cols, MAX_TERMINAL_CELLS),
+    rows: checkCount(`${prefix}rows`, rows, MAX_TERMINAL_CELLS),
+  };
+}
+
+function checkPty(place: string, value: unknown): TerminalSize {
+  const { cols, rows } = checkObject(place, value, ['cols', 'rows'], `${place}.`);
+  return checkTerminalSize(cols, rows, `${place}.`);
+}
+
+function checkCommand(command: unknown): string | string[] {
+  if (typeof command === 'string') {
+    checkCommandSize(Buffer.byteLength(command));
+    return checkText('command', command);
+  }
+  if (!Array.isArray(command)) throw wrongType('command', 'a string or an array', command);
+  if (command.length === 0) throw invalid('command', 'is an empty array. Name a program.');
+  const words = Array.from(command, (word, index) => checkText(`command[${index}]`, word));
+  checkName('command[0]', words[0]);
+  checkCommandSize(words.reduce((bytes, word) => bytes + Buffer.byteLength(word) + 1, -1));
+  return words;
+}
+
+function checkCommandSize(bytes: number): void {
+  if (bytes <= MAX_COMMAND_BYTES) return;
+  const limit = `${MAX_COMMAND_BYTES >> 20} MiB`;
+  throw invalid('command', `is ${bytes} bytes, over the limit of ${limit}. Pass data in stdin.`);
+}
+
+function checkEnv(place: string, value: unknown): EnvChanges {
+  const given = value === process.env ? process.env : checkObject(place, value);
+  const changes: EnvChanges = Object.create(null);
+  for (const [name, text] of Object.entries(given)) {
+    if (checkText(place, name) === '') throw invalid(place, 'a variable has an empty name.');
+    if (name.includes('=')) throw invalid(place, `the name "${name}" must not hold "=".`);
+    changes[name] = optional(`${place}.${name}`, text, checkText) ?? null;
+  }
+  return changes;
+}
+
+/** Goes by shape, as Node does, so that a signal from another realm works. */
+function checkAbortSignal(place: string, value: unknown): AbortSignal {
+  const signal = value as Partial<AbortSignal> | null;
+  if (
+    typeof signal?.aborted !== 'boolean' ||
+    typeof signal.addEventListener !== 'function' ||
+    typeof signal.removeEventListener !== 'function'
+  ) {
+    throw wrongType(place, 'an AbortSignal', value);
+  }
+  return signal as AbortSignal;
+}
+
+function checkOutputHandler(place: string, value: unknown): RunOptions['onOutput'] {
+  if (typeof value !== 'function') throw wrongType(place, 'a function', value);
+  return value as RunOptions['onOutput'];
+}

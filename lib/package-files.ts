@@ -1,0 +1,9 @@
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+
+export const PACKAGE_ROOT = path.dirname(__dirname);
+
+/** `name` is relative to the package's folder. */
+export function readPackageJson(name: string): unknown {
+  return JSON.parse(readFileSync(path.join(PACKAGE_ROOT, name), 'utf8'));
+}

@@ -1,0 +1,277 @@
+import type { Backend, CallAnswer } from './backends/backend.js';
+import { loadNativeBackend } from './backends/native-loader.js';
+import type { CallRequest, CommandRequest } from './binding.js';
+import { Command } from './command.js';
+import { AbortError, invalid, SandboxError, SandboxErrorCode } from './errors.js';
+import { absolutePath, hostEnv } from './host.js';
+import {
+  type CheckedCommand,
+  type CheckedSession,
+  checkCommandCall,
+  checkConfig,
+  checkExplainOptions,
+  checkSandboxOptions,
+  checkSessionOptions,
+} from './options.js';
+import { SpawnedProcess } from './process.js';
+import { DEFAULT_SESSION_ID, Session } from './session.js';
+import { SessionTable } from './session-table.js';
+import { Staged } from './staged.js';
+import type {
+  ExecuteResult,
+  Explanation,
+  RunOptions,
+  SandboxConfig,
+  SandboxOptions,
+  SandboxProcess,
+  SandboxStatus,
+  SessionInfo,
+  SessionOptions,
+  SpawnOptions,
+} from './types.js';
+import { checkBytes, checkName, checkPath, checkText, optional } from './values.js';
+
+const collected = new FinalizationRegistry<SessionTable>((sessions) => sessions.abandon());
+
+/** Runs commands confined by a policy. Options stack: defaults, instance, session, call. */
+export class QimingSandbox {
+  readonly #helperPath: string | undefined;
+  readonly #constructorConfig: object;
+  /** The constructor's config, then that of the last `initialize`. */
+  readonly #layers: Staged<object[]>;
+  readonly #sessions = new SessionTable();
+  #loadedBackend: Backend | undefined;
+
+  constructor(options: SandboxOptions = {}) {
+    const { config, helperPath } = checkSandboxOptions(options);
+    this.#helperPath = helperPath;
+    this.#constructorConfig = config;
+    this.#layers = new Staged([config]);
+    collected.register(this, this.#sessions);
+  }
+
+  /** Optional. Lays `config` over the constructor's, and checks that this host can enforce it. */
+  async initialize(config?: SandboxConfig): Promise<void> {
+    await this.#layers.propose(this.#checkLayers(config));
+  }
+
+  /** Optional. Sets the options of a session's later commands, and prepares the first of them. */
+  async openSession(id: string, options: SessionOptions): Promise<void> {
+    checkName('id', id);
+    const session = this.#sessions.get(id) ?? this.#addSession(id);
+    this.#sessions.hold();
+    try {
+      await session.options.propose(this.#warm(session, options));
+    } catch (error) {
+      const unused = session.workspace === undefined && session.options.latest === undefined;
+      if (unused && this.#sessions.get(id) === session) await this.#sessions.close(id);
+      throw error;
+    } finally {
+      this.#sessions.release();
+    }
+  }
+
+  listSessions(): SessionInfo[] {
+    return this.#sessions.list();
+  }
+
+  /** Runs a shell script, or an argument vector with no shell. Resolves whatever the exit code. */
+  execute(
+    command: string | string[],
+    cwd: string,
+    config?: SandboxConfig & RunOptions,
+  ): Promise<ExecuteResult> {
+    const run = new Command();
+    const stdin = this.#launch(run, 'execute', command, cwd, config)?.stdin;
+    if (stdin) {
+      run.control((control) => {
+        control.write(stdin);
+        control.endInput();
+      });
+    }
+    return run.result;
+  }
+
+  /** As `execute`, with streams. It has no timeout but the one in its own `config`. */
+  spawn(
+    command: string | string[],
+    cwd: string,
+    config?: SandboxConfig & SpawnOptions,
+  ): SandboxProcess {
+    return new SpawnedProcess((run) => this.#launch(run, 'spawn', command, cwd, config));
+  }
+
+  /** Reads under the session's rules. A relative path starts at its workspace. */
+  readFile(sessionId: string, path: string, encoding?: BufferEncoding): Promise<string>;
+  readFile(sessionId: string, path: string, encoding: null): Promise<Buffer>;
+  async readFile(
+    sessionId: string,
+    path: string,
+    encoding: BufferEncoding | null = 'utf8',
+  ): Promise<string | Buffer> {
+    if (encoding !== null && !Buffer.isEncoding(checkText('encoding', encoding))) {
+      throw invalid('encoding', `"${encoding}" is not an encoding. Use "utf8", or null for bytes.`);
+    }
+    const { data = Buffer.alloc(0) } = await this.#callOnFile('readFile', sessionId, path);
+    try {
+      return encoding === null ? data : data.toString(encoding);
+    } catch (cause) {
+      const message = `${path} is too large for a string. Pass null as the encoding for a Buffer.`;
+      throw new SandboxError(SandboxErrorCode.EXECUTION_FAILED, message, { cause });
+    }
+  }
+
+  /** Writes under the session's rules, and makes the parent folders. */
+  async writeFile(sessionId: string, path: string, content: string | Uint8Array): Promise<void> {
+    await this.#callOnFile('writeFile', sessionId, path, checkBytes('content', content));
+  }
+
+  /** Says whether a command in `workspace` may read and write `path`, and by which rule. */
+  async explain(
+    path: string,
+    workspace: string,
+    config?: SandboxConfig & Pick<RunOptions, 'grant'>,
+  ): Promise<Explanation> {
+    const own = checkExplainOptions(config);
+    const { value } = await this.#callOutsideSessions({
+      call: 'explain',
+      path: checkName('path', path),
+      workspace: checkPath('workspace', workspace),
+      grant: own.grant,
+      hostEnv: hostEnv(),
+      layers: [...(await this.#layers.latest), own.config],
+    });
+    return value as Explanation;
+  }
+
+  /** The first call of this or `getStatus` blocks while it probes the host. */
+  isAvailable(): boolean {
+    return this.#backend.status().available;
+  }
+
+  getStatus(): SandboxStatus {
+    return { enabled: true, mode: 'all', platform: process.platform, ...this.#backend.status() };
+  }
+
+  /** Ends one session or all, with their commands and folders. The instance stays usable. */
+  async cleanup(sessionId?: string): Promise<void> {
+    await this.#sessions.close(optional('sessionId', sessionId, checkText));
+  }
+
+  get #backend(): Backend {
+    this.#loadedBackend ??= loadNativeBackend(this.#helperPath);
+    return this.#loadedBackend;
+  }
+
+  #addSession(id: string, firstWorkspace?: string): Session {
+    return this.#sessions.add(id, new Session(this.#backend.openSession(), firstWorkspace));
+  }
+
+  async #checkLayers(config: unknown): Promise<object[]> {
+    const layers =
+      config === undefined
+        ? await this.#layers.latest
+        : [this.#constructorConfig, checkConfig(config)];
+    const workspace = absolutePath('.');
+    await this.#callOutsideSessions({ call: 'check', workspace, layers, hostEnv: hostEnv() });
+    return layers;
+  }
+
+  async #warm(session: Session, options: unknown): Promise<CheckedSession> {
+    const checked = checkSessionOptions(options);
+    const { workspace, config, env } = checked;
+    const layers = [...(await this.#layers.latest), config];
+    await session.backend.call({ call: 'warm', workspace, layers, env, hostEnv: hostEnv() });
+    return checked;
+  }
+
+  async #callOutsideSessions(request: CallRequest): Promise<CallAnswer> {
+    const session = this.#backend.openSession();
+    try {
+      return await session.call(request);
+    } finally {
+      await session.close();
+    }
+  }
+
+  async #callOnFile(
+    call: 'readFile' | 'writeFile',
+    id: string,
+    path: string,
+    content?: Uint8Array,
+  ): Promise<CallAnswer> {
+    checkName('path', path);
+    const session = this.#sessions.get(checkText('sessionId', id));
+    if (session === undefined) {
+      // With no back end no session can be open, and that is the cause to report.
+      await this.#backend.openSession().close();
+      throw invalid('sessionId', `no session "${id}" is open. Call openSession() first.`);
+    }
+    this.#sessions.hold();
+    try {
+      const [instance, options] = await Promise.all([this.#layers.latest, session.options.latest]);
+      const workspace = options?.workspace ?? (session.firstWorkspace as string);
+      const layers = options ? [...instance, options.config] : instance;
+      const request = { call, path, workspace, layers, env: options?.env, hostEnv: hostEnv() };
+      return await session.backend.call(request, content);
+    } finally {
+      this.#sessions.release();
+    }
+  }
+
+  /** Starts `run` or fails it, and never throws. Returns the call unless it was refused at once. */
+  #launch(run: Command, ...args: Parameters<typeof checkCommandCall>): CheckedCommand | undefined {
+    try {
+      const call = checkCommandCall(...args);
+      if (call.signal?.aborted) throw new AbortError(call.signal.reason);
+      const id = call.sessionId ?? DEFAULT_SESSION_ID;
+      const session = this.#sessions.get(id) ?? this.#addSession(id, call.workspace ?? call.cwd);
+      session.running++;
+      this.#sessions.hold();
+      run.prepare(call, () => {
+        session.running--;
+        this.#sessions.release();
+      });
+
+      const start = (instance: object[], options: CheckedSession | undefined) =>
+        run.start(session.backend, commandRequest(args[0] === 'spawn', call, instance, options));
+      const instance = this.#layers.latest;
+      const options = session.options.latest;
+      if (instance instanceof Promise || options instanceof Promise) {
+        Promise.all([instance, options])
+          .then((rules) => start(...rules))
+          .catch((error) => run.fail(error));
+      } else {
+        start(instance, options);
+      }
+      return call;
+    } catch (error) {
+      run.fail(error);
+      return undefined;
+    }
+  }
+}
+
+function commandRequest(
+  spawned: boolean,
+  call: CheckedCommand,
+  instance: object[],
+  session: CheckedSession | undefined,
+): CommandRequest {
+  return {
+    command: call.command,
+    cwd: call.cwd,
+    workspace: call.workspace ?? session?.workspace ?? call.cwd,
+    layers: session ? [...instance, session.config, call.config] : [...instance, call.config],
+    grant: call.grant,
+    hostEnv: hostEnv(),
+    env: session?.env ? { ...session.env, ...call.env } : call.env,
+    shell: call.shell,
+    pty: call.pty,
+    maxOutputBytes: call.maxOutputBytes,
+    reportReads: call.reportReads,
+    stream: spawned || call.onOutput !== undefined,
+    input: spawned || call.stdin !== undefined,
+    ownTimeoutOnly: spawned,
+  };
+}

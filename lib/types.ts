@@ -1,0 +1,217 @@
+import type { EventEmitter } from 'node:events';
+import type { Readable, Writable } from 'node:stream';
+
+export type SandboxMode = 'off' | 'on-demand' | 'non-main' | 'all';
+
+/**
+ * How well this host holds a kind of rule.
+ * - `monitored`: watched, and ended soon after a breach.
+ * - `partial`: runs, with the gap named in `result.unenforced`; refused under `'strict'`.
+ * - `none`: a policy that needs it is refused, unless `unenforced` is `'report'`.
+ */
+export type Strength = 'enforced' | 'monitored' | 'partial' | 'none';
+
+export type UnenforcedPolicy = 'strict' | 'refuse' | 'report';
+
+export interface CommandPolicy {
+  mode: 'whitelist' | 'blacklist';
+  list: string[];
+}
+
+/** The nested form of the options. */
+export interface SandboxSettings {
+  mode: SandboxMode;
+  unenforced: UnenforcedPolicy;
+  commandPolicy: CommandPolicy;
+  platform: Record<'darwin' | 'linux' | 'win32', { enabled: boolean }>;
+  network: {
+    enabled: boolean;
+    allowedDomains: string[];
+    deniedDomains: string[];
+    allowUnixSockets: string[];
+  };
+  filesystem: {
+    allowRead: string[];
+    denyRead: string[];
+    allowWrite: string[];
+    denyWrite: string[];
+    allowGitConfig: boolean;
+  };
+  resources: {
+    memory: string | null;
+    cpu: number | null;
+    timeout: number | null;
+    processes: number | null;
+  };
+  preferences: { showNotifications: boolean; askForDangerousOps: boolean; auditLogging: boolean };
+}
+
+/** The flat form of the options. `null` lifts a limit. */
+export interface FlatConfig {
+  networkEnabled: boolean;
+  allowedDomains: string[];
+  deniedDomains: string[];
+  /** Like `'512m'`, `'2 GB'` or `'1.5GiB'`. */
+  memoryLimit: string | null;
+  /** In cores. */
+  cpuLimit: number | null;
+  /** In seconds. `spawn` has only the one given in its own call. */
+  timeout: number | null;
+  allowRead: string[];
+  denyRead: string[];
+  allowWrite: string[];
+  denyWrite: string[];
+  /** Threads included. */
+  processLimit: number | null;
+  allowUnixSockets: string[];
+  allowGitConfig: boolean;
+  commandPolicy: CommandPolicy;
+  /** What to do when this host is too weak for a rule. See {@link Strength}. */
+  unenforced: UnenforcedPolicy;
+}
+
+/** Options in either form. The two forms of one value must not disagree. */
+export interface SandboxConfig extends Partial<FlatConfig> {
+  mode?: SandboxMode;
+  platform?: Partial<SandboxSettings['platform']>;
+  network?: Partial<SandboxSettings['network']>;
+  filesystem?: Partial<SandboxSettings['filesystem']>;
+  resources?: Partial<SandboxSettings['resources']>;
+  preferences?: Partial<SandboxSettings['preferences']>;
+}
+
+export interface SandboxOptions {
+  config?: SandboxConfig;
+  backend?: 'native';
+  /** Where `qiming-sandbox-helper` is, if not beside the addon. */
+  helperPath?: string;
+}
+
+/** `undefined` removes a variable. */
+export type Env = Record<string, string | undefined>;
+
+export interface SessionOptions {
+  workspace: string;
+  config?: SandboxConfig;
+  env?: Env;
+}
+
+export interface SessionInfo {
+  /** The default session has the id `''`. */
+  id: string;
+  workspace: string;
+  /** How many of its commands have not ended. */
+  running: number;
+}
+
+/** Added to the rules. Paths are literal, and may be single files. */
+export interface Grant {
+  read?: string[];
+  write?: string[];
+  domains?: string[];
+}
+
+export type OutputStream = 'stdout' | 'stderr';
+
+export interface RunOptions {
+  sessionId?: string;
+  /** Where relative rules start. By default the one given to `openSession`, else `cwd`. */
+  workspace?: string;
+  env?: Env;
+  stdin?: string | Uint8Array;
+  /** By default bash, else sh. */
+  shell?: string;
+  grant?: Grant;
+  /** `false` is refused: an instance always sandboxes. */
+  sandbox?: boolean;
+  signal?: AbortSignal;
+  onOutput?: (text: string, stream: OutputStream) => void;
+  /** For each stream, 16 MiB by default. Past it the head and the tail are kept. */
+  maxOutputBytes?: number;
+  /** Also list refused reads. Slower. */
+  reportReads?: boolean;
+}
+
+export interface TerminalSize {
+  cols: number;
+  rows: number;
+}
+
+export interface SpawnOptions extends RunOptions {
+  pty?: TerminalSize;
+}
+
+export interface Violation {
+  operation: 'write' | 'read' | 'network' | 'exec';
+  target: string;
+  rule: string;
+}
+
+export interface FileChange {
+  path: string;
+  kind: 'created' | 'modified' | 'deleted';
+}
+
+export interface ExecuteResult {
+  /** 128 + n after signal n. */
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+  truncated: boolean;
+  signal: string | null;
+  sandboxed: boolean;
+  /** In milliseconds. */
+  duration: number;
+  resources: { cpuMs: number; peakMemoryBytes: number };
+  violations: Violation[];
+  violationsTruncated: boolean;
+  /** The net effect, with absolute paths. Absent where unknown. */
+  changes?: FileChange[];
+  changesTruncated: boolean;
+  /** The kinds of rule that did not fully hold. `getStatus().notes` says why. */
+  unenforced: string[];
+}
+
+/**
+ * Emits `'spawn'` when the command has started, and always one `'exit'` with the `exitCode` and
+ * `signal` of its result. Both are `null` if it never started.
+ */
+export interface SandboxProcess extends EventEmitter {
+  stdin: Writable;
+  /** Raw bytes, never cut. The command waits while they are not read. */
+  stdout: Readable;
+  stderr: Readable;
+  result: Promise<ExecuteResult>;
+  /** Sends a signal, by default SIGTERM, to the command's processes. */
+  kill(signal?: string): void;
+  resize(cols: number, rows: number): void;
+}
+
+export interface SandboxStatus {
+  enabled: boolean;
+  mode: SandboxMode;
+  platform: NodeJS.Platform;
+  available: boolean;
+  shell: string;
+  type:
+    | 'bubblewrap'
+    | 'landlock'
+    | 'seatbelt'
+    | 'restricted-token'
+    | 'docker'
+    | 'portable'
+    | 'none';
+  enforcement: Record<'files' | 'patterns' | 'network' | 'memory' | 'cpu' | 'processes', Strength>;
+  notes: { problem: string; fix: string }[];
+}
+
+export interface Verdict {
+  allowed: boolean;
+  rule: string;
+}
+
+export interface Explanation {
+  path: string;
+  read: Verdict;
+  write: Verdict;
+}
