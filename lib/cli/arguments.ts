@@ -1,0 +1,103 @@
+/** Command-line options, and the config that they stand for. */
+import { type ParseArgsConfig, parseArgs } from 'node:util';
+import { DEFAULT_CONFIG } from '../defaults.js';
+import { messageOf, SandboxError, SandboxErrorCode } from '../errors.js';
+import type { SandboxConfig, UnenforcedPolicy } from '../types.js';
+
+export class UsageError extends SandboxError {
+  constructor(problem: string) {
+    super(SandboxErrorCode.INVALID_CONFIG, `${problem}\nSee "qiming-sandbox --help".`);
+  }
+}
+
+export const FLAG = { type: 'boolean' } as const;
+export const TEXT = { type: 'string' } as const;
+export const LIST = { type: 'string', multiple: true } as const;
+
+export const POLICY_OPTIONS = {
+  workspace: TEXT,
+  'allow-read': LIST,
+  'deny-read': LIST,
+  'allow-write': LIST,
+  'deny-write': LIST,
+  'allow-git-config': FLAG,
+  network: FLAG,
+  'allow-domain': LIST,
+  'deny-domain': LIST,
+  'allow-unix-socket': LIST,
+  'allow-command': LIST,
+  'deny-command': LIST,
+  clear: LIST,
+  memory: TEXT,
+  cpu: TEXT,
+  processes: TEXT,
+  timeout: TEXT,
+  unenforced: TEXT,
+} as const;
+
+const LIST_KEYS = {
+  'allow-read': 'allowRead',
+  'deny-read': 'denyRead',
+  'allow-write': 'allowWrite',
+  'deny-write': 'denyWrite',
+  'allow-domain': 'allowedDomains',
+  'deny-domain': 'deniedDomains',
+  'allow-unix-socket': 'allowUnixSockets',
+} as const;
+
+type Options = NonNullable<ParseArgsConfig['options']>;
+type Parsed<T extends Options> = ReturnType<
+  typeof parseArgs<{ options: T; allowPositionals: true }>
+>;
+type PolicyValues = Parsed<typeof POLICY_OPTIONS>['values'];
+
+export function parse<T extends Options>(args: string[], options: T): Parsed<T> {
+  try {
+    return parseArgs({ args, options, allowPositionals: true });
+  } catch (error) {
+    // Node's advice to move an unknown option behind "--" would make it part of the command.
+    throw new UsageError(messageOf(error).replace(/ To specify a positional.*/s, ''));
+  }
+}
+
+export function parseNumber(option: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^(\d+(\.\d*)?|\.\d+)$/.test(text)) return Number(text);
+  throw new UsageError(`--${option}: "${text}" is not a number.`);
+}
+
+function parseLimit(option: string, text: string | undefined): number | null | undefined {
+  return text === 'none' ? null : parseNumber(option, text);
+}
+
+function commandPolicy(values: PolicyValues): SandboxConfig['commandPolicy'] {
+  const { 'allow-command': allowed, 'deny-command': denied } = values;
+  if (allowed && denied) throw new UsageError('give --allow-command or --deny-command, not both.');
+  if (allowed) return { mode: 'whitelist', list: allowed };
+  return denied && { mode: 'blacklist', list: denied };
+}
+
+export function toConfig(values: PolicyValues): SandboxConfig {
+  const config: SandboxConfig = {
+    networkEnabled: values.network || (values['allow-domain'] && true),
+    allowGitConfig: values['allow-git-config'],
+    commandPolicy: commandPolicy(values),
+    memoryLimit: values.memory === 'none' ? null : values.memory,
+    cpuLimit: parseLimit('cpu', values.cpu),
+    processLimit: parseLimit('processes', values.processes),
+    timeout: parseLimit('timeout', values.timeout),
+    unenforced: values.unenforced as UnenforcedPolicy | undefined,
+  };
+  const lists = Object.keys(LIST_KEYS) as (keyof typeof LIST_KEYS)[];
+  const cleared = values.clear ?? [];
+  const unknown = cleared.find((name) => !Object.hasOwn(LIST_KEYS, name));
+  if (unknown !== undefined) {
+    throw new UsageError(`--clear: "${unknown}" is not one of ${lists.join(', ')}.`);
+  }
+  for (const option of lists) {
+    const key = LIST_KEYS[option];
+    const start = cleared.includes(option) ? [] : DEFAULT_CONFIG[key];
+    config[key] = [...start, ...(values[option] ?? [])];
+  }
+  return config;
+}

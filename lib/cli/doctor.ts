@@ -1,0 +1,24 @@
+import { type CheckResult, runDoctor } from '../doctor.js';
+import type { SandboxStatus } from '../types.js';
+import { FLAG, parse, UsageError } from './arguments.js';
+import { printJson } from './report.js';
+
+function printCheck({ outcome, claim, detail }: CheckResult): void {
+  const label = outcome === 'failed' ? 'FAILED' : outcome;
+  process.stdout.write(`${label.padEnd(8)} ${claim}${detail ? `: ${detail}` : ''}\n`);
+}
+
+function printStatus({ type, platform, enforcement, notes }: SandboxStatus): void {
+  const strengths = Object.entries(enforcement).map(([rule, strength]) => `${rule} ${strength}`);
+  process.stdout.write(`\nBack end: ${type} on ${platform}\nRules: ${strengths.join(', ')}\n`);
+  for (const { problem, fix } of notes) process.stdout.write(`\n${problem}\n  Fix: ${fix}\n`);
+}
+
+export async function doctor(args: string[]): Promise<number> {
+  const { values, positionals } = parse(args, { json: FLAG });
+  if (positionals.length > 0) throw new UsageError('doctor takes no arguments.');
+  const report = await runDoctor({ onCheck: values.json ? undefined : printCheck });
+  if (values.json) printJson(report);
+  else printStatus(report.status);
+  return report.ok ? 0 : 1;
+}

@@ -1,0 +1,26 @@
+import { absolutePath } from '../host.js';
+import { QimingSandbox } from '../sandbox.js';
+import type { Verdict } from '../types.js';
+import { FLAG, POLICY_OPTIONS, parse, toConfig, UsageError } from './arguments.js';
+import { printable, printJson } from './report.js';
+
+function describe({ allowed, rule }: Verdict): string {
+  return `${allowed ? 'allowed' : 'refused'}  ${rule}`;
+}
+
+export async function explain(args: string[]): Promise<number> {
+  const { values, positionals } = parse(args, { ...POLICY_OPTIONS, json: FLAG });
+  if (positionals.length !== 1) {
+    throw new UsageError('give one path, as in: qiming-sandbox explain .env');
+  }
+  const path = absolutePath(positionals[0]);
+  const answer = await new QimingSandbox().explain(path, values.workspace ?? '.', toConfig(values));
+  if (values.json) {
+    printJson(answer);
+  } else {
+    const { read, write } = answer;
+    const lines = [answer.path, `  read   ${describe(read)}`, `  write  ${describe(write)}`];
+    process.stdout.write(`${lines.map(printable).join('\n')}\n`);
+  }
+  return 0;
+}

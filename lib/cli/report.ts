@@ -1,0 +1,74 @@
+/** What the command line says about a run, for a person or an agent to act on. */
+import { messageOf, SandboxError, SandboxErrorCode } from '../errors.js';
+import type { ExecuteResult, Violation } from '../types.js';
+
+/** By the start of a violation's rule. A protected place carries its own advice. */
+const ADVICE: [string, string][] = [
+  ['denyWrite', 'Write to another path, or ask the user to take this entry out of denyWrite.'],
+  ['denyRead', 'Do without this path, or ask the user to take this entry out of denyRead.'],
+  ['outside allowWrite', 'Write in the workspace or $TMPDIR, or ask the user for --allow-write.'],
+  ['outside allowRead', 'Use a path in the workspace, or ask the user for --allow-read.'],
+  [
+    'commandPolicy blacklist',
+    'Do without this program, or ask the user to drop its --deny-command.',
+  ],
+  ['commandPolicy whitelist', 'Use a listed program, or ask the user for --allow-command.'],
+  ['networkEnabled', 'Work offline, or ask the user for --allow-domain or --network.'],
+  ['outside allowedDomains', 'Use a listed destination, or ask the user for --allow-domain.'],
+  ['deniedDomains', 'Do without this destination, or ask the user to drop its --deny-domain.'],
+  ['outside allowUnixSockets', 'Do without this socket, or ask the user for --allow-unix-socket.'],
+];
+
+/** A command picks its own file names. They must not forge lines or drive the terminal. */
+export function printable(text: string): string {
+  const hex = (character: string) => character.charCodeAt(0).toString(16).padStart(2, '0');
+  return text.replace(/\p{Cc}/gu, (character) => `\\x${hex(character)}`);
+}
+
+function reason(rule: string): string {
+  if (rule.startsWith('outside ') || rule.startsWith('protected:')) return `is ${rule}`;
+  if (rule === 'networkEnabled false') return `needs the network, which is off (${rule})`;
+  if (rule === 'commandPolicy whitelist') return `is not on the ${rule}`;
+  return `matches ${rule}`;
+}
+
+/** Advice comes once, after the violations that it is for. */
+function violationLines(violations: Violation[]): string[] {
+  const byAdvice = new Map<string | undefined, string[]>();
+  for (const { operation, target, rule } of violations) {
+    const advice = ADVICE.find(([start]) => rule.startsWith(start))?.[1];
+    const lines = byAdvice.get(advice) ?? [];
+    lines.push(printable(`${operation} refused: ${target} ${reason(rule)}`));
+    byAdvice.set(advice, lines);
+  }
+  return [...byAdvice].flatMap(([advice, lines]) => (advice ? [...lines, `  ${advice}`] : lines));
+}
+
+function say(lines: string[]): void {
+  if (lines.length) process.stderr.write(lines.map((line) => `qiming-sandbox: ${line}\n`).join(''));
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value)}\n`);
+}
+
+export function printFindings({ violations, violationsTruncated, unenforced }: ExecuteResult) {
+  const lines = violationLines(violations);
+  if (violationsTruncated) lines.push('more was refused than is listed here.');
+  if (unenforced.length) {
+    lines.push(`not fully enforced: ${unenforced.join(', ')}. "qiming-sandbox doctor" says why.`);
+  }
+  say(lines);
+}
+
+export function printError(error: unknown, json: boolean): void {
+  const known = error instanceof SandboxError ? error : undefined;
+  const message = messageOf(error);
+  if (json) {
+    const code = known?.code ?? SandboxErrorCode.EXECUTION_FAILED;
+    printJson({ error: { code, message, field: known?.field }, ...known?.result });
+    return;
+  }
+  if (known?.result) printFindings(known.result);
+  say(message.split('\n').map(printable));
+}

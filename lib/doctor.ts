@@ -1,0 +1,258 @@
+/**
+ * Tries each kind of rule for real, from the refused and from the allowed side. The checks touch
+ * only their own scratch folder and loopback server, and are harmless where a rule does not hold.
+ */
+import { once } from 'node:events';
+import fs from 'node:fs/promises';
+import net from 'node:net';
+import os from 'node:os';
+import path from 'node:path';
+import { messageOf, SandboxError, SandboxErrorCode } from './errors.js';
+import { QimingSandbox } from './sandbox.js';
+import type { ExecuteResult, RunOptions, SandboxConfig, SandboxStatus } from './types.js';
+
+export interface CheckResult {
+  name: string;
+  /** What is true if the check held. */
+  claim: string;
+  outcome: 'held' | 'failed' | 'skipped';
+  /** Why it failed or was skipped. */
+  detail?: string;
+}
+
+export interface DoctorReport {
+  /** No check failed. */
+  ok: boolean;
+  status: SandboxStatus;
+  checks: CheckResult[];
+}
+
+type Options = SandboxConfig & RunOptions;
+
+interface Bench {
+  workspace: string;
+  /** A folder beside the workspace, which no rule allows. */
+  outside: string;
+  /** In `script`, `$NODE` runs JavaScript. */
+  sh(script: string, options?: Options): Promise<ExecuteResult>;
+}
+
+interface Check {
+  name: string;
+  claim: string;
+  /** Throws if the claim does not hold. */
+  run(bench: Bench): Promise<void>;
+}
+
+/** The check could not tell either way. */
+class Inconclusive extends Error {}
+
+const MARK = 'qiming-doctor';
+
+/** `code` holds no single quote. */
+const node = (code: string) => `"$NODE" -e '${code}'`;
+const wait = (ms: number) => `setTimeout(() => {}, ${ms})`;
+const show = (file: string) => `read -r line < ${file} && echo "$line"`;
+
+function expectAllowed(result: ExecuteResult, stdout = result.stdout): void {
+  if (result.exitCode === 0 && result.stdout === stdout) return;
+  const said = (result.stderr || result.stdout).trim().slice(0, 200);
+  throw new Error(`it did not work where it was allowed (exit code ${result.exitCode}): ${said}`);
+}
+
+function expectRefused(result: ExecuteResult): void {
+  if (result.exitCode === 0) throw new Error('it was not refused');
+}
+
+async function expectEnded(run: Promise<ExecuteResult>, code: SandboxErrorCode): Promise<void> {
+  try {
+    await run;
+  } catch (error) {
+    if (error instanceof SandboxError && error.code === code) return;
+    throw error;
+  }
+  throw new Error('the command went past the limit and was not ended');
+}
+
+async function tryWrite(bench: Bench, file: string, refusing: Options, allowing: Options) {
+  const script = `echo ${MARK} > "$FILE"`;
+  const content = () => fs.readFile(file, 'utf8').catch(() => undefined);
+  expectRefused(await bench.sh(script, { ...refusing, env: { FILE: file } }));
+  if ((await content()) !== undefined) throw new Error('the refused write left a file');
+  expectAllowed(await bench.sh(script, { ...allowing, env: { FILE: file } }));
+  if ((await content()) !== `${MARK}\n`) throw new Error('the allowed write was lost');
+}
+
+async function tryRead(bench: Bench, file: string, refusing: Options, allowing: Options) {
+  await fs.writeFile(file, `${MARK}\n`);
+  const script = show('"$FILE"');
+  expectRefused(await bench.sh(script, { ...refusing, env: { FILE: file } }));
+  expectAllowed(await bench.sh(script, { ...allowing, env: { FILE: file } }), `${MARK}\n`);
+}
+
+async function tryEnvironment({ sh }: Bench) {
+  const name = 'QIMING_DOCTOR_SECRET';
+  const script = `test "$${name}" = ${MARK}`;
+  process.env[name] = MARK;
+  try {
+    expectRefused(await sh(script));
+  } finally {
+    delete process.env[name];
+  }
+  expectAllowed(await sh(script, { env: { [name]: MARK } }));
+}
+
+async function tryNetwork({ sh }: Bench) {
+  const server = net.createServer((socket) => socket.on('error', () => {}).end(MARK));
+  try {
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const { port } = server.address() as net.AddressInfo;
+    const script = node(`require("net").connect(${port}, "127.0.0.1").pipe(process.stdout)`);
+    expectRefused(await sh(script, { networkEnabled: false }));
+    // The host's loopback must be listed, except on a back end that has no lists.
+    const listed = await sh(script, {
+      networkEnabled: true,
+      allowedDomains: [`127.0.0.1:${port}`],
+    });
+    if (listed.stdout !== MARK) expectAllowed(await sh(script, { networkEnabled: true }), MARK);
+  } finally {
+    server.close();
+  }
+}
+
+async function tryTimeout({ sh }: Bench) {
+  await expectEnded(sh(node(wait(10_000)), { timeout: 0.2 }), SandboxErrorCode.TIMEOUT);
+  expectAllowed(await sh(node(wait(300))));
+}
+
+async function tryMemory({ sh }: Bench) {
+  const hold = (ms: number) => node(`globalThis.kept = Buffer.alloc(192 << 20, 1); ${wait(ms)}`);
+  await expectEnded(sh(hold(1500), { memoryLimit: '128m' }), SandboxErrorCode.RESOURCE_LIMIT);
+  expectAllowed(await sh(hold(0), { memoryLimit: '1g' }));
+}
+
+async function tryProcesses({ sh }: Bench) {
+  // 64 subshells, each of which waits for the end of the pipe.
+  const fork = 'i=0; while [ $i -lt 64 ]; do read -r line <&3 & i=$((i + 1)); done';
+  const crowd = (ms: number) => `${node(wait(ms))} | { exec 3<&0; ${fork}; wait; }`;
+  await expectEnded(sh(crowd(1500), { processLimit: 40 }), SandboxErrorCode.RESOURCE_LIMIT);
+  expectAllowed(await sh(crowd(200), { processLimit: 512 }));
+}
+
+async function tryCpu({ sh }: Bench) {
+  const limit = 0.25;
+  const tolerated = 0.45;
+  const script = node(
+    `const before = process.cpuUsage(), start = performance.now();
+     while (performance.now() - start < 1000);
+     const { user, system } = process.cpuUsage(before);
+     process.stdout.write(String((user + system) / 1000 / (performance.now() - start)));`,
+  );
+  const coresUsed = async (cpuLimit: number | null) => {
+    const result = await sh(script, { cpuLimit });
+    expectAllowed(result);
+    return Number(result.stdout);
+  };
+  const limited = await coresUsed(limit);
+  if (limited > tolerated) throw new Error(`it used ${limited.toFixed(2)} cores of ${limit}`);
+  if ((await coresUsed(null)) < tolerated + limit) {
+    throw new Inconclusive('the machine is too busy to tell');
+  }
+}
+
+const CHECKS: Check[] = [
+  {
+    name: 'run',
+    claim: 'a command runs and writes in its workspace',
+    run: async ({ sh }) => expectAllowed(await sh(`echo ${MARK} > a; ${show('a')}`), `${MARK}\n`),
+  },
+  {
+    name: 'write-outside',
+    claim: 'a write outside allowWrite is refused',
+    run: (bench) =>
+      tryWrite(bench, path.join(bench.outside, 'new'), {}, { allowWrite: ['.', bench.outside] }),
+  },
+  {
+    name: 'read-outside',
+    claim: 'a read outside allowRead is refused',
+    run: (bench) =>
+      tryRead(bench, path.join(bench.outside, 'note'), {}, { allowRead: ['.', bench.outside] }),
+  },
+  {
+    name: 'deny-read',
+    claim: 'denyRead holds inside a readable folder',
+    run: (bench) =>
+      tryRead(bench, path.join(bench.workspace, 'note'), { denyRead: ['./note'] }, {}),
+  },
+  {
+    name: 'pattern',
+    claim: 'a denyWrite pattern holds for a new file',
+    run: (bench) =>
+      tryWrite(bench, path.join(bench.workspace, 'new.key'), { denyWrite: ['*.key'] }, {}),
+  },
+  { name: 'environment', claim: "the host's variables stay out", run: tryEnvironment },
+  { name: 'network', claim: 'with the network off, the host is out of reach', run: tryNetwork },
+  { name: 'timeout', claim: 'a command is ended at its timeout', run: tryTimeout },
+  { name: 'memory', claim: 'a command is ended past memoryLimit', run: tryMemory },
+  { name: 'processes', claim: 'a command is ended past processLimit', run: tryProcesses },
+  { name: 'cpu', claim: 'a command is held to cpuLimit', run: tryCpu },
+];
+
+/** Only what a check sets is in force, and a weak rule is tried instead of being refused. */
+const BASE_CONFIG: SandboxConfig = {
+  allowWrite: ['.'],
+  denyRead: [],
+  denyWrite: [],
+  timeout: 30,
+  unenforced: 'report',
+};
+
+async function runCheck(check: Check, bench: Bench): Promise<CheckResult> {
+  const { name, claim } = check;
+  try {
+    await check.run(bench);
+    return { name, claim, outcome: 'held' };
+  } catch (error) {
+    const outcome = error instanceof Inconclusive ? 'skipped' : 'failed';
+    return { name, claim, outcome, detail: messageOf(error) };
+  }
+}
+
+async function makeBench(sandbox: QimingSandbox, scratch: string): Promise<Bench> {
+  const workspace = path.join(scratch, 'workspace');
+  const outside = path.join(scratch, 'outside');
+  await Promise.all([fs.mkdir(workspace), fs.mkdir(outside)]);
+  const env = { NODE: await fs.realpath(process.execPath), ELECTRON_RUN_AS_NODE: '1' };
+  return {
+    workspace,
+    outside,
+    sh: (script, options) =>
+      sandbox.execute(script, workspace, { ...options, env: { ...env, ...options?.env } }),
+  };
+}
+
+/** Takes a few seconds. `onCheck` hears of each result as it comes. */
+export async function runDoctor(
+  options: { helperPath?: string; onCheck?: (result: CheckResult) => void } = {},
+): Promise<DoctorReport> {
+  const sandbox = new QimingSandbox({ config: BASE_CONFIG, helperPath: options.helperPath });
+  const scratch = await fs.realpath(await fs.mkdtemp(path.join(os.tmpdir(), `${MARK}-`)));
+  const checks: CheckResult[] = [];
+  try {
+    const bench = await makeBench(sandbox, scratch);
+    for (const check of CHECKS) {
+      const { name, claim } = check;
+      const result: CheckResult =
+        checks[0]?.outcome === 'failed'
+          ? { name, claim, outcome: 'skipped', detail: 'no command runs' }
+          : await runCheck(check, bench);
+      checks.push(result);
+      options.onCheck?.(result);
+    }
+  } finally {
+    await sandbox.cleanup();
+    await fs.rm(scratch, { recursive: true, force: true });
+  }
+  const ok = checks.every((check) => check.outcome !== 'failed');
+  return { ok, status: sandbox.getStatus(), checks };
+}
