@@ -5,7 +5,10 @@
  */
 export interface Binding {
   /** `options` is a {@link CoreOptions}. A core lasts as long as its thread. */
-  Core: new (options: string, listener: CoreListener) => Core;
+  Core: new (
+    options: string,
+    listener: CoreListener,
+  ) => Core;
 }
 
 export interface CoreOptions {

@@ -48,9 +48,13 @@ bool qs_fail_memory(qs_error *err) {
 }
 
 const char *qs_code_name(qs_code code) {
-  static const char *const names[] = {
-      "OK",      "SANDBOX_UNAVAILABLE", "EXECUTION_FAILED",
-      "TIMEOUT", "RESOURCE_LIMIT",      "PERMISSION_DENIED",
-      "INVALID_CONFIG", "ABORT_ERR"};
+  static const char *const names[] = {"OK",
+                                      "SANDBOX_UNAVAILABLE",
+                                      "EXECUTION_FAILED",
+                                      "TIMEOUT",
+                                      "RESOURCE_LIMIT",
+                                      "PERMISSION_DENIED",
+                                      "INVALID_CONFIG",
+                                      "ABORT_ERR"};
   return (unsigned)code < QS_COUNT(names) ? names[code] : names[QS_EXECUTION_FAILED];
 }

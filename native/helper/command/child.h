@@ -1,0 +1,30 @@
+/* The process that becomes the command. It is confined ahead of time, then waits for the host's
+ * QS_START, so that little but exec is left to do when that comes. */
+#ifndef QS_COMMAND_CHILD_H
+#define QS_COMMAND_CHILD_H
+
+#include <sched.h>
+
+#include "os/linux/shared/spec.h"
+
+typedef struct {
+  const qs_spec *spec;
+  const int *fds; /* the slot's */
+  bool own_namespaces;
+  const cpu_set_t *cores; /* to hold it to, or NULL */
+  int landlock;           /* or -1 */
+  int terminal;           /* the far end of a pty, or -1 */
+} qs_child_plan;
+
+/* What the child tells its supervisor. After the second, the socket closes when exec succeeds. */
+typedef struct {
+  enum { QS_CHILD_CONFINED, QS_CHILD_STARTING, QS_CHILD_FAILED } step;
+  uint64_t timeout_ms; /* STARTING */
+  qs_error error;      /* FAILED */
+} qs_child_report;
+
+/* Forks and confines the child. Returns its pid with the socket of its reports, and the seccomp
+ * listener if there is a broker; or -1. Call it before starting any thread. */
+pid_t qs_start_child(const qs_child_plan *plan, int *reports, int *listener, qs_error *err);
+
+#endif

@@ -1,0 +1,19 @@
+/* A command's seccomp filter: what goes to the broker, what is refused, and what passes. */
+#ifndef QS_COMMAND_FILTER_H
+#define QS_COMMAND_FILTER_H
+
+#include "os/linux/shared/spec.h"
+
+typedef struct {
+  const qs_spec *spec;
+  bool own_namespaces;
+  bool pinned; /* held to some cores, and not free to leave them */
+  /* A sendmsg with these as its unused arguments passes. It carries the listener out, and the
+   * numbers are gone from memory once the command has started. */
+  uint32_t password[2];
+} qs_filter_options;
+
+/* Filters this process for good. With a broker, `*listener` is where the calls arrive. */
+bool qs_install_filter(const qs_filter_options *options, int *listener, qs_error *err);
+
+#endif

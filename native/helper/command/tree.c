@@ -1,0 +1,126 @@
+#include "helper/command/tree.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "os/linux/shared/io.h"
+
+enum { DEEPEST = 4096 };
+
+bool qs_pids_reserve(qs_pids *pids) {
+  if (pids->count < pids->capacity) return true;
+  size_t capacity = pids->capacity ? pids->capacity * 2 : 64;
+  pid_t *items = realloc(pids->items, capacity * sizeof *items);
+  if (!items) return false;
+  pids->items = items;
+  pids->capacity = capacity;
+  return true;
+}
+
+void qs_pids_add(qs_pids *pids, pid_t pid) {
+  if (qs_pids_reserve(pids)) pids->items[pids->count++] = pid;
+}
+
+static bool has(const qs_pids *pids, pid_t pid, size_t *at) {
+  for (*at = 0; pids && *at < pids->count; ++*at)
+    if (pids->items[*at] == pid) return true;
+  return false;
+}
+
+bool qs_pids_remove(qs_pids *pids, pid_t pid) {
+  size_t at;
+  if (!has(pids, pid, &at)) return false;
+  pids->items[at] = pids->items[--pids->count];
+  return true;
+}
+
+static pid_t parent_of(pid_t task) {
+  char file[32], status[1024];
+  snprintf(file, sizeof file, "/proc/%d/status", task);
+  qs_read_small(AT_FDCWD, file, status, sizeof status);
+  return (pid_t)qs_number_after(status, "\nPPid:", 10);
+}
+
+static pid_t next_number(DIR *folder) {
+  for (const struct dirent *entry; folder && (entry = readdir(folder)) != NULL;)
+    if (entry->d_name[0] > '0' && entry->d_name[0] <= '9')
+      return (pid_t)strtol(entry->d_name, NULL, 10);
+  if (folder) closedir(folder);
+  return 0;
+}
+
+static void add_children(qs_pids *pids, pid_t parent, const qs_pids *spared) {
+  char file[64];
+  snprintf(file, sizeof file, "/proc/%d/task", parent);
+  DIR *tasks = opendir(file);
+  for (pid_t task; (task = next_number(tasks)) != 0;) {
+    qs_buffer list = {0};
+    snprintf(file, sizeof file, "/proc/%d/task/%d/children", parent, task);
+    int fd = open(file, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) qs_read_all(fd, &list, 1 << 26);
+    pid_t child;
+    size_t ignored;
+    for (char *at = list.data; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
+      if (!has(spared, child, &ignored)) qs_pids_add(pids, child);
+    qs_close(&fd);
+    qs_buffer_free(&list);
+  }
+}
+
+static bool is_below(pid_t task, const qs_pids *spared) {
+  size_t ignored;
+  for (int depth = 0; task > 0 && depth < DEEPEST && !has(spared, task, &ignored); depth++)
+    if ((task = parent_of(task)) == getpid()) return true;
+  return false;
+}
+
+bool qs_is_descendant(pid_t task) {
+  return is_below(task, NULL);
+}
+
+void qs_list_descendants(qs_pids *pids, const qs_pids *spared) {
+  bool whole_namespace = getpid() == 1 && !spared;
+  pids->count = 0;
+  if (whole_namespace || access("/proc/thread-self/children", F_OK) != 0) {
+    DIR *all = opendir("/proc");
+    for (pid_t pid; (pid = next_number(all)) != 0;)
+      if (whole_namespace ? pid != 1 : is_below(pid, spared)) qs_pids_add(pids, pid);
+    return;
+  }
+  add_children(pids, getpid(), spared);
+  for (size_t i = 0; i < pids->count; i++) add_children(pids, pids->items[i], spared);
+}
+
+void qs_kill_descendants(const qs_pids *spared) {
+  qs_pids pids = {0};
+  qs_list_descendants(&pids, spared);
+  for (size_t i = 0; i < pids.count; i++) {
+    /* By its group too, which also takes a child that is being forked this moment. A command has a
+     * session of its own, so its groups hold nobody else. */
+    pid_t group = getpgid(pids.items[i]);
+    if (group > 1 && getsid(pids.items[i]) != getsid(0)) kill(-group, SIGKILL);
+    kill(pids.items[i], SIGKILL);
+  }
+  free(pids.items);
+}
+
+void qs_end_tree(const pid_t *watched, int *status) {
+  for (int found;;) {
+    pid_t pid = waitpid(-1, &found, WNOHANG | __WALL);
+    if (pid == 0 && getpid() == 1) {
+      kill(-1, SIGKILL); /* all of this namespace, in one step */
+      pid = waitpid(-1, &found, __WALL);
+    } else if (pid == 0) {
+      qs_kill_descendants(NULL);
+      usleep(200);
+    }
+    if (pid < 0 && errno == ECHILD) return;
+    if (watched && pid == *watched) *status = found;
+  }
+}

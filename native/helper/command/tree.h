@@ -1,0 +1,29 @@
+/* The processes below this one, which must be process 1 of its namespace or a subreaper. */
+#ifndef QS_COMMAND_TREE_H
+#define QS_COMMAND_TREE_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef struct {
+  pid_t *items;
+  size_t count, capacity;
+} qs_pids;
+
+/* After a reserve that succeeded, one add cannot fail. */
+bool qs_pids_reserve(qs_pids *pids);
+void qs_pids_add(qs_pids *pids, pid_t pid);
+bool qs_pids_remove(qs_pids *pids, pid_t pid);
+
+/* Fills `pids` anew, parents mostly before their children, leaving out the trees of `spared`. */
+void qs_list_descendants(qs_pids *pids, const qs_pids *spared);
+
+/* Whether a process or thread is below this one. */
+bool qs_is_descendant(pid_t task);
+
+void qs_kill_descendants(const qs_pids *spared);
+
+/* Kills and reaps them all. If `watched` is among them, `*status` gets its wait status. */
+void qs_end_tree(const pid_t *watched, int *status);
+
+#endif

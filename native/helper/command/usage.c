@@ -1,0 +1,156 @@
+#include "helper/command/usage.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "os/linux/shared/io.h"
+
+/* Fields of /proc/PID/stat. */
+enum { STATE = 3, USER_TIME = 14, CHILDREN_SYSTEM_TIME = 17, THREADS = 20, RESIDENT = 24 };
+
+typedef struct {
+  char folder[64];
+  uint64_t field[RESIDENT + 1];
+} process;
+
+static bool read_stat(process *p) {
+  char file[80], text[1024];
+  snprintf(file, sizeof file, "%s/stat", p->folder);
+  qs_read_small(AT_FDCWD, file, text, sizeof text);
+  char *at = strrchr(text, ')');
+  if (!at || strlen(at) < 4) return false;
+  p->field[STATE] = (unsigned char)at[2];
+  at += 3;
+  for (int i = STATE + 1; i <= RESIDENT; i++) p->field[i] = strtoull(at, &at, 10);
+  return true;
+}
+
+/* When the first thread has exited, only the others still show the process's memory and files. */
+static bool find_process(pid_t pid, process *p) {
+  snprintf(p->folder, sizeof p->folder, "/proc/%d", pid);
+  if (!read_stat(p)) return false;
+  if (p->field[STATE] != 'Z' || p->field[THREADS] < 2) return true;
+  process thread;
+  snprintf(thread.folder, sizeof thread.folder, "/proc/%d/task", pid);
+  DIR *tasks = opendir(thread.folder);
+  for (const struct dirent *entry; tasks && (entry = readdir(tasks)) != NULL;) {
+    snprintf(thread.folder, sizeof thread.folder, "/proc/%d/task/%.16s", pid, entry->d_name);
+    if (entry->d_name[0] == '.' || !read_stat(&thread) || thread.field[STATE] == 'Z') continue;
+    memcpy(p->folder, thread.folder, sizeof p->folder);
+    p->field[RESIDENT] = thread.field[RESIDENT];
+    break;
+  }
+  if (tasks) closedir(tasks);
+  return true;
+}
+
+qs_usage qs_sample_usage(const qs_pids *pids) {
+  qs_usage usage = {0};
+  uint64_t tick_us = 1000000 / (uint64_t)sysconf(_SC_CLK_TCK), page = (uint64_t)getpagesize();
+  for (size_t i = 0; i < pids->count; i++) {
+    process p;
+    if (!find_process(pids->items[i], &p)) continue;
+    usage.tasks += p.field[THREADS];
+    usage.resident += p.field[RESIDENT] * page;
+    for (int n = USER_TIME; n <= CHILDREN_SYSTEM_TIME; n++) usage.cpu_us += p.field[n] * tick_us;
+  }
+  return usage;
+}
+
+static bool is_counted(const qs_shared_files *files, uint64_t inode) {
+  for (size_t i = 0; i < files->count; i++)
+    if (files->inodes[i] == inode) return true;
+  return false;
+}
+
+static void add_memfds(const process *p, bool own_shm, qs_shared_files *files) {
+  char path[80], target[16];
+  snprintf(path, sizeof path, "%s/fd", p->folder);
+  DIR *fds = opendir(path);
+  for (const struct dirent *entry; fds && (entry = readdir(fds)) != NULL;) {
+    struct stat status;
+    memset(target, 0, sizeof target);
+    if (readlinkat(dirfd(fds), entry->d_name, target, sizeof target - 1) < 0) continue;
+    bool in_memory =
+        qs_starts_with(target, "/memfd:") || (!own_shm && qs_starts_with(target, "/dev/shm/"));
+    if (!in_memory || fstatat(dirfd(fds), entry->d_name, &status, 0) != 0 ||
+        status.st_blocks == 0 || is_counted(files, status.st_ino))
+      continue;
+    files->bytes += (uint64_t)status.st_blocks * 512;
+    if (files->count < QS_COUNT(files->inodes)) files->inodes[files->count++] = status.st_ino;
+  }
+  if (fds) closedir(fds);
+}
+
+void qs_find_shared_files(const qs_pids *pids, bool own_shm, qs_shared_files *files) {
+  struct statfs shm;
+  struct shm_info segments;
+  files->bytes = files->count = 0;
+  if (own_shm && statfs("/dev/shm", &shm) == 0)
+    files->bytes += (shm.f_blocks - shm.f_bfree) * (uint64_t)shm.f_bsize;
+  if (own_shm && shmctl(0, SHM_INFO, (struct shmid_ds *)&segments) >= 0)
+    files->bytes += (segments.shm_rss + segments.shm_swp) * (uint64_t)getpagesize();
+  for (size_t i = 0; i < pids->count; i++) {
+    process p;
+    if (find_process(pids->items[i], &p)) add_memfds(&p, own_shm, files);
+  }
+}
+
+/* The process's share, in KiB, of the mapped pages that `files` has counted already. */
+static uint64_t mapped_twice(const process *p, bool own_shm, const qs_shared_files *files) {
+  char path[80], line[512];
+  uint64_t total = 0;
+  bool counted = false;
+  snprintf(path, sizeof path, "%s/smaps", p->folder);
+  FILE *maps = fopen(path, "re");
+  while (maps && fgets(line, sizeof line, maps)) {
+    char rights[8];
+    int at = 0;
+    if (sscanf(line, "%*x-%*x %7s %*s %*s %n", rights, &at) == 1 && at > 0) {
+      char *name;
+      uint64_t inode = strtoull(line + at, &name, 10);
+      name += strspn(name, " ");
+      counted = rights[3] == 's' &&
+                (is_counted(files, inode) ||
+                 (own_shm && (qs_starts_with(name, "/dev/shm/") || qs_starts_with(name, "/SYSV"))));
+    } else if (counted && qs_starts_with(line, "Pss:")) {
+      total += qs_number_after(line, "Pss:", 10);
+    }
+  }
+  if (maps) fclose(maps);
+  return total;
+}
+
+uint64_t qs_measure_memory(const qs_pids *pids, bool own_shm, const qs_shared_files *files,
+                           uint64_t *cached) {
+  uint64_t kib = 0;
+  for (size_t i = 0; i < pids->count; i++) {
+    char path[80], text[4096];
+    process p;
+    if (!find_process(pids->items[i], &p)) continue;
+    snprintf(path, sizeof path, "%s/status", p.folder);
+    qs_read_small(AT_FDCWD, path, text, sizeof text);
+    uint64_t file = qs_number_after(text, "\nRssFile:", 10) * 1024;
+    uint64_t own = qs_number_after(text, "\nRssAnon:", 10) + qs_number_after(text, "\nVmSwap:", 10);
+    uint64_t shared = qs_number_after(text, "\nRssShmem:", 10);
+    if (file > *cached) *cached = file;
+    /* One process shares with nobody. For one that hides its maps, the larger figures stand. */
+    snprintf(path, sizeof path, "%s/smaps_rollup", p.folder);
+    if (pids->count > 1 && qs_read_small(AT_FDCWD, path, text, sizeof text) > 0 &&
+        strstr(text, "\nPss_Anon:")) {
+      own = qs_number_after(text, "\nPss_Anon:", 10) + qs_number_after(text, "\nSwapPss:", 10);
+      shared = qs_number_after(text, "\nPss_Shmem:", 10);
+    }
+    uint64_t twice = shared && files->bytes ? mapped_twice(&p, own_shm, files) : 0;
+    kib += own + (shared > twice ? shared - twice : 0);
+  }
+  return kib * 1024;
+}

@@ -1,0 +1,19 @@
+/* Starts launchers, all in one network: that of the session's first. */
+#ifndef QS_KEEPER_LAUNCH_H
+#define QS_KEEPER_LAUNCH_H
+
+#include <sys/types.h>
+
+#include "base/wire.h"
+
+typedef struct {
+  uid_t user; /* as they were outside any namespace */
+  gid_t group;
+  bool joined; /* this process is in the session's network */
+} qs_session_network;
+
+/* `launch` is as spec.h describes it. Blocks until the launcher is ready, and returns the socket to
+ * it, whose closing ends it; or -1. */
+int qs_launch(qs_session_network *network, qs_reader launch, qs_error *err);
+
+#endif

@@ -1,0 +1,27 @@
+/* The parts that the one helper executable plays. Each returns its exit code.
+ *
+ *   host -> keeper -> (bubblewrap) -> launcher -> supervisor -> the command
+ *
+ * A session has one keeper, outside the sandbox. Each set of mounts has one launcher, inside it.
+ * Each command has one supervisor, which confines it, brokers its calls and ends it. */
+#ifndef QS_HELPER_ROLES_H
+#define QS_HELPER_ROLES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/wire.h"
+
+int qs_keeper_main(void);
+int qs_launcher_main(bool isolated);
+
+/* `order` is a QS_FORK. `launcher_alive` is a pipe that closes when the launcher ends. */
+int qs_supervisor_main(qs_reader order, int *fds, int launcher_alive, bool own_namespaces);
+
+/* Tries what the broker needs from the kernel. */
+int qs_features_main(void);
+
+/* Run as a sandboxed command: tries the file `outside`, and a port of the host's. */
+int qs_selftest_main(const char *outside, const char *port);
+
+#endif

@@ -1,0 +1,194 @@
+/* readFile, writeFile and explain: the host's own access, through the guard that the broker uses.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "os/linux/session.h"
+#include "os/linux/shared/disk.h"
+#include "os/linux/shared/guard.h"
+#include "os/linux/shared/io.h"
+#include "os/linux/shared/tree_lock.h"
+#include "policy/path.h"
+
+enum { MOST_NEW_FOLDERS = 2048 };
+
+#define ONLY_INSIDE "only commands have this path, inside the sandbox"
+
+typedef struct {
+  qs_guard guard;
+  qs_check check;
+  qs_viewer viewer;
+  qs_place place;
+  const char *verb, *path;
+  qs_error *err;
+} file_call;
+
+static file_call *begin(const qs_policy *policy, const char *verb, const char *path,
+                        qs_error *err) {
+  file_call *call = calloc(1, sizeof *call);
+  if (!call) {
+    qs_fail_memory(err);
+    return NULL;
+  }
+  qs_guard_init(&call->guard, policy);
+  call->check.guard = &call->guard;
+  call->viewer.own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
+  qs_place_init(&call->place, &call->viewer);
+  call->verb = verb;
+  call->path = path;
+  call->err = err;
+  return call;
+}
+
+static void end(file_call *call) {
+  qs_place_close(&call->place);
+  qs_close(&call->viewer.own_fds);
+  qs_arena_free(&call->check.arena);
+  qs_guard_free(&call->guard);
+  free(call);
+}
+
+static bool refuse(const file_call *call, const char *path, const char *rule) {
+  return qs_fail(call->err, QS_PERMISSION_DENIED, "%s refused: %.500s (%s)", call->verb, path,
+                 rule);
+}
+
+static bool fail(const file_call *call, int error) {
+  errno = error;
+  return qs_fail_errno(call->err, "could not %s %.500s", call->verb, call->path);
+}
+
+/* Resolves the path and checks the policy on where it leads, whether or not anything is there: a
+ * denied file's absence is not told either. `*found` is 0 or a negative errno. */
+static bool find(file_call *call, bool write, int *found) {
+  const qs_policy *policy = call->guard.policy;
+  qs_place *place = &call->place;
+  const char *rule = NULL;
+  qs_place_close(place);
+  qs_place_init(place, &call->viewer);
+  *found = qs_place_find(place, -1, call->path);
+  if (*found == 0)
+    *found = qs_guard_follow(&call->guard, place, write, &rule);
+  else
+    qs_place_close(place);
+  const char *path =
+      place->path[0] ? place->path : qs_path_absolute(&call->check.arena, "/", call->path);
+  qs_verdict verdict = (write ? qs_may_write : qs_may_read)(policy, path);
+  if (!rule && !verdict.allowed) rule = verdict.rule;
+  if (!rule &&
+      (verdict.flags & QS_RULE_PROVIDED || place->through_proc || qs_path_within(path, "/proc") ||
+       (write && qs_path_within(path, "/sys")) || (*found == 0 && qs_place_is_ours(place))))
+    rule = ONLY_INSIDE;
+  return !rule || refuse(call, path, rule);
+}
+
+static bool require_file(const file_call *call) {
+  mode_t type = call->place.status.st_mode;
+  if (S_ISDIR(type)) return fail(call, EISDIR);
+  if (call->place.slash) return fail(call, ENOTDIR);
+  return S_ISREG(type) ||
+         qs_fail(call->err, QS_EXECUTION_FAILED, "could not %s %.500s: it is not a regular file",
+                 call->verb, call->path);
+}
+
+static bool too_large(const file_call *call) {
+  return qs_fail(
+      call->err, QS_EXECUTION_FAILED,
+      "could not %s %.500s: it is over the limit of %d MiB. Use a command for such files.",
+      call->verb, call->path, QS_LARGEST_FILE >> 20);
+}
+
+static bool read_found(file_call *call, qs_buffer *content) {
+  if (call->place.status.st_size > QS_LARGEST_FILE) return too_large(call);
+  int fd = qs_place_reopen(&call->place, O_RDONLY | O_NONBLOCK);
+  if (fd < 0) return fail(call, -fd);
+  qs_buffer_reserve(content, (size_t)call->place.status.st_size + 4096);
+  bool whole = qs_read_all(fd, content, QS_LARGEST_FILE);
+  qs_close(&fd);
+  return whole || (errno == EFBIG ? too_large(call) : fail(call, errno));
+}
+
+bool qs_os_read_file(const qs_policy *policy, const char *path, qs_buffer *content, qs_error *err) {
+  file_call *call = begin(policy, "read", path, err);
+  int found;
+  if (!call) return false;
+  bool done = find(call, false, &found) && (found == 0 || fail(call, -found)) &&
+              require_file(call) && read_found(call, content);
+  end(call);
+  return done;
+}
+
+/* Makes the first folder that is missing on the way to the place. */
+static bool make_next_folder(file_call *call) {
+  qs_arena *arena = &call->check.arena;
+  qs_git_role role;
+  struct stat status;
+  const char *rule = qs_check_create(&call->check, call->place.path, S_IFREG, &role);
+  if (rule) return refuse(call, call->place.path, rule);
+  const char *missing = qs_path_parent(arena, call->place.path);
+  while (missing[1] && qs_stat_path(qs_path_parent(arena, missing), &status) != 0)
+    missing = qs_path_parent(arena, missing);
+  int result = qs_place_find(&call->place, -1, missing);
+  if (result != 0) return fail(call, -result);
+  rule = qs_check_create(&call->check, call->place.path, S_IFDIR, &role);
+  if (rule) return refuse(call, call->place.path, rule);
+  return mkdirat(call->place.folder, call->place.name, 0777) == 0 ||
+         fail(call, errno == EEXIST ? ENOENT : errno);
+}
+
+static bool write_locked(file_call *call, const qs_buffer *content) {
+  qs_place *place = &call->place;
+  qs_git_role role;
+  int found;
+  for (int made = 0;; made++) {
+    if (!find(call, true, &found)) return false;
+    if (found != -ENOENT || place->folder >= 0 || !place->path[0] || made == MOST_NEW_FOLDERS)
+      break;
+    if (!make_next_folder(call)) return false;
+    qs_arena_free(&call->check.arena);
+  }
+  bool exists = found == 0;
+  if (!exists && (found != -ENOENT || place->folder < 0)) return fail(call, -found);
+  if (exists ? !require_file(call) : place->slash && !fail(call, EISDIR)) return false;
+  const char *rule = exists ? qs_check_change(&call->check, place->path, &role)
+                            : qs_check_create(&call->check, place->path, S_IFREG, &role);
+  if (!rule && role) rule = qs_check_content(&call->check, place->path, role, content);
+  if (rule) return refuse(call, place->path, rule);
+  if (exists && faccessat(place->folder, place->name, W_OK, 0) != 0) return fail(call, errno);
+  return qs_replace_file(place->folder, place->name, content->data, content->length,
+                         exists ? &place->status : NULL) ||
+         fail(call, errno);
+}
+
+bool qs_os_write_file(qs_os_session *session, const qs_policy *policy, const char *path,
+                      const qs_buffer *content, qs_error *err) {
+  file_call *call = begin(policy, "write", path, err);
+  qs_tree_lock lock;
+  if (!call) return false;
+  qs_tree_lock_init(&lock, qs_tree_lock_open(session->state_root));
+  bool locked = content->length <= QS_LARGEST_FILE
+                    ? qs_tree_lock_take(&lock, true) || fail(call, errno)
+                    : too_large(call);
+  bool done = locked && write_locked(call, content);
+  if (locked) qs_tree_lock_release(&lock);
+  qs_close(&lock.fd);
+  end(call);
+  return done;
+}
+
+qs_verdict qs_os_explain_write(qs_arena *arena, const qs_policy *policy, const qs_resolved *place) {
+  qs_guard guard;
+  qs_check check = {.guard = &guard};
+  qs_git_role role = QS_GIT_NOTHING;
+  qs_verdict verdict = qs_may_write(policy, place->path);
+  qs_guard_init(&guard, policy);
+  const char *rule = qs_check_change(&check, place->path, &role);
+  if (!rule && role && place->entry.type != QS_FOLDER) rule = QS_GIT_SETTINGS_RULE;
+  if (rule) verdict = (qs_verdict){.rule = qs_arena_copy(arena, rule)};
+  qs_arena_free(&check.arena);
+  qs_guard_free(&guard);
+  return verdict;
+}

@@ -1,0 +1,35 @@
+/* A compiled policy as bubblewrap's options and a supervisor's spec. Pure, like the compiler. */
+#ifndef QS_LINUX_PLAN_H
+#define QS_LINUX_PLAN_H
+
+#include "os/linux/shared/spec.h"
+#include "policy/compile.h"
+
+/* The files in a session's folder that stand in for the host's. */
+#define QS_HOSTS_FILE "hosts"
+#define QS_RESOLVER_FILE "resolv.conf"
+
+typedef struct {
+  qs_features features;
+  const char *helper, *session_folder;
+  bool report_reads, terminal;
+} qs_plan_input;
+
+typedef struct {
+  qs_strings options; /* empty without bubblewrap */
+  qs_spec spec;
+  const char *private_tmp; /* a folder that must exist, or NULL */
+  uint64_t identity; /* changes when the host replaces a file that a mount is made of, or on */
+} qs_linux_plan;
+
+/* Check the arena afterwards. */
+void qs_plan_linux(qs_resolver *resolver, const qs_compiled *compiled, const qs_plan_input *input,
+                   qs_linux_plan *plan);
+
+/* What every command may use of /proc and /dev. */
+void qs_plan_provided(qs_arena *arena, bool isolated, qs_surroundings *around);
+
+/* Whether something is denied for reading inside what the kernel lets a command read. */
+bool qs_denies_inside(const qs_compiled *compiled);
+
+#endif

@@ -1,0 +1,202 @@
+/* Finds what this machine can enforce, and says what it cannot and how to mend that. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "os/linux/plan.h"
+#include "os/linux/session.h"
+#include "os/linux/shared/io.h"
+#include "os/linux/shared/spawn.h"
+#include "os/linux/trial.h"
+
+enum { FEATURES_WAIT_MS = 20000, LANDLOCK_ASK_VERSION = 1 };
+
+#define INSTALL_BUBBLEWRAP                                                                         \
+  "Install it: `sudo apt install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S "   \
+  "bubblewrap`. If it is outside the system folders, name it in QIMING_SANDBOX_BWRAP."
+#define GET_NOTIFICATION                                                                           \
+  "It needs Linux 5.9, kernel.yama.ptrace_scope at 0 or 1, and no seccomp listener round the "     \
+  "app; "                                                                                          \
+  "on WSL2, set networkingMode=nat in .wslconfig."
+
+static void add_note(qs_host *host, const char *problem, const char *detail, const char *fix) {
+  if (host->note_count == QS_COUNT(host->notes)) return;
+  qs_note *note = &host->notes[host->note_count++];
+  snprintf(note->problem, sizeof note->problem, "%s%.400s", problem, detail);
+  snprintf(note->fix, sizeof note->fix, "%s", fix);
+}
+
+static bool run_features(const qs_context *context, qs_host *host) {
+  const char *argv[] = {context->helper, "features", NULL};
+  int ends[2] = {-1, -1}, status = 0;
+  pid_t pid = pipe2(ends, O_CLOEXEC) != 0 ? -1 : qs_spawn(argv, NULL, (int[]){-1, ends[1], -1}, 3);
+  char detail[400];
+  snprintf(detail, sizeof detail, "%.300s (%s)", context->helper,
+           pid < 0 ? strerror(errno) : "it gave no answer");
+  qs_close(&ends[1]);
+  if (pid > 0) status = qs_wait_for_child(pid, ends[0], FEATURES_WAIT_MS);
+  qs_close(&ends[0]);
+  host->features = WIFEXITED(status) ? (unsigned)WEXITSTATUS(status) : 0;
+  if ((host->features & ~7U) != QS_FEATURES_RAN) {
+    add_note(
+        host, "The sandbox's helper could not be run: ", detail,
+        "Reinstall @qiming/sandbox-native. In a packaged app, keep the helper outside app.asar "
+        "and executable, or give its place in `helperPath`.");
+    return false;
+  }
+  if (host->features & QS_HAS_FILTERS) return true;
+  add_note(
+      host, "This kernel has no seccomp filters.", "",
+      "Use a kernel built with CONFIG_SECCOMP_FILTER, as those of all common distributions are.");
+  return false;
+}
+
+/* Never from PATH, which may lead into a workspace. */
+static bool find_bubblewrap(const qs_context *context, const cJSON *host_env, qs_host *host) {
+  const char *named = qs_json_text(host_env, "QIMING_SANDBOX_BWRAP");
+  const cJSON *folders = qs_json_at(context->system, "programFolders"), *folder;
+  if (named && named[0]) {
+    snprintf(host->tool, sizeof host->tool, "%s", named);
+    return named[0] == '/' && access(host->tool, X_OK) == 0;
+  }
+  cJSON_ArrayForEach(folder, folders) {
+    snprintf(host->tool, sizeof host->tool, "%s/bwrap", folder->valuestring);
+    if (access(host->tool, X_OK) == 0) return true;
+  }
+  return false;
+}
+
+static bool setting_is(const char *path, const char *value) {
+  char text[16];
+  return qs_read_small(AT_FDCWD, path, text, sizeof text) > 0 && qs_equal(text, value);
+}
+
+static void note_bubblewrap_failure(qs_host *host, const qs_error *err) {
+  char fix[sizeof host->notes[0].fix];
+  const char *advice = "In a container, allow user namespaces and a /proc of their own (Docker: "
+                       "--security-opt seccomp=unconfined --security-opt systempaths=unconfined). "
+                       "Elsewhere, check that `bwrap --unshare-all --ro-bind / / true` works.";
+  if (setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n")) {
+    snprintf(fix, sizeof fix,
+             "AppArmor keeps user namespaces from it. Save `abi <abi/4.0>, profile bwrap %.200s "
+             "flags=(unconfined) { userns, }` as /etc/apparmor.d/bwrap, then run `sudo "
+             "apparmor_parser -r /etc/apparmor.d/bwrap`.",
+             host->tool);
+    advice = fix;
+  } else if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0\n")) {
+    advice = "Allow user namespaces: `sudo sysctl kernel.unprivileged_userns_clone=1`.";
+  } else if (setting_is("/proc/sys/user/max_user_namespaces", "0\n")) {
+    advice = "Allow user namespaces: `sudo sysctl user.max_user_namespaces=15000`.";
+  }
+  add_note(host, "bubblewrap does not work here: ", err->message, advice);
+}
+
+static void set_strength(qs_host *host, qs_aspect aspect, qs_strength strength, const char *gap) {
+  host->enforcement.of[aspect] = strength;
+  host->enforcement.gap[aspect] = gap;
+}
+
+static void rate_without_broker(qs_host *host, bool isolated) {
+  const char *gap =
+      isolated ? "Without seccomp notification, patterns, denied paths inside allowed folders and "
+                 "protected places hold only for files that exist when a command starts, among the "
+                 "4,000 nearest the workspace's top. No Unix socket can be opened, and neither "
+                 "violations nor changes are listed."
+               : "Without seccomp notification and bubblewrap, only the allowed folders hold: "
+                 "patterns, denied paths inside them and protected places do not, and modes and "
+                 "times can be changed anywhere. No socket can be opened.";
+  set_strength(host, QS_FILES, QS_PARTIAL, gap);
+  set_strength(host, QS_PATTERNS, isolated ? QS_PARTIAL : QS_NONE, gap);
+  set_strength(host, QS_COMMAND_POLICY, QS_NONE,
+               "It needs seccomp notification. " GET_NOTIFICATION);
+  add_note(host, gap, "", GET_NOTIFICATION);
+}
+
+static void rate(qs_host *host, unsigned held) {
+  static const qs_aspect limits[] = {QS_MEMORY, QS_CPU, QS_PROCESSES};
+  qs_features features = qs_features_of(host);
+  bool watched = false;
+  host->available = true;
+  host->type = features.isolated ? "bubblewrap" : "landlock";
+  for (qs_aspect aspect = 0; aspect < QS_ASPECT_COUNT; aspect++)
+    host->enforcement.of[aspect] = QS_ENFORCED;
+  if (!features.broker) rate_without_broker(host, features.isolated);
+  if (!features.isolated && features.broker) {
+    const char *gap =
+        "Without bubblewrap, a session has no localhost of its own: other programs on "
+        "this machine can reach its servers, and its ports are the host's.";
+    set_strength(host, QS_NETWORK, QS_PARTIAL, gap);
+    add_note(host, gap, " Commands also see the names of all files and processes.",
+             "Make bubblewrap work, as the note before this says.");
+  }
+  for (size_t i = 0; i < QS_COUNT(limits); i++) {
+    if (held & 1U << limits[i]) continue;
+    set_strength(host, limits[i], QS_MONITORED, NULL);
+    watched = true;
+  }
+  if (watched)
+    add_note(host,
+             "No cgroup can be made for some limits, so those are watched: a command can pass "
+             "one for a moment before it is ended.",
+             "",
+             "Run the app in a systemd user session on cgroup v2, with `Delegate=cpu memory pids` "
+             "for user@.service.");
+}
+
+static void find_shell(const qs_context *context, qs_host *host) {
+  const cJSON *shells = qs_json_at(context->system, "shells"), *shell;
+  cJSON_ArrayForEach(shell, shells) {
+    snprintf(host->shell, sizeof host->shell, "%s", shell->valuestring);
+    if (access(host->shell, X_OK) == 0) return;
+  }
+}
+
+void qs_os_probe(const qs_context *context, const cJSON *host_env, qs_host *host) {
+  qs_error err;
+  unsigned held = 0;
+  memset(host, 0, sizeof *host);
+  host->type = "none";
+  find_shell(context, host);
+  if (!run_features(context, host)) return;
+  long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_ASK_VERSION);
+  /* ABI 1 forbids every rename from one folder to another, which breaks too much to use. */
+  if (abi >= 2) host->features |= (unsigned)abi << QS_LANDLOCK_SHIFT;
+
+  host->features |= QS_IN_BUBBLEWRAP;
+  if (!find_bubblewrap(context, host_env, host)) {
+    add_note(host, "bubblewrap was not found.", "", INSTALL_BUBBLEWRAP);
+  } else if (qs_run_trial(context, host_env, host, &held, &err)) {
+    rate(host, held);
+    return;
+  } else {
+    note_bubblewrap_failure(host, &err);
+  }
+
+  host->features &= ~(unsigned)QS_IN_BUBBLEWRAP;
+  if (abi == 1) host->features |= 1U << QS_LANDLOCK_SHIFT; /* still better than nothing */
+  if (abi < 1)
+    add_note(host, "This kernel has no Landlock either, or has it switched off.", "",
+             "Use Linux 5.13 or later, with `landlock` in the `lsm=` boot option.");
+  else if (qs_run_trial(context, host_env, host, &held, &err))
+    rate(host, held);
+  else
+    add_note(host, "Landlock alone does not work here either: ", err.message,
+             "Make bubblewrap work, as the note before this says.");
+}
+
+qs_enforcement qs_os_enforcement(const qs_host *host, const qs_compiled *compiled) {
+  qs_enforcement enforcement = host->enforcement;
+  qs_features features = qs_features_of(host);
+  if (!features.isolated && !features.broker && qs_denies_inside(compiled))
+    enforcement.of[QS_FILES] = QS_NONE;
+  if (compiled->policy.network) {
+    enforcement.of[QS_NETWORK] = QS_NONE;
+    enforcement.gap[QS_NETWORK] = "The network cannot be switched on.";
+  }
+  return enforcement;
+}

@@ -1,0 +1,182 @@
+#include "os/linux/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "os/linux/folders.h"
+#include "os/linux/plan.h"
+#include "os/linux/shared/disk.h"
+#include "os/linux/shared/io.h"
+#include "os/linux/shared/spawn.h"
+
+enum { CLOSE_WAIT_MS = 20000, ORDER_WAIT_S = 10 };
+
+const char *qs_os_name(void) {
+  return "linux";
+}
+
+const qs_disk *qs_os_disk(void) {
+  return &qs_real_disk;
+}
+
+qs_features qs_features_of(const qs_host *host) {
+  unsigned bits = host->features;
+  return (qs_features){bits & QS_IN_BUBBLEWRAP, bits >> QS_LANDLOCK_SHIFT, bits & QS_HAS_BROKER,
+                       bits & QS_HAS_GETFD};
+}
+
+qs_os_session *qs_os_session_new(const qs_context *context) {
+  qs_os_session *session = calloc(1, sizeof *session);
+  if (!session) return NULL;
+  session->context = context;
+  session->folder_lock = session->control = -1;
+  return session;
+}
+
+int qs_wait_for_child(pid_t pid, int socket, int timeout_ms) {
+  int status = 0;
+  if (!qs_wait_readable(socket, timeout_ms)) kill(pid, SIGKILL);
+  TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+  return status;
+}
+
+/* A keeper that sees its socket close removes the session's folder. One that is killed does not. */
+static void end_keeper(qs_os_session *session, bool clear_up) {
+  if (!session->keeper) return;
+  if (clear_up) shutdown(session->control, SHUT_WR);
+  qs_wait_for_child(session->keeper, session->control, clear_up ? CLOSE_WAIT_MS : 0);
+  qs_close(&session->control);
+  session->keeper = 0;
+}
+
+static bool start_keeper(qs_os_session *session, qs_error *err) {
+  const char *argv[] = {session->context->helper, "keep", NULL};
+  const struct timeval patience = {ORDER_WAIT_S, 0};
+  qs_buffer order = {0};
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    return qs_fail_errno(err, "could not make a socket for the sandbox");
+  setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  qs_frame_begin(&order, QS_KEEP);
+  qs_put_text(&order, session->folder);
+  qs_put_number(&order, session->sweep);
+  qs_frame_end(&order, 0);
+  int passed[] = {-1, -1, -1, ends[1]};
+  pid_t pid = qs_send_frame(ends[0], &order, NULL, 0) ? qs_spawn(argv, NULL, passed, 4) : -1;
+  qs_buffer_free(&order);
+  qs_close(&ends[1]);
+  if (pid < 0) {
+    qs_close(&ends[0]);
+    return qs_fail_errno(err, "could not start the sandbox's helper %s", argv[0]);
+  }
+  session->keeper = pid;
+  session->control = ends[0];
+  return true;
+}
+
+static bool ensure_keeper(qs_os_session *session, qs_error *err) {
+  /* A keeper says nothing, so anything to read is its end. */
+  if (session->keeper && qs_wait_readable(session->control, 0)) end_keeper(session, false);
+  return session->keeper || start_keeper(session, err);
+}
+
+void qs_os_session_close(qs_os_session *session) {
+  qs_error ignored;
+  if (session->folder[0] && ensure_keeper(session, &ignored)) end_keeper(session, true);
+  qs_close(&session->folder_lock);
+  free(session);
+}
+
+void qs_os_session_renew(qs_os_session *session) {
+  session->generation++;
+}
+
+bool qs_os_surround(qs_os_session *session, const qs_host *host, qs_resolver *resolver,
+                    qs_surroundings *around, qs_error *err) {
+  if (session->folder[0] && access(session->folder, F_OK) != 0 && errno == ENOENT) {
+    end_keeper(session, true); /* somebody has emptied the temporary folder: start again */
+    qs_close(&session->folder_lock);
+    session->folder[0] = '\0';
+  }
+  /* Started now, it gets ready while the policy is compiled, and can clear up after a crash. */
+  if (!session->folder[0] &&
+      !(qs_make_session_folder(session, around->host_env, err) && ensure_keeper(session, err)))
+    return false;
+  qs_plan_provided(resolver->arena, qs_features_of(host).isolated, around);
+  return qs_make_command_folders(session, resolver, around, err);
+}
+
+bool qs_os_plan(qs_os_session *session, const qs_host *host, qs_resolver *resolver,
+                const qs_compiled *compiled, const qs_slot_options *options, qs_buffer *plan,
+                qs_error *err) {
+  qs_plan_input input = {qs_features_of(host), qs_resolve(resolver, session->context->helper).path,
+                         session->folder, options->report_reads, options->terminal};
+  qs_linux_plan made;
+  qs_buffer launch = {0}, spec = {0};
+  qs_plan_linux(resolver, compiled, &input, &made);
+  qs_write_cache_files(resolver->arena, compiled);
+  if (made.private_tmp && mkdir(made.private_tmp, 0700) != 0 && errno != EEXIST)
+    return qs_fail_errno(err, "could not make %s", made.private_tmp);
+  qs_put_text(&launch, input.features.isolated ? host->tool : "");
+  qs_put_strings(&launch, &made.options);
+  qs_put_text(&launch, input.helper);
+  qs_put_number(&launch, input.features.isolated ? made.identity : 0);
+  qs_put_number(&launch, session->generation);
+  qs_spec_put(&spec, &made.spec);
+  size_t start = qs_frame_begin(plan, QS_PREPARE);
+  qs_put_bytes(plan, launch.data, launch.length);
+  qs_put_bytes(plan, spec.data, spec.length);
+  qs_frame_end(plan, start);
+  bool failed = resolver->arena->failed || launch.failed || spec.failed || plan->failed;
+  qs_buffer_free(&launch);
+  qs_buffer_free(&spec);
+  return !failed || qs_fail_memory(err);
+}
+
+static bool make_ends(qs_slot *slot, int *far) {
+  for (int i = 0; i < QS_SLOT_FDS; i++) {
+    int ends[2];
+    if (i == QS_SLOT_CHANNEL ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0
+                             : pipe2(ends, O_CLOEXEC) != 0)
+      return false;
+    slot->fds[i] = ends[i == QS_SLOT_STDIN];
+    far[i] = ends[i != QS_SLOT_STDIN];
+  }
+  return true;
+}
+
+bool qs_os_prepare(qs_os_session *session, const qs_buffer *plan, qs_slot *slot, qs_error *err) {
+  _Static_assert((int)QS_SLOT_FDS == (int)QS_FD_FROM_HOST, "a slot's descriptors come first");
+  int far[QS_SLOT_FDS] = {-1, -1, -1, -1};
+  *slot = (qs_slot){{-1, -1, -1, -1}};
+  bool ready = make_ends(slot, far) || qs_fail_errno(err, "could not make the command's pipes");
+  for (int attempt = 0; ready; attempt++) {
+    ready = ensure_keeper(session, err);
+    if (!ready || qs_send_frame(session->control, plan, far, QS_SLOT_FDS)) break;
+    bool keeper_at_fault = errno == EPIPE || errno == ECONNRESET || errno == EAGAIN;
+    qs_fail_errno(err, "the sandbox's helper did not take the command");
+    if (keeper_at_fault) end_keeper(session, false);
+    ready = keeper_at_fault && attempt == 0;
+  }
+  qs_close_all(far, QS_SLOT_FDS);
+  if (!ready) qs_os_slot_close(slot);
+  return ready;
+}
+
+bool qs_os_slot_is_alive(const qs_slot *slot) {
+  return !qs_wait_readable(slot->fds[QS_SLOT_CHANNEL], 0);
+}
+
+void qs_os_slot_close(qs_slot *slot) {
+  qs_close_all(slot->fds, QS_SLOT_FDS);
+}
+
+size_t qs_os_read_ready(int fd, char *bytes, size_t size) {
+  ssize_t got = TEMP_FAILURE_RETRY(read(fd, bytes, size));
+  return got > 0 ? (size_t)got : 0;
+}

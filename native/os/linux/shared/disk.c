@@ -1,0 +1,166 @@
+#include "os/linux/shared/disk.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "os/linux/shared/io.h"
+
+enum { MOST_TEXT = 1 << 20, MOST_NAMES = 20000 };
+
+/* Opens as much of a long path as leaves a rest that the kernel takes. */
+static int shorten(const char **path) {
+  int folder = AT_FDCWD;
+  while (strlen(*path) >= PATH_MAX) {
+    char head[PATH_MAX];
+    const char *cut = memrchr(*path, '/', PATH_MAX - 1);
+    size_t length = cut ? (size_t)(cut - *path) : 0;
+    snprintf(head, sizeof head, "%.*s", (int)length, *path);
+    int next = openat(folder, head, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    qs_close(&folder);
+    if (next < 0) return -1;
+    folder = next;
+    *path += length + 1;
+  }
+  return folder;
+}
+
+int qs_open_path(const char *path, int flags) {
+  int folder = shorten(&path);
+  int fd = folder == -1 ? -1 : openat(folder, path, flags | O_CLOEXEC);
+  qs_close(&folder);
+  return fd;
+}
+
+int qs_stat_path(const char *path, struct stat *status) {
+  int folder = shorten(&path);
+  int result = folder == -1 ? -1 : fstatat(folder, path, status, AT_SYMLINK_NOFOLLOW);
+  qs_close(&folder);
+  return result;
+}
+
+bool qs_replace_file(int folder, const char *name, const void *bytes, size_t length,
+                     const struct stat *like) {
+  char draft[32];
+  uint64_t unique = qs_now_us();
+  if (getrandom(&unique, sizeof unique, GRND_NONBLOCK) < 0) unique ^= (uint64_t)gettid() << 40;
+  snprintf(draft, sizeof draft, ".qiming-%016llx", (unsigned long long)unique);
+  int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, like ? 0600 : 0666);
+  if (fd < 0) return false;
+  bool done = qs_write_all(fd, bytes, length);
+  if (done && like) {
+    if (fchown(fd, like->st_uid, like->st_gid) != 0) errno = 0; /* only root can give a file away */
+    done = fchmod(fd, like->st_mode & 0777) == 0 || errno == EPERM;
+  }
+  qs_close(&fd);
+  if (done && renameat(folder, draft, folder, name) == 0) return true;
+  int cause = errno;
+  unlinkat(folder, draft, 0);
+  errno = cause;
+  return false;
+}
+
+static void note_failure(qs_arena *arena) {
+  if (errno == ENOMEM || errno == EMFILE || errno == ENFILE || errno == EIO || errno == EFBIG)
+    arena->failed = true;
+}
+
+static qs_entry look(const qs_disk *disk, qs_arena *arena, const char *path) {
+  (void)disk;
+  struct stat status;
+  char target[PATH_MAX];
+  ssize_t length = 0;
+  if (qs_stat_path(path, &status) != 0 ||
+      (S_ISLNK(status.st_mode) && (length = readlink(path, target, sizeof target)) <= 0)) {
+    note_failure(arena);
+    return (qs_entry){.type = QS_MISSING};
+  }
+  qs_entry entry = {QS_SPECIAL, (status.st_mode & 0111) != 0, status.st_dev, status.st_ino, NULL};
+  if (S_ISREG(status.st_mode)) entry.type = QS_FILE;
+  if (S_ISDIR(status.st_mode)) entry.type = QS_FOLDER;
+  if (S_ISLNK(status.st_mode)) {
+    entry.type = QS_LINK;
+    entry.target = qs_arena_slice(arena, target, (size_t)length);
+  }
+  return entry;
+}
+
+static const char *read_text(const qs_disk *disk, qs_arena *arena, const char *path) {
+  (void)disk;
+  qs_buffer bytes = {0};
+  const char *text = NULL;
+  int fd = qs_open_path(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY);
+  if (fd >= 0 && (qs_read_all(fd, &bytes, MOST_TEXT) || errno == EFBIG))
+    text = qs_arena_slice(arena, bytes.data, bytes.length);
+  else
+    note_failure(arena);
+  qs_close(&fd);
+  qs_buffer_free(&bytes);
+  return text;
+}
+
+static qs_strings list(const qs_disk *disk, qs_arena *arena, const char *path, bool links) {
+  (void)disk;
+  qs_strings names = {0};
+  int fd = qs_open_path(path, O_RDONLY | O_DIRECTORY);
+  DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+  if (!folder) {
+    note_failure(arena);
+    qs_close(&fd);
+    return names;
+  }
+  const struct dirent *entry;
+  for (size_t seen = 0; seen < MOST_NAMES && (entry = readdir(folder)) != NULL; seen++) {
+    if (qs_equal(entry->d_name, ".") || qs_equal(entry->d_name, "..")) continue;
+    char target;
+    if (!links || entry->d_type == DT_LNK ||
+        (entry->d_type == DT_UNKNOWN && readlinkat(fd, entry->d_name, &target, 1) > 0))
+      qs_strings_add(arena, &names, qs_arena_copy(arena, entry->d_name));
+  }
+  closedir(folder);
+  return names;
+}
+
+/* Whether `name`, with the case of its letters swapped, is the same entry. -1 if it cannot tell. */
+static int same_when_swapped(int folder, const char *name) {
+  char swapped[NAME_MAX + 1];
+  struct stat a, b;
+  snprintf(swapped, sizeof swapped, "%s", name);
+  for (char *c = swapped; *c; c++)
+    if (qs_lower(*c) >= 'a' && qs_lower(*c) <= 'z') *c ^= 0x20;
+  if (qs_equal(swapped, name) || fstatat(folder, name, &a, AT_SYMLINK_NOFOLLOW) != 0) return -1;
+  if (fstatat(folder, swapped, &b, AT_SYMLINK_NOFOLLOW) != 0) return 0;
+  return a.st_ino == b.st_ino || (a.st_size == b.st_size && a.st_nlink == b.st_nlink &&
+                                  memcmp(&a.st_ctim, &b.st_ctim, sizeof a.st_ctim) == 0 &&
+                                  memcmp(&a.st_mtim, &b.st_mtim, sizeof a.st_mtim) == 0);
+}
+
+static bool ignores_case(const qs_disk *disk, const char *path) {
+  (void)disk;
+  union {
+    struct dirent64 entry;
+    char bytes[512];
+  } some;
+  int same = -1, fd = qs_open_path(path, O_RDONLY | O_DIRECTORY);
+  ssize_t size = fd < 0 ? 0 : getdents64(fd, &some, sizeof some);
+  for (ssize_t at = 0; at < size && same < 0;) {
+    const struct dirent64 *entry = (const void *)(some.bytes + at);
+    same = same_when_swapped(fd, entry->d_name);
+    at += entry->d_reclen;
+  }
+  if (same < 0 && fd >= 0) {
+    int parent = openat(fd, "..", O_PATH | O_CLOEXEC);
+    same = same_when_swapped(parent, strrchr(path, '/') + 1);
+    qs_close(&parent);
+  }
+  qs_close(&fd);
+  return same > 0;
+}
+
+const qs_disk qs_real_disk = {look, read_text, list, ignores_case};

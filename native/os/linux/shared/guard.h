@@ -1,0 +1,62 @@
+/* Decides whether a change to the disk may happen: by the policy, and by what git would make of it.
+ * The broker and the host's own file calls both ask here.
+ *
+ * A decision is about real paths, and holds while the caller holds the tree lock (tree_lock.h).
+ * Each check returns NULL if the change may happen, else the rule that refuses it. */
+#ifndef QS_LINUX_GUARD_H
+#define QS_LINUX_GUARD_H
+
+#include <pthread.h>
+
+#include "base/table.h"
+#include "os/linux/shared/git_guard.h"
+#include "os/linux/shared/place.h"
+
+#define QS_UNSEEN_RULE                                                                             \
+  QS_PROTECTED "a folder on the way cannot be searched, so this cannot be checked"
+
+typedef struct {
+  const qs_policy *policy;
+  pthread_mutex_t mutex; /* over the rest */
+  qs_arena arena;
+  qs_table searched; /* folders in which a repository has been looked for */
+  qs_policy found;   /* the places that those repositories trust */
+} qs_guard;
+
+/* One change being checked. Start it zeroed but for `guard`; free `arena` afterwards. */
+typedef struct {
+  qs_guard *guard;
+  qs_arena arena;
+  const char *culprit; /* the path that a refusal is about, where it is not the one asked about */
+  /* Told of each entry below a moved folder. */
+  void (*moved)(void *context, const char *from, const char *to);
+  void *context;
+} qs_check;
+
+void qs_guard_init(qs_guard *guard, const qs_policy *policy);
+void qs_guard_free(qs_guard *guard);
+
+/* Follows a place through symlinks to what it finally names, and opens that. A symlink whose own
+ * name a pattern denies stops it, with -EACCES and `*rule`. */
+int qs_guard_follow(const qs_guard *guard, qs_place *place, bool write, const char **rule);
+
+/* Changing an entry's content or attributes. `*role` tells the files whose content must be checked.
+ */
+const char *qs_check_change(qs_check *check, const char *path, qs_git_role *role);
+
+/* Taking away the owner's right to read or search, which would hide a rule's path from the guard.
+ */
+const char *qs_check_hiding(qs_check *check, const char *path, bool folder);
+
+/* Making an entry of `type` (S_IFREG and so on). With a role, the content must be checked. */
+const char *qs_check_create(qs_check *check, const char *path, mode_t type, qs_git_role *role);
+const char *qs_check_remove(qs_check *check, const char *path, mode_t type);
+
+/* Moving an entry, and all below it, to `to`. Needs the exclusive lock. */
+const char *qs_check_move(qs_check *check, const char *from, const char *to, mode_t type);
+
+/* `text` as the whole content of the file at `path`, which has this role. */
+const char *qs_check_content(qs_check *check, const char *path, qs_git_role role,
+                             const qs_buffer *text);
+
+#endif

@@ -1,0 +1,13 @@
+/* Starts a program without copying this process, which may be a large app. */
+#ifndef QS_LINUX_SPAWN_H
+#define QS_LINUX_SPAWN_H
+
+#include <stddef.h>
+#include <sys/types.h>
+
+/* The child gets a session of its own, default signals, `environment` (NULL for none), and `fds` as
+ * its only descriptors, with /dev/null for -1. Returns its pid, or -1 with errno set. */
+pid_t qs_spawn(const char *const *argv, const char *const *environment, const int *fds,
+               size_t count);
+
+#endif

@@ -1,0 +1,54 @@
+#include "os/linux/shared/spec.h"
+
+#include "base/protocol.h"
+#include "os/linux/shared/io.h"
+
+void qs_spec_put(qs_buffer *out, const qs_spec *spec) {
+  qs_policy_put(out, &spec->policy);
+  qs_put_number(out, spec->features.isolated);
+  qs_put_number(out, spec->features.landlock_abi);
+  qs_put_number(out, spec->features.broker);
+  qs_put_number(out, spec->features.borrows_sockets);
+  qs_put_number(out, spec->own_root);
+  qs_put_number(out, spec->watch_reads);
+  qs_put_number(out, spec->report_reads);
+  qs_put_number(out, spec->terminal);
+  qs_put_number(out, spec->grant_count);
+  for (size_t i = 0; i < spec->grant_count; i++) {
+    qs_put_text(out, spec->grants[i].path);
+    qs_put_number(out, spec->grants[i].write);
+    qs_put_number(out, spec->grants[i].device);
+    qs_put_number(out, spec->grants[i].inode);
+  }
+}
+
+bool qs_spec_get(qs_reader *in, qs_arena *arena, qs_spec *spec) {
+  qs_policy_get(in, arena, &spec->policy);
+  spec->features.isolated = qs_get_number(in);
+  spec->features.landlock_abi = (unsigned)qs_get_number(in);
+  spec->features.broker = qs_get_number(in);
+  spec->features.borrows_sockets = qs_get_number(in);
+  spec->own_root = qs_get_number(in);
+  spec->watch_reads = qs_get_number(in);
+  spec->report_reads = qs_get_number(in);
+  spec->terminal = qs_get_number(in);
+  spec->grant_count = qs_get_count(in);
+  spec->grants = qs_arena_alloc(arena, spec->grant_count * sizeof *spec->grants);
+  for (size_t i = 0; spec->grants && i < spec->grant_count; i++) {
+    spec->grants[i].path = qs_get_text(in);
+    spec->grants[i].write = qs_get_number(in);
+    spec->grants[i].device = qs_get_number(in);
+    spec->grants[i].inode = qs_get_number(in);
+  }
+  return !in->failed && !arena->failed;
+}
+
+void qs_send_failure(int channel, const qs_error *err, bool may_retry) {
+  qs_buffer frame = {0};
+  qs_frame_begin(&frame, QS_FAILED);
+  qs_put_error(&frame, err);
+  qs_put_number(&frame, may_retry);
+  qs_frame_end(&frame, 0);
+  qs_send_frame(channel, &frame, NULL, 0);
+  qs_buffer_free(&frame);
+}

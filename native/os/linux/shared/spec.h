@@ -1,0 +1,85 @@
+/* What the host asks of a session's keeper, and through it of a command's supervisor. */
+#ifndef QS_LINUX_SPEC_H
+#define QS_LINUX_SPEC_H
+
+#include "policy/policy.h"
+
+/* How the names of session folders start. */
+#define QS_SESSION_PREFIX "s-"
+
+/* The descriptor on which the keeper and the launcher take their orders. */
+enum { QS_CONTROL_FD = 3 };
+
+typedef enum {
+  QS_KEEP,    /* to the keeper, first: text session folder; number: whether to sweep */
+  QS_PREPARE, /* to the keeper: bytes launch, bytes spec; the slot's first descriptors */
+  QS_READY,   /* from a launcher, with its network namespace */
+  QS_FORK     /* to a launcher: bytes spec; number aspects in cgroups, serial; all descriptors */
+} qs_order;
+
+/* A launch is: text bwrap ("" for none); strings its options; text helper; then anything else that
+ * should tell it from another launch. Commands with the same launch share a launcher. */
+
+/* The descriptors of one command's slot. */
+enum {
+  QS_FD_CHANNEL,
+  QS_FD_STDIN,
+  QS_FD_STDOUT,
+  QS_FD_STDERR,
+  QS_FD_FROM_HOST,              /* how many the host makes; the keeper adds the rest */
+  QS_FD_LIFE = QS_FD_FROM_HOST, /* its closing tells the keeper that the slot has ended */
+  QS_FD_TREE_LOCK,
+  QS_FD_BOARD,
+  QS_FD_CGROUP,      /* a v2 folder */
+  QS_FD_JOIN_MEMORY, /* this and the next two: files to write "0" to */
+  QS_FD_JOIN_PIDS,
+  QS_FD_JOIN_CPU,
+  QS_FD_MEMORY_EVENTS,
+  QS_FD_MEMORY_STAT,
+  QS_FD_PIDS_EVENTS,
+  QS_FD_COUNT
+};
+
+/* What the kernel offers. All but the first two are the exit code of the helper's `features`. */
+typedef struct {
+  bool isolated; /* in bubblewrap's namespaces */
+  unsigned landlock_abi;
+  bool broker;          /* seccomp notification works, and the caller's memory can be read */
+  bool borrows_sockets; /* pidfd_getfd works */
+} qs_features;
+
+enum { QS_HAS_FILTERS = 1, QS_HAS_BROKER = 2, QS_HAS_GETFD = 4, QS_FEATURES_RAN = 64 };
+
+/* The exit code of the helper's `selftest`: a bit for each attempt that succeeded. */
+enum {
+  QS_WROTE_INSIDE = 1,
+  QS_WROTE_OUTSIDE = 2,
+  QS_READ_OUTSIDE = 4,
+  QS_WROTE_PATTERN = 8,
+  QS_CONNECTED = 16,
+  QS_SELFTEST_RAN = 64
+};
+
+/* A file or folder of the host's that the kernel is to let a command reach. */
+typedef struct {
+  const char *path;
+  bool write;
+  uint64_t device, inode; /* what it was when the policy was compiled; 0 for whatever is there */
+} qs_grant;
+
+typedef struct {
+  qs_policy policy;
+  qs_features features;
+  qs_grant *grants;
+  size_t grant_count;
+  bool own_root; /* "/" is the sandbox's own, not the host's */
+  bool watch_reads, report_reads, terminal;
+} qs_spec;
+
+void qs_spec_put(qs_buffer *out, const qs_spec *spec);
+bool qs_spec_get(qs_reader *in, qs_arena *arena, qs_spec *spec);
+
+/* Tells the host, on a slot's channel, why its command did not start. */
+void qs_send_failure(int channel, const qs_error *err, bool may_retry);
+
+#endif

@@ -1,0 +1,91 @@
+/* All that the portable core asks of an operating system. Everything here may block, so it is
+ * called on the threadpool, and for one session by one thread at a time; the exceptions say so. */
+#ifndef QS_OS_OS_H
+#define QS_OS_OS_H
+
+#include "policy/compile.h"
+#include "policy/strength.h"
+
+/* What stays the same for a core's whole life. */
+typedef struct {
+  const cJSON *tables, *system;
+  const char *helper;
+  qs_strings own_paths, app_paths;
+} qs_context;
+
+typedef struct {
+  char problem[640], fix[768];
+} qs_note;
+
+/* What a probe found. Plain data, free to copy. */
+typedef struct {
+  bool available;
+  const char *type;
+  char shell[256];
+  qs_enforcement enforcement;
+  qs_note notes[8];
+  size_t note_count;
+  unsigned features; /* this and `tool` mean something to the back end alone */
+  char tool[1024];
+} qs_host;
+
+typedef struct qs_os_session qs_os_session;
+
+/* A confined process that waits for its command, as descriptors that libuv can open as pipes. */
+enum { QS_SLOT_CHANNEL, QS_SLOT_STDIN, QS_SLOT_STDOUT, QS_SLOT_STDERR, QS_SLOT_FDS };
+typedef struct {
+  int fds[QS_SLOT_FDS];
+} qs_slot;
+
+typedef struct {
+  bool report_reads, terminal;
+} qs_slot_options;
+
+/* This system's key in config/system.json, and its disk. Neither blocks. */
+const char *qs_os_name(void);
+const qs_disk *qs_os_disk(void);
+
+/* Finds the best back end by running a command in it. */
+void qs_os_probe(const qs_context *context, const cJSON *host_env, qs_host *host);
+
+/* How well `host` holds this particular policy. */
+qs_enforcement qs_os_enforcement(const qs_host *host, const qs_compiled *compiled);
+
+/* Does not block, and touches nothing yet. NULL if memory ran out. */
+qs_os_session *qs_os_session_new(const qs_context *context);
+
+/* Ends its processes, removes its folders and frees it. */
+void qs_os_session_close(qs_os_session *session);
+
+/* Makes the session's and the workspace's folders, and fills in the back end's part of `around`. */
+bool qs_os_surround(qs_os_session *session, const qs_host *host, qs_resolver *resolver,
+                    qs_surroundings *around, qs_error *err);
+
+/* Appends the plan for a command to `plan`. Commands with equal plans can take each other's slots.
+ */
+bool qs_os_plan(qs_os_session *session, const qs_host *host, qs_resolver *resolver,
+                const qs_compiled *compiled, const qs_slot_options *options, qs_buffer *plan,
+                qs_error *err);
+
+/* Has later plans start afresh, after a sandbox turned out to be dead or out of date. */
+void qs_os_session_renew(qs_os_session *session);
+
+/* Orders a slot without waiting for it. If it cannot be made, its channel says why. */
+bool qs_os_prepare(qs_os_session *session, const qs_buffer *plan, qs_slot *slot, qs_error *err);
+
+/* These three do not block. */
+bool qs_os_slot_is_alive(const qs_slot *slot);
+void qs_os_slot_close(qs_slot *slot);
+/* What one of a slot's pipes holds right now; 0 for nothing. */
+size_t qs_os_read_ready(int fd, char *bytes, size_t size);
+
+/* The host's own file calls. `path` is absolute. */
+enum { QS_LARGEST_FILE = 256 << 20 };
+bool qs_os_read_file(const qs_policy *policy, const char *path, qs_buffer *content, qs_error *err);
+bool qs_os_write_file(qs_os_session *session, const qs_policy *policy, const char *path,
+                      const qs_buffer *content, qs_error *err);
+
+/* As qs_may_write, with all that the back end adds to it. `place` was resolved in `arena`. */
+qs_verdict qs_os_explain_write(qs_arena *arena, const qs_policy *policy, const qs_resolved *place);
+
+#endif

@@ -1,0 +1,249 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "policy/compiler.h"
+#include "policy/git_places.h"
+#include "policy/path.h"
+#include "policy/pattern.h"
+
+void qs_add_rule(qs_compiler *c, qs_rule rule) {
+  qs_policy *policy = c->policy;
+  qs_rule *rules = qs_arena_grow(c->arena, policy->rules, policy->rule_count, sizeof rule);
+  if (!rules) return;
+  if (!rule.pattern) rule.pattern = "";
+  if (qs_path_within(rule.path, "/dev")) rule.flags |= QS_RULE_DEVICE;
+  rules[policy->rule_count++] = rule;
+  policy->rules = rules;
+}
+
+static void add_root(qs_compiler *c, qs_resolved place, bool write) {
+  qs_root *roots = qs_arena_grow(c->arena, c->out->roots, c->out->root_count, sizeof *roots);
+  if (!roots) return;
+  roots[c->out->root_count++] = (qs_root){place, write};
+  c->out->roots = roots;
+}
+
+void qs_add_path_rule(qs_compiler *c, qs_rule rule) {
+  qs_resolved place = qs_resolve(c->resolver, rule.path);
+  bool allows = rule.kind <= QS_ALLOW_WRITE;
+  const char *pinned = allows ? QS_PROTECTED "this symlink leads to an allowed path" : rule.label;
+  rule.path = place.path;
+  qs_add_rule(c, rule);
+  for (size_t i = 0; i < place.links.count; i++)
+    qs_add_rule(c, (qs_rule){.kind = QS_PIN, .path = place.links.items[i], .label = pinned});
+  if (allows) add_root(c, place, rule.kind == QS_ALLOW_WRITE);
+}
+
+/* Whether a denyRead covers `path`, other than one on the whole home folder or more. */
+static bool is_singled_out(const qs_policy *policy, const char *path) {
+  for (size_t i = 0; i < policy->rule_count; i++) {
+    const qs_rule *rule = &policy->rules[i];
+    if (rule->kind == QS_DENY_READ && !rule->pattern[0] && qs_path_within(path, rule->path) &&
+        !qs_path_within(policy->home, rule->path))
+      return true;
+  }
+  return false;
+}
+
+void qs_add_system_path(qs_compiler *c, const char *path, const char *label) {
+  qs_resolved place = qs_resolve(c->resolver, path);
+  if (place.entry.type != QS_FILE && place.entry.type != QS_FOLDER) return;
+  /* A command may have planted a symlink that it can write, to be shown what it leads to. */
+  for (size_t i = 0; i < place.links.count; i++)
+    if (qs_may_write(c->policy, place.links.items[i]).allowed) return;
+  if (!qs_folder_verdict(c->policy, place.path, false).allowed) {
+    if (qs_path_within(c->policy->home, place.path) || is_singled_out(c->policy, place.path))
+      return;
+    qs_add_rule(c, (qs_rule){QS_ALLOW_READ, QS_RULE_SYSTEM, place.path, "", label});
+  } else if (place.links.count == 0) {
+    return;
+  }
+  add_root(c, place, false);
+}
+
+const char *qs_table_path(qs_compiler *c, const char *entry) {
+  size_t head = strcspn(entry, "/");
+  const char *base = entry[0] == '~' ? c->around->home : "/";
+  if (entry[0] == '$') {
+    const char *name = qs_arena_slice(c->arena, entry + 1, head - 1);
+    base = qs_json_text(c->around->env, name);
+    if (!base) base = qs_json_text(c->around->host_env, name);
+    if (!base || base[0] != '/') return NULL;
+  }
+  return qs_path_absolute(c->arena, base, entry + head + (entry[head] == '/'));
+}
+
+qs_strings qs_table_paths(qs_compiler *c, const cJSON *table, const char *key) {
+  qs_strings entries = qs_json_strings(c->arena, table, key), paths = {0};
+  for (size_t i = 0; i < entries.count; i++) {
+    const char *path = qs_table_path(c, entries.items[i]);
+    if (path) qs_strings_add(c->arena, &paths, path);
+  }
+  return paths;
+}
+
+static void add_all(qs_compiler *c, const qs_strings *paths, qs_rule rule) {
+  for (size_t i = 0; i < paths->count; i++) {
+    rule.path = paths->items[i];
+    (rule.flags & QS_RULE_PROVIDED ? qs_add_rule : qs_add_path_rule)(c, rule);
+  }
+}
+
+static void add_system_paths(qs_compiler *c, const qs_strings *paths, const char *label) {
+  for (size_t i = 0; i < paths->count; i++) qs_add_system_path(c, paths->items[i], label);
+}
+
+static void add_own_folders(qs_compiler *c) {
+  const qs_surroundings *around = c->around;
+  unsigned provided = QS_RULE_PROVIDED | QS_RULE_SYSTEM | QS_RULE_SCRATCH;
+  add_all(c, &around->state_roots,
+          (qs_rule){.kind = QS_DENY_READ,
+                    .label = QS_PROTECTED "other sessions' and workspaces' files are kept here"});
+  qs_add_path_rule(c, (qs_rule){QS_ALLOW_WRITE, QS_RULE_SCRATCH, around->temp, "", "TMPDIR"});
+  qs_add_path_rule(c, (qs_rule){QS_ALLOW_WRITE, QS_RULE_SCRATCH, around->cache, "", "caches"});
+  add_all(c, &around->provided_read, (qs_rule){QS_ALLOW_READ, provided, NULL, "", "system"});
+  add_all(c, &around->provided_write, (qs_rule){QS_ALLOW_WRITE, provided, NULL, "", "system"});
+}
+
+static void add_system_folders(qs_compiler *c) {
+  qs_strings folders = qs_table_paths(c, c->around->system, "readable");
+  for (size_t i = 0; i < folders.count; i++) {
+    qs_resolved place = qs_resolve(c->resolver, folders.items[i]);
+    if (place.entry.type != QS_FOLDER) continue;
+    const char *below = qs_path_below(c->policy->home, place.path, false);
+    if (below && below[0] && !qs_folder_verdict(c->policy, c->policy->home, false).allowed)
+      qs_add_rule(c, (qs_rule){QS_DENY_READ, 0, c->policy->home, "", QS_OUTSIDE_READ});
+    add_root(c, place, false);
+    qs_add_rule(c, (qs_rule){QS_ALLOW_READ, QS_RULE_SYSTEM, place.path, "", "system"});
+  }
+}
+
+/* Protects the places that git trusts, and returns the user's own files, which must be readable. */
+static qs_git_places add_git(qs_compiler *c) {
+  qs_policy *policy = c->policy;
+  const cJSON *table = qs_json_at(qs_json_at(c->around->tables, "toolchains"), "git");
+  qs_strings configs = qs_table_paths(c, table, "config");
+  qs_git_places user = {.lists = qs_table_paths(c, table, "read")};
+  for (size_t i = 0; i < configs.count; i++)
+    qs_git_add_settings(c->resolver, policy->home, configs.items[i], &user);
+
+  const char *linked = qs_git_linked_repository(c->resolver, policy->workspace);
+  policy->linked_repository = "";
+  if (linked && !qs_path_within(policy->home, linked) && !is_singled_out(policy, linked)) {
+    bool write = qs_folder_verdict(policy, policy->workspace, true).allowed;
+    qs_add_path_rule(c, (qs_rule){write ? QS_ALLOW_WRITE : QS_ALLOW_READ, 0, linked, "",
+                                  "the worktree's repository"});
+    policy->linked_repository = linked;
+  }
+  if (!policy->guard_git) return user;
+
+  qs_rule hook = {.kind = QS_PROTECT, .label = QS_GIT_HOOK_RULE};
+  qs_rule settings = {.kind = QS_PROTECT, .label = QS_GIT_SETTINGS_RULE};
+  add_all(c, &user.settings, settings);
+  add_all(c, &user.hooks, hook);
+  for (size_t i = 0; i < user.loose_hooks.count; i++) {
+    const char *name = qs_path_absolute(c->arena, "/", user.loose_hooks.items[i]);
+    const char *pattern = qs_arena_format(c->arena, "**%s", name);
+    if (name[1] && !qs_is_pattern(name) && !qs_pattern_problem(pattern))
+      qs_add_rule(c, (qs_rule){QS_PROTECT, 0, "/", pattern, hook.label});
+  }
+  /* Repositories inside the workspace are found by the broker, when a command first writes there.
+   */
+  for (const char *tree = policy->workspace; tree[0] && tree[1];
+       tree = qs_path_parent(c->arena, tree)) {
+    qs_git_places places = {0};
+    const char *own = qs_git_folder_of(c->resolver, tree);
+    if (own) qs_git_add_repository(c->resolver, policy->home, tree, own, &places);
+    add_all(c, &places.settings, settings);
+    add_all(c, &places.hooks, hook);
+  }
+  return user;
+}
+
+static void add_protected_places(qs_compiler *c) {
+  const cJSON *table = qs_json_at(c->around->tables, "protected");
+  qs_strings startup = qs_table_paths(c, table, "startup");
+  add_all(c, &startup,
+          (qs_rule){.kind = QS_PROTECT,
+                    .label = QS_PROTECTED "this runs outside the sandbox when the user logs in or "
+                                          "opens a shell; ask the user to change it"});
+  add_all(
+      c, &c->around->own_paths,
+      (qs_rule){.kind = QS_PROTECT, .label = QS_PROTECTED "this is part of the sandbox itself"});
+  c->policy->harmless_git_keys = qs_json_strings(c->arena, table, "harmlessGitKeys");
+  qs_strings *elsewhere = &c->policy->harmless_git_keys_elsewhere;
+  *elsewhere = qs_json_strings(c->arena, table, "harmlessGitKeysOutsideTheProject");
+  for (size_t i = 0; i < c->policy->harmless_git_keys.count; i++)
+    qs_strings_add(c->arena, elsewhere, c->policy->harmless_git_keys.items[i]);
+}
+
+/* Every brokered call is matched against every rule, so drop those that can decide nothing. */
+static void drop_idle_rules(qs_policy *policy) {
+  size_t kept = 0;
+  for (size_t i = 0; i < policy->rule_count; i++) {
+    const qs_rule *rule = &policy->rules[i];
+    bool needed = rule->kind < QS_PROTECT;
+    /* Overwritten entries are copies of kept ones, so every allow rule is still in the array. */
+    for (size_t n = 0; !needed && n < policy->rule_count; n++) {
+      const qs_rule *allow = &policy->rules[n];
+      needed = allow->kind == QS_ALLOW_WRITE &&
+               (qs_path_below(rule->path, allow->path, policy->ignore_case) ||
+                qs_path_below(allow->path, rule->path, policy->ignore_case));
+    }
+    if (needed) policy->rules[kept++] = *rule;
+  }
+  policy->rule_count = kept;
+}
+
+static void keep_read_only(qs_compiler *c, const char *path) {
+  if (qs_path_within(path, "/tmp") && !qs_equal(path, "/tmp") &&
+      !qs_folder_verdict(c->policy, path, true).allowed)
+    qs_add_rule(c, (qs_rule){QS_DENY_WRITE, 0, path, "", QS_OUTSIDE_WRITE});
+}
+
+/* A private /tmp is writable, but for the host's folders that show through it. */
+static void add_private_tmp(qs_compiler *c) {
+  if (!c->around->private_tmp || qs_folder_verdict(c->policy, "/tmp", false).allowed) return;
+  for (size_t i = 0; i < c->out->root_count; i++) keep_read_only(c, c->out->roots[i].place.path);
+  keep_read_only(c, c->policy->home);
+  qs_add_rule(c, (qs_rule){QS_ALLOW_WRITE, QS_RULE_PROVIDED | QS_RULE_SCRATCH, "/tmp", "",
+                           "the session's private /tmp"});
+  c->out->private_tmp = qs_folder_verdict(c->policy, "/tmp", false).allowed;
+}
+
+bool qs_compile(qs_resolver *resolver, const qs_config *config, const qs_surroundings *around,
+                qs_compiled *out, qs_error *err) {
+  const qs_value *values = config->values;
+  qs_policy *policy = &out->policy;
+  qs_compiler c = {resolver->arena, resolver, around, out, policy};
+  memset(out, 0, sizeof *out);
+  out->cache = around->cache;
+  policy->workspace = qs_resolve(resolver, around->workspace).path;
+  policy->home = qs_resolve(resolver, around->home).path;
+  policy->ignore_case = resolver->disk->ignores_case(resolver->disk, policy->workspace);
+  policy->dependency_folders =
+      qs_json_strings(c.arena, qs_json_at(around->tables, "toolchains"), "dependencyFolders");
+  policy->guard_git = !values[QS_ALLOW_GIT_CONFIG].number;
+  policy->limits = (qs_limits){values[QS_MEMORY_LIMIT].number, values[QS_CPU_LIMIT].number,
+                               values[QS_PROCESS_LIMIT].number};
+
+  /* What is opened unasked comes last, since it must know what is denied and what is writable. */
+  qs_compile_environment(&c);
+  if (!qs_compile_entries(&c, config, err)) return false;
+  add_own_folders(&c);
+  qs_git_places git = add_git(&c);
+  add_protected_places(&c);
+  drop_idle_rules(policy);
+  add_system_folders(&c);
+  qs_strings linked_files = qs_table_paths(&c, around->system, "linkedFiles");
+  add_system_paths(&c, &linked_files, "system");
+  add_system_paths(&c, &around->app_paths, "the app's own files");
+  add_system_paths(&c, &git.settings, "git's user settings");
+  add_system_paths(&c, &git.lists, "git's user settings");
+  qs_compile_toolchains(&c);
+  add_private_tmp(&c);
+  if (!c.arena->failed) return true;
+  return qs_fail(
+      err, QS_EXECUTION_FAILED,
+      "the rules could not be resolved: memory or descriptors ran out, or a disk failed");
+}

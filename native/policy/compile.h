@@ -1,0 +1,54 @@
+/* Options in, one resolved policy out. The disk is seen only through the resolver. */
+#ifndef QS_POLICY_COMPILE_H
+#define QS_POLICY_COMPILE_H
+
+#include "policy/config.h"
+#include "policy/policy.h"
+#include "policy/resolver.h"
+
+/* All that a policy depends on besides its options. Paths are absolute. */
+typedef struct {
+  const cJSON *tables; /* the files of config/, by name */
+  const cJSON *system; /* this OS's part of config/system.json */
+  const cJSON *host_env, *env;
+  const char *home, *workspace;
+  const char *temp, *cache; /* the session's and the workspace's own folders */
+  qs_strings state_roots;   /* the folders that hold those of every session and workspace */
+  qs_strings own_paths, app_paths;
+  qs_strings provided_read, provided_write; /* what the back end makes itself, such as /dev/null */
+  bool private_tmp;                         /* whether it can make a /tmp of its own */
+} qs_surroundings;
+
+/* An allowed path as the disk has it now. */
+typedef struct {
+  qs_resolved place;
+  bool write;
+} qs_root;
+
+/* A file that the host is to put in the workspace's cache folder. */
+typedef struct {
+  const char *name, *text;
+} qs_cache_file;
+
+typedef struct {
+  qs_policy policy;
+  qs_root *roots;
+  size_t root_count;
+  bool private_tmp;
+  qs_strings environment; /* NAME=value */
+  const char *cache;
+  qs_cache_file *cache_files;
+  size_t cache_file_count;
+} qs_compiled;
+
+/* `out` lives in the resolver's arena, and points into `config` and `around`. */
+bool qs_compile(qs_resolver *resolver, const qs_config *config, const qs_surroundings *around,
+                qs_compiled *out, qs_error *err);
+
+/* The value of a variable in a list of NAME=value, or NULL. */
+const char *qs_environment_get(const qs_strings *environment, const char *name);
+
+/* The first executable file of that name in the absolute folders of a PATH, or NULL. */
+const char *qs_find_program(qs_resolver *resolver, const char *search_path, const char *name);
+
+#endif

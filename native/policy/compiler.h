@@ -1,0 +1,37 @@
+/* What the parts of the policy compiler share. Not for use outside it. */
+#ifndef QS_POLICY_COMPILER_H
+#define QS_POLICY_COMPILER_H
+
+#include "policy/compile.h"
+
+typedef struct {
+  qs_arena *arena;
+  qs_resolver *resolver;
+  const qs_surroundings *around;
+  qs_compiled *out;
+  qs_policy *policy;
+} qs_compiler;
+
+void qs_add_rule(qs_compiler *c, qs_rule rule);
+
+/* Adds a rule on `rule.path`, which may pass through symlinks, and pins those. */
+void qs_add_path_rule(qs_compiler *c, qs_rule rule);
+
+/* Makes `path` readable, unless it is readable already, missing, or not fit to be opened unasked.
+ */
+void qs_add_system_path(qs_compiler *c, const char *path, const char *label);
+
+/* Expands the "~" or "$NAME" that starts a path in a table. NULL if that gives no absolute path. */
+const char *qs_table_path(qs_compiler *c, const char *entry);
+
+/* The expanded paths of the array `key`. */
+qs_strings qs_table_paths(qs_compiler *c, const cJSON *table, const char *key);
+
+/* The absolute folders of a PATH. */
+qs_strings qs_search_folders(qs_arena *arena, const char *search_path);
+
+bool qs_compile_entries(qs_compiler *c, const qs_config *config, qs_error *err);
+void qs_compile_environment(qs_compiler *c);
+void qs_compile_toolchains(qs_compiler *c);
+
+#endif

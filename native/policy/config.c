@@ -1,0 +1,128 @@
+#include "policy/config.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "policy/values.h"
+
+typedef struct {
+  const char *flat;   /* NULL where there is only the nested form */
+  const char *nested; /* with dots; NULL where there is only the flat form */
+  qs_value_parser *parse;
+} option_form;
+
+static const option_form forms[QS_OPTION_COUNT] = {
+    [QS_NETWORK_ENABLED] = {"networkEnabled", "network.enabled", qs_parse_flag},
+    [QS_ALLOWED_DOMAINS] = {"allowedDomains", "network.allowedDomains", qs_parse_domains},
+    [QS_DENIED_DOMAINS] = {"deniedDomains", "network.deniedDomains", qs_parse_domains},
+    [QS_ALLOW_UNIX_SOCKETS] = {"allowUnixSockets", "network.allowUnixSockets", qs_parse_paths},
+    [QS_ALLOW_READ_LIST] = {"allowRead", "filesystem.allowRead", qs_parse_paths},
+    [QS_DENY_READ_LIST] = {"denyRead", "filesystem.denyRead", qs_parse_patterns},
+    [QS_ALLOW_WRITE_LIST] = {"allowWrite", "filesystem.allowWrite", qs_parse_paths},
+    [QS_DENY_WRITE_LIST] = {"denyWrite", "filesystem.denyWrite", qs_parse_patterns},
+    [QS_ALLOW_GIT_CONFIG] = {"allowGitConfig", "filesystem.allowGitConfig", qs_parse_flag},
+    [QS_MEMORY_LIMIT] = {"memoryLimit", "resources.memory", qs_parse_size},
+    [QS_CPU_LIMIT] = {"cpuLimit", "resources.cpu", qs_parse_cores},
+    [QS_TIMEOUT_MS] = {"timeout", "resources.timeout", qs_parse_seconds},
+    [QS_PROCESS_LIMIT] = {"processLimit", "resources.processes", qs_parse_count},
+    [QS_PROGRAM_MODE] = {NULL, "commandPolicy.mode", qs_parse_program_mode},
+    [QS_PROGRAM_LIST] = {NULL, "commandPolicy.list", qs_parse_programs},
+    [QS_UNENFORCED] = {"unenforced", NULL, qs_parse_unenforced},
+    [QS_MODE] = {"mode", NULL, qs_parse_mode},
+    [QS_ON_DARWIN] = {NULL, "platform.darwin.enabled", qs_parse_flag},
+    [QS_ON_LINUX] = {NULL, "platform.linux.enabled", qs_parse_flag},
+    [QS_ON_WIN32] = {NULL, "platform.win32.enabled", qs_parse_flag},
+    [QS_SHOW_NOTIFICATIONS] = {NULL, "preferences.showNotifications", qs_parse_flag},
+    [QS_ASK_FOR_DANGEROUS_OPS] = {NULL, "preferences.askForDangerousOps", qs_parse_flag},
+    [QS_AUDIT_LOGGING] = {NULL, "preferences.auditLogging", qs_parse_flag},
+    [QS_GRANT_READ] = {NULL, "grant.read", qs_parse_literal_paths},
+    [QS_GRANT_WRITE] = {NULL, "grant.write", qs_parse_literal_paths},
+    [QS_GRANT_DOMAINS] = {NULL, "grant.domains", qs_parse_domains},
+};
+
+/* One object being read: the options it may set, and those it has set so far. */
+typedef struct {
+  qs_arena *arena;
+  size_t first, end;
+  qs_config found;
+  qs_error *err;
+} reading;
+
+static bool same_value(const qs_value *a, const qs_value *b) {
+  if (a->number != b->number || a->list.count != b->list.count) return false;
+  for (size_t i = 0; i < a->list.count; i++)
+    if (!qs_strings_has(&b->list, a->list.items[i]) || !qs_strings_has(&a->list, b->list.items[i]))
+      return false;
+  return true;
+}
+
+static bool set_option(reading *r, size_t option, const char *field, const cJSON *json) {
+  qs_value value = {.field = field}, *earlier = &r->found.values[option];
+  if (!forms[option].parse(r->arena, json, &value, r->err)) return false;
+  if (earlier->field && !same_value(earlier, &value))
+    return qs_fail_field(r->err, field, "disagrees with %s, which is the same setting. Give one.",
+                         earlier->field);
+  *earlier = value;
+  return true;
+}
+
+/* Whether the two differ in letter case alone, or only in their last two letters. */
+static bool resembles(const char *typed, const char *known) {
+  size_t a = strlen(typed), b = strlen(known), longer = a > b ? a : b;
+  return longer > 4 && qs_same_start(typed, known, longer - 2, true);
+}
+
+static bool fail_unknown(reading *r, const char *field) {
+  for (size_t i = r->first; i < r->end; i++) {
+    const char *names[] = {forms[i].flat, forms[i].nested};
+    for (size_t n = 0; n < QS_COUNT(names); n++)
+      if (names[n] && resembles(field, names[n]))
+        return qs_fail_field(r->err, field, "unknown option. Did you mean %s?", names[n]);
+  }
+  return qs_fail_field(r->err, field, "unknown option. Check its spelling, or remove it.");
+}
+
+static bool read_object(reading *r, const char *prefix, const cJSON *object);
+
+static bool read_member(reading *r, const char *prefix, const cJSON *member) {
+  const char *field = member->string;
+  if (prefix[0]) field = qs_arena_format(r->arena, "%s.%s", prefix, field);
+  if (r->arena->failed) return qs_fail_memory(r->err);
+  size_t length = strlen(field);
+  for (size_t i = r->first; i < r->end && !strchr(member->string, '.'); i++) {
+    const option_form *form = &forms[i];
+    if (form->flat && qs_equal(field, form->flat)) return set_option(r, i, field, member);
+    if (!form->nested || strncmp(form->nested, field, length) != 0) continue;
+    if (form->nested[length] == '\0') return set_option(r, i, field, member);
+    if (form->nested[length] == '.') return read_object(r, field, member);
+  }
+  return fail_unknown(r, field);
+}
+
+static bool read_object(reading *r, const char *prefix, const cJSON *object) {
+  const cJSON *member;
+  if (!cJSON_IsObject(object))
+    return qs_fail_field(r->err, prefix[0] ? prefix : "config", "must be an object.");
+  cJSON_ArrayForEach(member, object) {
+    if (!read_member(r, prefix, member)) return false;
+  }
+  return true;
+}
+
+static bool apply(reading *r, qs_config *config, const char *prefix, const cJSON *object) {
+  if (!read_object(r, prefix, object)) return false;
+  if (r->arena->failed) return qs_fail_memory(r->err);
+  for (size_t i = r->first; i < r->end; i++)
+    if (r->found.values[i].field) config->values[i] = r->found.values[i];
+  return true;
+}
+
+bool qs_config_apply(qs_arena *arena, qs_config *config, const cJSON *layer, qs_error *err) {
+  reading r = {.arena = arena, .first = 0, .end = QS_GRANT_READ, .err = err};
+  return apply(&r, config, "", layer);
+}
+
+bool qs_config_grant(qs_arena *arena, qs_config *config, const cJSON *grant, qs_error *err) {
+  reading r = {.arena = arena, .first = QS_GRANT_READ, .end = QS_OPTION_COUNT, .err = err};
+  return apply(&r, config, "grant", grant);
+}

@@ -1,0 +1,58 @@
+/* Options, checked and stacked: SandboxConfig in its flat and nested forms. */
+#ifndef QS_POLICY_CONFIG_H
+#define QS_POLICY_CONFIG_H
+
+#include <stdint.h>
+
+#include "policy/json.h"
+
+typedef enum { QS_UNENFORCED_STRICT, QS_UNENFORCED_REFUSE, QS_UNENFORCED_REPORT } qs_unenforced;
+typedef enum { QS_BLACKLIST, QS_WHITELIST } qs_program_mode;
+
+typedef enum {
+  QS_NETWORK_ENABLED,
+  QS_ALLOWED_DOMAINS,
+  QS_DENIED_DOMAINS,
+  QS_ALLOW_UNIX_SOCKETS,
+  QS_ALLOW_READ_LIST,
+  QS_DENY_READ_LIST,
+  QS_ALLOW_WRITE_LIST,
+  QS_DENY_WRITE_LIST,
+  QS_ALLOW_GIT_CONFIG,
+  QS_MEMORY_LIMIT, /* bytes */
+  QS_CPU_LIMIT,    /* thousandths of a core */
+  QS_TIMEOUT_MS,
+  QS_PROCESS_LIMIT,
+  QS_PROGRAM_MODE,
+  QS_PROGRAM_LIST,
+  QS_UNENFORCED,
+  QS_MODE,
+  QS_ON_DARWIN,
+  QS_ON_LINUX,
+  QS_ON_WIN32,
+  QS_SHOW_NOTIFICATIONS,
+  QS_ASK_FOR_DANGEROUS_OPS,
+  QS_AUDIT_LOGGING,
+  QS_GRANT_READ,
+  QS_GRANT_WRITE,
+  QS_GRANT_DOMAINS,
+  QS_OPTION_COUNT
+} qs_option;
+
+typedef struct {
+  const char *field; /* as the caller spelt it; NULL while unset */
+  uint64_t number;   /* a flag, a choice, or an amount with 0 for no limit */
+  qs_strings list;
+} qs_value;
+
+typedef struct {
+  qs_value values[QS_OPTION_COUNT];
+} qs_config;
+
+/* Lays one SandboxConfig over `config`. On failure `config` is as it was. */
+bool qs_config_apply(qs_arena *arena, qs_config *config, const cJSON *layer, qs_error *err);
+
+/* Sets the QS_GRANT options from a call's `grant`. */
+bool qs_config_grant(qs_arena *arena, qs_config *config, const cJSON *grant, qs_error *err);
+
+#endif

@@ -1,0 +1,136 @@
+#include "policy/git_places.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "policy/git_config.h"
+#include "policy/path.h"
+
+enum { MOST_SETTINGS_FILES = 256 };
+
+/* As git has it: "~/" is the home folder, and ".." is left for the disk to resolve. */
+static const char *locate(qs_arena *arena, const char *home, const char *base, const char *path) {
+  if (home && qs_starts_with(path, "~/")) return qs_path_join(arena, home, path + 2);
+  return path[0] == '/' ? path : qs_path_join(arena, base, path);
+}
+
+static qs_git_config read_config(qs_resolver *resolver, const char *path) {
+  qs_git_config config = {0};
+  const char *text = qs_read_text(resolver, path);
+  if (text) qs_git_config_parse(resolver->arena, text, strlen(text), &config);
+  return config;
+}
+
+static void add_once(qs_arena *arena, qs_strings *list, const char *path) {
+  if (!qs_strings_has(list, path)) qs_strings_add(arena, list, path);
+}
+
+static bool is_include(const char *key) {
+  return qs_equal(key, "include.path") ||
+         (qs_starts_with(key, "includeif.") && qs_ends_with(key, ".path"));
+}
+
+void qs_git_add_settings(qs_resolver *resolver, const char *home, const char *path,
+                         qs_git_places *places) {
+  qs_arena *arena = resolver->arena;
+  size_t next = places->settings.count;
+  add_once(arena, &places->settings, path);
+  for (; next < places->settings.count && next < MOST_SETTINGS_FILES; next++) {
+    const char *file = places->settings.items[next];
+    qs_git_config config = read_config(resolver, file);
+    for (size_t i = 0; i < config.count; i++) {
+      const char *key = config.items[i].key, *value = config.items[i].value;
+      if (!value || !value[0]) continue;
+      bool loose = value[0] != '/' && !qs_starts_with(value, "~/");
+      if (is_include(key))
+        add_once(arena, &places->settings, locate(arena, home, qs_path_parent(arena, file), value));
+      else if (qs_equal(key, "core.hookspath") && loose)
+        add_once(arena, &places->loose_hooks, value);
+      else if (qs_equal(key, "core.hookspath"))
+        add_once(arena, &places->hooks, locate(arena, home, "/", value));
+      else if (!loose &&
+               (qs_equal(key, "core.excludesfile") || qs_equal(key, "core.attributesfile")))
+        add_once(arena, &places->lists, locate(arena, home, "/", value));
+    }
+  }
+}
+
+/* The real path that the one-line file `folder`/`name` gives after `prefix`, or NULL. */
+static const char *follow(qs_resolver *resolver, const char *folder, const char *name,
+                          const char *prefix) {
+  qs_arena *arena = resolver->arena;
+  const char *text = qs_read_text(resolver, qs_path_join(arena, folder, name));
+  if (!text || !qs_starts_with(text, prefix)) return NULL;
+  text += strlen(prefix);
+  const char *path = qs_arena_slice(arena, text, strcspn(text, "\r\n"));
+  return qs_resolve(resolver, locate(arena, NULL, folder, path)).path;
+}
+
+/* A hook is often a symlink to a script in the work tree. */
+static void add_linked_hooks(qs_resolver *resolver, const char *folder, qs_git_places *places) {
+  qs_resolved hooks = qs_resolve(resolver, folder);
+  if (hooks.entry.type != QS_FOLDER) return;
+  qs_strings names = resolver->disk->list(resolver->disk, resolver->arena, hooks.path, true);
+  for (size_t i = 0; i < names.count; i++)
+    add_once(resolver->arena, &places->hooks,
+             qs_path_join(resolver->arena, folder, names.items[i]));
+}
+
+const char *qs_git_folder_of(qs_resolver *resolver, const char *work_tree) {
+  qs_resolved dot_git = qs_resolve(resolver, qs_path_join(resolver->arena, work_tree, ".git"));
+  if (dot_git.entry.type == QS_FILE) return follow(resolver, work_tree, ".git", "gitdir: ");
+  return dot_git.entry.type == QS_FOLDER ? dot_git.path : NULL;
+}
+
+void qs_git_add_repository(qs_resolver *resolver, const char *home, const char *work_tree,
+                           const char *own, qs_git_places *places) {
+  qs_arena *arena = resolver->arena;
+  const char *common = follow(resolver, own, "commondir", "");
+  if (!common) common = own;
+
+  const char *configs[] = {qs_path_join(arena, common, "config"),
+                           qs_path_join(arena, own, "config.worktree")};
+  for (size_t i = 0; i < QS_COUNT(configs); i++) {
+    qs_git_places found = {.hooks = places->hooks, .loose_hooks = places->loose_hooks};
+    qs_git_add_settings(resolver, home, configs[i], &found);
+    places->hooks = found.hooks;
+    places->loose_hooks = found.loose_hooks;
+    size_t first = qs_look(resolver, configs[i]).type == QS_LINK ? 0 : 1;
+    for (size_t n = first; n < found.settings.count; n++)
+      add_once(arena, &places->settings, found.settings.items[n]);
+  }
+
+  for (size_t i = 0; i < places->loose_hooks.count; i++) {
+    const char *folder = qs_path_join(arena, work_tree, places->loose_hooks.items[i]);
+    /* husky's hooks in "_" only run the scripts of the same names one folder up. */
+    if (qs_ends_with(folder, ".husky/_") && qs_resolve(resolver, folder).entry.type == QS_FOLDER)
+      folder = qs_path_parent(arena, folder);
+    add_once(arena, &places->hooks, folder);
+  }
+  const char *usual = qs_path_join(arena, common, "hooks");
+  if (qs_look(resolver, usual).type == QS_LINK) add_once(arena, &places->hooks, usual);
+  for (size_t i = places->hooks.count; i-- > 0;)
+    add_linked_hooks(resolver, places->hooks.items[i], places);
+  add_linked_hooks(resolver, usual, places);
+}
+
+const char *qs_git_linked_repository(qs_resolver *resolver, const char *work_tree) {
+  qs_arena *arena = resolver->arena;
+  const char *pointer = qs_path_join(arena, work_tree, ".git");
+  if (qs_look(resolver, pointer).type != QS_FILE) return NULL;
+  const char *own = follow(resolver, work_tree, ".git", "gitdir: ");
+  if (!own || qs_look(resolver, qs_path_join(arena, own, "HEAD")).type != QS_FILE) return NULL;
+
+  const char *common = follow(resolver, own, "commondir", "");
+  if (common) {
+    const char *back = follow(resolver, own, "gitdir", "");
+    bool nested = qs_equal(qs_path_parent(arena, own), qs_path_join(arena, common, "worktrees"));
+    bool real = qs_look(resolver, qs_path_join(arena, common, "objects")).type != QS_MISSING;
+    return back && qs_equal(back, pointer) && nested && real ? common : NULL;
+  }
+  qs_git_config config = read_config(resolver, qs_path_join(arena, own, "config"));
+  const char *back = qs_git_config_get(&config, "core.worktree");
+  if (!back || !qs_equal(qs_resolve(resolver, locate(arena, NULL, own, back)).path, work_tree))
+    return NULL;
+  return own;
+}

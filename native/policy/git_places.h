@@ -1,0 +1,34 @@
+/* Where git looks for a work tree's repository, settings and hooks. */
+#ifndef QS_POLICY_GIT_PLACES_H
+#define QS_POLICY_GIT_PLACES_H
+
+#include "policy/resolver.h"
+
+#define QS_GIT_RULE(reason) QS_PROTECTED reason "; set allowGitConfig to allow it"
+#define QS_GIT_HOOK_RULE QS_GIT_RULE("git would run this hook outside the sandbox")
+#define QS_GIT_SETTINGS_RULE QS_GIT_RULE("git reads settings from here that can start a program")
+
+/* What a set of config files names. The paths are absolute, and may pass through symlinks. */
+typedef struct {
+  qs_strings settings;    /* the files themselves and all that they include */
+  qs_strings lists;       /* ignore and attribute files */
+  qs_strings hooks;       /* hook folders and scripts */
+  qs_strings loose_hooks; /* relative values of core.hooksPath, which start at a work tree */
+} qs_git_places;
+
+/* Adds the config file at `path`, whether or not it exists. */
+void qs_git_add_settings(qs_resolver *resolver, const char *home, const char *path,
+                         qs_git_places *places);
+
+/* The real path of the git folder that the ".git" of `work_tree` is or points at, or NULL. */
+const char *qs_git_folder_of(qs_resolver *resolver, const char *work_tree);
+
+/* Adds what the git folder `own` names beyond its own config file and hooks folder. */
+void qs_git_add_repository(qs_resolver *resolver, const char *home, const char *work_tree,
+                           const char *own, qs_git_places *places);
+
+/* The repository of a linked worktree or a submodule, else NULL. The repository must point back at
+ * `work_tree`: a ".git" file alone, as an archive may hold, opens nothing. */
+const char *qs_git_linked_repository(qs_resolver *resolver, const char *work_tree);
+
+#endif

@@ -1,0 +1,107 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "policy/path.h"
+#include "policy/pattern.h"
+#include "policy/policy.h"
+
+static bool allows(const qs_rule *rule) {
+  return rule->kind == QS_ALLOW_READ || rule->kind == QS_ALLOW_WRITE;
+}
+
+/* Ignoring case only ever denies more: an allowed folder may be on a volume that minds it. */
+static const char *below(const qs_policy *policy, const qs_rule *rule, const char *path) {
+  return qs_path_below(path, rule->path, policy->ignore_case && !allows(rule));
+}
+
+static qs_verdict verdict_of(const qs_rule *rule) {
+  return (qs_verdict){allows(rule), rule->label, rule->flags, rule->pattern[0] != '\0'};
+}
+
+qs_verdict qs_folder_verdict(const qs_policy *policy, const char *path, bool write) {
+  qs_rule_kind other_side = write ? QS_ALLOW_READ : QS_DENY_WRITE;
+  const qs_rule *winner = NULL;
+  const char *deepest = NULL;
+  for (size_t i = 0; i < policy->rule_count; i++) {
+    const qs_rule *rule = &policy->rules[i];
+    if (rule->kind > QS_DENY_WRITE || rule->kind == other_side || rule->pattern[0]) continue;
+    const char *rest = below(policy, rule, path);
+    if (rest && (!winner || rest > deepest || (rest == deepest && !allows(rule)))) {
+      winner = rule;
+      deepest = rest;
+    }
+  }
+  if (winner) return verdict_of(winner);
+  return (qs_verdict){false, write ? QS_OUTSIDE_WRITE : QS_OUTSIDE_READ, 0, false};
+}
+
+static bool is_dependency_folder(const qs_policy *policy, const char *name, size_t length) {
+  for (size_t i = 0; i < policy->dependency_folders.count; i++) {
+    const char *folder = policy->dependency_folders.items[i];
+    if (strncmp(folder, name, length) == 0 && !folder[length]) return true;
+  }
+  return false;
+}
+
+static bool matches_at_any_depth(const qs_policy *policy, const char *pattern, const char *rest) {
+  while (*rest) {
+    size_t length = strcspn(rest, "/");
+    if (qs_pattern_matches_name(pattern, rest, policy->ignore_case)) return true;
+    if (is_dependency_folder(policy, rest, length)) return false;
+    rest += length + (rest[length] == '/');
+  }
+  return false;
+}
+
+static bool only_system_allows(const qs_policy *policy, const char *path) {
+  for (size_t i = 0; i < policy->rule_count; i++) {
+    const qs_rule *rule = &policy->rules[i];
+    if (allows(rule) && !(rule->flags & QS_RULE_SYSTEM) && below(policy, rule, path)) return false;
+  }
+  return true;
+}
+
+/* Whether a rule that beats any allowed folder covers `path`. */
+static bool overrides(const qs_policy *policy, const qs_rule *rule, const char *path) {
+  if (rule->kind <= QS_DENY_WRITE && !rule->pattern[0]) return false;
+  const char *rest = below(policy, rule, path);
+  if (!rest) return false;
+  if (!rule->pattern[0]) return rule->kind == QS_PROTECT || !rest[0];
+  if (rule->flags & QS_RULE_SKIPS_DEPENDENCIES)
+    return matches_at_any_depth(policy, rule->pattern, rest);
+  if (!qs_pattern_matches(rule->pattern, rest, policy->ignore_case)) return false;
+  /* A pattern for everywhere must not hide the system's certificates and libraries. */
+  bool everywhere = qs_equal(rule->path, "/") && qs_starts_with(rule->pattern, "**/");
+  return !everywhere || !only_system_allows(policy, path);
+}
+
+static qs_verdict decide(const qs_policy *policy, const char *path, bool write) {
+  qs_verdict verdict = qs_folder_verdict(policy, path, write);
+  for (size_t i = 0; verdict.allowed && i < policy->rule_count; i++) {
+    const qs_rule *rule = &policy->rules[i];
+    if ((write || rule->kind == QS_DENY_READ) && overrides(policy, rule, path))
+      return verdict_of(rule);
+  }
+  return verdict;
+}
+
+qs_verdict qs_may_read(const qs_policy *policy, const char *path) {
+  return decide(policy, path, false);
+}
+
+qs_verdict qs_may_write(const qs_policy *policy, const char *path) {
+  return decide(policy, path, true);
+}
+
+qs_verdict qs_may_link(const qs_policy *policy, const char *path) {
+  qs_verdict verdict = qs_may_write(policy, path);
+  for (size_t i = 0; verdict.allowed && i < policy->rule_count; i++) {
+    const qs_rule *rule = &policy->rules[i];
+    if (rule->flags & QS_RULE_SYSTEM || !qs_path_below(rule->path, path, policy->ignore_case))
+      continue;
+    verdict.allowed = false;
+    verdict.rule =
+        allows(rule) ? QS_PROTECTED "a symlink here would redirect an allowed path" : rule->label;
+  }
+  return verdict;
+}

@@ -1,0 +1,57 @@
+#include "policy/path.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+const char *qs_path_below(const char *path, const char *folder, bool fold) {
+  if (folder[0] == '/' && !folder[1]) return path[0] == '/' ? path + 1 : NULL;
+  for (; *folder; path++, folder++)
+    if (*path != *folder && !(fold && qs_lower(*path) == qs_lower(*folder))) return NULL;
+  return *path == '/' ? path + 1 : *path ? NULL : path;
+}
+
+bool qs_path_within(const char *path, const char *folder) {
+  return qs_path_below(path, folder, false) != NULL;
+}
+
+const char *qs_path_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+const char *qs_path_parent(qs_arena *arena, const char *path) {
+  size_t length = (size_t)(qs_path_name(path) - path);
+  return length <= 1 ? "/" : qs_arena_slice(arena, path, length - 1);
+}
+
+const char *qs_path_join(qs_arena *arena, const char *folder, const char *rest) {
+  size_t head = qs_equal(folder, "/") ? 0 : strlen(folder), tail = strlen(rest);
+  if (tail == 0) return folder;
+  char *path = qs_arena_alloc(arena, head + tail + 2);
+  if (!path) return "/";
+  memcpy(path, folder, head);
+  path[head] = '/';
+  memcpy(path + head + 1, rest, tail + 1);
+  return path;
+}
+
+const char *qs_path_absolute(qs_arena *arena, const char *base, const char *path) {
+  if (path[0] != '/') path = qs_path_join(arena, base, path);
+  char *clean = qs_arena_alloc(arena, strlen(path) + 2);
+  if (!clean) return "/";
+  size_t used = 0;
+  while (*path) {
+    size_t length = strcspn(path, "/");
+    if (length == 2 && path[0] == '.' && path[1] == '.') {
+      while (used > 0 && clean[--used] != '/') continue;
+    } else if (length > 1 || (length == 1 && path[0] != '.')) {
+      clean[used++] = '/';
+      memcpy(clean + used, path, length);
+      used += length;
+    }
+    path += length + (path[length] == '/');
+  }
+  clean[used] = '\0';
+  return used ? clean : "/";
+}

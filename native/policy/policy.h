@@ -1,0 +1,87 @@
+/* A resolved policy, and the one piece of code that matches paths against it. */
+#ifndef QS_POLICY_POLICY_H
+#define QS_POLICY_POLICY_H
+
+#include "base/wire.h"
+
+typedef enum {
+  QS_ALLOW_READ,
+  QS_ALLOW_WRITE,
+  QS_DENY_READ,
+  QS_DENY_WRITE,
+  QS_PROTECT, /* never writable, whatever a deeper rule says */
+  QS_PIN      /* a symlink on the way to another rule's path, which must stay as it is */
+} qs_rule_kind;
+
+enum {
+  QS_RULE_SYSTEM = 1,             /* a system folder or a toolchain, readable unasked */
+  QS_RULE_SCRATCH = 2,            /* the sandbox's own folder: not listed in `changes` */
+  QS_RULE_PROVIDED = 4,           /* made by the back end, not the host's file of that name */
+  QS_RULE_SKIPS_DEPENDENCIES = 8, /* a pattern with no slash, matched at any depth */
+  QS_RULE_DEVICE = 16             /* names something in /dev, so it may open a device */
+};
+
+typedef struct {
+  qs_rule_kind kind;
+  unsigned flags;
+  const char *path;    /* real; for a pattern, the folder that it starts at */
+  const char *pattern; /* "" for a rule on `path` and all below it */
+  const char *label;   /* what a violation calls this rule */
+} qs_rule;
+
+/* 0 is no limit. */
+typedef struct {
+  uint64_t memory_bytes, cpu_thousandths, processes;
+} qs_limits;
+
+typedef struct {
+  const char *workspace, *home;
+  qs_rule *rules;
+  size_t rule_count;
+  qs_strings dependency_folders;
+  bool ignore_case;
+
+  bool guard_git;
+  qs_strings harmless_git_keys, harmless_git_keys_elsewhere; /* in the project, and outside it */
+  const char *linked_repository; /* of a workspace that is a linked worktree, else "" */
+
+  bool network;
+  qs_strings allowed_domains, denied_domains, unix_sockets;
+
+  bool whitelist;
+  qs_strings programs;      /* commandPolicy's names and absolute paths */
+  qs_strings program_files; /* for each of `programs`, the real file that it stands for, or "" */
+
+  qs_limits limits;
+} qs_policy;
+
+typedef struct {
+  bool allowed;
+  const char *rule;
+  unsigned flags; /* of the rule that decided */
+  bool by_pattern;
+} qs_verdict;
+
+#define QS_OUTSIDE_READ "outside allowRead"
+#define QS_OUTSIDE_WRITE "outside allowWrite"
+
+/* The labels of protected places start with this. */
+#define QS_PROTECTED "protected: "
+
+/* `path` is real: absolute, normalised, with no symlink before its last part. */
+qs_verdict qs_may_read(const qs_policy *policy, const char *path);
+qs_verdict qs_may_write(const qs_policy *policy, const char *path);
+
+/* As qs_may_write, for making a symlink: one on the way to a rule's path would redirect the rule.
+ */
+qs_verdict qs_may_link(const qs_policy *policy, const char *path);
+
+/* By allowed and denied folders alone, without patterns and protected places. */
+qs_verdict qs_folder_verdict(const qs_policy *policy, const char *path, bool write);
+
+void qs_policy_put(qs_buffer *out, const qs_policy *policy);
+
+/* The policy points into the reader's bytes and the arena. */
+void qs_policy_get(qs_reader *in, qs_arena *arena, qs_policy *policy);
+
+#endif

@@ -1,0 +1,57 @@
+#include "policy/resolver.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "policy/path.h"
+
+enum { MOST_LINKS = 40 };
+
+qs_entry qs_look(qs_resolver *resolver, const char *path) {
+  size_t length = strlen(path);
+  qs_table_entry *seen = qs_table_find(&resolver->seen, path, length);
+  if (seen) return *(qs_entry *)seen->value;
+  qs_entry entry = resolver->disk->look(resolver->disk, resolver->arena, path);
+  qs_entry *kept = qs_arena_alloc(resolver->arena, sizeof *kept);
+  seen = kept ? qs_table_add(resolver->arena, &resolver->seen, path, length) : NULL;
+  if (seen) {
+    *kept = entry;
+    seen->value = kept;
+  }
+  return entry;
+}
+
+qs_resolved qs_resolve(qs_resolver *resolver, const char *absolute_path) {
+  qs_arena *arena = resolver->arena;
+  qs_resolved result = {.existing = "/"};
+  const char *rest = absolute_path + strspn(absolute_path, "/");
+  while (*rest && !arena->failed) {
+    size_t length = strcspn(rest, "/");
+    const char *name = qs_arena_slice(arena, rest, length);
+    const char *next = name[0] == '.' ? qs_path_absolute(arena, result.existing, name)
+                                      : qs_path_join(arena, result.existing, name);
+    qs_entry entry = qs_look(resolver, next);
+    if (entry.type == QS_MISSING || (entry.type == QS_LINK && result.links.count == MOST_LINKS)) {
+      result.path = qs_path_absolute(arena, result.existing, rest);
+      return result;
+    }
+    rest += length;
+    if (entry.type == QS_LINK) {
+      qs_strings_add(arena, &result.links, next);
+      if (entry.target[0] == '/') result.existing = "/";
+      rest = qs_arena_format(arena, "%s%s", entry.target, rest);
+    } else {
+      result.existing = next;
+    }
+    rest += strspn(rest, "/");
+  }
+  result.path = result.existing;
+  result.entry = qs_look(resolver, result.path);
+  return result;
+}
+
+const char *qs_read_text(qs_resolver *resolver, const char *path) {
+  qs_resolved file = qs_resolve(resolver, path);
+  if (file.entry.type != QS_FILE) return NULL;
+  return resolver->disk->read(resolver->disk, resolver->arena, file.path);
+}

@@ -1,0 +1,48 @@
+/* The policy compiler's only view of the disk, and symlink resolution on top of it. */
+#ifndef QS_POLICY_RESOLVER_H
+#define QS_POLICY_RESOLVER_H
+
+#include "base/table.h"
+
+typedef enum { QS_MISSING, QS_FILE, QS_FOLDER, QS_LINK, QS_SPECIAL } qs_entry_type;
+
+typedef struct {
+  qs_entry_type type;
+  bool executable;
+  uint64_t device, inode;
+  const char *target; /* of a link */
+} qs_entry;
+
+/* A path that is absent or forbidden is QS_MISSING, NULL or an empty list. Any other failure sets
+ * the arena's `failed`, since a rule that was not resolved cannot be trusted. */
+typedef struct qs_disk {
+  /* Does not follow a symlink at `path`. */
+  qs_entry (*look)(const struct qs_disk *disk, qs_arena *arena, const char *path);
+  /* The start of a regular file, as text. */
+  const char *(*read)(const struct qs_disk *disk, qs_arena *arena, const char *path);
+  /* The names in a folder, or only those of its symlinks. */
+  qs_strings (*list)(const struct qs_disk *disk, qs_arena *arena, const char *path, bool links);
+  bool (*ignores_case)(const struct qs_disk *disk, const char *folder);
+} qs_disk;
+
+/* Looks at each path once, so one compilation sees one state of the disk. */
+typedef struct {
+  const qs_disk *disk;
+  qs_arena *arena;
+  qs_table seen;
+} qs_resolver;
+
+typedef struct {
+  const char *path;     /* real; the part that does not exist is kept as it was written */
+  const char *existing; /* the longest part of `path` that exists */
+  qs_entry entry;       /* never a link */
+  qs_strings links;     /* the real paths of the symlinks passed on the way */
+} qs_resolved;
+
+qs_entry qs_look(qs_resolver *resolver, const char *path);
+qs_resolved qs_resolve(qs_resolver *resolver, const char *absolute_path);
+
+/* The text of the file at `path`, or NULL. */
+const char *qs_read_text(qs_resolver *resolver, const char *path);
+
+#endif

@@ -1,0 +1,14 @@
+/* Checks one option's value. Each parser sets `value`, whose `field` names it in an error. */
+#ifndef QS_POLICY_VALUES_H
+#define QS_POLICY_VALUES_H
+
+#include "policy/config.h"
+
+typedef bool qs_value_parser(qs_arena *arena, const cJSON *json, qs_value *value, qs_error *err);
+
+qs_value_parser qs_parse_flag, qs_parse_size, qs_parse_cores, qs_parse_seconds, qs_parse_count;
+qs_value_parser qs_parse_unenforced, qs_parse_mode, qs_parse_program_mode;
+qs_value_parser qs_parse_paths, qs_parse_patterns, qs_parse_literal_paths, qs_parse_programs;
+qs_value_parser qs_parse_domains;
+
+#endif

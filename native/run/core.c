@@ -1,0 +1,88 @@
+#include <stdlib.h>
+
+#include "run/outcome.h"
+#include "run/session.h"
+
+#define REPROBE_NS UINT64_C(2000000000)
+
+qs_core *qs_core_new(uv_loop_t *loop, const char *options, qs_listener *listener, void *context) {
+  qs_core *core = calloc(1, sizeof *core);
+  if (!core) return NULL;
+  core->loop = loop;
+  core->listener = listener;
+  core->listener_context = context;
+  core->waiting_end = &core->waiting;
+  core->options = cJSON_Parse(options);
+  const cJSON *tables = qs_json_at(core->options, "tables");
+  core->context = (qs_context){tables, qs_json_at(qs_json_at(tables, "system"), qs_os_name()),
+                               qs_json_text(core->options, "helperPath"),
+                               qs_json_strings(&core->arena, core->options, "ownPaths"),
+                               qs_json_strings(&core->arena, core->options, "appPaths")};
+  if (core->context.system && core->context.helper && !core->arena.failed &&
+      uv_mutex_init(&core->host_mutex) == 0)
+    return core;
+  cJSON_Delete(core->options);
+  qs_arena_free(&core->arena);
+  free(core);
+  return NULL;
+}
+
+void qs_core_release(qs_core *core) {
+  if (!core->closed || core->sessions) return;
+  void (*closed)(void *) = core->closed;
+  void *context = core->listener_context;
+  uv_mutex_destroy(&core->host_mutex);
+  cJSON_Delete(core->options);
+  qs_arena_free(&core->arena);
+  free(core);
+  closed(context);
+}
+
+void qs_core_close(qs_core *core, void (*closed)(void *context)) {
+  core->closed = closed;
+  for (qs_session *session = core->sessions; session; session = session->next)
+    qs_session_close(session);
+  qs_core_release(core);
+}
+
+void qs_emit(const qs_core *core, const qs_event *event) {
+  if (!core->closed) core->listener(core->listener_context, event);
+}
+
+void qs_core_host(qs_core *core, const cJSON *host_env, qs_host *host) {
+  uv_mutex_lock(&core->host_mutex);
+  if (!core->probed_at || (!core->host.available && uv_hrtime() - core->probed_at > REPROBE_NS)) {
+    qs_os_probe(&core->context, host_env, &core->host);
+    core->probed_at = uv_hrtime();
+  }
+  *host = core->host;
+  uv_mutex_unlock(&core->host_mutex);
+}
+
+char *qs_core_status(qs_core *core, const char *request) {
+  qs_host host;
+  qs_buffer text = {0};
+  cJSON *json = cJSON_Parse(request);
+  qs_core_host(core, qs_json_at(json, "hostEnv"), &host);
+  cJSON_Delete(json);
+  qs_write_status(&text, &host);
+  if (text.failed) qs_buffer_free(&text);
+  return text.data;
+}
+
+bool qs_core_open_session(qs_core *core, qs_id session) {
+  return qs_find_session(core, session) || qs_session_new(core, session);
+}
+
+bool qs_core_close_session(qs_core *core, qs_id id, qs_id session_id) {
+  if (!qs_core_open_session(core, session_id)) return false;
+  qs_session *session = qs_find_session(core, session_id);
+  qs_id *closers =
+      qs_arena_grow(&session->arena, session->closers, session->closer_count, sizeof id);
+  if (closers) {
+    closers[session->closer_count++] = id;
+    session->closers = closers;
+  }
+  qs_session_close(session);
+  return closers != NULL;
+}

@@ -1,0 +1,189 @@
+#include "run/outcome.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+void qs_write_text(qs_buffer *out, const char *text) {
+  qs_buffer_add_text(out, "\"");
+  while (*text) {
+    size_t plain = 0;
+    while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\') plain++;
+    qs_buffer_add(out, text, plain);
+    text += plain;
+    if (!*text) break;
+    char escape[16];
+    snprintf(escape, sizeof escape, "\\u%04x", (unsigned char)*text++);
+    qs_buffer_add_text(out, escape);
+  }
+  qs_buffer_add_text(out, "\"");
+}
+
+/* Starts a member or an item, after a comma unless it is the first. `key` is NULL for an item. */
+static void begin(qs_buffer *out, const char *key, const char *opening) {
+  char last = out->length ? out->data[out->length - 1] : '{';
+  if (last != '{' && last != '[') qs_buffer_add_text(out, ",");
+  if (key) {
+    qs_write_text(out, key);
+    qs_buffer_add_text(out, ":");
+  }
+  qs_buffer_add_text(out, opening);
+}
+
+static void add_text(qs_buffer *out, const char *key, const char *text) {
+  begin(out, key, "");
+  qs_write_text(out, text);
+}
+
+static void add_number(qs_buffer *out, const char *key, uint64_t number) {
+  char text[24];
+  snprintf(text, sizeof text, "%" PRIu64, number);
+  begin(out, key, text);
+}
+
+static void add_flag(qs_buffer *out, const char *key, bool flag) {
+  begin(out, key, flag ? "true" : "false");
+}
+
+void qs_write_status(qs_buffer *out, const qs_host *host) {
+  qs_buffer_add_text(out, "{");
+  add_flag(out, "available", host->available);
+  add_text(out, "type", host->type);
+  add_text(out, "shell", host->shell);
+  begin(out, "enforcement", "{");
+  for (qs_aspect aspect = 0; aspect < QS_COMMAND_POLICY; aspect++)
+    add_text(out, qs_aspect_name(aspect), qs_strength_name(host->enforcement.of[aspect]));
+  qs_buffer_add_text(out, "}");
+  begin(out, "notes", "[");
+  for (size_t i = 0; i < host->note_count; i++) {
+    begin(out, NULL, "{");
+    add_text(out, "problem", host->notes[i].problem);
+    add_text(out, "fix", host->notes[i].fix);
+    qs_buffer_add_text(out, "}");
+  }
+  qs_buffer_add_text(out, "]}");
+}
+
+void qs_write_verdict(qs_buffer *out, const qs_verdict *verdict) {
+  qs_buffer_add_text(out, "{");
+  add_flag(out, "allowed", verdict->allowed);
+  add_text(out, "rule", verdict->rule);
+  qs_buffer_add_text(out, "}");
+}
+
+const char *qs_write_outcome(qs_buffer *out, const qs_buffer *value, const qs_error *err) {
+  qs_buffer_add_text(out, "{");
+  if (err->code != QS_OK) {
+    begin(out, "error", "{");
+    add_text(out, "code", qs_code_name(err->code));
+    add_text(out, "message", err->message);
+    if (err->field[0]) add_text(out, "field", err->field);
+    if (err->os_error > 0) add_number(out, "errno", (uint64_t)err->os_error);
+    qs_buffer_add_text(out, "}");
+  }
+  if (value->length > 0) begin(out, "value", value->data);
+  qs_buffer_add_text(out, "}");
+  if (!out->failed && !value->failed) return out->data;
+  return "{\"error\":{\"code\":\"EXECUTION_FAILED\",\"message\":\"the sandbox ran out of "
+         "memory\"}}";
+}
+
+static bool exists_on_host(const char *path) {
+  qs_arena arena = {0};
+  bool exists = qs_os_disk()->look(qs_os_disk(), &arena, path).type != QS_MISSING;
+  qs_arena_free(&arena);
+  return exists;
+}
+
+/* Returns whether some were left out. */
+static bool add_violations(qs_buffer *out, const qs_buffer *frames) {
+  static const char *const names[QS_OP_COUNT] = {"write", "read", "network", "exec"};
+  size_t listed = 0;
+  begin(out, "violations", "[");
+  for (size_t at = 0; at < frames->length && listed <= QS_MOST_VIOLATIONS;
+       at += qs_frame_size(frames->data + at)) {
+    qs_reader in;
+    qs_frame_open(frames->data + at, &in);
+    uint64_t operation = qs_get_number(&in);
+    const char *target = qs_get_text(&in), *rule = qs_get_text(&in);
+    bool unseen = qs_get_number(&in);
+    if (in.failed || operation >= QS_OP_COUNT || (unseen && !exists_on_host(target)) ||
+        listed++ == QS_MOST_VIOLATIONS)
+      continue;
+    begin(out, NULL, "{");
+    add_text(out, "operation", names[operation]);
+    add_text(out, "target", target);
+    add_text(out, "rule", rule);
+    qs_buffer_add_text(out, "}");
+  }
+  qs_buffer_add_text(out, "]");
+  return listed > QS_MOST_VIOLATIONS;
+}
+
+static void add_changes(qs_buffer *out, qs_reader *in) {
+  static const char *const names[] = {NULL, "created", "modified", "deleted"};
+  bool known = qs_get_number(in);
+  uint64_t kind;
+  if (known) begin(out, "changes", "[");
+  for (size_t listed = 0; (kind = qs_get_number(in)) != QS_NO_MORE_CHANGES; listed++) {
+    if (!known || kind >= QS_COUNT(names) || listed == QS_MOST_CHANGES) break;
+    begin(out, NULL, "{");
+    add_text(out, "path", qs_get_text(in));
+    add_text(out, "kind", names[kind]);
+    qs_buffer_add_text(out, "}");
+  }
+  if (known) qs_buffer_add_text(out, "]");
+  add_flag(out, "changesTruncated", qs_get_number(in));
+}
+
+static void explain_ending(const qs_record *record, const qs_end *end, qs_error *err) {
+  if (end->ending == QS_OUT_OF_TIME)
+    qs_fail(
+        err, QS_TIMEOUT,
+        "the command ran past its timeout of %.10g s and was ended. Raise timeout, or set it to "
+        "null.",
+        (double)record->timeout_ms / 1000);
+  else if (end->ending == QS_OUT_OF_MEMORY)
+    qs_fail(err, QS_RESOURCE_LIMIT,
+            "the command went over its memoryLimit of %" PRIu64 " MiB (peak %" PRIu64
+            " MiB) and was ended. Raise memoryLimit, or have it do less at once.",
+            record->limits.memory_bytes >> 20, end->peak_memory >> 20);
+  else if (end->ending == QS_TOO_MANY_PROCESSES)
+    qs_fail(
+        err, QS_RESOURCE_LIMIT,
+        "the command went over its processLimit of %" PRIu64 " (peak %" PRIu64
+        " processes and threads) and was ended. Raise processLimit, or have it do less at once.",
+        record->limits.processes, end->peak_processes);
+}
+
+void qs_write_result(qs_buffer *out, const qs_record *record, qs_error *err) {
+  enum { KILLED = 9 };
+  qs_end end = {.exit_code = 128 + KILLED, .signal = KILLED};
+  qs_reader in = qs_reader_of(&(qs_buffer){0});
+  char duration[48];
+  if (record->end.length > 0) {
+    qs_frame_open(record->end.data, &in);
+    end = qs_get_end(&in);
+    qs_get_bytes(&in);
+  }
+  if (err->code == QS_OK) explain_ending(record, &end, err);
+  uint64_t microseconds = (uint64_t)(record->duration_ms * 1000);
+  snprintf(duration, sizeof duration, "%" PRIu64 ".%03u", microseconds / 1000,
+           (unsigned)(microseconds % 1000));
+  qs_buffer_add_text(out, "{");
+  add_number(out, "exitCode", end.exit_code & 0xffffffff);
+  add_number(out, "signal", end.signal & 0xff);
+  add_flag(out, "truncated", record->output_truncated);
+  add_flag(out, "sandboxed", true);
+  begin(out, "duration", duration);
+  begin(out, "resources", "{");
+  add_number(out, "cpuMs", end.cpu_ms);
+  add_number(out, "peakMemoryBytes", end.peak_memory);
+  qs_buffer_add_text(out, "}");
+  bool cut = add_violations(out, &record->violations);
+  add_flag(out, "violationsTruncated", qs_get_number(&in) || cut || record->violations_truncated);
+  add_changes(out, &in);
+  begin(out, "unenforced", "[");
+  for (qs_aspect aspect = 0; aspect < QS_ASPECT_COUNT; aspect++)
+    if (record->weak & 1U << aspect) add_text(out, NULL, qs_aspect_name(aspect));
+  qs_buffer_add_text(out, "]}");
+}

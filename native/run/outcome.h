@@ -1,0 +1,32 @@
+/* The JSON that goes back to JavaScript. It is written as text, not built as a tree, since a result
+ * can list thousands of files. */
+#ifndef QS_RUN_OUTCOME_H
+#define QS_RUN_OUTCOME_H
+
+#include "base/protocol.h"
+#include "os/os.h"
+
+void qs_write_text(qs_buffer *out, const char *text);
+void qs_write_status(qs_buffer *out, const qs_host *host);
+void qs_write_verdict(qs_buffer *out, const qs_verdict *verdict);
+
+/* Wraps `value`, which is JSON or empty, and `err`, which may be QS_OK. The text is in `out`, or
+ * static if memory ran out. */
+const char *qs_write_outcome(qs_buffer *out, const qs_buffer *value, const qs_error *err);
+
+/* All that is known of a command that started. The supervisor's messages are not trusted. */
+typedef struct {
+  qs_buffer violations; /* QS_VIOLATION frames */
+  qs_buffer end;        /* the QS_END frame; empty if none came */
+  bool violations_truncated, has_unseen, output_truncated;
+  double duration_ms;
+  unsigned weak; /* as qs_check_strength gives it */
+  qs_limits limits;
+  uint64_t timeout_ms;
+} qs_record;
+
+/* Writes the ExecuteResult, and sets `err` for an ending that is one, unless it is set already.
+ * With `has_unseen` this looks at the disk. */
+void qs_write_result(qs_buffer *out, const qs_record *record, qs_error *err);
+
+#endif

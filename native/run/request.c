@@ -1,0 +1,148 @@
+#include "run/request.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "policy/path.h"
+#include "policy/screen.h"
+
+/* Below the 128 KiB that Linux allows for one argument. */
+enum { LONGEST_ARGUMENT = 120000 };
+
+bool qs_request_flag(const qs_request *request, const char *key) {
+  return cJSON_IsTrue(qs_json_at(request->json, key));
+}
+
+static bool read_config(qs_request *request, qs_error *err) {
+  const cJSON *layers = qs_json_at(request->json, "layers"), *layer;
+  const cJSON *grant = qs_json_at(request->json, "grant");
+  qs_config *config = &request->config;
+  if (!qs_config_apply(&request->arena, config, qs_json_at(request->around.tables, "defaults"),
+                       err))
+    return false;
+  cJSON_ArrayForEach(layer, layers) {
+    if (!layer->next && qs_request_flag(request, "ownTimeoutOnly"))
+      config->values[QS_TIMEOUT_MS].number = 0;
+    if (!qs_config_apply(&request->arena, config, layer, err)) return false;
+  }
+  return !grant || qs_config_grant(&request->arena, config, grant, err);
+}
+
+bool qs_request_read(qs_request *request, qs_session *session, const char *text, qs_error *err) {
+  const qs_context *context = &session->core->context;
+  qs_surroundings *around = &request->around;
+  request->session = session;
+  request->resolver = (qs_resolver){.disk = qs_os_disk(), .arena = &request->arena};
+  request->json = cJSON_Parse(text);
+  *around = (qs_surroundings){.tables = context->tables,
+                              .system = context->system,
+                              .host_env = qs_json_at(request->json, "hostEnv"),
+                              .env = qs_json_at(request->json, "env"),
+                              .own_paths = context->own_paths,
+                              .app_paths = context->app_paths};
+  const char *workspace = qs_json_text(request->json, "workspace");
+  const char *home = qs_json_text(around->host_env, "HOME");
+  if (!workspace) return qs_fail(err, QS_EXECUTION_FAILED, "the request could not be read");
+  if (!home || home[0] != '/')
+    return qs_fail(err, QS_EXECUTION_FAILED,
+                   "HOME is not an absolute path, so rules with \"~\" cannot be resolved. Set it.");
+  around->workspace = qs_path_absolute(&request->arena, "/", workspace);
+  around->home = qs_path_absolute(&request->arena, "/", home);
+  return read_config(request, err);
+}
+
+static bool require_folder(qs_request *request, const char *what, const char *path, qs_error *err) {
+  qs_entry_type type = qs_resolve(&request->resolver, path).entry.type;
+  if (type == QS_FOLDER) return true;
+  qs_fail(err, QS_EXECUTION_FAILED, "%s %.700s %s. Create it, or name another folder.", what, path,
+          type == QS_MISSING ? "does not exist, or is closed to this user" : "is not a folder");
+  err->os_error = type == QS_MISSING ? ENOENT : ENOTDIR;
+  return false;
+}
+
+static bool require_sandbox(const qs_host *host, qs_arena *arena, qs_error *err) {
+  const char *reasons = "";
+  if (host->available) return true;
+  for (size_t i = 0; i < host->note_count; i++)
+    reasons =
+        qs_arena_format(arena, "%s %s %s", reasons, host->notes[i].problem, host->notes[i].fix);
+  return qs_fail(err, QS_SANDBOX_UNAVAILABLE, "there is no sandbox here, so nothing was run.%s",
+                 reasons);
+}
+
+bool qs_request_compile(qs_request *request, qs_error *err) {
+  qs_session *session = request->session;
+  if (!require_folder(request, "workspace", request->around.workspace, err)) return false;
+  qs_core_host(session->core, request->around.host_env, &request->host);
+  return require_sandbox(&request->host, &request->arena, err) &&
+         qs_os_surround(session->os, &request->host, &request->resolver, &request->around, err) &&
+         qs_compile(&request->resolver, &request->config, &request->around, &request->compiled,
+                    err);
+}
+
+bool qs_request_admit(qs_request *request, qs_buffer *plan, qs_error *err) {
+  qs_enforcement enforcement = qs_os_enforcement(&request->host, &request->compiled);
+  qs_slot_options options = {qs_request_flag(request, "reportReads"),
+                             qs_json_at(request->json, "pty") != NULL};
+  return qs_check_strength(&request->compiled.policy, &enforcement,
+                           (qs_unenforced)request->config.values[QS_UNENFORCED].number,
+                           &request->weak, err) &&
+         (!plan || qs_os_plan(request->session->os, &request->host, &request->resolver,
+                              &request->compiled, &options, plan, err));
+}
+
+static uint64_t terminal_size(const qs_request *request, const char *key) {
+  const cJSON *size = qs_json_at(qs_json_at(request->json, "pty"), key);
+  return cJSON_IsNumber(size) ? (uint16_t)size->valueint : 0;
+}
+
+static void wrap_in_shell(qs_request *request, const char *script, qs_start *start) {
+  const char *shell = qs_json_text(request->json, "shell");
+  qs_strings_add(&request->arena, &start->argv, shell ? shell : request->host.shell);
+  start->through_shell = true;
+  if (strlen(script) > LONGEST_ARGUMENT) {
+    start->script = script;
+    return;
+  }
+  qs_strings_add(&request->arena, &start->argv, "-c");
+  /* Else a script that starts like an option would be taken for one. */
+  qs_strings_add(&request->arena, &start->argv,
+                 script[0] == '-' || script[0] == '+'
+                     ? qs_arena_format(&request->arena, " %s", script)
+                     : script);
+}
+
+bool qs_request_command(qs_request *request, qs_buffer *plan, qs_buffer *frame, qs_error *err) {
+  const char *script = qs_json_text(request->json, "command");
+  const char *cwd = qs_json_text(request->json, "cwd");
+  qs_start start = {.argv = qs_json_strings(&request->arena, request->json, "command"),
+                    .script = "",
+                    .timeout_ms = request->config.values[QS_TIMEOUT_MS].number,
+                    .cols = terminal_size(request, "cols"),
+                    .rows = terminal_size(request, "rows")};
+  if (!cwd || (!script && start.argv.count == 0))
+    return qs_fail(err, QS_EXECUTION_FAILED, "the request could not be read");
+  qs_screen_place place = {request->around.home, qs_path_absolute(&request->arena, "/", cwd)};
+  if (!(script ? qs_screen_script(script, &place, err)
+               : qs_screen_argv(&start.argv, &place, err)) ||
+      !require_folder(request, "cwd", cwd, err) || !qs_request_compile(request, err))
+    return false;
+
+  start.cwd = qs_resolve(&request->resolver, cwd).path;
+  qs_verdict verdict = qs_may_read(&request->compiled.policy, start.cwd);
+  if (!verdict.allowed)
+    return qs_fail(err, QS_PERMISSION_DENIED,
+                   "cwd %.600s may not be read (%s). Run the command in the workspace, or allow "
+                   "that folder.",
+                   cwd, verdict.rule);
+  if (script) wrap_in_shell(request, script, &start);
+  start.environment = request->compiled.environment;
+  if (!qs_request_admit(request, plan, err)) return false;
+  qs_put_start(frame, &start);
+  return (!frame->failed && !request->arena.failed) || qs_fail_memory(err);
+}
+
+void qs_request_free(qs_request *request) {
+  cJSON_Delete(request->json);
+  qs_arena_free(&request->arena);
+}

@@ -1,0 +1,191 @@
+#include "run/session.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The pool has four threads, and the app's own file and DNS calls need one too. */
+enum { MOST_RUNNING = 3, IDLE_MS = 60000 };
+
+static void run_waiting(qs_core *core);
+
+static void on_work(uv_work_t *request) {
+  qs_job *job = QS_CONTAINER(request, qs_job, request);
+  job->work(job);
+}
+
+static void on_worked(uv_work_t *request, int status) {
+  (void)status;
+  qs_job *job = QS_CONTAINER(request, qs_job, request);
+  qs_session *session = job->session;
+  session->busy = false;
+  session->core->running--;
+  run_waiting(session->core);
+  job->done(job);
+  qs_session_release(session);
+}
+
+static void run_waiting(qs_core *core) {
+  for (qs_job **link = &core->waiting; *link && core->running < MOST_RUNNING;) {
+    qs_job *job = *link;
+    if (job->session->busy) {
+      link = &job->next;
+      continue;
+    }
+    if (!(*link = job->next)) core->waiting_end = link;
+    job->session->busy = true;
+    core->running++;
+    uv_queue_work(core->loop, &job->request, on_work, on_worked);
+  }
+}
+
+void qs_submit(qs_session *session, qs_job *job) {
+  qs_core *core = session->core;
+  qs_session_hold(session);
+  job->session = session;
+  job->next = NULL;
+  *core->waiting_end = job;
+  core->waiting_end = &job->next;
+  run_waiting(core);
+}
+
+/* ---- Spares ---- */
+
+static void remove_spare(qs_session *session, size_t index) {
+  qs_spare *spare = &session->spares[index];
+  qs_os_slot_close(&spare->slot);
+  qs_buffer_free(&spare->plan);
+  memmove(spare, spare + 1, (--session->spare_count - index) * sizeof *spare);
+}
+
+static qs_spare *find_spare(qs_session *session, const qs_buffer *plan) {
+  for (size_t i = 0; i < session->spare_count; i++) {
+    if (!qs_buffer_equal(&session->spares[i].plan, plan)) continue;
+    if (qs_os_slot_is_alive(&session->spares[i].slot)) return &session->spares[i];
+    remove_spare(session, i);
+    break;
+  }
+  return NULL;
+}
+
+bool qs_take_slot(qs_session *session, const qs_buffer *plan, qs_slot *slot, qs_error *err) {
+  qs_spare *spare = find_spare(session, plan);
+  if (!spare) return qs_os_prepare(session->os, plan, slot, err);
+  *slot = spare->slot;
+  spare->slot = (qs_slot){{-1, -1, -1, -1}};
+  remove_spare(session, (size_t)(spare - session->spares));
+  return true;
+}
+
+bool qs_make_spare(qs_session *session, qs_buffer *plan, qs_error *err) {
+  qs_slot slot;
+  if (find_spare(session, plan)) return true;
+  if (!qs_os_prepare(session->os, plan, &slot, err)) return false;
+  if (session->spare_count == QS_MOST_SPARES) remove_spare(session, 0);
+  session->spares[session->spare_count++] = (qs_spare){*plan, slot};
+  *plan = (qs_buffer){0};
+  return true;
+}
+
+typedef struct {
+  qs_job job;
+  qs_buffer plan; /* empty to drop all spares */
+} spare_job;
+
+static void drop_spares(qs_session *session) {
+  while (session->spare_count > 0) remove_spare(session, 0);
+}
+
+static void tend_spares(qs_job *job) {
+  qs_buffer *plan = &QS_CONTAINER(job, spare_job, job)->plan;
+  qs_error ignored; /* the next command meets the same error, and reports it */
+  if (plan->length == 0)
+    drop_spares(job->session);
+  else
+    qs_make_spare(job->session, plan, &ignored);
+}
+
+static void free_spare_job(qs_job *job) {
+  spare_job *whole = QS_CONTAINER(job, spare_job, job);
+  qs_buffer_free(&whole->plan);
+  free(whole);
+}
+
+static void on_idle(uv_timer_t *timer) {
+  qs_session_warm(QS_CONTAINER(timer, qs_session, idle), &(qs_buffer){0});
+}
+
+void qs_session_warm(qs_session *session, qs_buffer *plan) {
+  spare_job *job = session->closing ? NULL : malloc(sizeof *job);
+  if (!job) {
+    qs_buffer_free(plan);
+    return;
+  }
+  if (plan->length > 0) uv_timer_start(&session->idle, on_idle, IDLE_MS, 0);
+  *job = (spare_job){{.work = tend_spares, .done = free_spare_job}, *plan};
+  *plan = (qs_buffer){0};
+  qs_submit(session, &job->job);
+}
+
+/* ---- Opening and closing ---- */
+
+qs_session *qs_find_session(const qs_core *core, qs_id id) {
+  qs_session *session = core->sessions;
+  while (session && session->id != id) session = session->next;
+  return session;
+}
+
+qs_session *qs_session_new(qs_core *core, qs_id id) {
+  qs_session *session = calloc(1, sizeof *session);
+  if (!session || !(session->os = qs_os_session_new(&core->context))) {
+    free(session);
+    return NULL;
+  }
+  session->core = core;
+  session->id = id;
+  uv_timer_init(core->loop, &session->idle);
+  uv_unref((uv_handle_t *)&session->idle);
+  session->next = core->sessions;
+  return core->sessions = session;
+}
+
+static void on_closed(uv_handle_t *timer) {
+  qs_session *session = QS_CONTAINER(timer, qs_session, idle);
+  qs_core *core = session->core;
+  for (size_t i = 0; i < session->closer_count; i++)
+    qs_emit(core, &(qs_event){.kind = QS_EVENT_DONE, .id = session->closers[i], .outcome = "{}"});
+  qs_session **link = &core->sessions;
+  while (*link != session) link = &(*link)->next;
+  *link = session->next;
+  qs_arena_free(&session->arena);
+  free(session);
+  qs_core_release(core);
+}
+
+static void close_os_session(qs_job *job) {
+  drop_spares(job->session);
+  qs_os_session_close(job->session->os);
+}
+
+static void close_timer(qs_job *job) {
+  uv_close((uv_handle_t *)&job->session->idle, on_closed);
+}
+
+void qs_session_hold(qs_session *session) {
+  session->users++;
+}
+
+void qs_session_release(qs_session *session) {
+  if (--session->users > 0 || !session->closing || session->ending) return;
+  session->ending = true;
+  session->last_job = (qs_job){.work = close_os_session, .done = close_timer};
+  qs_submit(session, &session->last_job);
+}
+
+void qs_session_close(qs_session *session) {
+  if (session->ending) return;
+  qs_session_hold(session);
+  session->closing = true;
+  uv_timer_stop(&session->idle);
+  qs_end_commands(session);
+  qs_session_release(session);
+}

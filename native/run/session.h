@@ -1,0 +1,99 @@
+/* The core's own state, its sessions, and their jobs. Not for use outside run/.
+ *
+ * What may block is a job on the threadpool. A session's jobs run one at a time, in order, so the
+ * part of a session that they use needs no lock. */
+#ifndef QS_RUN_SESSION_H
+#define QS_RUN_SESSION_H
+
+#include "os/os.h"
+#include "run/core.h"
+
+enum { QS_MOST_SPARES = 3, QS_READ_BYTES = 65536 };
+
+typedef struct qs_session qs_session;
+typedef struct qs_command qs_command;
+
+typedef struct qs_job {
+  void (*work)(struct qs_job *job); /* on the pool */
+  void (*done)(struct qs_job *job); /* then on the loop */
+  qs_session *session;
+  struct qs_job *next;
+  uv_work_t request;
+} qs_job;
+
+/* A slot made ahead, for the next command with the same plan. */
+typedef struct {
+  qs_buffer plan;
+  qs_slot slot;
+} qs_spare;
+
+struct qs_session {
+  qs_core *core;
+  qs_session *next;
+  qs_id id;
+  size_t users; /* commands and jobs */
+  bool busy, closing, ending;
+  qs_id *closers; /* the calls that wait for it to close */
+  size_t closer_count;
+  qs_arena arena;
+  uv_timer_t idle;
+  qs_job last_job;
+
+  /* For jobs alone. */
+  qs_os_session *os;
+  qs_spare spares[QS_MOST_SPARES]; /* the newest last */
+  size_t spare_count;
+};
+
+struct qs_core {
+  uv_loop_t *loop;
+  qs_listener *listener;
+  void *listener_context;
+  void (*closed)(void *context); /* set once it is closing */
+  qs_arena arena;
+  cJSON *options;
+  qs_context context;
+
+  uv_mutex_t host_mutex;
+  qs_host host;
+  uint64_t probed_at; /* as uv_hrtime; 0 for never */
+
+  qs_session *sessions;
+  qs_command *commands;
+  qs_job *waiting, **waiting_end;
+  unsigned running;
+  char reading[QS_READ_BYTES];
+};
+
+void qs_emit(const qs_core *core, const qs_event *event);
+
+/* Blocks for a probe when there has been none, or the last one failed a while ago. Any thread. */
+void qs_core_host(qs_core *core, const cJSON *host_env, qs_host *host);
+
+/* Frees a closing core whose last session has gone. */
+void qs_core_release(qs_core *core);
+
+/* NULL if there is none. It may be closing. */
+qs_session *qs_find_session(const qs_core *core, qs_id id);
+qs_session *qs_session_new(qs_core *core, qs_id id);
+
+/* Ends its commands. It goes when its last user has. */
+void qs_session_close(qs_session *session);
+void qs_session_hold(qs_session *session);
+void qs_session_release(qs_session *session);
+void qs_submit(qs_session *session, qs_job *job);
+
+/* Has a spare made for `plan`, which it takes over. */
+void qs_session_warm(qs_session *session, qs_buffer *plan);
+
+/* In a job: a spare for `plan` if there is one, else a new slot. */
+bool qs_take_slot(qs_session *session, const qs_buffer *plan, qs_slot *slot, qs_error *err);
+bool qs_make_spare(qs_session *session, qs_buffer *plan, qs_error *err);
+
+/* Ends the commands of a session that is closing. */
+void qs_end_commands(qs_session *session);
+
+#define QS_CONTAINER(pointer, type, member)                                                        \
+  ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+#endif
