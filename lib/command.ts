@@ -100,6 +100,8 @@ export class Command implements CommandEvents {
     this.#waiting.length = 0;
     this.#call?.signal?.removeEventListener('abort', this.#abort);
     this.#onEnd?.();
+    // It leads to the instance, which a process that the caller keeps must not keep alive.
+    this.#onEnd = undefined;
     this.#observer?.ended(result);
   }
 
