@@ -106,20 +106,43 @@ static void answer(const qs_call *call, long result) {
   TEMP_FAILURE_RETRY(ioctl(call->broker->setup.listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
 }
 
+/* The caller installs a descriptor itself, so the kernel wakes it and then us, each on whatever core
+ * is idle. That costs several times the rest of the call. Holding both to this core meanwhile avoids
+ * it, and the caller cannot notice: it runs no code of its own until it is answered. */
+static long add_on_this_core(const qs_call *call, struct seccomp_notif_addfd *gift) {
+  const qs_broker *broker = call->broker;
+  pid_t task = call->viewer.task;
+  cpu_set_t theirs, here;
+  int core = sched_getcpu();
+  CPU_ZERO(&here);
+  bool held = broker->shares_core && core >= 0 && core < CPU_SETSIZE &&
+              sched_getaffinity(task, sizeof theirs, &theirs) == 0 && CPU_ISSET(core, &theirs);
+  if (held) {
+    CPU_SET(core, &here);
+    sched_setaffinity(0, sizeof here, &here);
+    sched_setaffinity(task, sizeof here, &here);
+  }
+  long result = qs_result(ioctl(broker->setup.listener, SECCOMP_IOCTL_NOTIF_ADDFD, gift));
+  if (held) {
+    sched_setaffinity(task, sizeof theirs, &theirs);
+    sched_setaffinity(0, sizeof broker->own_cores, &broker->own_cores);
+  }
+  return result;
+}
+
 long qs_give_descriptor(qs_call *call, int fd, int number, bool close_on_exec, bool runnable) {
-  int listener = call->broker->setup.listener;
   struct seccomp_notif_addfd gift = {call->request.id, number < 0 ? 0 : SECCOMP_ADDFD_FLAG_SETFD,
                                      (uint32_t)fd, number < 0 ? 0 : (uint32_t)number,
                                      close_on_exec ? O_CLOEXEC : 0};
   long result = -EINVAL; /* as from a kernel that cannot give and answer in one step */
   qs_unlock(call);
   /* While our copy is open, exec of the file fails with ETXTBSY: close it before answering. */
-  if (!runnable) {
+  if (!runnable && !call->broker->shares_core) {
     gift.flags |= SECCOMP_ADDFD_FLAG_SEND;
-    result = ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift) < 0 ? -errno : QS_ANSWERED;
+    result = ioctl(call->broker->setup.listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift) < 0 ? -errno : QS_ANSWERED;
     gift.flags &= ~SECCOMP_ADDFD_FLAG_SEND;
   }
-  if (result == -EINVAL) result = qs_result(ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift));
+  if (result == -EINVAL) result = add_on_this_core(call, &gift);
   close(fd);
   return result;
 }
@@ -250,7 +273,7 @@ qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err) {
   for (size_t i = 0; i < QS_MOST_KEPT_SOCKETS; i++) broker->kept[i].fd = -1;
   if (setup->terminal >= 0) qs_own_pty(broker, setup->terminal);
   /* Runs us on the caller's core, which makes a call several times faster. From Linux 6.6. */
-  ioctl(setup->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
+  broker->shares_core = ioctl(setup->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP) == 0 && sched_getaffinity(0, sizeof broker->own_cores, &broker->own_cores) == 0;
   sigaddset(&wake.sa_mask, WAKE_SIGNAL);
   sigprocmask(SIG_BLOCK, &wake.sa_mask, NULL);
   broker->own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);

@@ -39,6 +39,8 @@ struct qs_broker {
   qs_board *board;
   int own_fds;
   dev_t root_device;
+  bool shares_core; /* the kernel wakes us on the caller's core, and the caller on ours */
+  cpu_set_t own_cores;
 
   atomic_uint idle_threads, threads, calls_taken, calls_seen;
   atomic_bool exec_seen, stopped;

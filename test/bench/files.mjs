@@ -1,0 +1,57 @@
+// Everyday work on files, under the default policy.
+import fs from 'node:fs';
+import path from 'node:path';
+import { compare, fillTree, makeFolder, sandboxed, unsandboxed } from './measure.mjs';
+
+async function makeNpmProject(packages) {
+  const project = makeFolder();
+  const dependencies = {};
+  for (let i = 0; i < packages; i++) {
+    const source = fillTree(path.join(project, 'sources', `p${i}`, 'package'), 12);
+    const manifest = { name: `p${i}`, version: '1.0.0' };
+    fs.writeFileSync(path.join(source, 'package.json'), JSON.stringify(manifest));
+    dependencies[manifest.name] = `file:p${i}.tgz`;
+  }
+  fs.writeFileSync(path.join(project, 'package.json'), JSON.stringify({ dependencies }));
+  await unsandboxed('for p in $(ls sources); do tar czf $p.tgz -C sources/$p package; done', project);
+  return project;
+}
+
+function makeCProject(units) {
+  const project = makeFolder();
+  const names = Array.from({ length: units }, (_, i) => `unit${i}`);
+  for (const name of names) {
+    const text = `#include <stdio.h>\n#include <stdlib.h>\nint ${name}(int n) { return printf("%d", abs(n)); }\n`;
+    fs.writeFileSync(path.join(project, `${name}.c`), text);
+  }
+  fs.writeFileSync(path.join(project, 'main.c'), 'int main(void) { return 0; }\n');
+  const objects = names.map((name) => `${name}.o`).join(' ');
+  fs.writeFileSync(path.join(project, 'Makefile'), `CFLAGS = -O2\nmain: main.o ${objects}\n`);
+  return project;
+}
+
+export default async function (sandbox) {
+  const row = (name, target, rounds, command, project, { clean, config } = {}) =>
+    compare(name, {
+      target,
+      rounds,
+      ours: () => sandboxed(sandbox, command, project, config),
+      baseline: () => unsandboxed(command, project),
+      between: clean && (() => unsandboxed(clean, project)),
+    });
+
+  const tree = makeFolder();
+  fillTree(path.join(tree, 'tree'), 20_000);
+  const search = '! grep -r absent tree';
+  await row('read 20,000 files', 1.1, 11, search, tree);
+  await row('the same with a denyRead pattern', undefined, 5, search, tree, { config: { denyRead: ['*.secret'] } });
+
+  const archive = makeFolder();
+  fillTree(path.join(archive, 'tree'), 8000);
+  await unsandboxed('tar cf tree.tar tree && rm -rf tree', archive);
+  await row('unpack and delete 8,000 files', 2, 9, 'tar xf tree.tar && rm -rf tree', archive);
+
+  const install = 'npm install --offline --no-audit --no-fund --no-update-notifier --silent';
+  await row('npm install, 300 packages', 1.2, 5, install, await makeNpmProject(300), { clean: 'rm -rf node_modules' });
+  await row('C build, 60 files, make -j2', 1.2, 7, 'make -s -j2', makeCProject(60), { clean: 'rm -f *.o main' });
+}

@@ -1,0 +1,71 @@
+// Much output, many commands, and the cost of watching one.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { compare, cpuMs, descendants, makeFolder, report, sandboxed, unsandboxed } from './measure.mjs';
+
+/** The most CPU time that the main thread spent in one turn of the event loop during `work`. */
+async function longestTurn(work) {
+  const used = () => Number.parseInt(fs.readFileSync('/proc/thread-self/schedstat', 'utf8'), 10) / 1e6;
+  let last = used();
+  let longest = 0;
+  const timer = setInterval(() => {
+    const now = used();
+    longest = Math.max(longest, now - last);
+    last = now;
+  }, 1);
+  await work();
+  clearInterval(timer);
+  return longest;
+}
+
+async function footprint() {
+  await sleep(300);
+  return [fs.readdirSync('/proc/self/fd').length, descendants().length, process.memoryUsage.rss() / 2 ** 20];
+}
+
+export default async function (sandbox) {
+  const project = makeFolder();
+  const echo = async (text, sessionId) =>
+    assert.equal((await sandboxed(sandbox, `echo ${text}`, project, { sessionId })).stdout, `${text}\n`);
+
+  const quiet = sandbox.spawn('echo up; sleep 600 & sleep 600', project);
+  await once(quiet.stdout, 'data');
+  await sleep(1000);
+  const watchers = descendants();
+  const before = cpuMs(watchers);
+  await sleep(4000);
+  report('watching a quiet command', (cpuMs(watchers) - before) / 40, '% core', 1);
+  quiet.kill();
+
+  const inARow = async (count) => {
+    for (let i = 0; i < count; i++) await echo(i);
+  };
+  await inARow(2000);
+  const first = await footprint();
+  const start = performance.now();
+  report('10,000 in a row, longest loop turn', await longestTurn(() => inARow(10_000)), 'ms', 10, `${(1e7 / (performance.now() - start)).toFixed(0)} commands a second`);
+  const [descriptors, processes, memory] = (await footprint()).map((now, i) => now - first[i]);
+  report('  growth in descriptors and processes', descriptors + processes, '', 0);
+  report('  growth in memory (RSS)', memory, 'MB');
+
+  const atOnce = async () => {
+    const runs = [];
+    for (let i = 0; i < 200; i++) {
+      runs.push(echo(i, `s${i % 20}`));
+      if (i % 20 === 19) await sleep(1);
+    }
+    await Promise.all(runs);
+  };
+  report('200 at once in 20 sessions, longest turn', await longestTurn(atOnce), 'ms', 10);
+  await sandbox.cleanup();
+
+  const flood = 'yes | head -c 100000000';
+  await compare('100 MB of output', {
+    target: 1.1,
+    rounds: 9,
+    ours: () => sandboxed(sandbox, flood, project, { maxOutputBytes: 1 << 27 }),
+    baseline: () => unsandboxed(flood, project),
+  });
+}
