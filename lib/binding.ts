@@ -31,7 +31,11 @@ export interface Core {
   openSession(session: number): void;
   /** Ends its commands, which fail with EXECUTION_FAILED, and removes its folders. Then `Done`. */
   closeSession(id: number, session: number): void;
-  /** `request` is a {@link CommandRequest}. Gives `Started`, `Output` and `Written`, then `Done`. */
+  /**
+   * `request` is a {@link CommandRequest} in two lines, with `command` and `cwd` in the second, so
+   * that the core knows rules it has seen by their text. Gives `Started`, `Output` and `Written`,
+   * then `Done`.
+   */
   start(id: number, session: number, request: string): void;
   /** `request` is a {@link CallRequest}; `data` is the content for `writeFile`. Gives `Done`. */
   call(id: number, session: number, request: string, data?: Uint8Array): void;

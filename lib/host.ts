@@ -15,7 +15,11 @@ function homeFolder(): string {
 }
 
 export function hostEnv(): Env {
-  return { ...process.env, HOME: homeFolder() };
+  // Spreading process.env asks the C library twice for each name.
+  const env: Env = {};
+  for (const name of Object.getOwnPropertyNames(process.env)) env[name] = process.env[name];
+  env.HOME = homeFolder();
+  return env;
 }
 
 /** Expands a leading `~`, and resolves the rest against the current folder. */

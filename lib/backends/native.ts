@@ -56,7 +56,8 @@ export class NativeBackend implements Backend {
   #start(session: number, request: CommandRequest, events: CommandEvents): CommandControl {
     const core = this.#core;
     const id = ++this.#lastId;
-    core.start(id, session, JSON.stringify(request));
+    const { command, cwd, ...rules } = request;
+    core.start(id, session, `${JSON.stringify(rules)}\n${JSON.stringify({ command, cwd })}`);
     this.#tasks.set(id, {
       events,
       done: (outcome, stdout, stderr) => endCommand(events, outcome, stdout, stderr),

@@ -70,6 +70,9 @@ bool qs_os_plan(qs_os_session *session, const qs_host *host, qs_resolver *resolv
 /* Has later plans start afresh, after a sandbox turned out to be dead or out of date. */
 void qs_os_session_renew(qs_os_session *session);
 
+/* Changes whenever earlier plans are void. */
+unsigned qs_os_session_generation(const qs_os_session *session);
+
 /* Orders a slot without waiting for it. If it cannot be made, its channel says why. */
 bool qs_os_prepare(qs_os_session *session, const qs_buffer *plan, qs_slot *slot, qs_error *err);
 

@@ -11,6 +11,7 @@ typedef struct {
   bool executable;
   uint64_t device, inode;
   const char *target; /* of a link */
+  uint64_t stamp;     /* moves with any change to it; 0 where the next change might not move it */
 } qs_entry;
 
 /* A path that is absent or forbidden is QS_MISSING, NULL or an empty list. Any other failure sets

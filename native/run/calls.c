@@ -84,7 +84,10 @@ static void done(qs_job *job) {
   call *c = QS_CONTAINER(job, call, job);
   qs_buffer outcome = {0};
   qs_event event = {.kind = QS_EVENT_DONE, .id = c->id};
-  if (c->plan.length > 0 && c->error.code == QS_OK) qs_session_warm(job->session, &c->plan);
+  if (c->plan.length > 0 && c->error.code == QS_OK) {
+    qs_session_warm(job->session, &c->plan);
+    qs_session_warm_now(job->session);
+  }
   event.outcome = qs_write_outcome(&outcome, &c->value, &c->error);
   if (c->gives_data) event.first = (qs_bytes){c->data.data, c->data.length};
   qs_emit(job->session->core, &event);

@@ -38,6 +38,7 @@ static void report(qs_job *job) {
   if (!event.second.data) event.second.data = "";
   qs_drop_input(command);
   qs_emit(session->core, &event);
+  qs_session_warm_now(session);
 
   qs_buffer *buffers[] = {&outcome,
                           &command->request,

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "policy/path.h"
 #include "policy/screen.h"
+#include "run/recipe.h"
 
 /* Below the 128 KiB that Linux allows for one argument. */
 enum { LONGEST_ARGUMENT = 120000 };
@@ -33,7 +35,9 @@ bool qs_request_read(qs_request *request, qs_session *session, const char *text,
   qs_surroundings *around = &request->around;
   request->session = session;
   request->resolver = (qs_resolver){.disk = qs_os_disk(), .arena = &request->arena};
-  request->json = cJSON_Parse(text);
+  request->rules = (qs_bytes){text, strcspn(text, "\n")};
+  request->json = cJSON_ParseWithLength(text, request->rules.length);
+  if (text[request->rules.length]) request->command = cJSON_Parse(text + request->rules.length);
   *around = (qs_surroundings){.tables = context->tables,
                               .system = context->system,
                               .host_env = qs_json_at(request->json, "hostEnv"),
@@ -112,10 +116,47 @@ static void wrap_in_shell(qs_request *request, const char *script, qs_start *sta
                      : script);
 }
 
+/* Compiles the policy and the plan, unless the session has them from an earlier command and the
+ * disk is as it was then. */
+static bool plan_command(qs_request *request, qs_buffer *plan, qs_error *err) {
+  qs_session *session = request->session;
+  const qs_recipe *known = qs_find_recipe(session, request->rules);
+  if (known) {
+    qs_core_host(session->core, request->around.host_env, &request->host);
+    request->compiled = known->compiled;
+    request->weak = known->weak;
+    qs_buffer_add(plan, known->plan.data, known->plan.length);
+    return !plan->failed || qs_fail_memory(err);
+  }
+  qs_recipe *recipe = qs_recipe_new(session, request->rules);
+  if (!recipe) return qs_fail_memory(err);
+  request->recipe = recipe;
+  request->resolver = (qs_resolver){.disk = &recipe->snapshot.disk, .arena = &request->arena};
+  bool planned = qs_request_compile(request, err) && qs_request_admit(request, plan, err);
+  request->resolver.disk = qs_os_disk();
+  if (!planned) return false;
+  recipe->compiled = request->compiled;
+  recipe->weak = request->weak;
+  qs_buffer_add(&recipe->plan, plan->data, plan->length);
+  return true;
+}
+
+static bool enter_cwd(qs_request *request, const char *cwd, qs_start *start, qs_error *err) {
+  const qs_policy *policy = &request->compiled.policy;
+  start->cwd = qs_equal(cwd, request->around.workspace) ? policy->workspace
+                                                        : qs_resolve(&request->resolver, cwd).path;
+  qs_verdict verdict = qs_may_read(policy, start->cwd);
+  return verdict.allowed ||
+         qs_fail(err, QS_PERMISSION_DENIED,
+                 "cwd %.600s may not be read (%s). Run the command in the workspace, or allow "
+                 "that folder.",
+                 cwd, verdict.rule);
+}
+
 bool qs_request_command(qs_request *request, qs_buffer *plan, qs_buffer *frame, qs_error *err) {
-  const char *script = qs_json_text(request->json, "command");
-  const char *cwd = qs_json_text(request->json, "cwd");
-  qs_start start = {.argv = qs_json_strings(&request->arena, request->json, "command"),
+  const char *script = qs_json_text(request->command, "command");
+  const char *cwd = qs_json_text(request->command, "cwd");
+  qs_start start = {.argv = qs_json_strings(&request->arena, request->command, "command"),
                     .script = "",
                     .timeout_ms = request->config.values[QS_TIMEOUT_MS].number,
                     .cols = terminal_size(request, "cols"),
@@ -125,24 +166,21 @@ bool qs_request_command(qs_request *request, qs_buffer *plan, qs_buffer *frame, 
   qs_screen_place place = {request->around.home, qs_path_absolute(&request->arena, "/", cwd)};
   if (!(script ? qs_screen_script(script, &place, err)
                : qs_screen_argv(&start.argv, &place, err)) ||
-      !require_folder(request, "cwd", cwd, err) || !qs_request_compile(request, err))
+      !require_folder(request, "cwd", cwd, err) || !plan_command(request, plan, err) ||
+      !enter_cwd(request, cwd, &start, err))
     return false;
-
-  start.cwd = qs_resolve(&request->resolver, cwd).path;
-  qs_verdict verdict = qs_may_read(&request->compiled.policy, start.cwd);
-  if (!verdict.allowed)
-    return qs_fail(err, QS_PERMISSION_DENIED,
-                   "cwd %.600s may not be read (%s). Run the command in the workspace, or allow "
-                   "that folder.",
-                   cwd, verdict.rule);
   if (script) wrap_in_shell(request, script, &start);
   start.environment = request->compiled.environment;
-  if (!qs_request_admit(request, plan, err)) return false;
   qs_put_start(frame, &start);
   return (!frame->failed && !request->arena.failed) || qs_fail_memory(err);
 }
 
 void qs_request_free(qs_request *request) {
+  cJSON_Delete(request->command);
+  if (request->recipe) {
+    qs_keep_recipe(request->session, request->recipe, request->arena, request->json);
+    return;
+  }
   cJSON_Delete(request->json);
   qs_arena_free(&request->arena);
 }

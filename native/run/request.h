@@ -10,12 +10,14 @@ typedef struct {
   qs_session *session;
   qs_arena arena;
   qs_resolver resolver;
-  cJSON *json;
+  qs_bytes rules; /* the text of `json` */
+  cJSON *json, *command;
   qs_config config;
   qs_surroundings around;
   qs_host host;
   qs_compiled compiled;
   unsigned weak;
+  qs_recipe *recipe; /* one in the making */
 } qs_request;
 
 /* Parses it and checks its options. */

@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "run/recipe.h"
+
 /* The pool has four threads, and the app's own file and DNS calls need one too. */
-enum { MOST_RUNNING = 3, IDLE_MS = 60000 };
+enum { MOST_RUNNING = 3, IDLE_MS = 60000, QUICK_COMMAND_MS = 8 };
 
 static void run_waiting(qs_core *core);
 
@@ -92,6 +94,7 @@ typedef struct {
 } spare_job;
 
 static void drop_spares(qs_session *session) {
+  qs_forget_recipes(&session->recipes);
   while (session->spare_count > 0) remove_spare(session, 0);
 }
 
@@ -110,20 +113,35 @@ static void free_spare_job(qs_job *job) {
   free(whole);
 }
 
-static void on_idle(uv_timer_t *timer) {
-  qs_session_warm(QS_CONTAINER(timer, qs_session, idle), &(qs_buffer){0});
+static void submit_spare_job(qs_session *session) {
+  spare_job *job = session->closing ? NULL : malloc(sizeof *job);
+  if (job) {
+    *job = (spare_job){{.work = tend_spares, .done = free_spare_job}, session->next_spare};
+    session->next_spare = (qs_buffer){0};
+    qs_submit(session, &job->job);
+  }
+  qs_buffer_free(&session->next_spare);
+}
+
+static void on_timer(uv_timer_t *timer) {
+  qs_session *session = QS_CONTAINER(timer, qs_session, timer);
+  if (session->next_spare.length > 0)
+    qs_session_warm_now(session);
+  else
+    submit_spare_job(session);
+}
+
+void qs_session_warm_now(qs_session *session) {
+  if (session->next_spare.length == 0) return;
+  submit_spare_job(session);
+  if (!session->closing) uv_timer_start(&session->timer, on_timer, IDLE_MS, 0);
 }
 
 void qs_session_warm(qs_session *session, qs_buffer *plan) {
-  spare_job *job = session->closing ? NULL : malloc(sizeof *job);
-  if (!job) {
-    qs_buffer_free(plan);
-    return;
-  }
-  if (plan->length > 0) uv_timer_start(&session->idle, on_idle, IDLE_MS, 0);
-  *job = (spare_job){{.work = tend_spares, .done = free_spare_job}, *plan};
+  qs_session_warm_now(session);
+  session->next_spare = *plan;
   *plan = (qs_buffer){0};
-  qs_submit(session, &job->job);
+  if (!session->closing) uv_timer_start(&session->timer, on_timer, QUICK_COMMAND_MS, 0);
 }
 
 /* ---- Opening and closing ---- */
@@ -142,14 +160,14 @@ qs_session *qs_session_new(qs_core *core, qs_id id) {
   }
   session->core = core;
   session->id = id;
-  uv_timer_init(core->loop, &session->idle);
-  uv_unref((uv_handle_t *)&session->idle);
+  uv_timer_init(core->loop, &session->timer);
+  uv_unref((uv_handle_t *)&session->timer);
   session->next = core->sessions;
   return core->sessions = session;
 }
 
 static void on_closed(uv_handle_t *timer) {
-  qs_session *session = QS_CONTAINER(timer, qs_session, idle);
+  qs_session *session = QS_CONTAINER(timer, qs_session, timer);
   qs_core *core = session->core;
   for (size_t i = 0; i < session->closer_count; i++)
     qs_emit(core, &(qs_event){.kind = QS_EVENT_DONE, .id = session->closers[i], .outcome = "{}"});
@@ -157,6 +175,7 @@ static void on_closed(uv_handle_t *timer) {
   while (*link != session) link = &(*link)->next;
   *link = session->next;
   qs_arena_free(&session->arena);
+  qs_buffer_free(&session->next_spare);
   free(session);
   qs_core_release(core);
 }
@@ -167,7 +186,7 @@ static void close_os_session(qs_job *job) {
 }
 
 static void close_timer(qs_job *job) {
-  uv_close((uv_handle_t *)&job->session->idle, on_closed);
+  uv_close((uv_handle_t *)&job->session->timer, on_closed);
 }
 
 void qs_session_hold(qs_session *session) {
@@ -185,7 +204,7 @@ void qs_session_close(qs_session *session) {
   if (session->ending) return;
   qs_session_hold(session);
   session->closing = true;
-  uv_timer_stop(&session->idle);
+  uv_timer_stop(&session->timer);
   qs_end_commands(session);
   qs_session_release(session);
 }

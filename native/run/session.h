@@ -12,6 +12,7 @@ enum { QS_MOST_SPARES = 3, QS_READ_BYTES = 65536 };
 
 typedef struct qs_session qs_session;
 typedef struct qs_command qs_command;
+typedef struct qs_recipe qs_recipe;
 
 typedef struct qs_job {
   void (*work)(struct qs_job *job); /* on the pool */
@@ -36,13 +37,15 @@ struct qs_session {
   qs_id *closers; /* the calls that wait for it to close */
   size_t closer_count;
   qs_arena arena;
-  uv_timer_t idle;
+  qs_buffer next_spare; /* the plan of one that is yet to be ordered */
+  uv_timer_t timer;     /* for that; then for dropping the spares of an idle session */
   qs_job last_job;
 
   /* For jobs alone. */
   qs_os_session *os;
   qs_spare spares[QS_MOST_SPARES]; /* the newest last */
   size_t spare_count;
+  qs_recipe *recipes; /* the newest first */
 };
 
 struct qs_core {
@@ -83,8 +86,10 @@ void qs_session_hold(qs_session *session);
 void qs_session_release(qs_session *session);
 void qs_submit(qs_session *session, qs_job *job);
 
-/* Has a spare made for `plan`, which it takes over. */
+/* Has a spare made for `plan`, which it takes over: in a moment, so that the work does not slow a
+ * quick command that has just started, or at the next qs_session_warm_now. */
 void qs_session_warm(qs_session *session, qs_buffer *plan);
+void qs_session_warm_now(qs_session *session);
 
 /* In a job: a spare for `plan` if there is one, else a new slot. */
 bool qs_take_slot(qs_session *session, const qs_buffer *plan, qs_slot *slot, qs_error *err);

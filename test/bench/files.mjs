@@ -13,7 +13,10 @@ async function makeNpmProject(packages) {
     dependencies[manifest.name] = `file:p${i}.tgz`;
   }
   fs.writeFileSync(path.join(project, 'package.json'), JSON.stringify({ dependencies }));
-  await unsandboxed('for p in $(ls sources); do tar czf $p.tgz -C sources/$p package; done', project);
+  await unsandboxed(
+    'for p in $(ls sources); do tar czf $p.tgz -C sources/$p package; done',
+    project,
+  );
   return project;
 }
 
@@ -44,7 +47,9 @@ export default async function (sandbox) {
   fillTree(path.join(tree, 'tree'), 20_000);
   const search = '! grep -r absent tree';
   await row('read 20,000 files', 1.1, 11, search, tree);
-  await row('the same with a denyRead pattern', undefined, 5, search, tree, { config: { denyRead: ['*.secret'] } });
+  await row('the same with a denyRead pattern', undefined, 5, search, tree, {
+    config: { denyRead: ['*.secret'] },
+  });
 
   const archive = makeFolder();
   fillTree(path.join(archive, 'tree'), 8000);
@@ -52,6 +57,10 @@ export default async function (sandbox) {
   await row('unpack and delete 8,000 files', 2, 9, 'tar xf tree.tar && rm -rf tree', archive);
 
   const install = 'npm install --offline --no-audit --no-fund --no-update-notifier --silent';
-  await row('npm install, 300 packages', 1.2, 5, install, await makeNpmProject(300), { clean: 'rm -rf node_modules' });
-  await row('C build, 60 files, make -j2', 1.2, 7, 'make -s -j2', makeCProject(60), { clean: 'rm -f *.o main' });
+  await row('npm install, 300 packages', 1.2, 5, install, await makeNpmProject(300), {
+    clean: 'rm -rf node_modules',
+  });
+  await row('C build, 60 files, make -j2', 1.2, 7, 'make -s -j2', makeCProject(60), {
+    clean: 'rm -f *.o main',
+  });
 }

@@ -3,11 +3,20 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compare, cpuMs, descendants, makeFolder, report, sandboxed, unsandboxed } from './measure.mjs';
+import {
+  compare,
+  cpuMs,
+  descendants,
+  makeFolder,
+  report,
+  sandboxed,
+  unsandboxed,
+} from './measure.mjs';
 
 /** The most CPU time that the main thread spent in one turn of the event loop during `work`. */
 async function longestTurn(work) {
-  const used = () => Number.parseInt(fs.readFileSync('/proc/thread-self/schedstat', 'utf8'), 10) / 1e6;
+  const used = () =>
+    Number.parseInt(fs.readFileSync('/proc/thread-self/schedstat', 'utf8'), 10) / 1e6;
   let last = used();
   let longest = 0;
   const timer = setInterval(() => {
@@ -22,13 +31,20 @@ async function longestTurn(work) {
 
 async function footprint() {
   await sleep(300);
-  return [fs.readdirSync('/proc/self/fd').length, descendants().length, process.memoryUsage.rss() / 2 ** 20];
+  return [
+    fs.readdirSync('/proc/self/fd').length,
+    descendants().length,
+    process.memoryUsage.rss() / 2 ** 20,
+  ];
 }
 
 export default async function (sandbox) {
   const project = makeFolder();
   const echo = async (text, sessionId) =>
-    assert.equal((await sandboxed(sandbox, `echo ${text}`, project, { sessionId })).stdout, `${text}\n`);
+    assert.equal(
+      (await sandboxed(sandbox, `echo ${text}`, project, { sessionId })).stdout,
+      `${text}\n`,
+    );
 
   const quiet = sandbox.spawn('echo up; sleep 600 & sleep 600', project);
   await once(quiet.stdout, 'data');
@@ -45,7 +61,13 @@ export default async function (sandbox) {
   await inARow(2000);
   const first = await footprint();
   const start = performance.now();
-  report('10,000 in a row, longest loop turn', await longestTurn(() => inARow(10_000)), 'ms', 10, `${(1e7 / (performance.now() - start)).toFixed(0)} commands a second`);
+  report(
+    '10,000 in a row, longest loop turn',
+    await longestTurn(() => inARow(10_000)),
+    'ms',
+    10,
+    `${(1e7 / (performance.now() - start)).toFixed(0)} commands a second`,
+  );
   const [descriptors, processes, memory] = (await footprint()).map((now, i) => now - first[i]);
   report('  growth in descriptors and processes', descriptors + processes, '', 0);
   report('  growth in memory (RSS)', memory, 'MB');

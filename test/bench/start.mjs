@@ -1,10 +1,20 @@
 // How fast a command starts, and what a session costs while it waits.
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compare, cpuMs, descendants, fillTree, makeFolder, report, sandboxed, unsandboxed } from './measure.mjs';
+import {
+  compare,
+  cpuMs,
+  descendants,
+  fillTree,
+  makeFolder,
+  report,
+  sandboxed,
+  unsandboxed,
+} from './measure.mjs';
 
 function pssMegabytes(pids) {
-  const kib = (pid) => /^Pss:\s*(\d+)/m.exec(fs.readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))[1];
+  const kib = (pid) =>
+    /^Pss:\s*(\d+)/m.exec(fs.readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))[1];
   return pids.reduce((sum, pid) => sum + kib(pid) / 1024, 0);
 }
 
@@ -13,7 +23,12 @@ export default async function (sandbox) {
   const baseline = () => unsandboxed('true', project);
   const warm = { rounds: 300, baseline, ours: () => sandboxed(sandbox, 'true', project) };
   await compare('warm start', { ...warm, target: 0.8 });
-  await compare('warm start, 20 ms apart', { ...warm, target: 0.8, rounds: 100, between: () => sleep(20) });
+  await compare('warm start, 20 ms apart', {
+    ...warm,
+    target: 0.8,
+    rounds: 100,
+    between: () => sleep(20),
+  });
 
   await sleep(200);
   const helpers = descendants();
@@ -21,12 +36,21 @@ export default async function (sandbox) {
   await sleep(2000);
   report('idle session, CPU in 2 s', cpuMs(helpers) - before, 'ms', 0);
   try {
-    report('idle session, memory (PSS)', pssMegabytes(helpers), 'MB', 5, `${helpers.length} processes`);
+    report(
+      'idle session, memory (PSS)',
+      pssMegabytes(helpers),
+      'MB',
+      5,
+      `${helpers.length} processes`,
+    );
   } catch (error) {
     console.log(`idle session, memory: not measured, as only root may read it (${error.code})`);
   }
 
-  for (const [name, workspace] of [['empty', project], ['50,000 files', fillTree(makeFolder(), 50_000)]]) {
+  for (const [name, workspace] of [
+    ['empty', project],
+    ['50,000 files', fillTree(makeFolder(), 50_000)],
+  ]) {
     await compare(`first command of a session, ${name}`, {
       target: 5,
       rounds: 40,

@@ -106,9 +106,9 @@ static void answer(const qs_call *call, long result) {
   TEMP_FAILURE_RETRY(ioctl(call->broker->setup.listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
 }
 
-/* The caller installs a descriptor itself, so the kernel wakes it and then us, each on whatever core
- * is idle. That costs several times the rest of the call. Holding both to this core meanwhile avoids
- * it, and the caller cannot notice: it runs no code of its own until it is answered. */
+/* The caller installs a descriptor itself, so the kernel wakes it and then us, each on whatever
+ * core is idle. That costs several times the rest of the call. Holding both to this core meanwhile
+ * avoids it, and the caller cannot notice: it runs no code of its own until it is answered. */
 static long add_on_this_core(const qs_call *call, struct seccomp_notif_addfd *gift) {
   const qs_broker *broker = call->broker;
   pid_t task = call->viewer.task;
@@ -139,7 +139,9 @@ long qs_give_descriptor(qs_call *call, int fd, int number, bool close_on_exec, b
   /* While our copy is open, exec of the file fails with ETXTBSY: close it before answering. */
   if (!runnable && !call->broker->shares_core) {
     gift.flags |= SECCOMP_ADDFD_FLAG_SEND;
-    result = ioctl(call->broker->setup.listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift) < 0 ? -errno : QS_ANSWERED;
+    result = ioctl(call->broker->setup.listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift) < 0
+                 ? -errno
+                 : QS_ANSWERED;
     gift.flags &= ~SECCOMP_ADDFD_FLAG_SEND;
   }
   if (result == -EINVAL) result = add_on_this_core(call, &gift);
@@ -273,7 +275,9 @@ qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err) {
   for (size_t i = 0; i < QS_MOST_KEPT_SOCKETS; i++) broker->kept[i].fd = -1;
   if (setup->terminal >= 0) qs_own_pty(broker, setup->terminal);
   /* Runs us on the caller's core, which makes a call several times faster. From Linux 6.6. */
-  broker->shares_core = ioctl(setup->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP) == 0 && sched_getaffinity(0, sizeof broker->own_cores, &broker->own_cores) == 0;
+  broker->shares_core = ioctl(setup->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
+                              SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP) == 0 &&
+                        sched_getaffinity(0, sizeof broker->own_cores, &broker->own_cores) == 0;
   sigaddset(&wake.sa_mask, WAKE_SIGNAL);
   sigprocmask(SIG_BLOCK, &wake.sa_mask, NULL);
   broker->own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);

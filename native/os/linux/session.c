@@ -96,6 +96,10 @@ void qs_os_session_renew(qs_os_session *session) {
   session->generation++;
 }
 
+unsigned qs_os_session_generation(const qs_os_session *session) {
+  return session->generation;
+}
+
 bool qs_os_surround(qs_os_session *session, const qs_host *host, qs_resolver *resolver,
                     qs_surroundings *around, qs_error *err) {
   if (session->folder[0] && access(session->folder, F_OK) != 0 && errno == ENOENT) {

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -71,6 +72,16 @@ static void note_failure(qs_arena *arena) {
     arena->failed = true;
 }
 
+/* File times move in ticks: a few milliseconds, or on some file systems two seconds. */
+static uint64_t stamp_of(const struct stat *status) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  uint64_t changed =
+      (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
+  uint64_t tick = status->st_ctim.tv_nsec ? 20000000 : 2100000000;
+  return changed + tick < (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec ? changed : 0;
+}
+
 static qs_entry look(const qs_disk *disk, qs_arena *arena, const char *path) {
   (void)disk;
   struct stat status;
@@ -81,7 +92,9 @@ static qs_entry look(const qs_disk *disk, qs_arena *arena, const char *path) {
     note_failure(arena);
     return (qs_entry){.type = QS_MISSING};
   }
-  qs_entry entry = {QS_SPECIAL, (status.st_mode & 0111) != 0, status.st_dev, status.st_ino, NULL};
+  qs_entry entry = {QS_SPECIAL,    (status.st_mode & 0111) != 0,
+                    status.st_dev, status.st_ino,
+                    NULL,          stamp_of(&status)};
   if (S_ISREG(status.st_mode)) entry.type = QS_FILE;
   if (S_ISDIR(status.st_mode)) entry.type = QS_FOLDER;
   if (S_ISLNK(status.st_mode)) {
