@@ -1,5 +1,6 @@
 /* The steps that the file handlers share: lock, find, check, note. */
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "helper/broker/call.h"
@@ -85,7 +86,7 @@ const char *qs_host_entry_refusal(qs_call *call, const char *path, bool exists) 
   if (!qs_path_within(path, "/dev")) return NULL;
   const char *name = qs_path_below(path, "/dev/shm", false);
   if (!name || !name[0]) return QS_PROTECTED "devices may be used, not changed";
-  if (broker->setup.spec->features.isolated) return NULL;
+  if (getpid() == 1) return NULL; /* with its own namespaces comes its own /dev/shm */
 
   size_t length = strcspn(name, "/");
   pthread_mutex_lock(&broker->mutex);
