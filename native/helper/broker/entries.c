@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "helper/broker/call.h"
+#include "helper/command/mover.h"
 #include "os/linux/shared/disk.h"
 #include "os/linux/shared/io.h"
 
@@ -157,7 +158,7 @@ long qs_on_rename(qs_call *call) {
   qs_note(call, to->path, replaces ? &to->status : NULL);
   bool slow = replaces && hold_if_large(to);
   result = qs_result(
-      renameat2(from->folder, spelt(call, from), to->folder, spelt(call, to), (unsigned)flags));
+      qs_rename(from->folder, spelt(call, from), to->folder, spelt(call, to), (unsigned)flags));
   if (slow) qs_may_block(call);
   return result;
 }
@@ -206,5 +207,5 @@ long qs_on_link(qs_call *call) {
   if ((result = qs_allow_create(call, to, from->status.st_mode, &role)) != 0) return result;
   if (role) return link_as_copy(call, role);
   return qs_result(
-      linkat(AT_FDCWD, qs_place_alias(from, alias), to->folder, to->name, AT_SYMLINK_FOLLOW));
+      qs_link(AT_FDCWD, qs_place_alias(from, alias), to->folder, to->name, AT_SYMLINK_FOLLOW));
 }

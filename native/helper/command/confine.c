@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "helper/command/mover.h"
 #include "os/linux/shared/io.h"
 #include "policy/path.h"
 
@@ -117,7 +118,9 @@ bool qs_confine_supervisor(const qs_spec *spec, int *command_rules, bool *stale,
               qs_fail_errno(err, "could not make Landlock rules");
   for (size_t i = 0; done && i < spec->grant_count; i++)
     done = add_grant(spec, &spec->grants[i], &own, &command, stale, err);
-  done = done && drop_privileges(err) && qs_apply_landlock(own.fd, err);
+  done = done && drop_privileges(err) &&
+         (abi != 1 || !spec->features.broker || qs_mover_start(err)) &&
+         qs_apply_landlock(own.fd, err);
   qs_close(&own.fd);
   *command_rules = command.fd;
   return done;
