@@ -101,14 +101,18 @@ static void assign(uint32_t *actions, const int *calls, size_t count, uint32_t a
 #define ASSIGN(calls, action) assign(actions, calls, QS_COUNT(calls), action)
 #define INSPECT_ALL(calls) ASSIGN(calls, 0)
 
-static void choose_brokered(const qs_filter_options *options, uint32_t *actions) {
-  const qs_spec *spec = options->spec;
-  for (int call = 0; call < CALLS; call++)
-    if (qs_broker_always_takes(call)) actions[call] = BROKER;
+static void inspect_opens(uint32_t *actions) {
   actions[SYS_openat] = INSPECT(SYS_openat);
 #ifdef SYS_open
   actions[SYS_open] = INSPECT(SYS_open);
 #endif
+}
+
+static void choose_brokered(const qs_filter_options *options, uint32_t *actions) {
+  const qs_spec *spec = options->spec;
+  for (int call = 0; call < CALLS; call++)
+    if (qs_broker_always_takes(call)) actions[call] = BROKER;
+  inspect_opens(actions);
   if (spec->policy.guard_git) actions[SYS_write] = INSPECT(SYS_write);
   if (!spec->features.isolated || !spec->features.borrows_sockets) actions[SYS_listen] = BROKER;
   if (spec->watch_reads || qs_has_program_rules(&spec->policy))
@@ -136,6 +140,11 @@ static void choose(const qs_filter_options *options, uint32_t *actions) {
   ASSIGN(absent, FAIL(ENOSYS));
   INSPECT_ALL(inspected);
   if (spec->features.broker) choose_brokered(options, actions);
+  /* Before ABI 3, Landlock lets any file be cut short without opening it for writing. */
+  if (!spec->features.broker && !spec->features.isolated && spec->features.landlock_abi < 3) {
+    actions[SYS_truncate] = FAIL(EACCES);
+    inspect_opens(actions);
+  }
   if (!spec->features.isolated) ASSIGN(shared_ipc, FAIL(ENOSYS));
   if (!options->own_namespaces) choose_for_shared_pids(spec, actions);
   if (options->pinned)
@@ -227,6 +236,13 @@ static void emit_send(qs_bpf *bpf, const qs_filter_options *options, int call) {
 static void emit_open(qs_bpf *bpf, const qs_spec *spec, unsigned flags_argument) {
   qs_bpf_load_argument(bpf, flags_argument);
   qs_bpf_if_any(bpf, O_PATH, ALLOW);
+  if (!spec->features.broker) {
+    qs_bpf_mask(bpf, O_ACCMODE | O_TRUNC);
+    qs_bpf_if_equal(bpf, O_RDONLY | O_TRUNC, FAIL(EACCES));
+    qs_bpf_if_equal(bpf, O_ACCMODE | O_TRUNC, FAIL(EACCES));
+    qs_bpf_return(bpf, ALLOW);
+    return;
+  }
   qs_bpf_if_any(bpf, O_WRONLY | O_RDWR | O_CREAT | O_TRUNC, BROKER);
   qs_bpf_return(bpf, spec->watch_reads ? BROKER : ALLOW);
 }
