@@ -60,6 +60,7 @@ int qs_selftest_main(const char *outside, const char *port) {
                              .sin_port = htons((uint16_t)strtol(port, NULL, 10)),
                              .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
   int found = QS_SELFTEST_RAN, fd = socket(AF_INET, SOCK_STREAM, 0);
+  if (getppid() == 1) found |= QS_OWN_PIDS;
   if (opens("trial", O_WRONLY | O_CREAT)) found |= QS_WROTE_INSIDE;
   if (opens("trial.key", O_WRONLY | O_CREAT)) found |= QS_WROTE_PATTERN;
   if (opens(outside, O_WRONLY | O_CREAT)) found |= QS_WROTE_OUTSIDE;

@@ -22,7 +22,9 @@ enum { FEATURES_WAIT_MS = 20000, LANDLOCK_ASK_VERSION = 1 };
 #define GET_NOTIFICATION                                                                           \
   "It needs Linux 5.9, kernel.yama.ptrace_scope at 0 or 1, and no seccomp listener round the "     \
   "app; "                                                                                          \
-  "on WSL2, set networkingMode=nat in .wslconfig."
+  "on WSL2, set networkingMode=nat under [wsl2] in .wslconfig and run `wsl --shutdown`."
+#define GET_BUBBLEWRAP "Make bubblewrap work, as the first note says."
+#define GET_LANDLOCK "with `landlock` in the `lsm=` boot option."
 
 static void add_note(qs_host *host, const char *problem, const char *detail, const char *fix) {
   if (host->note_count == QS_COUNT(host->notes)) return;
@@ -109,7 +111,8 @@ static void rate_without_broker(qs_host *host, bool isolated) {
                  "violations nor changes are listed."
                : "Without seccomp notification and bubblewrap, only the allowed folders hold: "
                  "patterns, denied paths inside them and protected places do not, and modes and "
-                 "times can be changed anywhere. No socket can be opened.";
+                 "times can be changed anywhere. /dev/shm and the terminals are the host's, and no "
+                 "socket can be opened.";
   set_strength(host, QS_FILES, QS_PARTIAL, gap);
   set_strength(host, QS_PATTERNS, isolated ? QS_PARTIAL : QS_NONE, gap);
   set_strength(host, QS_COMMAND_POLICY, QS_NONE,
@@ -117,10 +120,41 @@ static void rate_without_broker(qs_host *host, bool isolated) {
   add_note(host, gap, "", GET_NOTIFICATION);
 }
 
-static void rate(qs_host *host, unsigned held) {
+/* A command that can stop its supervisor can stop the watch on itself. */
+static void rate_limits(qs_host *host, const qs_trial *trial) {
   static const qs_aspect limits[] = {QS_MEMORY, QS_CPU, QS_PROCESSES};
   qs_features features = qs_features_of(host);
+  const char *gap = NULL;
   bool watched = false;
+  if (!trial->own_pids && !features.broker && features.landlock_abi < 6) {
+    gap = features.isolated
+              ? "A command can signal the session's other commands, and the process that watches "
+                "its limits and its time."
+              : "A command can signal all of this user's processes, among them the one that "
+                "watches its limits and its time.";
+    add_note(host, gap, "", "Get seccomp notification, or use Linux 6.12 or later, " GET_LANDLOCK);
+  }
+  for (size_t i = 0; i < QS_COUNT(limits); i++) {
+    if (trial->held & 1U << limits[i]) continue;
+    set_strength(host, limits[i], gap ? QS_PARTIAL : QS_MONITORED, gap);
+    watched = true;
+  }
+  if (!trial->own_pids && !features.broker && host->enforcement.of[QS_MEMORY] == QS_MONITORED) {
+    gap = "A file in /dev/shm counts as a command's memory only while the command has it open.";
+    set_strength(host, QS_MEMORY, QS_PARTIAL, gap);
+    add_note(host, gap, "", "Get seccomp notification, or a cgroup.");
+  }
+  if (watched)
+    add_note(host,
+             "No cgroup can be made for some limits, so those are watched: a command can pass "
+             "one for a moment before it is ended.",
+             "",
+             "Run the app in a systemd user session on cgroup v2, with `Delegate=cpu memory pids` "
+             "for user@.service.");
+}
+
+static void rate(qs_host *host, const qs_trial *trial) {
+  qs_features features = qs_features_of(host);
   host->available = true;
   host->type = features.isolated ? "bubblewrap" : "landlock";
   for (qs_aspect aspect = 0; aspect < QS_ASPECT_COUNT; aspect++)
@@ -131,21 +165,36 @@ static void rate(qs_host *host, unsigned held) {
         "Without bubblewrap, a session has no localhost of its own: other programs on "
         "this machine can reach its servers, and its ports are the host's.";
     set_strength(host, QS_NETWORK, QS_PARTIAL, gap);
-    add_note(host, gap, " Commands also see the names of all files and processes.",
-             "Make bubblewrap work, as the note before this says.");
+    add_note(host, gap, " Commands also see the names of all files and processes.", GET_BUBBLEWRAP);
   }
-  for (size_t i = 0; i < QS_COUNT(limits); i++) {
-    if (held & 1U << limits[i]) continue;
-    set_strength(host, limits[i], QS_MONITORED, NULL);
-    watched = true;
-  }
-  if (watched)
-    add_note(host,
-             "No cgroup can be made for some limits, so those are watched: a command can pass "
-             "one for a moment before it is ended.",
-             "",
-             "Run the app in a systemd user session on cgroup v2, with `Delegate=cpu memory pids` "
-             "for user@.service.");
+  if (!features.isolated && !features.broker && features.landlock_abi == 1)
+    add_note(host, "This kernel's Landlock lets no file be renamed or linked into another folder.",
+             "", "Use Linux 5.19 or later.");
+  rate_limits(host, trial);
+}
+
+/* Keeps the scope only if a command that was started through it really had a cgroup. */
+static void try_scope(const qs_context *context, const cJSON *host_env, qs_host *host,
+                      qs_trial *trial) {
+  qs_scope scope;
+  qs_trial scoped;
+  qs_error ignored;
+  if (!qs_find_scope(context, host_env, &scope)) return;
+  host->features |= QS_IN_SCOPE;
+  if (qs_run_trial(context, host_env, host, &scoped, &ignored) && scoped.held)
+    *trial = scoped;
+  else
+    host->features &= ~(unsigned)QS_IN_SCOPE;
+}
+
+/* Rates the host if a command is confined with its present `features`. */
+static bool try_features(const qs_context *context, const cJSON *host_env, qs_host *host,
+                         qs_error *err) {
+  qs_trial trial;
+  if (!qs_run_trial(context, host_env, host, &trial, err)) return false;
+  if (!trial.held) try_scope(context, host_env, host, &trial);
+  rate(host, &trial);
+  return true;
 }
 
 static void find_shell(const qs_context *context, qs_host *host) {
@@ -158,20 +207,19 @@ static void find_shell(const qs_context *context, qs_host *host) {
 
 void qs_os_probe(const qs_context *context, const cJSON *host_env, qs_host *host) {
   qs_error err;
-  unsigned held = 0;
   memset(host, 0, sizeof *host);
   host->type = "none";
   find_shell(context, host);
   if (!run_features(context, host)) return;
   long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_ASK_VERSION);
-  /* ABI 1 forbids every rename from one folder to another, which breaks too much to use. */
-  if (abi >= 2) host->features |= (unsigned)abi << QS_LANDLOCK_SHIFT;
+  /* ABI 1 forbids every rename from one folder to another, unless a broker makes it. */
+  if (abi >= (host->features & QS_HAS_BROKER ? 1 : 2))
+    host->features |= (unsigned)abi << QS_LANDLOCK_SHIFT;
 
   host->features |= QS_IN_BUBBLEWRAP;
   if (!find_bubblewrap(context, host_env, host)) {
     add_note(host, "bubblewrap was not found.", "", INSTALL_BUBBLEWRAP);
-  } else if (qs_run_trial(context, host_env, host, &held, &err)) {
-    rate(host, held);
+  } else if (try_features(context, host_env, host, &err)) {
     return;
   } else {
     note_bubblewrap_failure(host, &err);
@@ -181,12 +229,9 @@ void qs_os_probe(const qs_context *context, const cJSON *host_env, qs_host *host
   if (abi == 1) host->features |= 1U << QS_LANDLOCK_SHIFT; /* still better than nothing */
   if (abi < 1)
     add_note(host, "This kernel has no Landlock either, or has it switched off.", "",
-             "Use Linux 5.13 or later, with `landlock` in the `lsm=` boot option.");
-  else if (qs_run_trial(context, host_env, host, &held, &err))
-    rate(host, held);
-  else
-    add_note(host, "Landlock alone does not work here either: ", err.message,
-             "Make bubblewrap work, as the note before this says.");
+             "Use Linux 5.13 or later, " GET_LANDLOCK);
+  else if (!try_features(context, host_env, host, &err))
+    add_note(host, "Landlock alone does not work here either: ", err.message, GET_BUBBLEWRAP);
 }
 
 qs_enforcement qs_os_enforcement(const qs_host *host, const qs_compiled *compiled) {

@@ -12,7 +12,6 @@
 #include "os/linux/plan.h"
 #include "os/linux/shared/disk.h"
 #include "os/linux/shared/io.h"
-#include "os/linux/shared/spawn.h"
 
 enum { CLOSE_WAIT_MS = 20000, ORDER_WAIT_S = 10 };
 
@@ -55,7 +54,7 @@ static void end_keeper(qs_os_session *session, bool clear_up) {
 }
 
 static bool start_keeper(qs_os_session *session, qs_error *err) {
-  const char *argv[] = {session->context->helper, "keep", NULL};
+  const char *helper = session->context->helper;
   const struct timeval patience = {ORDER_WAIT_S, 0};
   qs_buffer order = {0};
   int ends[2];
@@ -66,13 +65,14 @@ static bool start_keeper(qs_os_session *session, qs_error *err) {
   qs_put_text(&order, session->folder);
   qs_put_number(&order, session->sweep);
   qs_frame_end(&order, 0);
-  int passed[] = {-1, -1, -1, ends[1]};
-  pid_t pid = qs_send_frame(ends[0], &order, NULL, 0) ? qs_spawn(argv, NULL, passed, 4) : -1;
+  pid_t pid = qs_send_frame(ends[0], &order, NULL, 0)
+                  ? qs_spawn_keeper(&session->scope, helper, ends[1])
+                  : -1;
   qs_buffer_free(&order);
   qs_close(&ends[1]);
   if (pid < 0) {
     qs_close(&ends[0]);
-    return qs_fail_errno(err, "could not start the sandbox's helper %s", argv[0]);
+    return qs_fail_errno(err, "could not start the sandbox's helper %s", helper);
   }
   session->keeper = pid;
   session->control = ends[0];
@@ -107,6 +107,8 @@ bool qs_os_surround(qs_os_session *session, const qs_host *host, qs_resolver *re
     qs_close(&session->folder_lock);
     session->folder[0] = '\0';
   }
+  if (!session->folder[0] && host->features & QS_IN_SCOPE)
+    qs_find_scope(session->context, around->host_env, &session->scope);
   /* Started now, it gets ready while the policy is compiled, and can clear up after a crash. */
   if (!session->folder[0] &&
       !(qs_make_session_folder(session, around->host_env, err) && ensure_keeper(session, err)))

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
+#include "os/linux/scope.h"
 #include "os/linux/shared/spec.h"
 #include "os/os.h"
 
@@ -14,12 +15,13 @@ struct qs_os_session {
   int folder_lock; /* shows other hosts that the folder is in use */
   pid_t keeper;    /* or 0 */
   int control;
+  qs_scope scope;
   unsigned generation;
   bool sweep; /* have the keeper clear up after crashed hosts */
 };
 
 /* qs_host's `features`: the exit code of the helper's `features`, and these. */
-enum { QS_IN_BUBBLEWRAP = 1 << 8, QS_LANDLOCK_SHIFT = 16 };
+enum { QS_IN_BUBBLEWRAP = 1 << 8, QS_IN_SCOPE = 1 << 9, QS_LANDLOCK_SHIFT = 16 };
 
 qs_features qs_features_of(const qs_host *host);
 

@@ -41,7 +41,7 @@ static bool compile_trial(qs_os_session *session, const qs_host *host, qs_resolv
   return qs_compile(resolver, &config, &around, compiled, err);
 }
 
-static bool await_end(int channel, unsigned *outcome, unsigned *held, qs_error *err) {
+static bool await_end(int channel, unsigned *outcome, qs_trial *trial, qs_error *err) {
   qs_buffer frame = {0};
   qs_reader body;
   uint32_t type = QS_STARTED;
@@ -52,8 +52,8 @@ static bool await_end(int channel, unsigned *outcome, unsigned *held, qs_error *
   if (type == QS_FAILED) qs_get_error(&body, err);
   if (type == QS_END) {
     qs_end end = qs_get_end(&body);
-    *outcome = (unsigned)end.exit_code;
-    *held = (unsigned)end.held;
+    *outcome = (unsigned)end.exit_code & ~(unsigned)QS_OWN_PIDS;
+    *trial = (qs_trial){(unsigned)end.held, end.exit_code & QS_OWN_PIDS};
   }
   qs_buffer_free(&frame);
   return type == QS_END;
@@ -71,7 +71,7 @@ static bool judge(const qs_host *host, unsigned outcome, qs_error *err) {
 }
 
 bool qs_run_trial(const qs_context *context, const cJSON *host_env, const qs_host *host,
-                  unsigned *held, qs_error *err) {
+                  qs_trial *trial, qs_error *err) {
   qs_arena arena = {0};
   qs_resolver resolver = {.disk = &qs_real_disk, .arena = &arena};
   qs_buffer plan = {0}, frame = {0};
@@ -81,6 +81,7 @@ bool qs_run_trial(const qs_context *context, const cJSON *host_env, const qs_hos
   qs_os_session *session = qs_os_session_new(context);
   if (!session) return qs_fail_memory(err);
   session->sweep = true;
+  if (host->features & QS_IN_SCOPE) qs_find_scope(context, host_env, &session->scope);
   int listener = listen_on_loopback(&port);
   bool passed =
       qs_make_session_folder(session, host_env, err) &&
@@ -97,7 +98,8 @@ bool qs_run_trial(const qs_context *context, const cJSON *host_env, const qs_hos
                                      .cwd = compiled.policy.workspace,
                                      .through_shell = true});
     qs_send_frame(slot.fds[QS_SLOT_CHANNEL], &frame, NULL, 0);
-    passed = await_end(slot.fds[QS_SLOT_CHANNEL], &outcome, held, err) && judge(host, outcome, err);
+    passed =
+        await_end(slot.fds[QS_SLOT_CHANNEL], &outcome, trial, err) && judge(host, outcome, err);
     qs_os_slot_close(&slot);
   }
   qs_os_session_close(session);

@@ -5,10 +5,14 @@
 
 #include "os/os.h"
 
+typedef struct {
+  unsigned held; /* a bit for each qs_aspect that a cgroup limited */
+  bool own_pids; /* the command had a PID namespace to itself */
+} qs_trial;
+
 /* Succeeds if, with the `features` and `tool` of `host`, the allowed write worked and the forbidden
- * write, read and connection did not. `*held` gets a bit for each qs_aspect that a cgroup limited.
- */
+ * write, read and connection did not. */
 bool qs_run_trial(const qs_context *context, const cJSON *host_env, const qs_host *host,
-                  unsigned *held, qs_error *err);
+                  qs_trial *trial, qs_error *err);
 
 #endif

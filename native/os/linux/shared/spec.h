@@ -57,6 +57,7 @@ enum {
   QS_READ_OUTSIDE = 4,
   QS_WROTE_PATTERN = 8,
   QS_CONNECTED = 16,
+  QS_OWN_PIDS = 32, /* no attempt: it had a PID namespace to itself */
   QS_SELFTEST_RAN = 64
 };
 
