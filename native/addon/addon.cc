@@ -1,4 +1,8 @@
 // The Core class of lib/binding.ts: arguments in, events out, and no logic.
+
+// In a worker that is being terminated any Node-API call may fail, and so does throwing the error.
+// Without this, node-addon-api then aborts the whole process.
+#define NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS
 #include <napi.h>
 #include <uv.h>
 
@@ -28,8 +32,7 @@ napi_value ToBuffer(napi_env env, qs_bytes bytes) {
   return value;
 }
 
-// Plain Node-API: in a worker that is being terminated these calls fail, and that must not be
-// fatal.
+// No JavaScript is on the stack to catch an error, so a call that fails drops the event.
 void OnEvent(void *context, const qs_event *event) {
   Link *link = static_cast<Link *>(context);
   napi_env env = link->env;
