@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+enum { MIB = 1 << 20 };
+
 void qs_write_text(qs_buffer *out, const char *text) {
   qs_buffer_add_text(out, "\"");
   while (*text) {
@@ -20,7 +22,7 @@ void qs_write_text(qs_buffer *out, const char *text) {
 
 /* Starts a member or an item, after a comma unless it is the first. `key` is NULL for an item. */
 static void begin(qs_buffer *out, const char *key, const char *opening) {
-  char last = out->length ? out->data[out->length - 1] : '{';
+  int last = out->length ? (unsigned char)out->data[out->length - 1] : '{';
   if (last != '{' && last != '[') qs_buffer_add_text(out, ",");
   if (key) {
     qs_write_text(out, key);
@@ -146,7 +148,7 @@ static void explain_ending(const qs_record *record, const qs_end *end, qs_error 
     qs_fail(err, QS_RESOURCE_LIMIT,
             "the command went over its memoryLimit of %" PRIu64 " MiB (peak %" PRIu64
             " MiB) and was ended. Raise memoryLimit, or have it do less at once.",
-            record->limits.memory_bytes >> 20, end->peak_memory >> 20);
+            record->limits.memory_bytes / MIB, (end->peak_memory + MIB - 1) / MIB);
   else if (end->ending == QS_TOO_MANY_PROCESSES)
     qs_fail(
         err, QS_RESOURCE_LIMIT,

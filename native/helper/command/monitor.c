@@ -1,6 +1,5 @@
 #include "helper/command/monitor.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
@@ -16,8 +15,7 @@ enum {
   QUIET_US = 200000, /* and at least, once it has been quiet for a while */
   BUSY_SHARE = 25,   /* a look may take this fraction of a core, one in so many */
   QUIET_SHARE = 250,
-  LOOKS_PER_FILE_SEARCH = 16,
-  CPU_CREDIT_US = 50000
+  LOOKS_PER_FILE_SEARCH = 16
 };
 
 static bool holds(const qs_monitor *m, qs_aspect aspect) {
@@ -106,16 +104,6 @@ static void watch_memory(qs_monitor *m, const qs_usage *now, bool busy, uint64_t
   raise_to(&m->peak_memory, used + m->files.bytes + other);
 }
 
-/* Parents are stopped first and woken last, so that no shell sees a stopped child. */
-static void throttle(qs_monitor *m, uint64_t used_us, uint64_t elapsed_us) {
-  m->cpu_debt += (int64_t)used_us - (int64_t)(elapsed_us * m->limits.cpu_thousandths / 1000);
-  if (m->cpu_debt < -CPU_CREDIT_US) m->cpu_debt = -CPU_CREDIT_US;
-  bool pause = m->cpu_debt > 0;
-  for (size_t i = 0; pause && i < m->pids.count; i++) kill(m->pids.items[i], SIGSTOP);
-  for (size_t i = m->pids.count; m->paused && !pause && i-- > 0;) kill(m->pids.items[i], SIGCONT);
-  m->paused = pause;
-}
-
 static uint64_t microseconds(struct timeval time) {
   return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec;
 }
@@ -136,12 +124,12 @@ qs_ending qs_monitor_look(qs_monitor *m, uint64_t other_memory) {
   struct rusage reaped;
   qs_usage now = {0};
   if (!holds(m, QS_MEMORY) || !holds(m, QS_PROCESSES) || m->throttled) {
-    qs_list_descendants(&m->pids, NULL);
+    if (!qs_list_descendants(&m->pids, NULL)) m->blind = true;
     now = qs_sample_usage(&m->pids);
     now.cpu_us += reaped_cpu_us(&reaped);
   }
   if (holds(m, QS_MEMORY)) now.resident = cgroup_memory(m);
-  bool busy = memcmp(&now, &m->last, sizeof now) != 0 || m->paused;
+  bool busy = memcmp(&now, &m->last, sizeof now) != 0 || m->throttle.stopped.count > 0;
   raise_to(&m->peak_tasks, now.tasks);
   bool crowded = !holds(m, QS_PROCESSES) && m->limits.processes && now.tasks > m->limits.processes;
   if (holds(m, QS_MEMORY))
@@ -149,8 +137,9 @@ qs_ending qs_monitor_look(qs_monitor *m, uint64_t other_memory) {
   else if (!crowded)
     watch_memory(m, &now, busy, other_memory);
   if (m->throttled)
-    throttle(m, now.cpu_us > m->last.cpu_us ? now.cpu_us - m->last.cpu_us : 0,
-             began - m->last_look);
+    qs_throttle_step(&m->throttle, &m->pids,
+                     now.cpu_us > m->last.cpu_us ? now.cpu_us - m->last.cpu_us : 0,
+                     (began - m->last_look) * m->limits.cpu_thousandths / 1000);
 
   m->interval = busy ? BUSY_US : m->interval * 3 / 2;
   if (m->interval > QUIET_US) m->interval = QUIET_US;

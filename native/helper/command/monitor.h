@@ -6,6 +6,7 @@
 #include <sched.h>
 
 #include "base/protocol.h"
+#include "helper/command/throttle.h"
 #include "helper/command/usage.h"
 #include "policy/policy.h"
 
@@ -19,13 +20,14 @@ typedef struct {
   cpu_set_t cores;
   uint64_t next_look; /* as qs_now_us */
   uint64_t peak_memory, peak_tasks;
+  bool blind; /* a look could not see every process, so the limits no longer hold */
 
   qs_pids pids;
   qs_usage last;
   qs_shared_files files;
   uint64_t last_look, interval, looks, system_shared, measured_at, cached;
-  bool throttled, paused;
-  int64_t cpu_debt;
+  bool throttled;
+  qs_throttle throttle;
 } qs_monitor;
 
 /* Chooses the cores, where the CPU limit needs that. The first four members must be set. */

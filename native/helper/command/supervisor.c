@@ -27,6 +27,7 @@ typedef struct {
   qs_ledger ledger;
   qs_broker *broker;
 
+  bool unwatched;    /* it was ended because its limits could no longer be kept */
   bool starting;     /* the child has read the host's order, so the channel is ours to read */
   bool over;         /* the loop is to end */
   bool abandoned;    /* and nobody is to be told */
@@ -72,6 +73,10 @@ static void finish_with(supervisor *s, qs_ending ending) {
 
 static void abandon(supervisor *s) {
   s->over = s->abandoned = true;
+}
+
+static void lose_sight(supervisor *s) {
+  s->over = s->unwatched = true;
 }
 
 static void take_report(supervisor *s) {
@@ -135,6 +140,7 @@ static int keep_time(supervisor *s) {
   if (now >= s->monitor.next_look && !s->over) {
     qs_ending breach = qs_monitor_look(&s->monitor, s->broker ? qs_broker_look(s->broker) : 0);
     if (breach != QS_EXITED) finish_with(s, breach);
+    if (s->monitor.blind && !s->over) lose_sight(s);
   }
   uint64_t next = s->monitor.next_look;
   if (s->deadline && s->deadline < next) next = s->deadline;
@@ -152,7 +158,9 @@ static void watch(supervisor *s) {
                                   {s->launcher_alive, POLLIN, 0}};
     bool relaying = s->spec.terminal && running;
     if (relaying) qs_terminal_wants(&s->terminal, polls + TERMINAL);
-    if (poll(polls, relaying ? POLLS : TERMINAL, wait) <= 0) continue;
+    int ready = poll(polls, relaying ? POLLS : TERMINAL, wait);
+    if (ready < 0 && errno != EINTR) lose_sight(s);
+    if (ready <= 0) continue;
     if (relaying) qs_terminal_move(&s->terminal, polls + TERMINAL);
     if (polls[REPORTS].revents) take_report(s);
     if (polls[EXITS].revents) reap(s);
@@ -165,6 +173,8 @@ static void report_end(supervisor *s) {
   qs_buffer frame = {0};
   uint64_t cpu_ms;
   qs_ending breach = qs_monitor_finish(&s->monitor, &cpu_ms);
+  /* A limit that the kernel holds can end the child before it has said a word. */
+  if (s->abandoned && breach == QS_EXITED) return;
   int signal = WIFSIGNALED(s->status) ? WTERMSIG(s->status) : 0;
   if (s->spec.terminal) qs_terminal_drain(&s->terminal);
   qs_frame_begin(&frame, QS_END);
@@ -197,6 +207,13 @@ int qs_supervisor_main(qs_reader order, int *fds, int launcher_alive, bool own_n
     qs_send_failure(fds[QS_FD_CHANNEL], &err, stale);
   qs_end_tree(&s.child, &s.status);
   if (s.broker) qs_broker_stop(s.broker);
-  if (ready && !s.abandoned) report_end(&s);
+  if (s.unwatched) {
+    qs_fail(&err, QS_EXECUTION_FAILED,
+            "the command was ended because the sandbox had no descriptors or memory left to watch "
+            "it with. Check `ulimit -n`, and that the command leaves its parent's limits alone.");
+    qs_send_failure(fds[QS_FD_CHANNEL], &err, false);
+  } else if (ready) {
+    report_end(&s);
+  }
   return 0;
 }

@@ -23,14 +23,21 @@ bool qs_pids_reserve(qs_pids *pids) {
   return true;
 }
 
-void qs_pids_add(qs_pids *pids, pid_t pid) {
-  if (qs_pids_reserve(pids)) pids->items[pids->count++] = pid;
+bool qs_pids_add(qs_pids *pids, pid_t pid) {
+  if (!qs_pids_reserve(pids)) return false;
+  pids->items[pids->count++] = pid;
+  return true;
 }
 
 static bool has(const qs_pids *pids, pid_t pid, size_t *at) {
   for (*at = 0; pids && *at < pids->count; ++*at)
     if (pids->items[*at] == pid) return true;
   return false;
+}
+
+bool qs_pids_has(const qs_pids *pids, pid_t pid) {
+  size_t ignored;
+  return has(pids, pid, &ignored);
 }
 
 bool qs_pids_remove(qs_pids *pids, pid_t pid) {
@@ -55,27 +62,33 @@ static pid_t next_number(DIR *folder) {
   return 0;
 }
 
-static void add_children(qs_pids *pids, pid_t parent, const qs_pids *spared) {
+/* After an open in /proc has failed: whether that was for more than the process having ended. */
+static bool is_starved(void) {
+  return errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+}
+
+static bool add_children(qs_pids *pids, pid_t parent, const qs_pids *spared) {
   char file[64];
   snprintf(file, sizeof file, "/proc/%d/task", parent);
   DIR *tasks = opendir(file);
+  bool whole = tasks || !is_starved();
   for (pid_t task; (task = next_number(tasks)) != 0;) {
     qs_buffer list = {0};
     snprintf(file, sizeof file, "/proc/%d/task/%d/children", parent, task);
     int fd = open(file, O_RDONLY | O_CLOEXEC);
     if (fd >= 0) qs_read_all(fd, &list, 1 << 26);
+    if (fd >= 0 ? list.failed : is_starved()) whole = false;
     pid_t child;
-    size_t ignored;
     for (char *at = list.data; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
-      if (!has(spared, child, &ignored)) qs_pids_add(pids, child);
+      if (!qs_pids_has(spared, child) && !qs_pids_add(pids, child)) whole = false;
     qs_close(&fd);
     qs_buffer_free(&list);
   }
+  return whole;
 }
 
 static bool is_below(pid_t task, const qs_pids *spared) {
-  size_t ignored;
-  for (int depth = 0; task > 0 && depth < DEEPEST && !has(spared, task, &ignored); depth++)
+  for (int depth = 0; task > 0 && depth < DEEPEST && !qs_pids_has(spared, task); depth++)
     if ((task = parent_of(task)) == getpid()) return true;
   return false;
 }
@@ -84,17 +97,21 @@ bool qs_is_descendant(pid_t task) {
   return is_below(task, NULL);
 }
 
-void qs_list_descendants(qs_pids *pids, const qs_pids *spared) {
-  bool whole_namespace = getpid() == 1 && !spared;
+bool qs_list_descendants(qs_pids *pids, const qs_pids *spared) {
+  bool own_namespace = getpid() == 1 && !spared;
   pids->count = 0;
-  if (whole_namespace || access("/proc/thread-self/children", F_OK) != 0) {
+  if (own_namespace || access("/proc/thread-self/children", F_OK) != 0) {
     DIR *all = opendir("/proc");
+    bool whole = all || !is_starved();
     for (pid_t pid; (pid = next_number(all)) != 0;)
-      if (whole_namespace ? pid != 1 : is_below(pid, spared)) qs_pids_add(pids, pid);
-    return;
+      if ((own_namespace ? pid != 1 : is_below(pid, spared)) && !qs_pids_add(pids, pid))
+        whole = false;
+    return whole;
   }
-  add_children(pids, getpid(), spared);
-  for (size_t i = 0; i < pids->count; i++) add_children(pids, pids->items[i], spared);
+  bool whole = add_children(pids, getpid(), spared);
+  for (size_t i = 0; i < pids->count; i++)
+    if (!add_children(pids, pids->items[i], spared)) whole = false;
+  return whole;
 }
 
 void qs_kill_descendants(const qs_pids *spared) {

@@ -12,11 +12,13 @@ typedef struct {
 
 /* After a reserve that succeeded, one add cannot fail. */
 bool qs_pids_reserve(qs_pids *pids);
-void qs_pids_add(qs_pids *pids, pid_t pid);
+bool qs_pids_add(qs_pids *pids, pid_t pid);
+bool qs_pids_has(const qs_pids *pids, pid_t pid);
 bool qs_pids_remove(qs_pids *pids, pid_t pid);
 
-/* Fills `pids` anew, parents mostly before their children, leaving out the trees of `spared`. */
-void qs_list_descendants(qs_pids *pids, const qs_pids *spared);
+/* Fills `pids` anew, parents mostly before their children, leaving out the trees of `spared`.
+ * False if this process lacks the descriptors or the memory to see them all. */
+bool qs_list_descendants(qs_pids *pids, const qs_pids *spared);
 
 /* Whether a process or thread is below this one. */
 bool qs_is_descendant(pid_t task);

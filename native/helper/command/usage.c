@@ -65,10 +65,36 @@ qs_usage qs_sample_usage(const qs_pids *pids) {
   return usage;
 }
 
+/* Where `inode` is, or would go. */
+static size_t place_of(const qs_shared_files *files, uint64_t inode) {
+  size_t low = 0;
+  for (size_t high = files->count; low < high;) {
+    size_t middle = (low + high) / 2;
+    if (files->inodes[middle] < inode)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
 static bool is_counted(const qs_shared_files *files, uint64_t inode) {
-  for (size_t i = 0; i < files->count; i++)
-    if (files->inodes[i] == inode) return true;
-  return false;
+  size_t at = place_of(files, inode);
+  return at < files->count && files->inodes[at] == inode;
+}
+
+/* If memory runs out, the file counts again wherever it is met. */
+static void mark_counted(qs_shared_files *files, uint64_t inode) {
+  if (files->count == files->capacity) {
+    size_t capacity = files->capacity ? files->capacity * 2 : 64;
+    uint64_t *inodes = realloc(files->inodes, capacity * sizeof *inodes);
+    if (!inodes) return;
+    files->inodes = inodes;
+    files->capacity = capacity;
+  }
+  size_t at = place_of(files, inode);
+  memmove(files->inodes + at + 1, files->inodes + at, (files->count++ - at) * sizeof inode);
+  files->inodes[at] = inode;
 }
 
 static void add_memfds(const process *p, bool own_shm, qs_shared_files *files) {
@@ -85,7 +111,7 @@ static void add_memfds(const process *p, bool own_shm, qs_shared_files *files) {
         status.st_blocks == 0 || is_counted(files, status.st_ino))
       continue;
     files->bytes += (uint64_t)status.st_blocks * 512;
-    if (files->count < QS_COUNT(files->inodes)) files->inodes[files->count++] = status.st_ino;
+    mark_counted(files, status.st_ino);
   }
   if (fds) closedir(fds);
 }

@@ -19,8 +19,8 @@ qs_usage qs_sample_usage(const qs_pids *pids);
  * System V segments. This reads every descriptor of every process. */
 typedef struct {
   uint64_t bytes;
-  uint64_t inodes[256]; /* of the memfds */
-  size_t count;
+  uint64_t *inodes; /* of the memfds, in order */
+  size_t count, capacity;
 } qs_shared_files;
 
 void qs_find_shared_files(const qs_pids *pids, bool own_shm, qs_shared_files *files);
