@@ -17,6 +17,7 @@ const linked = [
   ...listFiles('test/unit', /(?<!_test)\.c$/),
   ...sources.common,
   ...listFiles('native/os/linux', /^plan\.c$/),
+  'native/run/capture.c',
   'deps/cjson/cJSON.c',
 ];
 const make = [
