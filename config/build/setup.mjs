@@ -1,4 +1,4 @@
-// Installs what is missing for a job: `setup.mjs [build|test|lint]`. Needs only Node to run.
+// Installs what is missing for a job: `setup.mjs [build|test|lint|platforms]`. Needs only Node to run.
 import fs from 'node:fs';
 import { attempt, fail, fromRoot, outputOf, readJson, run } from './shared.mjs';
 import { SYSTEM_PACKAGES } from './system-packages.mjs';

@@ -3,4 +3,5 @@ export const SYSTEM_PACKAGES = {
   build: ['bubblewrap', 'gcc', 'g++', 'libc6-dev', 'make', 'python3', 'binutils', 'dpkg-dev'],
   test: ['libcmocka-dev', 'git', 'curl', 'python3-venv', 'sqlite3', 'iproute2', 'procps'],
   lint: ['clang-format', 'clang-tidy'],
+  platforms: ['debootstrap', 'e2fsprogs', 'qemu-system-x86', 'g++-aarch64-linux-gnu'],
 };
