@@ -1,4 +1,5 @@
 export { DEFAULT_CONFIG } from './defaults.js';
 export { type AbortError, SandboxError, SandboxErrorCode } from './errors.js';
 export { QimingSandbox } from './sandbox.js';
+export type * from './settings-types.js';
 export type * from './types.js';

@@ -1,0 +1,113 @@
+/** The public types of the stored settings, the audit log and the questions to the user. */
+import type { SandboxConfig, SandboxSettings, Violation } from './types.js';
+
+/** Objects at every depth become optional. An array is replaced whole. */
+export type DeepPartial<T> = T extends readonly unknown[]
+  ? T
+  : T extends object
+    ? { [Key in keyof T]?: DeepPartial<T[Key]> }
+    : T;
+
+/** A change of settings: any part of the nested form, or the flat keys of SandboxConfig. */
+export type SettingsUpdate = DeepPartial<SandboxSettings> &
+  Omit<SandboxConfig, keyof SandboxSettings | 'upstreamProxy' | 'noProxy'>;
+
+export interface ConfigManagerOptions {
+  /** The database, or `':memory:'`. By default in Electron's `userData`, else the config folder. */
+  path?: string;
+  /** The session that the mode `non-main` leaves out. By default `'main'`. */
+  mainSessionId?: string;
+}
+
+export interface StatusNote {
+  problem: string;
+  fix: string;
+}
+
+/**
+ * - `allow`: for this target and this command. A risky command runs as the mode says.
+ * - `allow-session`: also for the session's later commands.
+ * - `sandbox`: run this risky command, confined. To any other question it is a no.
+ */
+export type Answer = 'allow' | 'allow-session' | 'sandbox' | 'deny';
+
+export interface AskRequest {
+  id: string;
+  /** `command` asks before a risky command starts. */
+  operation: Violation['operation'] | 'command';
+  /** A path, `host:port`, or the risky command. */
+  target: string;
+  /** The rule that refuses it, or what makes the command risky. */
+  rule: string;
+  /** `''` for the default session. */
+  sessionId: string;
+  command: string;
+  /** Fires when the question is no longer open. */
+  signal: AbortSignal;
+}
+
+export type AskHandler = (request: AskRequest) => Answer | Promise<Answer>;
+
+/** What the `violation` event of QimingSandbox carries. */
+export interface ViolationEvent extends Violation {
+  sessionId: string;
+  command: string;
+}
+
+export interface AuditAnswer extends Pick<AskRequest, 'operation' | 'target' | 'rule'> {
+  answer: Answer;
+  /** Who gave it: the handler, an earlier `allow-session`, or nobody, which is a no. */
+  by: 'user' | 'session' | 'timeout' | 'error' | 'ended';
+}
+
+interface AuditBase {
+  /** Grows with every entry. */
+  id: number;
+  /** Milliseconds since 1970. For a command, its end. */
+  time: number;
+}
+
+export interface CommandAuditEntry extends AuditBase {
+  kind: 'command';
+  sessionId: string;
+  command: string;
+  cwd: string;
+  sandboxed: boolean;
+  /** `null` if the command never started. */
+  exitCode: number | null;
+  /** In milliseconds. */
+  duration: number;
+  /** The `code` of the error, if the call rejected. */
+  error?: string;
+  violations: Violation[];
+  answers: AuditAnswer[];
+  /** A text or a list was too long, and only its start is kept. */
+  truncated?: true;
+}
+
+export interface SettingsAuditEntry extends AuditBase {
+  kind: 'settings';
+  action: 'update' | 'reset' | 'import';
+  /** `key` is a nested key with dots, such as `network.enabled`. */
+  changes: { key: string; from: unknown; to: unknown }[];
+  /** The values were too long, and are left out. */
+  truncated?: true;
+}
+
+export type AuditEntry = CommandAuditEntry | SettingsAuditEntry;
+
+export interface AuditQuery {
+  /** Only entries with a smaller `id`: the `next` of the page before. */
+  before?: number;
+  /** From 1 to 1000. By default 50. */
+  limit?: number;
+  /** Only the commands of this session. */
+  sessionId?: string;
+}
+
+export interface AuditPage {
+  /** Newest first. */
+  entries: AuditEntry[];
+  /** Present if there are older entries. */
+  next?: number;
+}
