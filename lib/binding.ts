@@ -48,6 +48,8 @@ export interface Core {
   /** Sends a signal to the command's processes, also before it starts. */
   signal(id: number, signal: number): void;
   resize(id: number, cols: number, rows: number): void;
+  /** Replies to an `Asked`. */
+  answer(id: number, question: number, allow: boolean): void;
   /** Ends the command's tree. It fails with the code `ABORT_ERR`. */
   abort(id: number): void;
 }
@@ -58,6 +60,8 @@ export enum CoreEvent {
   Output,
   /** One `write` was taken by the command, or dropped because its input is closed. */
   Written,
+  /** `detail` is a {@link Question} as JSON. A target comes once, and a command has at most 32. */
+  Asked,
   /**
    * The last event. `detail` is an {@link Outcome} as JSON. For a command, `first` and `second` are
    * the kept stdout and stderr; for `readFile`, `first` is the content.
@@ -91,6 +95,8 @@ export interface PolicyRequest {
   /** SandboxConfig objects, the later winning. The core puts the defaults first. */
   layers: unknown[];
   grant?: unknown;
+  /** More absolute paths that are never writable. */
+  protect?: string[];
   /** `process.env`, whole, with HOME set. The core applies the allow list. */
   hostEnv: Record<string, string | undefined>;
   /** The session's and the call's variables, merged. `null` removes one. */
@@ -111,15 +117,31 @@ export interface CommandRequest extends PolicyRequest {
   input?: boolean;
   /** Take `timeout` from the last layer alone, as `spawn` does. */
   ownTimeoutOnly?: boolean;
+  /** Whether to give `Asked` events. */
+  ask?: boolean;
+  /** Run outside the sandbox, with the host's whole environment and no limit but the timeout. */
+  direct?: boolean;
 }
 
-export type CallRequest = PolicyRequest &
-  (
-    | { call: 'check' } // validates the layers and checks that this host can enforce them
-    | { call: 'warm' } // as `check`, then prepares the session's next command
-    | { call: 'readFile' | 'writeFile'; path: string }
-    | { call: 'explain'; path: string } // answers { path, read: Verdict, write: Verdict }
-  );
+export type CallRequest = PolicyRequest & Call;
+
+export type Call =
+  | { call: 'check' } // validates the layers and checks that this host can enforce them
+  | { call: 'warm' } // as `check`, then prepares the session's next command
+  | { call: 'readFile' | 'writeFile'; path: string }
+  | { call: 'exposePort'; port: number } // answers the port on the host's loopback
+  | { call: 'explain'; path: string }; // answers { path, read: Verdict, write: Verdict }
+
+/** A refused write or connection that waits for an answer, while the timeout's clock stands. */
+export interface Question {
+  id: number;
+  operation: 'write' | 'network';
+  /** A path, or `host:port`. */
+  target: string;
+  rule: string;
+  /** The running command cannot be given this: a yes only makes the violation say so. */
+  later: boolean;
+}
 
 export interface Verdict {
   allowed: boolean;

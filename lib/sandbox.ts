@@ -1,6 +1,6 @@
 import type { Backend, CallAnswer } from './backends/backend.js';
 import { loadNativeBackend } from './backends/native-loader.js';
-import type { CallRequest, CommandRequest } from './binding.js';
+import type { Call, CallRequest, CommandRequest } from './binding.js';
 import { Command } from './command.js';
 import { AbortError, invalid, SandboxError, SandboxErrorCode } from './errors.js';
 import { absolutePath, hostEnv } from './host.js';
@@ -29,7 +29,9 @@ import type {
   SessionOptions,
   SpawnOptions,
 } from './types.js';
-import { checkBytes, checkName, checkPath, checkText, optional } from './values.js';
+import { checkBytes, checkCount, checkName, checkPath, checkText, optional } from './values.js';
+
+const MAX_PORT = 65535;
 
 const collected = new FinalizationRegistry<SessionTable>((sessions) => sessions.abandon());
 
@@ -112,7 +114,10 @@ export class QimingSandbox {
     if (encoding !== null && !Buffer.isEncoding(checkText('encoding', encoding))) {
       throw invalid('encoding', `"${encoding}" is not an encoding. Use "utf8", or null for bytes.`);
     }
-    const { data = Buffer.alloc(0) } = await this.#callOnFile('readFile', sessionId, path);
+    const { data = Buffer.alloc(0) } = await this.#callInSession(sessionId, {
+      call: 'readFile',
+      path: checkName('path', path),
+    });
     try {
       return encoding === null ? data : data.toString(encoding);
     } catch (cause) {
@@ -123,7 +128,19 @@ export class QimingSandbox {
 
   /** Writes under the session's rules, and makes the parent folders. */
   async writeFile(sessionId: string, path: string, content: string | Uint8Array): Promise<void> {
-    await this.#callOnFile('writeFile', sessionId, path, checkBytes('content', content));
+    const data = checkBytes('content', content);
+    await this.#callInSession(
+      sessionId,
+      { call: 'writeFile', path: checkName('path', path) },
+      data,
+    );
+  }
+
+  /** Opens a port of the session's localhost on the host's loopback, until the session ends. */
+  async exposePort(sessionId: string, port: number): Promise<string> {
+    checkCount('port', port, MAX_PORT);
+    const { value } = await this.#callInSession(sessionId, { call: 'exposePort', port });
+    return `http://127.0.0.1:${value}`;
   }
 
   /** Says whether a command in `workspace` may read and write `path`, and by which rule. */
@@ -194,13 +211,7 @@ export class QimingSandbox {
     }
   }
 
-  async #callOnFile(
-    call: 'readFile' | 'writeFile',
-    id: string,
-    path: string,
-    content?: Uint8Array,
-  ): Promise<CallAnswer> {
-    checkName('path', path);
+  async #callInSession(id: string, call: Call, content?: Uint8Array): Promise<CallAnswer> {
     const session = this.#sessions.get(checkText('sessionId', id));
     if (session === undefined) {
       // With no back end no session can be open, and that is the cause to report.
@@ -212,7 +223,7 @@ export class QimingSandbox {
       const [instance, options] = await Promise.all([this.#layers.latest, session.options.latest]);
       const workspace = options?.workspace ?? (session.firstWorkspace as string);
       const layers = options ? [...instance, options.config] : instance;
-      const request = { call, path, workspace, layers, env: options?.env, hostEnv: hostEnv() };
+      const request = { ...call, workspace, layers, env: options?.env, hostEnv: hostEnv() };
       return await session.backend.call(request, content);
     } finally {
       this.#sessions.release();

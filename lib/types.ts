@@ -72,6 +72,13 @@ export interface FlatConfig {
 
 /** Options in either form. The two forms of one value must not disagree. */
 export interface SandboxConfig extends Partial<FlatConfig> {
+  /**
+   * The proxy that allowed connections go through: an `http://` or `socks5://` URL, or an answer of
+   * Electron's `resolveProxy`. `null` is none. Left out, the host's proxy variables apply.
+   */
+  upstreamProxy?: string | null;
+  /** Destinations that skip the proxy, written like `allowedDomains`. Left out, `NO_PROXY` applies. */
+  noProxy?: string[];
   mode?: SandboxMode;
   platform?: Partial<SandboxSettings['platform']>;
   network?: Partial<SandboxSettings['network']>;

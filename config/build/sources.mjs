@@ -5,8 +5,8 @@ const C = /\.c$/;
 
 /** @type {Record<string, string[]>} */
 export const sources = {
-  common: ['native/base', 'native/policy', 'native/os/linux/shared'].flatMap((folder) =>
-    listFiles(folder, C),
+  common: ['native/base', 'native/policy', 'native/protocols', 'native/os/linux/shared'].flatMap(
+    (folder) => listFiles(folder, C),
   ),
   addon: [
     ...listFiles('native/addon', /\.cc$/),

@@ -1,5 +1,5 @@
 /** What the public classes need from a back end. */
-import type { CallRequest, CommandRequest } from '../binding.js';
+import type { CallRequest, CommandRequest, Question } from '../binding.js';
 import type { ExecuteResult, OutputStream, SandboxStatus } from '../types.js';
 
 export type BackendStatus = Omit<SandboxStatus, 'enabled' | 'mode' | 'platform'>;
@@ -38,6 +38,8 @@ export interface CommandEvents {
   output(stream: OutputStream, bytes: Buffer): void;
   /** One `write` was taken or dropped. */
   written(): void;
+  /** Only for a request with `ask`. The call waits until `answer` replies. */
+  asked?(question: Question): void;
   /** The last event, with one of the two or both. */
   ended(failure: Failure | undefined, result: ExecuteResult | undefined): void;
 }
@@ -49,5 +51,6 @@ export interface CommandControl {
   pause(stream: OutputStream, paused: boolean): void;
   signal(signal: number): void;
   resize(cols: number, rows: number): void;
+  answer(question: number, allow: boolean): void;
   abort(): void;
 }

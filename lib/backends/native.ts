@@ -68,6 +68,7 @@ export class NativeBackend implements Backend {
       pause: (stream, paused) => core.pause(id, stream === 'stdout' ? 1 : 2, paused),
       signal: (signal) => core.signal(id, signal),
       resize: (cols, rows) => core.resize(id, cols, rows),
+      answer: (question, allow) => core.answer(id, question, allow),
       abort: () => core.abort(id),
     };
   }
@@ -96,6 +97,8 @@ export class NativeBackend implements Backend {
         return task?.events?.output(detail === 1 ? 'stdout' : 'stderr', first as Buffer);
       case CoreEvent.Written:
         return task?.events?.written();
+      case CoreEvent.Asked:
+        return task?.events?.asked?.(JSON.parse(detail as string));
       case CoreEvent.Done:
         this.#tasks.delete(id);
         return task?.done(parseOutcome(detail as string), first, second);

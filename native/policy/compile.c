@@ -230,6 +230,8 @@ bool qs_compile(qs_resolver *resolver, const qs_config *config, const qs_surroun
   /* What is opened unasked comes last, since it must know what is denied and what is writable. */
   qs_compile_environment(&c);
   if (!qs_compile_entries(&c, config, err)) return false;
+  if (policy->network && !qs_choose_proxies(c.arena, config, around->host_env, &out->proxies, err))
+    return false;
   add_own_folders(&c);
   qs_git_places git = add_git(&c);
   add_protected_places(&c);

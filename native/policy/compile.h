@@ -4,6 +4,7 @@
 
 #include "policy/config.h"
 #include "policy/policy.h"
+#include "policy/proxy.h"
 #include "policy/resolver.h"
 
 /* All that a policy depends on besides its options. Paths are absolute. */
@@ -35,6 +36,7 @@ typedef struct {
   qs_root *roots;
   size_t root_count;
   bool private_tmp;
+  qs_proxies proxies;     /* set while the network is on */
   qs_strings environment; /* NAME=value */
   const char *cache;
   qs_cache_file *cache_files;

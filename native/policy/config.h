@@ -14,6 +14,8 @@ typedef enum {
   QS_ALLOWED_DOMAINS,
   QS_DENIED_DOMAINS,
   QS_ALLOW_UNIX_SOCKETS,
+  QS_UPSTREAM_PROXY, /* a list of one URL, which is "" for no proxy */
+  QS_NO_PROXY,
   QS_ALLOW_READ_LIST,
   QS_DENY_READ_LIST,
   QS_ALLOW_WRITE_LIST,

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "policy/domains.h"
 #include "policy/pattern.h"
+#include "policy/proxy.h"
 
 enum { MOST_ENTRIES = 1024, MOST_ENTRY_BYTES = 4096, LEAST_MEMORY = 1 << 20 };
 
@@ -189,11 +191,6 @@ static const char *check_program(qs_arena *arena, const char **entry) {
   return NULL;
 }
 
-static const char *check_domain(qs_arena *arena, const char **entry) {
-  *entry = qs_tidy(arena, *entry);
-  return NULL;
-}
-
 bool qs_parse_paths(qs_arena *arena, const cJSON *json, qs_value *value, qs_error *err) {
   return parse_list(arena, json, check_path, value, err);
 }
@@ -211,5 +208,16 @@ bool qs_parse_programs(qs_arena *arena, const cJSON *json, qs_value *value, qs_e
 }
 
 bool qs_parse_domains(qs_arena *arena, const cJSON *json, qs_value *value, qs_error *err) {
-  return parse_list(arena, json, check_domain, value, err);
+  return parse_list(arena, json, qs_normalise_domain, value, err);
+}
+
+/* The message leaves the value out, since it may hold a password. */
+bool qs_parse_upstream_proxy(qs_arena *arena, const cJSON *json, qs_value *value, qs_error *err) {
+  qs_proxy proxy;
+  if (!cJSON_IsNull(json) && !cJSON_IsString(json))
+    return is_not(arena, json, value, "a proxy's URL, or null for none", err);
+  const char *url = cJSON_IsNull(json) ? "" : qs_trim(arena, json->valuestring);
+  const char *problem = qs_parse_proxy(url, &proxy);
+  qs_strings_add(arena, &value->list, url);
+  return !problem || qs_fail_field(err, value->field, "this %s.", problem);
 }

@@ -18,7 +18,7 @@ typedef struct {
 } qs_bytes;
 
 typedef struct {
-  enum { QS_EVENT_STARTED, QS_EVENT_OUTPUT, QS_EVENT_WRITTEN, QS_EVENT_DONE } kind;
+  enum { QS_EVENT_STARTED, QS_EVENT_OUTPUT, QS_EVENT_WRITTEN, QS_EVENT_ASKED, QS_EVENT_DONE } kind;
   qs_id id;
   int stream;
   const char *outcome;

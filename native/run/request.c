@@ -38,12 +38,15 @@ bool qs_request_read(qs_request *request, qs_session *session, const char *text,
   request->rules = (qs_bytes){text, strcspn(text, "\n")};
   request->json = cJSON_ParseWithLength(text, request->rules.length);
   if (text[request->rules.length]) request->command = cJSON_Parse(text + request->rules.length);
-  *around = (qs_surroundings){.tables = context->tables,
-                              .system = context->system,
-                              .host_env = qs_json_at(request->json, "hostEnv"),
-                              .env = qs_json_at(request->json, "env"),
-                              .own_paths = context->own_paths,
-                              .app_paths = context->app_paths};
+  *around =
+      (qs_surroundings){.tables = context->tables,
+                        .system = context->system,
+                        .host_env = qs_json_at(request->json, "hostEnv"),
+                        .env = qs_json_at(request->json, "env"),
+                        .own_paths = qs_json_strings(&request->arena, request->json, "protect"),
+                        .app_paths = context->app_paths};
+  for (size_t i = 0; i < context->own_paths.count; i++)
+    qs_strings_add(&request->arena, &around->own_paths, context->own_paths.items[i]);
   const char *workspace = qs_json_text(request->json, "workspace");
   const char *home = qs_json_text(around->host_env, "HOME");
   if (!workspace) return qs_fail(err, QS_EXECUTION_FAILED, "the request could not be read");

@@ -239,9 +239,5 @@ qs_enforcement qs_os_enforcement(const qs_host *host, const qs_compiled *compile
   qs_features features = qs_features_of(host);
   if (!features.isolated && !features.broker && qs_denies_inside(compiled))
     enforcement.of[QS_FILES] = QS_NONE;
-  if (compiled->policy.network) {
-    enforcement.of[QS_NETWORK] = QS_NONE;
-    enforcement.gap[QS_NETWORK] = "The network cannot be switched on.";
-  }
   return enforcement;
 }

@@ -1,0 +1,35 @@
+/* The two sides of the HTTP CONNECT and SOCKS5 handshakes, as steps over buffers.
+ *
+ * A step takes from `in` what it has understood and appends to `out` what is to be sent. Call it
+ * again when more has come. When it is done, `in` holds the first bytes of the connection itself.
+ */
+#ifndef QS_PROTOCOLS_HANDSHAKE_H
+#define QS_PROTOCOLS_HANDSHAKE_H
+
+#include "base/buffer.h"
+#include "policy/proxy.h"
+
+/* A handshake that has gathered this much without an end has failed. */
+enum { QS_LONGEST_HANDSHAKE = 32768 };
+
+#define QS_FRONT_USER "qiming"
+
+typedef enum { QS_SHAKE_MORE, QS_SHAKE_DONE, QS_SHAKE_FAILED } qs_shake;
+
+/* The proxy that commands talk to. Start it zeroed. */
+typedef struct {
+  enum { QS_FRONT_NEW, QS_FRONT_LOGIN, QS_FRONT_REQUEST } step;
+  enum { QS_BY_TUNNEL, QS_BY_FORWARDING, QS_BY_SOCKS } way;
+  qs_destination to; /* once it is done */
+} qs_front;
+
+qs_shake qs_front_step(qs_front *front, const char *password, qs_buffer *in, qs_buffer *out);
+
+/* The answer to a finished request: `refusal` is a rule, or else `reached` says how it went. */
+void qs_front_answer(const qs_front *front, bool reached, const char *refusal, qs_buffer *out);
+
+/* Our side towards the user's proxy. `*step` starts at 0, and the first call sends the opening. */
+qs_shake qs_upstream_step(const qs_proxy *proxy, const qs_destination *to, unsigned *step,
+                          qs_buffer *in, qs_buffer *out);
+
+#endif
