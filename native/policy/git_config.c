@@ -182,7 +182,7 @@ static bool same_part(key_part a, key_part b, bool fold) {
 }
 
 static bool is_star(key_part part) {
-  return part.length == 1 && part.start[0] == '*';
+  return part.start && part.length == 1 && part.start[0] == '*';
 }
 
 static bool key_matches(const key_parts *key, const char *pattern) {

@@ -59,7 +59,7 @@ static const char *bare_text(qs_arena *arena, const char *text) {
 static const char *dashed(qs_arena *arena, const char *key) {
   char *result = qs_arena_alloc(arena, strlen(key) + 1);
   if (!result) return "";
-  for (size_t i = 0; key[i]; i++) result[i] = key[i] == '_' ? '-' : qs_lower(key[i]);
+  for (size_t i = 0; key[i]; i++) result[i] = (char)(key[i] == '_' ? '-' : qs_lower(key[i]));
   return result;
 }
 

@@ -30,7 +30,7 @@ const char *qs_path_join(qs_arena *arena, const char *folder, const char *rest) 
   if (tail == 0) return folder;
   char *path = qs_arena_alloc(arena, head + tail + 2);
   if (!path) return "/";
-  memcpy(path, folder, head);
+  memcpy(path, folder, head + 1);
   path[head] = '/';
   memcpy(path + head + 1, rest, tail + 1);
   return path;

@@ -143,7 +143,7 @@ static void read_backticks(splitter *s) {
 static void read_backslash(splitter *s, bool quoted) {
   if (take(s, '\n')) return;
   bool escapes = *s->at && (!quoted || strchr("\"\\$`", *s->at));
-  add_byte(&s->text, escapes ? *s->at++ : '\\');
+  add_byte(&s->text, (char)(escapes ? *s->at++ : '\\'));
 }
 
 static void read_single_quotes(splitter *s) {
@@ -156,7 +156,7 @@ static void read_escaped_quotes(splitter *s) {
   static const char written[] = "nt\\'\"", meant[] = "\n\t\\'\"";
   for (copy_until(s, "'\\"); take(s, '\\') && *s->at; copy_until(s, "'\\")) {
     const char *known = strchr(written, *s->at++);
-    add_byte(&s->text, known ? meant[known - written] : QS_SHELL_UNKNOWN);
+    add_byte(&s->text, (char)(known ? meant[known - written] : QS_SHELL_UNKNOWN));
   }
   take(s, '\'');
 }
@@ -190,7 +190,7 @@ static void read_part(splitter *s) {
     read_dollar(s, false);
     break;
   default:
-    add_byte(&s->text, c == '*' ? QS_SHELL_STAR : c);
+    add_byte(&s->text, (char)(c == '*' ? QS_SHELL_STAR : c));
   }
 }
 
@@ -364,9 +364,9 @@ static void read_delimiter(splitter *s) {
   for (char quote = 0; *s->at && (quote || byte_class(*s->at) != ENDS_WORD);) {
     char c = *s->at++;
     if (quote ? c == quote : c == '\'' || c == '"') {
-      quote = quote ? 0 : c;
+      quote = (char)(quote ? 0 : c);
     } else {
-      add_byte(&s->delimiters, c == '\\' && !quote && *s->at ? *s->at++ : c);
+      add_byte(&s->delimiters, (char)(c == '\\' && !quote && *s->at ? *s->at++ : c));
     }
   }
   add_byte(&s->delimiters, '\0');

@@ -222,6 +222,7 @@ static int walk(qs_place *place, const char *path) {
 
 int qs_place_find(qs_place *place, int base, const char *path) {
   char head[PATH_MAX];
+  head[0] = '\0';
   qs_place_close(place);
   place->folder = base;
   place->path[0] = '\0';
