@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -44,6 +46,16 @@ int qs_stat_path(const char *path, struct stat *status) {
   int result = folder == -1 ? -1 : fstatat(folder, path, status, AT_SYMLINK_NOFOLLOW);
   qs_close(&folder);
   return result;
+}
+
+int qs_stat_real(const char *path, struct stat *status) {
+  struct open_how how = {.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  if (qs_stat_path(path, status) != 0) return -1;
+  int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+  bool linked = fd < 0 && errno == ELOOP;
+  qs_close(&fd);
+  if (linked) errno = ENOENT;
+  return linked ? -1 : 0;
 }
 
 bool qs_replace_file(int folder, const char *name, const void *bytes, size_t length,

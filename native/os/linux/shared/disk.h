@@ -12,6 +12,9 @@ extern const qs_disk qs_real_disk;
 int qs_open_path(const char *path, int flags);
 int qs_stat_path(const char *path, struct stat *status);
 
+/* As qs_stat_path, but an entry that is reached only through a symlink is not there. */
+int qs_stat_real(const char *path, struct stat *status);
+
 /* Puts a file with these bytes at `name` in one step, or leaves what was there. It gets the mode,
  * and if it can the owner, of `like`; with NULL, those of a new file. Sets errno on failure. */
 bool qs_replace_file(int folder, const char *name, const void *bytes, size_t length,
