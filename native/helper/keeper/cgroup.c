@@ -58,7 +58,7 @@ static const char *own_folder(qs_arena *arena, const char *table, const char *mo
     if (sscanf(line, "%*s %*s %*s %511s %511s", root, point) != 2 || !options) continue;
     const char *below = qs_path_below(own, root, false);
     if (below && (!controller || lists(options + 1, controller)))
-      return qs_path_join(arena, point, below);
+      return qs_path_join(arena, qs_arena_copy(arena, point), below);
   }
   return NULL;
 }
