@@ -86,22 +86,31 @@ static uint64_t cgroup_memory(qs_monitor *m) {
 static void watch_memory(qs_monitor *m, const qs_usage *now, bool busy, uint64_t other) {
   struct sysinfo system;
   uint64_t shared = sysinfo(&system) == 0 ? (uint64_t)system.sharedram * system.mem_unit : 0;
-  if (busy && (shared >> 22 != m->system_shared >> 22 || m->looks % LOOKS_PER_FILE_SEARCH == 0)) {
-    qs_find_shared_files(&m->pids, m->own_shm, &m->files);
+  qs_shm_view shm = m->own_shm ? QS_SHM_OWN : other ? QS_SHM_TALLIED : QS_SHM_OPEN;
+  bool doubted = m->doubted;
+  busy = busy || doubted || other != m->last_other;
+  m->doubted = false;
+  bool moved = other != m->last_other || (busy && shared >> 22 != m->system_shared >> 22);
+  m->last_other = other;
+  if (moved || (busy && m->looks % LOOKS_PER_FILE_SEARCH == 0)) {
+    qs_find_shared_files(&m->pids, shm, &m->files);
     m->system_shared = shared;
   }
   uint64_t rough = now->resident + m->files.bytes + other, limit = m->limits.memory_bytes;
   bool may_breach = limit && rough > limit && busy;
-  if (!may_breach && rough < m->measured_at + m->measured_at / 8) return;
-  if (may_breach && m->files.bytes) qs_find_shared_files(&m->pids, m->own_shm, &m->files);
+  if (!may_breach && !doubted && rough < m->measured_at + m->measured_at / 8) return;
+  if (may_breach && m->files.bytes) qs_find_shared_files(&m->pids, shm, &m->files);
   raise_to(&m->measured_at, rough);
-  uint64_t used = qs_measure_memory(&m->pids, m->own_shm, &m->files, &m->cached);
+  uint64_t used = qs_measure_memory(&m->pids, shm, &m->files, &m->cached);
   /* A process that ends or forks in mid-measurement shifts the others' shares: ask twice. */
   if (limit && used + m->files.bytes + other > limit) {
-    uint64_t again = qs_measure_memory(&m->pids, m->own_shm, &m->files, &m->cached);
+    uint64_t again = qs_measure_memory(&m->pids, shm, &m->files, &m->cached);
     if (again < used) used = again;
   }
-  raise_to(&m->peak_memory, used + m->files.bytes + other);
+  /* A file that lost its name since the broker's tally is in both counts until the next look. */
+  uint64_t total = used + m->files.bytes + other;
+  m->doubted = other && m->files.bytes && total > m->peak_memory && !doubted;
+  if (!m->doubted) raise_to(&m->peak_memory, total);
 }
 
 static uint64_t microseconds(struct timeval time) {

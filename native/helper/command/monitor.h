@@ -25,8 +25,8 @@ typedef struct {
   qs_pids pids;
   qs_usage last;
   qs_shared_files files;
-  uint64_t last_look, interval, looks, system_shared, measured_at, cached;
-  bool throttled;
+  uint64_t last_look, interval, looks, system_shared, last_other, measured_at, cached;
+  bool throttled, doubted;
   qs_throttle throttle;
 } qs_monitor;
 
@@ -34,7 +34,7 @@ typedef struct {
 void qs_monitor_init(qs_monitor *monitor, unsigned serial);
 void qs_monitor_start(qs_monitor *monitor);
 
-/* Call at `next_look`. `other_memory` is in use beside what /proc shows. Returns the limit that was
+/* Call at `next_look`. `other_memory` is the broker's tally of /dev/shm. Returns the limit that was
  * breached, or QS_EXITED for none. */
 qs_ending qs_monitor_look(qs_monitor *monitor, uint64_t other_memory);
 

@@ -97,7 +97,7 @@ static void mark_counted(qs_shared_files *files, uint64_t inode) {
   files->inodes[at] = inode;
 }
 
-static void add_memfds(const process *p, bool own_shm, qs_shared_files *files) {
+static void add_open_files(const process *p, qs_shm_view shm, qs_shared_files *files) {
   char path[80], target[16];
   snprintf(path, sizeof path, "%s/fd", p->folder);
   DIR *fds = opendir(path);
@@ -105,10 +105,11 @@ static void add_memfds(const process *p, bool own_shm, qs_shared_files *files) {
     struct stat status;
     memset(target, 0, sizeof target);
     if (readlinkat(dirfd(fds), entry->d_name, target, sizeof target - 1) < 0) continue;
-    bool in_memory =
-        qs_starts_with(target, "/memfd:") || (!own_shm && qs_starts_with(target, "/dev/shm/"));
-    if (!in_memory || fstatat(dirfd(fds), entry->d_name, &status, 0) != 0 ||
-        status.st_blocks == 0 || is_counted(files, status.st_ino))
+    bool in_shm = shm != QS_SHM_OWN && qs_starts_with(target, "/dev/shm/");
+    if (!(in_shm || qs_starts_with(target, "/memfd:")) ||
+        fstatat(dirfd(fds), entry->d_name, &status, 0) != 0 || status.st_blocks == 0 ||
+        (shm == QS_SHM_TALLIED && in_shm && status.st_nlink > 0) ||
+        is_counted(files, status.st_ino))
       continue;
     files->bytes += (uint64_t)status.st_blocks * 512;
     mark_counted(files, status.st_ino);
@@ -116,22 +117,28 @@ static void add_memfds(const process *p, bool own_shm, qs_shared_files *files) {
   if (fds) closedir(fds);
 }
 
-void qs_find_shared_files(const qs_pids *pids, bool own_shm, qs_shared_files *files) {
-  struct statfs shm;
+void qs_find_shared_files(const qs_pids *pids, qs_shm_view shm, qs_shared_files *files) {
+  struct statfs mount;
   struct shm_info segments;
   files->bytes = files->count = 0;
-  if (own_shm && statfs("/dev/shm", &shm) == 0)
-    files->bytes += (shm.f_blocks - shm.f_bfree) * (uint64_t)shm.f_bsize;
-  if (own_shm && shmctl(0, SHM_INFO, (struct shmid_ds *)&segments) >= 0)
+  if (shm == QS_SHM_OWN && statfs("/dev/shm", &mount) == 0)
+    files->bytes += (mount.f_blocks - mount.f_bfree) * (uint64_t)mount.f_bsize;
+  if (shm == QS_SHM_OWN && shmctl(0, SHM_INFO, (struct shmid_ds *)&segments) >= 0)
     files->bytes += (segments.shm_rss + segments.shm_swp) * (uint64_t)getpagesize();
   for (size_t i = 0; i < pids->count; i++) {
     process p;
-    if (find_process(pids->items[i], &p)) add_memfds(&p, own_shm, files);
+    if (find_process(pids->items[i], &p)) add_open_files(&p, shm, files);
   }
 }
 
+static bool is_counted_by_name(qs_shm_view shm, const char *mapping) {
+  bool in_shm = qs_starts_with(mapping, "/dev/shm/");
+  if (shm == QS_SHM_OWN) return in_shm || qs_starts_with(mapping, "/SYSV");
+  return shm == QS_SHM_TALLIED && in_shm && !qs_ends_with(mapping, " (deleted)\n");
+}
+
 /* The process's share, in KiB, of the mapped pages that `files` has counted already. */
-static uint64_t mapped_twice(const process *p, bool own_shm, const qs_shared_files *files) {
+static uint64_t mapped_twice(const process *p, qs_shm_view shm, const qs_shared_files *files) {
   char path[80], line[512];
   uint64_t total = 0;
   bool counted = false;
@@ -144,9 +151,7 @@ static uint64_t mapped_twice(const process *p, bool own_shm, const qs_shared_fil
       char *name;
       uint64_t inode = strtoull(line + at, &name, 10);
       name += strspn(name, " ");
-      counted = rights[3] == 's' &&
-                (is_counted(files, inode) ||
-                 (own_shm && (qs_starts_with(name, "/dev/shm/") || qs_starts_with(name, "/SYSV"))));
+      counted = rights[3] == 's' && (is_counted(files, inode) || is_counted_by_name(shm, name));
     } else if (counted && qs_starts_with(line, "Pss:")) {
       total += qs_number_after(line, "Pss:", 10);
     }
@@ -155,7 +160,22 @@ static uint64_t mapped_twice(const process *p, bool own_shm, const qs_shared_fil
   return total;
 }
 
-uint64_t qs_measure_memory(const qs_pids *pids, bool own_shm, const qs_shared_files *files,
+/* In KiB. Leaves both as they are if the kernel does not say. */
+static bool read_shares(const process *p, uint64_t *own, uint64_t *shared) {
+  char path[80], text[4096];
+  snprintf(path, sizeof path, "%s/smaps_rollup", p->folder);
+  if (qs_read_small(AT_FDCWD, path, text, sizeof text) <= 0 || !strstr(text, "\nPss_Anon:"))
+    return false;
+  *own = qs_number_after(text, "\nPss_Anon:", 10) + qs_number_after(text, "\nSwapPss:", 10);
+  *shared = qs_number_after(text, "\nPss_Shmem:", 10);
+  return true;
+}
+
+static bool is_mapped(process *p) {
+  return read_stat(p) && p->field[RESIDENT] > 0;
+}
+
+uint64_t qs_measure_memory(const qs_pids *pids, qs_shm_view shm, const qs_shared_files *files,
                            uint64_t *cached) {
   uint64_t kib = 0;
   for (size_t i = 0; i < pids->count; i++) {
@@ -169,14 +189,16 @@ uint64_t qs_measure_memory(const qs_pids *pids, bool own_shm, const qs_shared_fi
     uint64_t shared = qs_number_after(text, "\nRssShmem:", 10);
     if (file > *cached) *cached = file;
     /* One process shares with nobody. For one that hides its maps, the larger figures stand. */
-    snprintf(path, sizeof path, "%s/smaps_rollup", p.folder);
-    if (pids->count > 1 && qs_read_small(AT_FDCWD, path, text, sizeof text) > 0 &&
-        strstr(text, "\nPss_Anon:")) {
-      own = qs_number_after(text, "\nPss_Anon:", 10) + qs_number_after(text, "\nSwapPss:", 10);
-      shared = qs_number_after(text, "\nPss_Shmem:", 10);
+    bool overlaps = shared && (files->bytes || shm == QS_SHM_TALLIED);
+    if (pids->count > 1 || overlaps) read_shares(&p, &own, &shared);
+    if (overlaps) {
+      /* A mapping that comes or goes meanwhile is missing from one of the two readings. */
+      uint64_t twice = mapped_twice(&p, shm, files), after = shared;
+      if (!read_shares(&p, &own, &after) && !is_mapped(&p)) continue;
+      if (after < shared) shared = after;
+      shared -= twice < shared ? twice : shared;
     }
-    uint64_t twice = shared && files->bytes ? mapped_twice(&p, own_shm, files) : 0;
-    kib += own + (shared > twice ? shared - twice : 0);
+    kib += own + shared;
   }
   return kib * 1024;
 }

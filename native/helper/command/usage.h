@@ -15,6 +15,13 @@ typedef struct {
 /* One read for each process. */
 qs_usage qs_sample_usage(const qs_pids *pids);
 
+/* How a command's files in /dev/shm are known. */
+typedef enum {
+  QS_SHM_OPEN,    /* only by its descriptors and mappings */
+  QS_SHM_TALLIED, /* the broker counts those that still have a name, and they are left out here */
+  QS_SHM_OWN      /* all that is there is its own, as are the System V segments */
+} qs_shm_view;
+
 /* Memory in files that are no page cache: memfds, and if they are the command's own, /dev/shm and
  * System V segments. This reads every descriptor of every process. */
 typedef struct {
@@ -23,11 +30,11 @@ typedef struct {
   size_t count, capacity;
 } qs_shared_files;
 
-void qs_find_shared_files(const qs_pids *pids, bool own_shm, qs_shared_files *files);
+void qs_find_shared_files(const qs_pids *pids, qs_shm_view shm, qs_shared_files *files);
 
 /* Memory in use beside `files`: shared pages once, no page cache. This walks every page table.
  * `*cached` gets the most page cache that one process maps. */
-uint64_t qs_measure_memory(const qs_pids *pids, bool own_shm, const qs_shared_files *files,
+uint64_t qs_measure_memory(const qs_pids *pids, qs_shm_view shm, const qs_shared_files *files,
                            uint64_t *cached);
 
 #endif
