@@ -45,7 +45,8 @@
       'include_dirs': ['<!(node -p "require(\'node-addon-api\').include_dir")'],
       'defines': ['NAPI_VERSION=8', 'NAPI_DISABLE_CPP_EXCEPTIONS'],
       # cJSON.c overrides -fvisibility with a pragma.
-      'ldflags': ['-Wl,--exclude-libs,ALL'],
+      # A name lookup cannot be cancelled, so its thread may outlive the worker that loaded us.
+      'ldflags': ['-Wl,--exclude-libs,ALL,-z,nodelete'],
     },
     {
       'target_name': 'qiming-sandbox-helper',

@@ -102,7 +102,7 @@ public:
          InstanceMethod<&Core::Call>("call"), InstanceMethod<&Core::Write>("write"),
          InstanceMethod<&Core::EndInput>("endInput"), InstanceMethod<&Core::Pause>("pause"),
          InstanceMethod<&Core::Signal>("signal"), InstanceMethod<&Core::Resize>("resize"),
-         InstanceMethod<&Core::Abort>("abort")});
+         InstanceMethod<&Core::Answer>("answer"), InstanceMethod<&Core::Abort>("abort")});
   }
 
   explicit Core(const Napi::CallbackInfo &info) : Napi::ObjectWrap<Core>(info) {
@@ -161,6 +161,11 @@ private:
   void Resize(Info info) {
     qs_core_resize(core_, Id(info[0]), static_cast<unsigned>(Id(info[1])),
                    static_cast<unsigned>(Id(info[2])));
+  }
+  void Answer(Info info) {
+    bool allow = false;
+    napi_get_value_bool(info.Env(), info[2], &allow);
+    qs_core_answer(core_, Id(info[0]), static_cast<unsigned>(Id(info[1])), allow);
   }
   void Abort(Info info) {
     qs_core_abort(core_, Id(info[0]));

@@ -10,14 +10,17 @@ typedef enum {
   QS_SIGNAL, /* number */
   QS_RESIZE, /* number cols, rows */
   QS_STOP,
+  QS_ANSWER, /* number id, whether to allow */
 
   /* From the supervisor. FAILED or END comes last. */
   QS_STARTED,
   QS_FAILED,    /* error; number: whether a new attempt may succeed. Nothing ran. */
   QS_VIOLATION, /* number qs_operation; text target, rule; number: whether the target is out of the
                    sandbox's sight, so that only the host can tell if it exists */
-  QS_END        /* qs_end; bytes: the terminal's last output; number violations truncated, changes
-                   known; pairs of qs_change and text until QS_NO_MORE_CHANGES; number truncated */
+  QS_ASK, /* number id, qs_operation; text target, rule; number: whether a yes can only hold for
+             later commands */
+  QS_END  /* qs_end; bytes: the terminal's last output; number violations truncated, changes
+             known; pairs of qs_change and text until QS_NO_MORE_CHANGES; number truncated */
 } qs_message;
 
 typedef enum { QS_OP_WRITE, QS_OP_READ, QS_OP_NETWORK, QS_OP_EXEC, QS_OP_COUNT } qs_operation;
@@ -31,7 +34,10 @@ typedef enum {
   QS_TOO_MANY_PROCESSES
 } qs_ending;
 
-enum { QS_MOST_VIOLATIONS = 1000, QS_MOST_CHANGES = 10000 };
+enum { QS_MOST_VIOLATIONS = 1000, QS_MOST_CHANGES = 10000, QS_MOST_QUESTIONS = 32 };
+
+/* A target that is out of sight is a path, or this and a port. */
+#define QS_LOCALHOST "localhost:"
 
 typedef struct {
   qs_strings argv, environment;

@@ -38,7 +38,7 @@ typedef struct {
 } qs_slot;
 
 typedef struct {
-  bool report_reads, terminal;
+  bool report_reads, terminal, asks;
 } qs_slot_options;
 
 /* This system's key in config/system.json, and its disk. Neither blocks. */
@@ -67,6 +67,10 @@ bool qs_os_plan(qs_os_session *session, const qs_host *host, qs_resolver *resolv
                 const qs_compiled *compiled, const qs_slot_options *options, qs_buffer *plan,
                 qs_error *err);
 
+/* As that, for a command that is to run outside the sandbox. */
+bool qs_os_plan_direct(qs_os_session *session, const cJSON *host_env, bool terminal,
+                       qs_buffer *plan, qs_error *err);
+
 /* Has later plans start afresh, after a sandbox turned out to be dead or out of date. */
 void qs_os_session_renew(qs_os_session *session);
 
@@ -81,6 +85,9 @@ bool qs_os_slot_is_alive(const qs_slot *slot);
 void qs_os_slot_close(qs_slot *slot);
 /* What one of a slot's pipes holds right now; 0 for nothing. */
 size_t qs_os_read_ready(int fd, char *bytes, size_t size);
+
+/* Opens a port of the session's on the host's loopback. Call qs_os_surround first. */
+bool qs_os_expose_port(qs_os_session *session, unsigned port, unsigned *host_port, qs_error *err);
 
 /* The host's own file calls. `path` is absolute. */
 enum { QS_LARGEST_FILE = 256 << 20 };

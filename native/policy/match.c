@@ -89,8 +89,20 @@ qs_verdict qs_may_read(const qs_policy *policy, const char *path) {
   return decide(policy, path, false);
 }
 
+bool qs_may_approve(const qs_policy *policy, const char *path) {
+  qs_verdict read = qs_folder_verdict(policy, path, false);
+  for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++)
+    if ((rule->kind == QS_DENY_READ || rule->kind >= QS_PROTECT) && overrides(policy, rule, path))
+      return false;
+  return read.allowed || qs_equal(read.rule, QS_OUTSIDE_READ);
+}
+
 qs_verdict qs_may_write(const qs_policy *policy, const char *path) {
-  return decide(policy, path, true);
+  qs_verdict verdict = decide(policy, path, true);
+  if (!verdict.allowed && policy->approved && policy->approved(policy->answers, path) &&
+      qs_may_approve(policy, path))
+    return (qs_verdict){true, "the user's answer", 0, false};
+  return verdict;
 }
 
 qs_verdict qs_may_link(const qs_policy *policy, const char *path) {

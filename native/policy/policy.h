@@ -53,6 +53,10 @@ typedef struct {
   qs_strings program_files; /* for each of `programs`, the real file that it stands for, or "" */
 
   qs_limits limits;
+
+  /* Whether the user has let the running command write a path; NULL where nobody is asked. */
+  bool (*approved)(void *answers, const char *path);
+  void *answers;
 } qs_policy;
 
 typedef struct {
@@ -71,6 +75,10 @@ typedef struct {
 /* `path` is real: absolute, normalised, with no symlink before its last part. */
 qs_verdict qs_may_read(const qs_policy *policy, const char *path);
 qs_verdict qs_may_write(const qs_policy *policy, const char *path);
+
+/* Whether the user can allow a write there: not to a protected place, nor to one that denyRead
+ * hides. */
+bool qs_may_approve(const qs_policy *policy, const char *path);
 
 /* As qs_may_write, for making a symlink: one on the way to a rule's path would redirect the rule.
  */

@@ -4,7 +4,7 @@
 
 #include "policy/address.h"
 
-enum { QS_DNS_SIZE = 512, QS_MOST_NAMES = 32768 };
+enum { QS_DNS_PORT = 53, QS_DNS_SIZE = 512, QS_MOST_NAMES = 32768 };
 
 /* Gives a name its number, below QS_MOST_NAMES. */
 typedef unsigned qs_name_numberer(void *context, const char *name);

@@ -1,4 +1,5 @@
-/* Requests that are one job and one answer: check, warm, readFile, writeFile and explain. */
+/* Requests that are one job and one answer: check, warm, readFile, writeFile, exposePort and
+ * explain. */
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -45,6 +46,15 @@ static void explain(qs_request *request, const char *path, qs_buffer *out) {
   if (request->arena.failed) out->failed = true;
 }
 
+static void expose_port(call *c, qs_request *request) {
+  const cJSON *port = qs_json_at(request->json, "port");
+  unsigned host_port;
+  if (qs_os_expose_port(request->session->os, port ? (uint16_t)port->valueint : 0, &host_port,
+                        &c->error))
+    qs_buffer_add_text(&c->value, qs_arena_format(&request->arena, "%u", host_port));
+  if (request->arena.failed) c->value.failed = true;
+}
+
 static void serve(call *c, qs_request *request) {
   const qs_policy *policy = &request->compiled.policy;
   const char *name = qs_json_text(request->json, "call"), *path = path_of(request);
@@ -54,6 +64,8 @@ static void serve(call *c, qs_request *request) {
     c->gives_data = qs_os_read_file(policy, path, &c->data, &c->error);
   } else if (qs_equal(name, "writeFile")) {
     qs_os_write_file(request->session->os, policy, path, &c->data, &c->error);
+  } else if (qs_equal(name, "exposePort")) {
+    expose_port(c, request);
   } else if (qs_equal(name, "explain")) {
     explain(request, path, &c->value);
   } else {

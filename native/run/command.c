@@ -91,6 +91,7 @@ static void prepare(qs_job *job) {
         cJSON_IsNumber(limit) && limit->valueint > 0 ? (size_t)limit->valueint : 1;
     command->streams = qs_request_flag(&request, "stream");
     command->takes_input = qs_request_flag(&request, "input");
+    command->record.direct = qs_request_flag(&request, "direct");
     command->record.weak = request.weak;
     command->record.limits = request.compiled.policy.limits;
     command->record.timeout_ms = request.config.values[QS_TIMEOUT_MS].number;
@@ -240,12 +241,44 @@ void qs_core_abort(qs_core *core, qs_id id) {
 
 /* ---- The supervisor's messages ---- */
 
+static void watch_timeout(qs_command *command) {
+  if (command->stop.code != QS_OK) return;
+  if (command->record.timeout_ms && command->open_questions == 0)
+    watch_for(command, command->record.timeout_ms);
+  else
+    uv_timer_stop(&command->watchdog);
+}
+
+static void on_ask(qs_command *command, qs_reader body) {
+  qs_buffer question = {0};
+  qs_reader start = body;
+  uint64_t id = qs_get_number(&start);
+  if (id >= QS_MOST_QUESTIONS || command->asked >> id & 1 || !qs_write_question(&question, &body)) {
+    qs_stop_command(command, QS_EXECUTION_FAILED, "the sandbox's question could not be read");
+  } else {
+    command->asked |= UINT32_C(1) << id;
+    command->open_questions |= UINT32_C(1) << id;
+    watch_timeout(command);
+    qs_emit(command->session->core,
+            &(qs_event){.kind = QS_EVENT_ASKED, .id = command->id, .outcome = question.data});
+  }
+  qs_buffer_free(&question);
+}
+
+void qs_core_answer(qs_core *core, qs_id id, unsigned question, bool allow) {
+  qs_command *command = qs_find_command(core, id);
+  if (!command || command->state == QS_CLOSING || question >= QS_MOST_QUESTIONS ||
+      !(command->open_questions >> question & 1))
+    return;
+  command->open_questions &= ~(UINT32_C(1) << question);
+  qs_send_order(command, QS_ANSWER, question, allow);
+  watch_timeout(command);
+}
+
 static void on_started(qs_command *command) {
-  uint64_t timeout = command->record.timeout_ms;
   command->state = QS_RUNNING;
   command->started = true;
-  if (command->stop.code == QS_OK && timeout) watch_for(command, timeout);
-  if (command->stop.code == QS_OK && !timeout) uv_timer_stop(&command->watchdog);
+  watch_timeout(command);
   qs_flush_streams(command);
   qs_session_warm(command->session, &command->plan);
   qs_emit(command->session->core, &(qs_event){.kind = QS_EVENT_STARTED, .id = command->id});
@@ -287,6 +320,8 @@ void qs_take_message(qs_command *command, const char *frame) {
     on_started(command);
   } else if (type == QS_VIOLATION) {
     on_violation(command, frame, body);
+  } else if (type == QS_ASK) {
+    on_ask(command, body);
   } else if (type == QS_END) {
     on_end(command, frame, body);
   } else if (type == QS_FAILED) {

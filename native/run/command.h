@@ -46,6 +46,7 @@ struct qs_command {
 
   uint64_t created_at; /* as uv_hrtime */
   bool started;
+  uint32_t asked, open_questions; /* a bit for each id */
   qs_record record;
   qs_buffer result;
 };

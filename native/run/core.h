@@ -48,6 +48,7 @@ void qs_core_end_input(qs_core *core, qs_id id);
 void qs_core_pause(qs_core *core, qs_id id, int stream, bool paused);
 void qs_core_signal(qs_core *core, qs_id id, unsigned signal);
 void qs_core_resize(qs_core *core, qs_id id, unsigned cols, unsigned rows);
+void qs_core_answer(qs_core *core, qs_id id, unsigned question, bool allow);
 void qs_core_abort(qs_core *core, qs_id id);
 
 #endif

@@ -2,8 +2,14 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "os/sockets.h"
 
 enum { MIB = 1 << 20 };
+
+static const char *const operations[QS_OP_COUNT] = {"write", "read", "network", "exec"};
 
 void qs_write_text(qs_buffer *out, const char *text) {
   qs_buffer_add_text(out, "\"");
@@ -72,6 +78,18 @@ void qs_write_verdict(qs_buffer *out, const qs_verdict *verdict) {
   qs_buffer_add_text(out, "}");
 }
 
+bool qs_write_question(qs_buffer *out, qs_reader *in) {
+  uint64_t id = qs_get_number(in), operation = qs_get_number(in);
+  qs_buffer_add_text(out, "{");
+  add_number(out, "id", id);
+  add_text(out, "operation", operations[operation == QS_OP_NETWORK ? QS_OP_NETWORK : QS_OP_WRITE]);
+  add_text(out, "target", qs_get_text(in));
+  add_text(out, "rule", qs_get_text(in));
+  add_flag(out, "later", qs_get_number(in));
+  qs_buffer_add_text(out, "}");
+  return !in->failed && !out->failed;
+}
+
 const char *qs_write_outcome(qs_buffer *out, const qs_buffer *value, const qs_error *err) {
   qs_buffer_add_text(out, "{");
   if (err->code != QS_OK) {
@@ -89,17 +107,23 @@ const char *qs_write_outcome(qs_buffer *out, const qs_buffer *value, const qs_er
          "memory\"}}";
 }
 
-static bool exists_on_host(const char *path) {
+static bool exists_on_host(const char *target, qs_ports *served) {
   qs_arena arena = {0};
-  bool exists = qs_os_disk()->look(qs_os_disk(), &arena, path).type != QS_MISSING;
+  if (qs_starts_with(target, QS_LOCALHOST)) {
+    uint16_t port = (uint16_t)strtoul(target + sizeof QS_LOCALHOST - 1, NULL, 10);
+    if (!served->known) qs_os_served_ports(served);
+    return served->bits[port / 8] >> port % 8 & 1;
+  }
+  bool exists = qs_os_disk()->look(qs_os_disk(), &arena, target).type != QS_MISSING;
   qs_arena_free(&arena);
   return exists;
 }
 
 /* Returns whether some were left out. */
 static bool add_violations(qs_buffer *out, const qs_buffer *frames) {
-  static const char *const names[QS_OP_COUNT] = {"write", "read", "network", "exec"};
   size_t listed = 0;
+  qs_ports served;
+  served.known = false;
   begin(out, "violations", "[");
   for (size_t at = 0; at < frames->length && listed <= QS_MOST_VIOLATIONS;
        at += qs_frame_size(frames->data + at)) {
@@ -108,11 +132,11 @@ static bool add_violations(qs_buffer *out, const qs_buffer *frames) {
     uint64_t operation = qs_get_number(&in);
     const char *target = qs_get_text(&in), *rule = qs_get_text(&in);
     bool unseen = qs_get_number(&in);
-    if (in.failed || operation >= QS_OP_COUNT || (unseen && !exists_on_host(target)) ||
+    if (in.failed || operation >= QS_OP_COUNT || (unseen && !exists_on_host(target, &served)) ||
         listed++ == QS_MOST_VIOLATIONS)
       continue;
     begin(out, NULL, "{");
-    add_text(out, "operation", names[operation]);
+    add_text(out, "operation", operations[operation]);
     add_text(out, "target", target);
     add_text(out, "rule", rule);
     qs_buffer_add_text(out, "}");
@@ -175,7 +199,7 @@ void qs_write_result(qs_buffer *out, const qs_record *record, qs_error *err) {
   add_number(out, "exitCode", end.exit_code & 0xffffffff);
   add_number(out, "signal", end.signal & 0xff);
   add_flag(out, "truncated", record->output_truncated);
-  add_flag(out, "sandboxed", true);
+  add_flag(out, "sandboxed", !record->direct);
   begin(out, "duration", duration);
   begin(out, "resources", "{");
   add_number(out, "cpuMs", end.cpu_ms);

@@ -10,6 +10,9 @@ void qs_write_text(qs_buffer *out, const char *text);
 void qs_write_status(qs_buffer *out, const qs_host *host);
 void qs_write_verdict(qs_buffer *out, const qs_verdict *verdict);
 
+/* The Question of lib/binding.ts, from the body of a QS_ASK. False if that is malformed. */
+bool qs_write_question(qs_buffer *out, qs_reader *in);
+
 /* Wraps `value`, which is JSON or empty, and `err`, which may be QS_OK. The text is in `out`, or
  * static if memory ran out. */
 const char *qs_write_outcome(qs_buffer *out, const qs_buffer *value, const qs_error *err);
@@ -18,7 +21,7 @@ const char *qs_write_outcome(qs_buffer *out, const qs_buffer *value, const qs_er
 typedef struct {
   qs_buffer violations; /* QS_VIOLATION frames */
   qs_buffer end;        /* the QS_END frame; empty if none came */
-  bool violations_truncated, has_unseen, output_truncated;
+  bool violations_truncated, has_unseen, output_truncated, direct;
   double duration_ms;
   unsigned weak; /* as qs_check_strength gives it */
   qs_limits limits;

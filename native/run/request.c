@@ -90,7 +90,8 @@ bool qs_request_compile(qs_request *request, qs_error *err) {
 bool qs_request_admit(qs_request *request, qs_buffer *plan, qs_error *err) {
   qs_enforcement enforcement = qs_os_enforcement(&request->host, &request->compiled);
   qs_slot_options options = {qs_request_flag(request, "reportReads"),
-                             qs_json_at(request->json, "pty") != NULL};
+                             qs_json_at(request->json, "pty") != NULL,
+                             qs_request_flag(request, "ask")};
   return qs_check_strength(&request->compiled.policy, &enforcement,
                            (qs_unenforced)request->config.values[QS_UNENFORCED].number,
                            &request->weak, err) &&
@@ -156,6 +157,35 @@ static bool enter_cwd(qs_request *request, const char *cwd, qs_start *start, qs_
                  cwd, verdict.rule);
 }
 
+static bool plan_direct(qs_request *request, const char *cwd, qs_start *start, qs_buffer *plan,
+                        qs_error *err) {
+  const qs_surroundings *around = &request->around;
+  const cJSON *sources[] = {around->env, around->host_env}, *item;
+  for (size_t i = 0; i < QS_COUNT(sources); i++) {
+    cJSON_ArrayForEach(item, sources[i]) {
+      if (cJSON_IsString(item) && (i == 0 || !qs_json_at(around->env, item->string)))
+        qs_strings_add(&request->arena, &start->environment,
+                       qs_arena_format(&request->arena, "%s=%s", item->string, item->valuestring));
+    }
+  }
+  start->cwd = cwd;
+  qs_core_host(request->session->core, around->host_env, &request->host);
+  return require_folder(request, "cwd", cwd, err) &&
+         qs_os_plan_direct(request->session->os, around->host_env,
+                           qs_json_at(request->json, "pty") != NULL, plan, err);
+}
+
+static bool plan_sandboxed(qs_request *request, const char *script, const char *cwd,
+                           qs_start *start, qs_buffer *plan, qs_error *err) {
+  qs_screen_place place = {request->around.home, qs_path_absolute(&request->arena, "/", cwd)};
+  if (!(script ? qs_screen_script(script, &place, err)
+               : qs_screen_argv(&start->argv, &place, err)) ||
+      !require_folder(request, "cwd", cwd, err) || !plan_command(request, plan, err))
+    return false;
+  start->environment = request->compiled.environment;
+  return enter_cwd(request, cwd, start, err);
+}
+
 bool qs_request_command(qs_request *request, qs_buffer *plan, qs_buffer *frame, qs_error *err) {
   const char *script = qs_json_text(request->command, "command");
   const char *cwd = qs_json_text(request->command, "cwd");
@@ -166,14 +196,11 @@ bool qs_request_command(qs_request *request, qs_buffer *plan, qs_buffer *frame, 
                     .rows = terminal_size(request, "rows")};
   if (!cwd || (!script && start.argv.count == 0))
     return qs_fail(err, QS_EXECUTION_FAILED, "the request could not be read");
-  qs_screen_place place = {request->around.home, qs_path_absolute(&request->arena, "/", cwd)};
-  if (!(script ? qs_screen_script(script, &place, err)
-               : qs_screen_argv(&start.argv, &place, err)) ||
-      !require_folder(request, "cwd", cwd, err) || !plan_command(request, plan, err) ||
-      !enter_cwd(request, cwd, &start, err))
+  if (!(qs_request_flag(request, "direct")
+            ? plan_direct(request, cwd, &start, plan, err)
+            : plan_sandboxed(request, script, cwd, &start, plan, err)))
     return false;
   if (script) wrap_in_shell(request, script, &start);
-  start.environment = request->compiled.environment;
   qs_put_start(frame, &start);
   return (!frame->failed && !request->arena.failed) || qs_fail_memory(err);
 }

@@ -41,6 +41,9 @@ static const route routes[] = {
     /* Of two paths, `path` is the entry that is made and `path2` where it comes from. */
     [SYS_openat] = {qs_on_open, {.fd = 1, .path = 2, .flags = 3, .rest = 4}, true},
     [SYS_write] = {qs_on_checked_write, {0}, true},
+    [SYS_ftruncate] = {qs_on_checked_write, {0}, true},
+    [SYS_sendfile] = {qs_on_checked_write, {0}, true},
+    [SYS_copy_file_range] = {qs_on_checked_write, {0}, true},
     [SYS_mkdirat] = {qs_on_mkdir, {.fd = 1, .path = 2, .rest = 3}, false},
     [SYS_mknodat] = {qs_on_mknod, {.fd = 1, .path = 2, .rest = 3}, false},
     [SYS_symlinkat] = {qs_on_symlink, {.path2 = 1, .fd = 2, .path = 3}, false},
@@ -153,17 +156,23 @@ long qs_give_descriptor(qs_call *call, int fd, int number, bool close_on_exec, b
 
 static void serve(qs_call *call) {
   const route *found = route_of(call->request.data.nr);
+  long result;
   call->layout = found ? &found->layout : NULL;
   call->viewer.task = (pid_t)call->request.pid;
-  call->check = (qs_check){.guard = &call->broker->guard, .context = call};
-  qs_place_init(&call->place, &call->viewer);
-  qs_place_init(&call->other, &call->viewer);
-  long result = found ? found->handler(call) : -ENOSYS;
-  qs_unlock(call);
-  qs_place_close(&call->place);
-  qs_place_close(&call->other);
-  qs_arena_free(&call->check.arena);
+  call->dns_stream = -1;
+  for (bool again = true; again;) {
+    call->check = (qs_check){.guard = &call->broker->guard, .context = call};
+    qs_place_init(&call->place, &call->viewer);
+    qs_place_init(&call->other, &call->viewer);
+    result = found ? found->handler(call) : -ENOSYS;
+    qs_unlock(call);
+    qs_place_close(&call->place);
+    qs_place_close(&call->other);
+    again = qs_reconsider(call, &result);
+    qs_arena_free(&call->check.arena);
+  }
   if (result != QS_ANSWERED) answer(call, result);
+  if (call->dns_stream >= 0) qs_serve_dns_stream(call);
 }
 
 /* One thread waits for calls: the kernel would wake every waiter for each. Others are added while
@@ -271,6 +280,8 @@ qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err) {
   qs_guard_init(&broker->guard, broker->policy);
   qs_tree_lock_init(&broker->lock, setup->fds[QS_FD_TREE_LOCK]);
   pthread_mutex_init(&broker->mutex, NULL);
+  pthread_mutex_init(&broker->catching, NULL);
+  for (size_t i = 0; i < QS_COUNT(broker->catchers); i++) broker->catchers[i] = -1;
   pthread_rwlock_init(&broker->umask_lock, NULL);
   umask(broker->umask = 022);
   for (size_t i = 0; i < QS_MOST_CHECKED; i++) broker->checked[i].fd = -1;

@@ -7,7 +7,7 @@
 
 #include <sched.h>
 
-#include "helper/command/ledger.h"
+#include "helper/command/questions.h"
 #include "os/linux/shared/spec.h"
 
 /* The descriptor of a file whose content is checked: the filter holds back writes to it alone. */
@@ -19,10 +19,12 @@ typedef struct qs_broker qs_broker;
 typedef struct {
   const qs_spec *spec;
   qs_ledger *ledger;
+  qs_questions *questions;
   const int *fds; /* the slot's */
   int listener;
   int terminal;           /* the far end of the command's pty, or -1 */
   const cpu_set_t *cores; /* that the command is held to, or NULL */
+  unsigned front_port;    /* of the command's proxy on the loopback, or 0 */
 } qs_broker_setup;
 
 /* Whether the broker takes this call whatever the policy is. */

@@ -51,10 +51,14 @@ struct qs_broker {
   pthread_rwlock_t umask_lock;
   mode_t umask;
 
+  pthread_mutex_t
+      catching; /* over these listeners: IPv4, IPv6 and Unix, each -1 until it is needed */
+  int catchers[3];
+
   pthread_mutex_t mutex; /* over the rest */
   qs_arena arena;
   qs_table own_shm; /* entries that the command made in a /dev/shm shared with the host */
-  qs_table own_ptys;
+  qs_table own_ptys, slow_destinations;
   qs_kept_socket kept[QS_MOST_KEPT_SOCKETS];
 };
 
@@ -79,7 +83,9 @@ typedef struct {
   qs_check check;
   bool locked, exclusive;
   qs_place place, other;
-  char path[PATH_MAX], path2[PATH_MAX]; /* as the caller gave them */
+  char path[PATH_MAX], path2[PATH_MAX];  /* as the caller gave them */
+  const char *refused_path, *refused_by; /* a write to ask the user about, or NULL */
+  int dns_stream; /* a connection to serve once the call is answered, or -1 */
   qs_caller callers[QS_CALLERS];
 } qs_call;
 
@@ -152,9 +158,6 @@ bool qs_needs_exclusive(const qs_call *call);
 /* Whether the place is a pipe, a socket or a memfd, which no rule covers. */
 bool qs_is_nameless(const qs_place *place);
 
-/* Reports a refusal, and returns -EACCES. */
-long qs_refuse(qs_call *call, qs_operation operation, const char *target, const char *rule);
-
 /* For a write to a path that was not found. Returns the error for the caller. */
 long qs_write_not_found(qs_call *call, const qs_place *place, long error, bool creating);
 
@@ -171,6 +174,22 @@ void qs_note(qs_call *call, const char *path, const struct stat *now);
 /* Files are made under the caller's umask between these two. */
 int qs_umask_begin(qs_call *call);
 void qs_umask_end(qs_call *call);
+
+/* ---- refusals.c ---- */
+
+/* Reports a refusal, and returns -EACCES. The handler may be run again, so it must not have changed
+ * anything. */
+long qs_refuse(qs_call *call, qs_operation operation, const char *target, const char *rule);
+
+/* After a handler: asks about the write that it refused. Returns whether to run it again. */
+bool qs_reconsider(qs_call *call, long *result);
+
+/* As qs_refuse, but asks at once, and returns 0 after a yes. */
+long qs_refuse_connection(qs_call *call, const char *target, const char *rule);
+
+/* ---- handover.c ---- */
+
+void qs_serve_dns_stream(qs_call *call);
 
 /* ---- devices.c ---- */
 

@@ -27,15 +27,6 @@ int qs_find(qs_call *call, qs_place *place, int fd, const char *path) {
   return relative && base < 0 ? base : qs_place_find(place, base, path);
 }
 
-long qs_refuse(qs_call *call, qs_operation operation, const char *target, const char *rule) {
-  if (call->check.culprit) target = call->check.culprit;
-  /* Runtimes try to tune themselves through /proc, and carry on when they cannot. */
-  bool routine = qs_path_within(target, "/proc") ||
-                 (operation == QS_OP_READ && !call->broker->setup.spec->report_reads);
-  if (!routine) qs_ledger_refuse(call->broker->setup.ledger, operation, target, rule, false);
-  return -EACCES;
-}
-
 int qs_find_object(qs_call *call, qs_place *place, int fd, const char *path, int at_flags,
                    bool write) {
   if (!path[0] && at_flags & AT_EMPTY_PATH) {

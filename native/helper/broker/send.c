@@ -120,7 +120,7 @@ static long route(qs_call *call, message *m) {
   long result = 0;
   if (socket->type == SOCK_DGRAM && socket->domain != AF_NETLINK)
     result = socket->domain == AF_UNIX ? qs_route_unix(call, socket, &m->address)
-                                       : qs_route_inet(call, socket, &m->address, false);
+                                       : qs_route_datagram(call, socket, &m->address, false);
   m->header.msg_name = &m->address.any;
   m->header.msg_namelen = m->address.length;
   return result;
@@ -162,10 +162,11 @@ static long send_several(qs_call *call, const qs_socket *socket, int flags) {
 long qs_on_send(qs_call *call) {
   int number = call->request.data.nr, flags = (int)qs_argument(call, number == SYS_sendmsg ? 2 : 3);
   qs_socket socket;
+  bool alone =
+      caller_is_alone(call); /* first: a second thread could swap the socket and then end */
   long result = qs_hold_socket(call, &socket);
   /* Where it is safe the kernel sends, and the receiver then sees the caller's own process id. */
-  if (result == 0 && (socket.type != SOCK_DGRAM || socket.domain == AF_NETLINK) &&
-      caller_is_alone(call))
+  if (result == 0 && (socket.type != SOCK_DGRAM || socket.domain == AF_NETLINK) && alone)
     result = QS_CONTINUE;
   if (result == 0)
     result = number == SYS_sendmmsg ? send_several(call, &socket, flags)

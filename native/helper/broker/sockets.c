@@ -130,43 +130,31 @@ static long try_connect(void *context) {
   return qs_result(connect(c->socket->fd, &c->address->any, c->address->length));
 }
 
+long qs_connect(qs_call *call, const qs_socket *socket, const qs_address *address) {
+  connection c = {socket, address};
+  bool waits = socket->blocking && socket->type != SOCK_DGRAM && socket->domain != AF_NETLINK;
+  return waits ? qs_wait_for(call, try_connect, &c) : try_connect(&c);
+}
+
+static long connect_checked(qs_call *call, const qs_socket *socket, qs_address *address) {
+  /* AF_UNSPEC undoes a connection. */
+  if (address->any.sa_family == AF_UNSPEC || socket->domain == AF_NETLINK)
+    return qs_connect(call, socket, address);
+  if (socket->domain == AF_UNIX) return qs_connect_unix(call, socket, address);
+  if (!is_inet(socket)) return -EAFNOSUPPORT;
+  if (socket->type == SOCK_STREAM) return qs_connect_stream(call, socket, address);
+  long result = qs_route_datagram(call, socket, address, true);
+  return result != 0 ? result : qs_connect(call, socket, address);
+}
+
 long qs_on_connect(qs_call *call) {
   qs_socket socket;
   qs_address address;
-  connection c = {&socket, &address};
   long result = qs_hold_socket(call, &socket);
   if (result == 0)
     result = qs_read_address(call, qs_argument(call, 1), qs_argument(call, 2), &address);
-  /* AF_UNSPEC undoes a connection. */
-  if (result == 0 && address.any.sa_family != AF_UNSPEC) {
-    if (socket.domain == AF_UNIX) result = qs_route_unix(call, &socket, &address);
-    if (is_inet(&socket)) result = qs_route_inet(call, &socket, &address, true);
-  }
-  if (result == 0) {
-    bool waits = socket.blocking && socket.type != SOCK_DGRAM && socket.domain != AF_NETLINK;
-    result = waits ? qs_wait_for(call, try_connect, &c) : try_connect(&c);
-    if (result == 0 || result == -EINPROGRESS) release_kept(call, &socket);
-  }
+  if (result == 0) result = connect_checked(call, &socket, &address);
+  if (result == 0 || result == -EINPROGRESS) release_kept(call, &socket);
   qs_close(&socket.fd);
   return result;
-}
-
-const char *qs_row_field(const char *row, unsigned index) {
-  for (row += strspn(row, " "); index > 0; index--) {
-    row += strcspn(row, " ");
-    row += strspn(row, " ");
-  }
-  return row;
-}
-
-bool qs_read_socket_table(const char *name, qs_row_visitor *visit, void *context) {
-  char path[32], row[512];
-  snprintf(path, sizeof path, "/proc/net/%s", name);
-  FILE *table = fopen(path, "re");
-  if (!table) return errno == ENOENT; /* a kernel without IPv6 */
-  for (bool heading = true; fgets(row, sizeof row, table); heading = false)
-    if (!heading && !visit(context, row)) break;
-  bool whole = !ferror(table);
-  fclose(table);
-  return whole;
 }

@@ -2,11 +2,9 @@
 #ifndef QS_BROKER_SOCKETS_H
 #define QS_BROKER_SOCKETS_H
 
-#include <netinet/in.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-
 #include "helper/broker/call.h"
+#include "os/linux/shared/inet.h"
+#include "os/linux/shared/link.h"
 
 /* The broker's hold on one of the caller's sockets. */
 typedef struct {
@@ -14,17 +12,6 @@ typedef struct {
   bool blocking;
   uint64_t inode;
 } qs_socket;
-
-typedef struct {
-  union {
-    struct sockaddr any;
-    struct sockaddr_un local;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-    char bytes[sizeof(struct sockaddr_storage) + 1];
-  };
-  socklen_t length;
-} qs_address;
 
 /* Takes hold of the call's first argument. The caller closes `fd`. -EISCONN for one that was ours
  * to hold only until it was connected (see qs_on_socket). */
@@ -34,17 +21,30 @@ long qs_read_address(const qs_call *call, uint64_t at, uint64_t length, qs_addre
 /* Each checks where a connection or a datagram would go, and makes `address` one that leads to just
  * that, for as long as the call lasts. */
 long qs_route_unix(qs_call *call, const qs_socket *socket, qs_address *address);
-long qs_route_inet(qs_call *call, const qs_socket *socket, qs_address *address, bool connecting);
+long qs_route_datagram(qs_call *call, const qs_socket *socket, qs_address *address,
+                       bool connecting);
 
 long qs_bind_unix(qs_call *call, const qs_socket *socket, qs_address *address);
 
 /* Without a network namespace: keeps a socket to the loopback, and records it as the session's. */
 long qs_claim_inet(qs_call *call, const qs_socket *socket);
 
-/* Visits the rows of a table in /proc/net until `visit` returns false. False if it is unreadable.
- */
-typedef bool qs_row_visitor(void *context, const char *row);
-bool qs_read_socket_table(const char *name, qs_row_visitor *visit, void *context);
-const char *qs_row_field(const char *row, unsigned index);
+/* Each of the rest connects the socket, and may return -EINPROGRESS. The first checks nothing. */
+long qs_connect(qs_call *call, const qs_socket *socket, const qs_address *address);
+long qs_connect_stream(qs_call *call, const qs_socket *socket, const qs_address *address);
+long qs_connect_unix(qs_call *call, const qs_socket *socket, qs_address *address);
+
+/* To the gateway, which is sent `order`. `target` names the destination. */
+long qs_hand_over(qs_call *call, const qs_socket *socket, const qs_link_message *order,
+                  const char *target);
+
+/* To the broker itself, which answers DNS questions there after the call. */
+long qs_answer_dns_stream(qs_call *call, const qs_socket *socket);
+
+/* Whether a TCP socket is connected, connecting or listening. */
+bool qs_has_begun(const qs_socket *socket);
+
+/* Makes a TCP socket fit to be connected again. */
+void qs_disconnect(const qs_socket *socket);
 
 #endif

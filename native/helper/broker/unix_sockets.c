@@ -1,6 +1,7 @@
 /* Unix sockets. A network namespace does not hide those in shared folders, and /tmp holds the ones
  * of X11, tmux and ssh-agent, so a command reaches only the session's own and the listed ones. */
 #include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -74,7 +75,7 @@ static long route_abstract(qs_call *call, const qs_socket *socket, const qs_addr
   const char *name = qs_arena_format(&call->check.arena, "@%s", address->local.sun_path + 1);
   if (strlen(name) == address->length - PATH_AT && is_listed(broker->policy, name)) return 0;
   uint64_t inode = qs_board_socket(broker->board, abstract_key(socket, address));
-  if (!inode) return qs_refuse(call, QS_OP_NETWORK, name, RULE);
+  if (!inode) return qs_refuse_connection(call, name, RULE);
   /* While the session's socket is open, nobody else can have its name. */
   qs_read_socket_table("unix", differs_in_inode, &inode);
   return inode == 0 ? 0 : -ECONNREFUSED;
@@ -97,34 +98,58 @@ long qs_route_unix(qs_call *call, const qs_socket *socket, qs_address *address) 
   if (!S_ISSOCK(place->status.st_mode)) return -ECONNREFUSED;
   if (!qs_board_socket(broker->board, file_key(place->object)) &&
       !is_listed(broker->policy, place->path))
-    return is_routine(place->path) ? -ENOENT : qs_refuse(call, QS_OP_NETWORK, place->path, RULE);
-  point_at(address, qs_place_alias(place, alias));
-  return 0;
+    result = is_routine(place->path) ? -ENOENT : qs_refuse_connection(call, place->path, RULE);
+  if (result == 0) point_at(address, qs_place_alias(place, alias));
+  return result;
+}
+
+long qs_connect_unix(qs_call *call, const qs_socket *socket, qs_address *address) {
+  qs_link_message order = {.kind = QS_LINK_ABSTRACT};
+  bool abstract = !has_path(address);
+  long result = qs_route_unix(call, socket, address);
+  if (result == 0) result = qs_connect(call, socket, address);
+  if (result != -ECONNREFUSED || !abstract || socket->type != SOCK_STREAM ||
+      !call->broker->setup.spec->features.isolated)
+    return result;
+  /* The session has no socket of that name, so the host's is meant, if it is listed. */
+  snprintf(order.text, sizeof order.text, "@%s", address->local.sun_path + 1);
+  if (strlen(order.text) != address->length - PATH_AT ||
+      !is_listed(call->broker->policy, order.text))
+    return result;
+  return qs_hand_over(call, socket, &order, order.text);
 }
 
 /* The socket must keep the name that its maker gave, since programs read that back. Under the
  * exclusive lock no command can change where the name leads, and our working folder is free. */
-static long bind_path(qs_call *call, const qs_socket *socket, qs_address *address) {
+static long bind_from(qs_call *call, const qs_socket *socket, qs_address *address, int cwd) {
   qs_place *place = &call->place;
   qs_git_role role;
-  long result = qs_lock(call, true);
-  if (result != 0) return result;
-  result = qs_find(call, place, AT_FDCWD, address->local.sun_path);
+  bool relative = address->local.sun_path[0] != '/';
+  long result =
+      qs_place_find(place, relative ? fcntl(cwd, F_DUPFD_CLOEXEC, 0) : -1, address->local.sun_path);
   if (result != 0) return qs_write_not_found(call, place, result, true);
   if ((result = qs_place_open(place)) != -ENOENT) return result == 0 ? -EADDRINUSE : result;
   if (place->slash) return -ENOENT;
   if ((result = qs_allow_create(call, place, S_IFSOCK, &role)) != 0) return result;
 
   if (place->through_proc) point_at(address, place->name);
-  int from =
-      place->through_proc ? fcntl(place->folder, F_DUPFD_CLOEXEC, 0) : qs_reach(call, AT_FDCWD);
-  result = address->local.sun_path[0] == '/' ? 0 : qs_result(fchdir(from));
-  qs_close(&from);
-  if (result != 0 || (result = qs_umask_begin(call)) != 0) return result;
+  if ((place->through_proc || relative) && fchdir(place->through_proc ? place->folder : cwd) != 0)
+    return -errno;
+  if ((result = qs_umask_begin(call)) != 0) return result;
   result = qs_result(bind(socket->fd, &address->any, address->length));
   qs_umask_end(call);
   if (result == 0 && qs_place_open(place) == 0)
     qs_board_add_socket(call->broker->board, file_key(place->object), socket->inode);
+  return result;
+}
+
+/* The caller's working folder is taken once, since another of its threads may change that. */
+static long bind_path(qs_call *call, const qs_socket *socket, qs_address *address) {
+  int cwd = qs_reach(call, AT_FDCWD);
+  if (cwd < 0) return cwd;
+  long result = qs_lock(call, true);
+  if (result == 0) result = bind_from(call, socket, address, cwd);
+  close(cwd);
   return result;
 }
 

@@ -80,18 +80,21 @@ static bool confine(const qs_child_plan *plan, int reports, qs_error *err) {
   qs_filter_options filter = {plan->spec, plan->own_namespaces, plan->cores != NULL, {0}};
   const struct rlimit nothing = {0, 0};
   sigset_t none;
-  int listener;
+  bool confined = !plan->spec->direct;
+  int listener = -1;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, NULL);
   signal(SIGPIPE, SIG_DFL);
   /* The kernel writes a core file itself, past the broker. Landlock, where there is one, stops it.
    */
-  if (!take_streams(plan) || (plan->landlock < 0 && setrlimit(RLIMIT_CORE, &nothing) != 0) ||
+  if (!take_streams(plan) ||
+      (confined && plan->landlock < 0 && setrlimit(RLIMIT_CORE, &nothing) != 0) ||
       (plan->cores && sched_setaffinity(0, sizeof *plan->cores, plan->cores) != 0) ||
       getrandom(filter.password, sizeof filter.password, 0) != sizeof filter.password ||
       prctl(PR_SET_PDEATHSIG, SIGKILL) != 0)
     return qs_fail_errno(err, "could not set up the command's process");
-  if (!qs_apply_landlock(plan->landlock, err) || !qs_install_filter(&filter, &listener, err))
+  if (confined &&
+      (!qs_apply_landlock(plan->landlock, err) || !qs_install_filter(&filter, &listener, err)))
     return false;
   bool sent = send_confined(reports, listener, filter.password);
   qs_close(&listener);
@@ -124,6 +127,14 @@ static bool may_start(qs_resolver *resolver, const qs_policy *policy, const char
   return !rule || qs_fail(err, QS_PERMISSION_DENIED, "exec refused: %s (%s)", named, rule);
 }
 
+static void add_variables(qs_arena *arena, const qs_strings *variables, qs_strings *environment) {
+  for (size_t i = 0; i < variables->count; i++) {
+    const char *variable = variables->items[i];
+    if (!qs_environment_get(environment, qs_arena_slice(arena, variable, strcspn(variable, "="))))
+      qs_strings_add(arena, environment, variable);
+  }
+}
+
 /* Returns only if the command could not start. */
 static void start(const qs_child_plan *plan, qs_reader order, int reports, qs_error *err) {
   qs_arena arena = {0};
@@ -134,6 +145,7 @@ static void start(const qs_child_plan *plan, qs_reader order, int reports, qs_er
   qs_child_report report = {QS_CHILD_STARTING, wanted.timeout_ms, {0}};
   struct winsize size = {(unsigned short)wanted.rows, (unsigned short)wanted.cols, 0, 0};
   if (plan->terminal >= 0) ioctl(plan->terminal, TIOCSWINSZ, &size);
+  add_variables(&arena, &plan->variables, &environment);
   if (script[0]) qs_strings_add(&arena, &argv, script = script_file(&arena, script));
 
   if (order.failed || argv.count == 0 || !script) {
@@ -143,7 +155,8 @@ static void start(const qs_child_plan *plan, qs_reader order, int reports, qs_er
   } else if (!(program = find_program(&resolver, &environment, cwd, argv.items[0]))) {
     qs_fail(err, QS_EXECUTION_FAILED, "%s was not found on the command's PATH", argv.items[0]);
     err->os_error = ENOENT;
-  } else if (wanted.through_shell || may_start(&resolver, &plan->spec->policy, program, err)) {
+  } else if (wanted.through_shell || plan->spec->direct ||
+             may_start(&resolver, &plan->spec->policy, program, err)) {
     errno = ENOMEM;
     if (!arena.failed && send(reports, &report, sizeof report, 0) > 0)
       execve(program, (char *const *)argv.items, (char *const *)environment.items);

@@ -14,6 +14,7 @@ typedef struct {
   const cpu_set_t *cores; /* to hold it to, or NULL */
   int landlock;           /* or -1 */
   int terminal;           /* the far end of a pty, or -1 */
+  qs_strings variables;   /* NAME=value, for those that the caller has not set */
 } qs_child_plan;
 
 /* What the child tells its supervisor. After the second, the socket closes when exec succeeds. */

@@ -1,5 +1,6 @@
 #include "helper/command/ledger.h"
 
+#include <errno.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -109,7 +110,11 @@ void qs_ledger_mark(qs_ledger *ledger, const char *path) {
 
 static qs_change change_of(const char *path, const state *before) {
   struct stat status;
-  if (qs_stat_path(path, &status) != 0) return before->mode ? QS_DELETED : QS_NO_MORE_CHANGES;
+  if (qs_stat_real(path, &status) != 0) {
+    /* Behind a folder that was closed afterwards, the change that was allowed is taken as made. */
+    if (errno == EACCES) return before->mode ? QS_MODIFIED : QS_CREATED;
+    return before->mode ? QS_DELETED : QS_NO_MORE_CHANGES;
+  }
   if (!before->mode) return QS_CREATED;
   state after = state_of(&status);
   bool same = !before->marked && before->inode == after.inode && before->size == after.size &&

@@ -13,6 +13,7 @@
 #include "helper/command/confine.h"
 #include "helper/command/monitor.h"
 #include "helper/command/terminal.h"
+#include "helper/command/uplink.h"
 #include "helper/roles.h"
 #include "os/linux/shared/io.h"
 
@@ -21,10 +22,12 @@ typedef struct {
   qs_spec spec;
   int *fds;
   int launcher_alive, exits, reports;
+  int link; /* -1 once there is nothing to read from it */
   pid_t child;
   qs_monitor monitor;
   qs_terminal terminal;
   qs_ledger ledger;
+  qs_questions questions;
   qs_broker *broker;
 
   bool unwatched;    /* it was ended because its limits could no longer be kept */
@@ -39,7 +42,8 @@ typedef struct {
 static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *stale,
                     qs_error *err) {
   int *fds = s->fds, listener;
-  qs_child_plan plan = {&s->spec, fds, own_namespaces, NULL, -1, -1};
+  qs_child_plan plan = {&s->spec, fds, own_namespaces, NULL, -1, -1, {0}};
+  unsigned front_port;
   sigset_t child;
   sigemptyset(&child);
   sigaddset(&child, SIGCHLD);
@@ -47,7 +51,9 @@ static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *s
   if (s->exits < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
     return qs_fail_errno(err, "could not watch the command");
   if (own_namespaces && !qs_mount_private(&s->spec, &s->monitor.own_shm, err)) return false;
-  if (!qs_confine_supervisor(&s->spec, &plan.landlock, stale, err)) return false;
+  if (!s->spec.direct && !qs_confine_supervisor(&s->spec, &plan.landlock, stale, err)) return false;
+  if (!qs_uplink_open(&s->spec, s->link, &s->arena, &plan.variables, &front_port, err))
+    return false;
   if (s->spec.terminal) {
     if (!qs_terminal_open(&s->terminal, fds[QS_FD_STDIN], fds[QS_FD_STDOUT], err)) return false;
     plan.terminal = s->terminal.far_end;
@@ -61,7 +67,8 @@ static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *s
   if (!s->spec.terminal) qs_close_all(fds + QS_FD_STDIN, 3);
   if (!s->spec.features.broker) return true;
 
-  qs_broker_setup setup = {&s->spec, &s->ledger, fds, listener, plan.terminal, plan.cores};
+  qs_broker_setup setup = {&s->spec, &s->ledger,    &s->questions, fds,
+                           listener, plan.terminal, plan.cores,    front_port};
   s->broker = qs_broker_start(&setup, err);
   return s->broker != NULL;
 }
@@ -116,6 +123,7 @@ static void take_order(supervisor *s) {
     unsigned first = (unsigned)qs_get_number(&order), second = (unsigned)qs_get_number(&order);
     if (type == QS_SIGNAL) send_signal(s, (int)first);
     if (type == QS_RESIZE && s->spec.terminal) qs_terminal_resize(&s->terminal, first, second);
+    if (type == QS_ANSWER) qs_take_answer(&s->questions, first, second);
     if (type == QS_STOP) finish_with(s, QS_STOPPED);
   }
   qs_buffer_free(&frame);
@@ -136,26 +144,28 @@ static void reap(supervisor *s) {
 static int keep_time(supervisor *s) {
   if (!s->starting) return -1;
   uint64_t now = qs_now_us();
-  if (s->deadline && now >= s->deadline) finish_with(s, QS_OUT_OF_TIME);
+  uint64_t deadline = s->deadline ? s->deadline + qs_time_spent_asking(&s->questions) : 0;
+  if (deadline && now >= deadline) finish_with(s, QS_OUT_OF_TIME);
   if (now >= s->monitor.next_look && !s->over) {
     qs_ending breach = qs_monitor_look(&s->monitor, s->broker ? qs_broker_look(s->broker) : 0);
     if (breach != QS_EXITED) finish_with(s, breach);
     if (s->monitor.blind && !s->over) lose_sight(s);
   }
   uint64_t next = s->monitor.next_look;
-  if (s->deadline && s->deadline < next) next = s->deadline;
+  if (deadline && deadline < next) next = deadline;
   return s->over || next < now ? 0 : (int)((next - now + 999) / 1000);
 }
 
 static void watch(supervisor *s) {
-  enum { REPORTS, EXITS, ORDERS, LAUNCHER, TERMINAL, POLLS = TERMINAL + QS_TERMINAL_POLLS };
+  enum { REPORTS, EXITS, ORDERS, LAUNCHER, LINK, TERMINAL, POLLS = TERMINAL + QS_TERMINAL_POLLS };
   for (int wait = -1; !s->over; wait = keep_time(s)) {
     /* The child's exit and the host's orders wait until the child has said all that it will. */
     bool running = s->reports < 0;
     struct pollfd polls[POLLS] = {{s->reports, POLLIN, 0},
                                   {running ? s->exits : -1, POLLIN, 0},
                                   {s->fds[QS_FD_CHANNEL], running ? POLLIN : POLLRDHUP, 0},
-                                  {s->launcher_alive, POLLIN, 0}};
+                                  {s->launcher_alive, POLLIN, 0},
+                                  {s->link, POLLIN, 0}};
     bool relaying = s->spec.terminal && running;
     if (relaying) qs_terminal_wants(&s->terminal, polls + TERMINAL);
     int ready = poll(polls, relaying ? POLLS : TERMINAL, wait);
@@ -163,6 +173,7 @@ static void watch(supervisor *s) {
     if (ready <= 0) continue;
     if (relaying) qs_terminal_move(&s->terminal, polls + TERMINAL);
     if (polls[REPORTS].revents) take_report(s);
+    if (polls[LINK].revents && !qs_uplink_drain(s->link, &s->ledger)) s->link = -1;
     if (polls[EXITS].revents) reap(s);
     if (polls[ORDERS].revents && !s->over) (running ? take_order : abandon)(s);
     if (polls[LAUNCHER].revents) abandon(s);
@@ -177,6 +188,7 @@ static void report_end(supervisor *s) {
   if (s->abandoned && breach == QS_EXITED) return;
   int signal = WIFSIGNALED(s->status) ? WTERMSIG(s->status) : 0;
   if (s->spec.terminal) qs_terminal_drain(&s->terminal);
+  if (s->link >= 0) qs_uplink_drain(s->link, &s->ledger);
   qs_frame_begin(&frame, QS_END);
   qs_put_end(&frame, &(qs_end){s->ending == QS_EXITED ? breach : s->ending,
                                signal ? 128 + signal : WEXITSTATUS(s->status), signal, cpu_ms,
@@ -197,6 +209,10 @@ int qs_supervisor_main(qs_reader order, int *fds, int launcher_alive, bool own_n
   s.launcher_alive = launcher_alive;
   qs_ledger_init(&s.ledger, fds[QS_FD_CHANNEL]);
   bool ready = qs_spec_get(&spec, &s.arena, &s.spec) || qs_fail_memory(&err);
+  qs_questions_init(&s.questions, &s.ledger);
+  s.link = fds[QS_FD_LINK];
+  s.spec.policy.answers = &s.questions;
+  if (s.spec.asks) s.spec.policy.approved = qs_write_is_approved;
   s.monitor.limits = s.spec.policy.limits;
   s.monitor.held = (unsigned)qs_get_number(&order);
   s.monitor.fds = fds;

@@ -134,7 +134,7 @@ static void prepare(keeper *k, qs_reader order, int *fds) {
   if (l) {
     *s = (slot){.owner = l, .life = -1, .serial = k->serial++};
     l->slots++;
-    if (forward(k, s, spec, fds)) return;
+    if (forward(k, s, spec, fds)) return; // NOLINT(clang-analyzer-unix.Malloc): epoll holds it
     qs_fail_errno(&err, "the sandbox could not take the command");
     end_slot(k, s);
   } else {
@@ -148,7 +148,9 @@ static bool take_order(keeper *k) {
   qs_reader order;
   int fds[QS_FD_COUNT];
   bool taken = qs_receive_frame(QS_CONTROL_FD, &frame, fds, QS_FD_COUNT);
-  if (taken && qs_frame_open(frame.data, &order) == QS_PREPARE) prepare(k, order, fds);
+  uint32_t type = taken ? qs_frame_open(frame.data, &order) : QS_KEEP;
+  if (type == QS_PREPARE) prepare(k, order, fds);
+  if (type == QS_EXPOSE) qs_network_expose(&k->network, (unsigned)qs_get_number(&order), fds);
   qs_close_all(fds, QS_FD_COUNT);
   qs_buffer_free(&frame);
   return taken;
@@ -180,7 +182,6 @@ static bool open_session(keeper *k) {
   if (order.failed || k->arena.failed) return false;
   if (sweep) qs_sweep_sessions(k->folder);
 
-  k->network = (qs_session_network){getuid(), getgid(), false};
   k->serial = (unsigned)qs_now_us(); /* it also spreads commands over the cores */
   k->events = epoll_create1(EPOLL_CLOEXEC);
   k->exits = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -188,7 +189,9 @@ static bool open_session(keeper *k) {
   qs_cgroups_remove_all(k->folder);
   qs_cgroups_open(&k->cgroups, k->folder);
   struct epoll_event orders = {EPOLLIN, {.ptr = k}}, exits = {EPOLLIN, {.ptr = &k->exits}};
-  return k->board >= 0 && chdir("/") == 0 &&
+  struct epoll_event network = {EPOLLIN, {.ptr = &k->network}};
+  return k->board >= 0 && qs_network_open(&k->network, k->board) && chdir("/") == 0 &&
+         epoll_ctl(k->events, EPOLL_CTL_ADD, k->network.events, &network) == 0 &&
          epoll_ctl(k->events, EPOLL_CTL_ADD, QS_CONTROL_FD, &orders) == 0 &&
          epoll_ctl(k->events, EPOLL_CTL_ADD, k->exits, &exits) == 0;
 }
@@ -203,6 +206,8 @@ int qs_keeper_main(void) {
         open = take_order(&k);
       else if (event.data.ptr == &k.exits)
         reap(&k);
+      else if (event.data.ptr == &k.network)
+        qs_network_serve(&k.network);
       else
         end_slot(&k, event.data.ptr);
     }

@@ -2,11 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/nsfs.h>
-#include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -22,9 +19,9 @@ static int options_file(qs_arena *arena, const qs_session_network *network, qs_s
   qs_buffer text = {0};
   const char *later[] = {"--uid", qs_arena_format(arena, "%u", network->user), "--gid",
                          qs_arena_format(arena, "%u", network->group)};
-  for (size_t i = 0; network->joined && i < QS_COUNT(later); i++)
-    qs_strings_add(arena, &options, later[i]);
-  if (!network->joined) qs_strings_add(arena, &options, "--unshare-net");
+  bool joined = network->kind == QS_NETWORK_OWN;
+  for (size_t i = 0; joined && i < QS_COUNT(later); i++) qs_strings_add(arena, &options, later[i]);
+  if (!joined) qs_strings_add(arena, &options, "--unshare-net");
   for (size_t i = 0; i < options.count; i++)
     qs_buffer_add(&text, options.items[i], strlen(options.items[i]) + 1);
   errno = ENOMEM;
@@ -33,15 +30,6 @@ static int options_file(qs_arena *arena, const qs_session_network *network, qs_s
     qs_close(&fd);
   qs_buffer_free(&text);
   return fd;
-}
-
-/* The network lasts as long as we are in it, and later launchers inherit it from us. */
-static bool join(qs_session_network *network, int namespace, qs_error *err) {
-  int owner = ioctl(namespace, NS_GET_USERNS);
-  network->joined =
-      owner >= 0 && setns(owner, CLONE_NEWUSER) == 0 && setns(namespace, CLONE_NEWNET) == 0;
-  qs_close(&owner);
-  return network->joined || qs_fail_errno(err, "could not join the session's network");
 }
 
 static bool explain_failure(int errors, qs_error *err) {
@@ -58,6 +46,7 @@ int qs_launch(qs_session_network *network, qs_reader launch, qs_error *err) {
   const char *bwrap = qs_get_text(&launch);
   qs_strings options = qs_get_strings(&launch, &arena);
   const char *helper = qs_get_text(&launch);
+  bool sandboxed = qs_get_number(&launch);
   const char *isolated[] = {bwrap, "--args", "4", "--", helper, "launch", "isolated", NULL};
   const char *plain[] = {helper, "launch", NULL};
   int control[2] = {-1, -1}, errors[2] = {-1, -1}, namespace = -1, file = -1;
@@ -78,7 +67,8 @@ int qs_launch(qs_session_network *network, qs_reader launch, qs_error *err) {
         !qs_receive_frame(control[0], &ready, &namespace, 1))
       explain_failure(errors[0], err);
     else
-      started = !bwrap[0] || network->joined || join(network, namespace, err);
+      started = (!bwrap[0] || namespace >= 0 || explain_failure(errors[0], err)) &&
+                (!sandboxed || qs_network_adopt(network, namespace, err));
     if (!started) kill(pid, SIGKILL);
   }
   if (!started) qs_close(&control[0]);

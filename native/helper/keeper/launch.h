@@ -2,15 +2,8 @@
 #ifndef QS_KEEPER_LAUNCH_H
 #define QS_KEEPER_LAUNCH_H
 
-#include <sys/types.h>
-
 #include "base/wire.h"
-
-typedef struct {
-  uid_t user; /* as they were outside any namespace */
-  gid_t group;
-  bool joined; /* this process is in the session's network */
-} qs_session_network;
+#include "helper/keeper/network.h"
 
 /* `launch` is as spec.h describes it. Blocks until the launcher is ready, and returns the socket to
  * it, whose closing ends it; or -1. */

@@ -86,15 +86,6 @@ static const char *user_caches(qs_resolver *resolver, const qs_surroundings *aro
   return qs_path_join(arena, real, "qiming-sandbox");
 }
 
-static const char *cache_name(qs_arena *arena, const char *workspace) {
-  char name[25];
-  snprintf(name, sizeof name, "%s", qs_path_name(workspace));
-  for (char *c = name; *c; c++)
-    if (!(qs_lower(*c) >= 'a' && qs_lower(*c) <= 'z') && !(*c >= '0' && *c <= '9')) *c = '_';
-  return qs_arena_format(arena, "%s-%016llx", name,
-                         (unsigned long long)qs_hash(workspace, strlen(workspace)));
-}
-
 static bool make_cache(qs_arena *arena, const char *root, const char *cache) {
   if (make_private(root) && make_private(cache)) return true;
   return mkdir(qs_path_parent(arena, root), 0700) == 0 && make_private(root) && make_private(cache);
@@ -104,7 +95,7 @@ bool qs_make_command_folders(qs_os_session *session, qs_resolver *resolver, qs_s
                              qs_error *err) {
   qs_arena *arena = resolver->arena;
   const char *workspace = qs_resolve(resolver, around->workspace).path;
-  const char *name = cache_name(arena, workspace), *root = user_caches(resolver, around);
+  const char *name = qs_cache_name(arena, workspace), *root = user_caches(resolver, around);
   around->temp = qs_path_join(arena, session->folder, "tmp");
   if (!make_private(around->temp)) return qs_fail_errno(err, "could not make %s", around->temp);
   qs_strings_add(arena, &around->state_roots, qs_arena_copy(arena, session->state_root));

@@ -8,7 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "net/client.h"
 #include "os/linux/folders.h"
+#include "os/linux/links.h"
 #include "os/linux/plan.h"
 #include "os/linux/shared/disk.h"
 #include "os/linux/shared/io.h"
@@ -76,18 +78,29 @@ static bool start_keeper(qs_os_session *session, qs_error *err) {
   }
   session->keeper = pid;
   session->control = ends[0];
+  for (size_t i = 0; i < session->exposure_count; i++)
+    qs_send_exposure(session, &session->exposures[i]);
   return true;
 }
 
-static bool ensure_keeper(qs_os_session *session, qs_error *err) {
+bool qs_ensure_keeper(qs_os_session *session, qs_error *err) {
   /* A keeper says nothing, so anything to read is its end. */
   if (session->keeper && qs_wait_readable(session->control, 0)) end_keeper(session, false);
   return session->keeper || start_keeper(session, err);
 }
 
+int qs_link_to_gateway(qs_os_session *session, qs_reader rules) {
+  if (!session->gateway) session->gateway = qs_gateway_start();
+  return session->gateway ? qs_open_link(session->gateway, rules) : -1;
+}
+
 void qs_os_session_close(qs_os_session *session) {
   qs_error ignored;
-  if (session->folder[0] && ensure_keeper(session, &ignored)) end_keeper(session, true);
+  if (session->outside) qs_os_session_close(session->outside);
+  while (session->exposure_count > 0)
+    qs_close(&session->exposures[--session->exposure_count].listener);
+  if (session->folder[0] && qs_ensure_keeper(session, &ignored)) end_keeper(session, true);
+  if (session->gateway) qs_gateway_stop(session->gateway);
   qs_close(&session->folder_lock);
   free(session);
 }
@@ -100,21 +113,55 @@ unsigned qs_os_session_generation(const qs_os_session *session) {
   return session->generation;
 }
 
-bool qs_os_surround(qs_os_session *session, const qs_host *host, qs_resolver *resolver,
-                    qs_surroundings *around, qs_error *err) {
+static bool ensure_folder(qs_os_session *session, bool in_scope, const cJSON *host_env,
+                          qs_error *err) {
   if (session->folder[0] && access(session->folder, F_OK) != 0 && errno == ENOENT) {
     end_keeper(session, true); /* somebody has emptied the temporary folder: start again */
     qs_close(&session->folder_lock);
     session->folder[0] = '\0';
   }
-  if (!session->folder[0] && host->features & QS_IN_SCOPE)
-    qs_find_scope(session->context, around->host_env, &session->scope);
+  if (session->folder[0]) return true;
+  if (in_scope) qs_find_scope(session->context, host_env, &session->scope);
   /* Started now, it gets ready while the policy is compiled, and can clear up after a crash. */
-  if (!session->folder[0] &&
-      !(qs_make_session_folder(session, around->host_env, err) && ensure_keeper(session, err)))
-    return false;
+  return qs_make_session_folder(session, host_env, err) && qs_ensure_keeper(session, err);
+}
+
+bool qs_os_surround(qs_os_session *session, const qs_host *host, qs_resolver *resolver,
+                    qs_surroundings *around, qs_error *err) {
+  if (!ensure_folder(session, host->features & QS_IN_SCOPE, around->host_env, err)) return false;
   qs_plan_provided(resolver->arena, qs_features_of(host).isolated, around);
   return qs_make_command_folders(session, resolver, around, err);
+}
+
+static bool needs_gateway(const qs_spec *spec) {
+  for (size_t i = 0; i < spec->policy.unix_sockets.count; i++)
+    if (spec->policy.unix_sockets.items[i][0] == '@') return true;
+  return spec->policy.network || spec->asks;
+}
+
+/* A plan is the keeper's QS_PREPARE, then what stays in the host: whether the command is direct,
+ * and the gateway's rules, if it needs that. */
+static bool put_plan(const qs_os_session *session, const char *bwrap, const char *helper,
+                     const qs_linux_plan *made, const qs_proxies *proxies, qs_buffer *plan,
+                     qs_error *err) {
+  qs_buffer launch = {0}, spec = {0};
+  qs_put_text(&launch, bwrap);
+  qs_put_strings(&launch, &made->options);
+  qs_put_text(&launch, helper);
+  qs_put_number(&launch, !made->spec.direct);
+  qs_put_number(&launch, bwrap[0] ? made->identity : 0);
+  qs_put_number(&launch, session->generation);
+  qs_spec_put(&spec, &made->spec);
+  size_t start = qs_frame_begin(plan, QS_PREPARE);
+  qs_put_bytes(plan, launch.data, launch.length);
+  qs_put_bytes(plan, spec.data, spec.length);
+  qs_frame_end(plan, start);
+  qs_put_number(plan, made->spec.direct);
+  if (needs_gateway(&made->spec)) qs_put_client(plan, &made->spec.policy, proxies);
+  bool failed = launch.failed || spec.failed || plan->failed;
+  qs_buffer_free(&launch);
+  qs_buffer_free(&spec);
+  return !failed || qs_fail_memory(err);
 }
 
 bool qs_os_plan(qs_os_session *session, const qs_host *host, qs_resolver *resolver,
@@ -123,25 +170,25 @@ bool qs_os_plan(qs_os_session *session, const qs_host *host, qs_resolver *resolv
   qs_plan_input input = {qs_features_of(host), qs_resolve(resolver, session->context->helper).path,
                          session->folder, options->report_reads, options->terminal};
   qs_linux_plan made;
-  qs_buffer launch = {0}, spec = {0};
   qs_plan_linux(resolver, compiled, &input, &made);
+  made.spec.asks = options->asks && input.features.broker;
   qs_write_cache_files(resolver->arena, compiled);
   if (made.private_tmp && mkdir(made.private_tmp, 0700) != 0 && errno != EEXIST)
     return qs_fail_errno(err, "could not make %s", made.private_tmp);
-  qs_put_text(&launch, input.features.isolated ? host->tool : "");
-  qs_put_strings(&launch, &made.options);
-  qs_put_text(&launch, input.helper);
-  qs_put_number(&launch, input.features.isolated ? made.identity : 0);
-  qs_put_number(&launch, session->generation);
-  qs_spec_put(&spec, &made.spec);
-  size_t start = qs_frame_begin(plan, QS_PREPARE);
-  qs_put_bytes(plan, launch.data, launch.length);
-  qs_put_bytes(plan, spec.data, spec.length);
-  qs_frame_end(plan, start);
-  bool failed = resolver->arena->failed || launch.failed || spec.failed || plan->failed;
-  qs_buffer_free(&launch);
-  qs_buffer_free(&spec);
-  return !failed || qs_fail_memory(err);
+  if (resolver->arena->failed) return qs_fail_memory(err);
+  return put_plan(session, input.features.isolated ? host->tool : "", input.helper, &made,
+                  &compiled->proxies, plan, err);
+}
+
+bool qs_os_plan_direct(qs_os_session *session, const cJSON *host_env, bool terminal,
+                       qs_buffer *plan, qs_error *err) {
+  qs_linux_plan made = {.spec = {.policy = {.workspace = "", .home = "", .linked_repository = ""},
+                                 .terminal = terminal,
+                                 .direct = true}};
+  if (!session->outside) session->outside = qs_os_session_new(session->context);
+  if (!session->outside) return qs_fail_memory(err);
+  return ensure_folder(session->outside, false, host_env, err) &&
+         put_plan(session, "", session->context->helper, &made, NULL, plan, err);
 }
 
 static bool make_ends(qs_slot *slot, int *far) {
@@ -157,19 +204,24 @@ static bool make_ends(qs_slot *slot, int *far) {
 }
 
 bool qs_os_prepare(qs_os_session *session, const qs_buffer *plan, qs_slot *slot, qs_error *err) {
-  _Static_assert((int)QS_SLOT_FDS == (int)QS_FD_FROM_HOST, "a slot's descriptors come first");
-  int far[QS_SLOT_FDS] = {-1, -1, -1, -1};
+  _Static_assert((int)QS_SLOT_FDS == (int)QS_FD_LINK, "a slot's descriptors come first");
+  int far[QS_FD_FROM_HOST] = {-1, -1, -1, -1, -1};
+  const qs_buffer order = {.data = plan->data, .length = qs_frame_size(plan->data)};
+  qs_reader rest = {plan->data + order.length, plan->data + plan->length, false};
+  if (qs_get_number(&rest)) session = session->outside;
   *slot = (qs_slot){{-1, -1, -1, -1}};
   bool ready = make_ends(slot, far) || qs_fail_errno(err, "could not make the command's pipes");
+  if (ready && rest.at < rest.end && (far[QS_FD_LINK] = qs_link_to_gateway(session, rest)) < 0)
+    ready = qs_fail_errno(err, "could not start the sandbox's gateway");
   for (int attempt = 0; ready; attempt++) {
-    ready = ensure_keeper(session, err);
-    if (!ready || qs_send_frame(session->control, plan, far, QS_SLOT_FDS)) break;
+    ready = qs_ensure_keeper(session, err);
+    if (!ready || qs_send_frame(session->control, &order, far, QS_FD_FROM_HOST)) break;
     bool keeper_at_fault = errno == EPIPE || errno == ECONNRESET || errno == EAGAIN;
     qs_fail_errno(err, "the sandbox's helper did not take the command");
     if (keeper_at_fault) end_keeper(session, false);
     ready = keeper_at_fault && attempt == 0;
   }
-  qs_close_all(far, QS_SLOT_FDS);
+  qs_close_all(far, QS_FD_FROM_HOST);
   if (!ready) qs_os_slot_close(slot);
   return ready;
 }

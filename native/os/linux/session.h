@@ -9,6 +9,13 @@
 #include "os/linux/shared/spec.h"
 #include "os/os.h"
 
+enum { QS_MOST_EXPOSURES = 64 };
+
+typedef struct {
+  unsigned port; /* in the session */
+  int listener;
+} qs_exposure;
+
 struct qs_os_session {
   const qs_context *context;
   char state_root[PATH_MAX - 64], folder[PATH_MAX]; /* "" until they are made */
@@ -17,13 +24,25 @@ struct qs_os_session {
   int control;
   qs_scope scope;
   unsigned generation;
-  bool sweep; /* have the keeper clear up after crashed hosts */
+  bool sweep;                 /* have the keeper clear up after crashed hosts */
+  struct qs_gateway *gateway; /* NULL until it is needed */
+  qs_exposure exposures[QS_MOST_EXPOSURES];
+  size_t exposure_count;
+  qs_os_session *outside; /* for direct commands, whose keeper must stay in the host's network */
 };
 
 /* qs_host's `features`: the exit code of the helper's `features`, and these. */
 enum { QS_IN_BUBBLEWRAP = 1 << 8, QS_IN_SCOPE = 1 << 9, QS_LANDLOCK_SHIFT = 16 };
 
 qs_features qs_features_of(const qs_host *host);
+
+bool qs_ensure_keeper(qs_os_session *session, qs_error *err);
+
+/* As qs_open_link, to the session's gateway, which it starts if need be. */
+int qs_link_to_gateway(qs_os_session *session, qs_reader rules);
+
+/* Tells the keeper of an exposed port. */
+bool qs_send_exposure(qs_os_session *session, const qs_exposure *exposure);
 
 /* Kills a child of ours if it has not closed `socket` in time, reaps it, and returns its status. */
 int qs_wait_for_child(pid_t pid, int socket, int timeout_ms);

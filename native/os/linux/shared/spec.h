@@ -13,12 +13,14 @@ enum { QS_CONTROL_FD = 3 };
 typedef enum {
   QS_KEEP,    /* to the keeper, first: text session folder; number: whether to sweep */
   QS_PREPARE, /* to the keeper: bytes launch, bytes spec; the slot's first descriptors */
+  QS_EXPOSE,  /* to the keeper: number port; a listener, and a link to the gateway */
   QS_READY,   /* from a launcher, with its network namespace */
   QS_FORK     /* to a launcher: bytes spec; number aspects in cgroups, serial; all descriptors */
 } qs_order;
 
-/* A launch is: text bwrap ("" for none); strings its options; text helper; then anything else that
- * should tell it from another launch. Commands with the same launch share a launcher. */
+/* A launch is: text bwrap ("" for none); strings its options; text helper; number: whether its
+ * commands are sandboxed; then anything else that should tell it from another launch. Commands with
+ * the same launch share a launcher. */
 
 /* The descriptors of one command's slot. */
 enum {
@@ -26,6 +28,7 @@ enum {
   QS_FD_STDIN,
   QS_FD_STDOUT,
   QS_FD_STDERR,
+  QS_FD_LINK,                   /* to the gateway, if the command may come to need it */
   QS_FD_FROM_HOST,              /* how many the host makes; the keeper adds the rest */
   QS_FD_LIFE = QS_FD_FROM_HOST, /* its closing tells the keeper that the slot has ended */
   QS_FD_TREE_LOCK,
@@ -74,7 +77,8 @@ typedef struct {
   qs_grant *grants;
   size_t grant_count;
   bool own_root; /* "/" is the sandbox's own, not the host's */
-  bool watch_reads, report_reads, terminal;
+  bool watch_reads, report_reads, terminal, asks;
+  bool direct; /* outside the sandbox: nothing above counts but `terminal` */
 } qs_spec;
 
 void qs_spec_put(qs_buffer *out, const qs_spec *spec);

@@ -1,0 +1,230 @@
+#include "net/connection.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "net/dial.h"
+#include "net/relay.h"
+#include "policy/domains.h"
+#include "protocols/handshake.h"
+#include "protocols/inspector.h"
+
+enum { HANDSHAKE_MS = 10000, LINGER_MS = 5000, LAST_MOVES = 64 };
+
+typedef struct {
+  qs_resource resource; /* first, so that a resource is its connection */
+  qs_errand errand;
+  qs_relay relay;
+  uv_timer_t timer;
+  bool relaying, closed;
+  uint64_t sent_before; /* at the last look, while it winds down */
+
+  qs_dial *dial;
+  uv_os_sock_t reply;
+  bool by_front;
+  qs_front front;
+  char password[QS_PASSWORD_SIZE];
+
+  qs_inspector inspector;
+  qs_ip reached;
+} connection;
+
+static connection *of_relay(qs_relay *relay) {
+  return (connection *)(void *)((char *)relay - offsetof(connection, relay));
+}
+
+static void send_reply(uv_os_sock_t *reply, int error) {
+  if (*reply == QS_NO_SOCKET) return;
+  qs_os_send(*reply, (const char *)&error, sizeof error);
+  qs_os_close_socket(*reply, false);
+  *reply = QS_NO_SOCKET;
+}
+
+static void on_closed(uv_handle_t *timer) {
+  connection *c = timer->data;
+  qs_client_release(c->errand.client);
+  qs_buffer_free(&c->inspector.hello);
+  free(c);
+}
+
+static void end(connection *c, bool cleanly) {
+  c->closed = true;
+  c->resource.gateway->connections--;
+  qs_gateway_forget(&c->resource);
+  if (c->dial) qs_dial_cancel(c->dial);
+  send_reply(&c->reply, UV_ECONNABORTED);
+  qs_relay_close(&c->relay, !cleanly);
+  uv_close((uv_handle_t *)&c->timer, on_closed);
+}
+
+static void on_relay_ended(qs_relay *relay, bool cleanly) {
+  end(of_relay(relay), cleanly);
+}
+
+/* A session may close right after its command's last write, which is passed on if it can be. */
+static void close_resource(qs_resource *resource) {
+  connection *c = (connection *)resource;
+  for (int i = 0; c->relaying && !c->closed && i < LAST_MOVES; i++) {
+    uint64_t before = c->relay.sent;
+    qs_relay_move(&c->relay, QS_NEAR, UV_READABLE);
+    if (c->relay.sent == before) break;
+  }
+  if (!c->closed) end(c, c->relay.flows[QS_NEAR].done);
+}
+
+static connection *new_connection(qs_gateway *gateway, qs_client *client, uv_os_sock_t near) {
+  qs_watch *watch = qs_watch_new(gateway, near, NULL, NULL);
+  connection *c = watch && gateway->connections < QS_MOST_CONNECTIONS ? calloc(1, sizeof *c) : NULL;
+  if (!c) {
+    qs_watch_close(&watch, true);
+    return NULL;
+  }
+  gateway->connections++;
+  client->users++;
+  c->resource.close = close_resource;
+  c->errand.client = client;
+  c->relay = (qs_relay){.gateway = gateway, .sides = {watch}, .ended = on_relay_ended};
+  c->reply = QS_NO_SOCKET;
+  qs_gateway_keep(gateway, &c->resource);
+  uv_timer_init(&gateway->loop, &c->timer);
+  c->timer.data = watch->owner = c;
+  return c;
+}
+
+static void start_relay(connection *c, qs_watch *far) {
+  c->relay.sides[QS_FAR] = far;
+  c->relaying = true;
+  qs_relay_start(&c->relay);
+}
+
+/* ---- The names that a client presents ---- */
+
+static void report(const connection *c, const qs_destination *to, const char *rule) {
+  const qs_client *client = c->errand.client;
+  if (client->refused) client->refused(client->context, to, rule);
+}
+
+static bool judge_name(void *context, const qs_destination *name) {
+  connection *c = context;
+  qs_arena arena = {0};
+  qs_destination presented = *name;
+  presented.port = c->errand.to.port;
+  const char *rule = qs_errand_presented_refusal(&arena, &c->errand, &presented, &c->reached);
+  if (rule) report(c, &presented, rule);
+  qs_arena_free(&arena);
+  return !rule;
+}
+
+static bool inspect(qs_relay *relay, const char *bytes, size_t length) {
+  connection *c = of_relay(relay);
+  qs_inspection result = qs_inspect(&c->inspector, bytes, length, &(qs_judge){judge_name, c});
+  if (result == QS_INSPECT_MALFORMED)
+    report(c, &c->errand.to,
+           QS_PROTECTED "the server name or Host in this connection is malformed");
+  if (result == QS_INSPECT_DONE) {
+    relay->inspect = NULL;
+    qs_buffer_free(&c->inspector.hello);
+  }
+  return result == QS_INSPECT_MORE || result == QS_INSPECT_DONE;
+}
+
+/* ---- Opening ---- */
+
+/* The violation goes before the reply, so that it is on its way when the command can end. */
+static void on_dialled(void *context, const qs_dialled *result) {
+  connection *c = context;
+  qs_buffer *to_command = &c->relay.flows[QS_FAR].held;
+  c->dial = NULL;
+  if (result->refusal) report(c, &c->errand.to, result->refusal);
+  send_reply(&c->reply, result->error);
+  if (c->by_front) qs_front_answer(&c->front, !result->error, result->refusal, to_command);
+  if (result->error) {
+    qs_watch_send(c->relay.sides[QS_NEAR], to_command);
+    end(c, c->by_front);
+    return;
+  }
+  qs_buffer_add(to_command, result->first_bytes->data, result->first_bytes->length);
+  c->reached = result->reached;
+  if (qs_limits_names(&c->errand.client->policy)) c->relay.inspect = inspect;
+  start_relay(c, result->server);
+}
+
+static void dial(connection *c) {
+  c->dial = qs_dial_start(c->resource.gateway, &c->errand, on_dialled, c);
+  if (!c->dial) end(c, false);
+}
+
+void qs_connect_for(qs_gateway *gateway, const qs_errand *errand, uv_os_sock_t near,
+                    uv_os_sock_t reply) {
+  connection *c = new_connection(gateway, errand->client, near);
+  if (!c) {
+    send_reply(&reply, UV_EMFILE);
+    return;
+  }
+  c->errand = *errand;
+  c->reply = reply;
+  dial(c);
+}
+
+void qs_connect_pair(qs_gateway *gateway, qs_client *client, uv_os_sock_t near, uv_os_sock_t far) {
+  qs_watch *watch = qs_watch_new(gateway, far, NULL, NULL);
+  connection *c = new_connection(gateway, client, near);
+  if (c && watch) {
+    start_relay(c, watch);
+    return;
+  }
+  qs_watch_close(&watch, true);
+  if (c) end(c, false);
+}
+
+/* The answers of a handshake are a few bytes, which a new socket always has room for. */
+static void on_front_ready(qs_watch *watch, int events) {
+  (void)events;
+  connection *c = watch->owner;
+  qs_buffer *in = &c->relay.flows[QS_NEAR].held, *out = &c->relay.flows[QS_FAR].held;
+  qs_shake shake = qs_watch_receive(watch, in) ? qs_front_step(&c->front, c->password, in, out)
+                                               : QS_SHAKE_FAILED;
+  if (!qs_watch_send(watch, out) || shake == QS_SHAKE_FAILED) {
+    end(c, true);
+    return;
+  }
+  qs_watch_want(watch, shake == QS_SHAKE_MORE ? UV_READABLE : 0);
+  if (shake == QS_SHAKE_MORE) return;
+  if (c->errand.client->refused) uv_timer_stop(&c->timer);
+  c->errand.to = c->front.to;
+  dial(c);
+}
+
+static void on_stalled(uv_timer_t *timer) {
+  end(timer->data, false);
+}
+
+void qs_connect_as_proxy(qs_gateway *gateway, qs_client *client, uv_os_sock_t near,
+                         const char *password) {
+  connection *c = new_connection(gateway, client, near);
+  if (!c) return;
+  c->by_front = true;
+  snprintf(c->password, sizeof c->password, "%s", password);
+  c->relay.sides[QS_NEAR]->ready = on_front_ready;
+  qs_watch_want(c->relay.sides[QS_NEAR], UV_READABLE);
+  uv_timer_start(&c->timer, on_stalled, HANDSHAKE_MS, 0);
+}
+
+/* ---- After the command ---- */
+
+static void on_linger(uv_timer_t *timer) {
+  connection *c = timer->data;
+  if (c->relay.sent == c->sent_before)
+    end(c, c->relay.flows[QS_NEAR].done);
+  else
+    c->sent_before = c->relay.sent;
+}
+
+void qs_wind_down(qs_gateway *gateway, const qs_client *client) {
+  for (qs_resource *resource = gateway->resources; resource; resource = resource->next) {
+    connection *c = (connection *)resource;
+    if (resource->close != close_resource || c->errand.client != client) continue;
+    c->sent_before = c->relay.sent;
+    uv_timer_start(&c->timer, on_linger, LINGER_MS, LINGER_MS);
+  }
+}

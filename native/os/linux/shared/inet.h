@@ -1,0 +1,51 @@
+/* Socket addresses, and the kernel's tables of sockets. */
+#ifndef QS_LINUX_INET_H
+#define QS_LINUX_INET_H
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "policy/address.h"
+
+typedef struct {
+  union {
+    struct sockaddr any;
+    struct sockaddr_un local;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+    char bytes[sizeof(struct sockaddr_storage) + 1];
+  };
+  socklen_t length;
+} qs_address;
+
+/* An IPv4 address keeps its mapped form where `v6` is set. */
+qs_address qs_address_of(const qs_ip *ip, unsigned port, bool v6);
+qs_address qs_abstract_address(const char *name);
+qs_ip qs_loopback(bool v6);
+
+/* These two take an address of either IP family. */
+qs_ip qs_ip_of(const struct sockaddr *address);
+unsigned qs_port_of(const qs_address *address);
+
+/* Where a socket is bound; all zeros on failure. */
+qs_address qs_own_address(int socket);
+
+/* A non-blocking socket of `type` on the loopback, listening if it is a stream; or -1. Port 0 is
+ * any that is free. */
+int qs_serve_on_loopback(int type, bool v6, unsigned port);
+
+/* Whether a connection to the loopback that was just begun has already been turned away. */
+bool qs_was_turned_away(int socket);
+
+/* Visits the rows of a table in /proc/net until `visit` returns false. False if it is unreadable.
+ */
+typedef bool qs_row_visitor(void *context, const char *row);
+bool qs_read_socket_table(const char *name, qs_row_visitor *visit, void *context);
+const char *qs_row_field(const char *row, unsigned index);
+
+/* Visits each TCP listener, or each UDP socket, in this network. */
+typedef void qs_holder_visitor(void *context, unsigned port, uint64_t inode);
+bool qs_visit_port_holders(bool stream, qs_holder_visitor *visit, void *context);
+
+#endif

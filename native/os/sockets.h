@@ -1,0 +1,58 @@
+/* What the gateway asks of an operating system. No socket here blocks, and a failure is a negative
+ * libuv error code. */
+#ifndef QS_OS_SOCKETS_H
+#define QS_OS_SOCKETS_H
+
+#include <uv.h>
+
+#include "base/buffer.h"
+#include "policy/address.h"
+
+#define QS_NO_SOCKET ((uv_os_sock_t)-1)
+
+/* Starts a connection. Once the socket is writable, qs_os_connect_result says how it went. */
+int qs_os_connect(const qs_ip *ip, unsigned port, uv_os_sock_t *socket);
+int qs_os_connect_result(uv_os_sock_t socket);
+int qs_os_accept(uv_os_sock_t listener, uv_os_sock_t *socket);
+
+/* These return a count of bytes; the first gives 0 at the end of the stream. */
+ptrdiff_t qs_os_receive(uv_os_sock_t socket, char *bytes, size_t size);
+ptrdiff_t qs_os_send(uv_os_sock_t socket, const char *bytes, size_t length);
+void qs_os_end_sending(uv_os_sock_t socket);
+
+/* With `reset` the peer sees an error, and not the end of the stream. */
+void qs_os_close_socket(uv_os_sock_t socket, bool reset);
+
+/* Whether the app would still have descriptors to spare if this new socket were kept. */
+bool qs_os_can_spare(uv_os_sock_t socket);
+
+/* A way to move bytes between sockets without copying them. Start it zeroed. */
+typedef struct {
+  bool open;
+  int ends[2];
+} qs_chute;
+
+/* Takes up to `most` bytes and appends to `rest` those that `to` has no room for. Returns how many
+ * it took; after 0, receive in the ordinary way to learn why. */
+size_t qs_os_pass(qs_chute *chute, uv_os_sock_t from, uv_os_sock_t to, size_t most,
+                  qs_buffer *rest);
+void qs_os_close_chute(qs_chute *chute);
+
+/* Whether a connection to `ip` would stay on this machine. True if that cannot be told. */
+bool qs_os_is_own_address(const qs_ip *ip);
+
+typedef struct {
+  bool known;
+  uint8_t bits[65536 / 8];
+} qs_ports;
+
+/* The TCP ports on which this machine listens. Reads a table, and connects to nothing. */
+void qs_os_served_ports(qs_ports *ports);
+
+/* Blocks for the system's resolver. Returns how many addresses it stored, the best first. */
+size_t qs_os_resolve(const char *name, qs_ip *addresses, size_t most);
+
+/* Runs `work` on a new thread that nobody waits for and that takes no signal. */
+bool qs_os_run_detached(void *(*work)(void *argument), void *argument);
+
+#endif
