@@ -1,6 +1,7 @@
 /* What the probe runs, to learn by trying. */
 #include <arpa/inet.h>
 #include <errno.h>
+#include <linux/capability.h>
 #include <linux/filter.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -14,10 +15,13 @@
 #include "os/linux/shared/io.h"
 #include "os/linux/shared/spec.h"
 
-/* What a parent may do to its child depends on Yama, and on any filter round both. */
+/* What a parent may do to its child depends on Yama, and on any filter round both. The broker has
+ * no capability, so root's must not help here. */
 static int try_on_child(void) {
+  struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+  struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {{0}};
   char byte = 0;
-  pid_t child = fork();
+  pid_t child = syscall(SYS_capset, &header, none) == 0 ? fork() : -1;
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     alarm(10);

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "os/linux/fixes.h"
 #include "os/linux/plan.h"
 #include "os/linux/session.h"
 #include "os/linux/shared/io.h"
@@ -19,10 +19,6 @@ enum { FEATURES_WAIT_MS = 20000, LANDLOCK_ASK_VERSION = 1 };
 #define INSTALL_BUBBLEWRAP                                                                         \
   "Install it: `sudo apt install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S "   \
   "bubblewrap`. If it is outside the system folders, name it in QIMING_SANDBOX_BWRAP."
-#define GET_NOTIFICATION                                                                           \
-  "It needs Linux 5.9, kernel.yama.ptrace_scope at 0 or 1, and no seccomp listener round the "     \
-  "app; "                                                                                          \
-  "on WSL2, set networkingMode=nat under [wsl2] in .wslconfig and run `wsl --shutdown`."
 #define GET_BUBBLEWRAP "Make bubblewrap work, as the first note says."
 #define GET_LANDLOCK "with `landlock` in the `lsm=` boot option."
 
@@ -73,29 +69,10 @@ static bool find_bubblewrap(const qs_context *context, const cJSON *host_env, qs
   return false;
 }
 
-static bool setting_is(const char *path, const char *value) {
-  char text[16];
-  return qs_read_small(AT_FDCWD, path, text, sizeof text) > 0 && qs_equal(text, value);
-}
-
 static void note_bubblewrap_failure(qs_host *host, const qs_error *err) {
   char fix[sizeof host->notes[0].fix];
-  const char *advice = "In a container, allow user namespaces and a /proc of their own (Docker: "
-                       "--security-opt seccomp=unconfined --security-opt systempaths=unconfined). "
-                       "Elsewhere, check that `bwrap --unshare-all --ro-bind / / true` works.";
-  if (setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n")) {
-    snprintf(fix, sizeof fix,
-             "AppArmor keeps user namespaces from it. Save `abi <abi/4.0>, profile bwrap %.200s "
-             "flags=(unconfined) { userns, }` as /etc/apparmor.d/bwrap, then run `sudo "
-             "apparmor_parser -r /etc/apparmor.d/bwrap`.",
-             host->tool);
-    advice = fix;
-  } else if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0\n")) {
-    advice = "Allow user namespaces: `sudo sysctl kernel.unprivileged_userns_clone=1`.";
-  } else if (setting_is("/proc/sys/user/max_user_namespaces", "0\n")) {
-    advice = "Allow user namespaces: `sudo sysctl user.max_user_namespaces=15000`.";
-  }
-  add_note(host, "bubblewrap does not work here: ", err->message, advice);
+  qs_fix_bubblewrap(host->tool, fix, sizeof fix);
+  add_note(host, "bubblewrap does not work here: ", err->message, fix);
 }
 
 static void set_strength(qs_host *host, qs_aspect aspect, qs_strength strength, const char *gap) {
@@ -116,8 +93,8 @@ static void rate_without_broker(qs_host *host, bool isolated) {
   set_strength(host, QS_FILES, QS_PARTIAL, gap);
   set_strength(host, QS_PATTERNS, isolated ? QS_PARTIAL : QS_NONE, gap);
   set_strength(host, QS_COMMAND_POLICY, QS_NONE,
-               "It needs seccomp notification. " GET_NOTIFICATION);
-  add_note(host, gap, "", GET_NOTIFICATION);
+               "It needs seccomp notification, and `qiming-sandbox doctor` says how to get that.");
+  add_note(host, gap, "", qs_fix_notification());
 }
 
 /* A command that can stop its supervisor can stop the watch on itself. */
@@ -148,9 +125,7 @@ static void rate_limits(qs_host *host, const qs_trial *trial) {
     add_note(host,
              "No cgroup can be made for some limits, so those are watched: a command can pass "
              "one for a moment before it is ended.",
-             "",
-             "Run the app in a systemd user session on cgroup v2, with `Delegate=cpu memory pids` "
-             "for user@.service.");
+             "", qs_fix_cgroups(host->features & QS_IN_SCOPE));
 }
 
 static void rate(qs_host *host, const qs_trial *trial) {

@@ -1,0 +1,33 @@
+// A copy of the built package and the test programs that any user, or a guest, can run.
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { fromRoot } from '../../../config/build/shared.mjs';
+
+const PARTS = [
+  'package.json',
+  'config',
+  'dist',
+  'build/Release/qiming_sandbox.node',
+  'build/Release/qiming-sandbox-helper',
+  'test/api/support',
+  'test/platform',
+];
+
+/** Returns the copy's folder, which goes when this process ends. `bin/` there has the programs. */
+export function stage() {
+  const folder = fs.mkdtempSync('/var/tmp/qiming-platform-');
+  process.on('exit', () => fs.rmSync(folder, { recursive: true, force: true }));
+  const bin = path.join(folder, 'bin');
+  for (const part of PARTS) fs.cpSync(fromRoot(part), path.join(folder, part), { recursive: true });
+  fs.cpSync(fromRoot('test/platform/programs'), bin, { recursive: true });
+  fs.copyFileSync(process.execPath, path.join(bin, 'node'));
+
+  const flags = ['-std=c11', '-D_GNU_SOURCE', '-Wall', '-Wextra', '-Werror'];
+  const compile = (...args) => execFileSync('cc', [...flags, ...args], { cwd: bin });
+  compile('without.c', '-o', 'without');
+  compile('attempt.c', '-o', 'attempt');
+  compile('old-landlock.c', '-shared', '-fPIC', '-o', 'old-landlock.so');
+  execFileSync('chmod', ['-R', 'a+rX', folder]);
+  return folder;
+}
