@@ -1,6 +1,10 @@
 #!/bin/bash
 # Runs in the guest, as root. Each part leaves NAME.log in /share, and NAME.passed if it did.
 set -eu
+if ! grep -qw qiming_guest /proc/cmdline; then
+  echo 'This changes sysctls, users and cgroups, so it runs only in the guest.' >&2
+  exit 2
+fi
 cp -a /share /var/tmp/package
 cd /var/tmp/package
 export PATH=$PWD/bin:$PATH
