@@ -6,7 +6,7 @@
 #include "policy/git_config.h"
 #include "policy/path.h"
 
-enum { MOST_SETTINGS_FILES = 256 };
+enum { MOST_SETTINGS_FILES = 256, MOST_MODULE_ENTRIES = 4096 };
 
 /* As git has it: "~/" is the home folder, and ".." is left for the disk to resolve. */
 static const char *locate(qs_arena *arena, const char *home, const char *base, const char *path) {
@@ -48,6 +48,8 @@ void qs_git_add_settings(qs_resolver *resolver, const char *home, const char *pa
         add_once(arena, &places->loose_hooks, value);
       else if (qs_equal(key, "core.hookspath"))
         add_once(arena, &places->hooks, locate(arena, home, "/", value));
+      else if (qs_equal(key, "core.worktree"))
+        add_once(arena, &places->work_trees, value);
       else if (!loose &&
                (qs_equal(key, "core.excludesfile") || qs_equal(key, "core.attributesfile")))
         add_once(arena, &places->lists, locate(arena, home, "/", value));
@@ -55,15 +57,20 @@ void qs_git_add_settings(qs_resolver *resolver, const char *home, const char *pa
   }
 }
 
-/* The real path that the one-line file `folder`/`name` gives after `prefix`, or NULL. */
-static const char *follow(qs_resolver *resolver, const char *folder, const char *name,
-                          const char *prefix) {
+/* The path that the one-line file `folder`/`name` gives after `prefix`, or NULL. */
+static const char *named_in(qs_resolver *resolver, const char *folder, const char *name,
+                            const char *prefix) {
   qs_arena *arena = resolver->arena;
   const char *text = qs_read_text(resolver, qs_path_join(arena, folder, name));
   if (!text || !qs_starts_with(text, prefix)) return NULL;
   text += strlen(prefix);
-  const char *path = qs_arena_slice(arena, text, strcspn(text, "\r\n"));
-  return qs_resolve(resolver, locate(arena, NULL, folder, path)).path;
+  return locate(arena, NULL, folder, qs_arena_slice(arena, text, strcspn(text, "\r\n")));
+}
+
+static const char *follow(qs_resolver *resolver, const char *folder, const char *name,
+                          const char *prefix) {
+  const char *path = named_in(resolver, folder, name, prefix);
+  return path ? qs_resolve(resolver, path).path : NULL;
 }
 
 /* A hook is often a symlink to a script in the work tree. */
@@ -82,55 +89,125 @@ const char *qs_git_folder_of(qs_resolver *resolver, const char *work_tree) {
   return dot_git.entry.type == QS_FOLDER ? dot_git.path : NULL;
 }
 
-void qs_git_add_repository(qs_resolver *resolver, const char *home, const char *work_tree,
-                           const char *own, qs_git_places *places) {
+static void add_config(qs_resolver *resolver, const char *home, const char *file,
+                       qs_git_places *places) {
+  qs_git_places found = *places;
+  found.settings = found.lists = (qs_strings){0};
+  qs_git_add_settings(resolver, home, file, &found);
+  places->hooks = found.hooks;
+  places->loose_hooks = found.loose_hooks;
+  places->work_trees = found.work_trees;
+  size_t first = qs_look(resolver, file).type == QS_LINK ? 0 : 1;
+  for (size_t n = first; n < found.settings.count; n++)
+    add_once(resolver->arena, &places->settings, found.settings.items[n]);
+}
+
+static void add_loose_hooks(qs_resolver *resolver, const char *base, qs_git_places *places) {
   qs_arena *arena = resolver->arena;
-  const char *common = follow(resolver, own, "commondir", "");
-  if (!common) common = own;
-
-  const char *configs[] = {qs_path_join(arena, common, "config"),
-                           qs_path_join(arena, own, "config.worktree")};
-  for (size_t i = 0; i < QS_COUNT(configs); i++) {
-    qs_git_places found = {.hooks = places->hooks, .loose_hooks = places->loose_hooks};
-    qs_git_add_settings(resolver, home, configs[i], &found);
-    places->hooks = found.hooks;
-    places->loose_hooks = found.loose_hooks;
-    size_t first = qs_look(resolver, configs[i]).type == QS_LINK ? 0 : 1;
-    for (size_t n = first; n < found.settings.count; n++)
-      add_once(arena, &places->settings, found.settings.items[n]);
-  }
-
   for (size_t i = 0; i < places->loose_hooks.count; i++) {
-    const char *folder = qs_path_join(arena, work_tree, places->loose_hooks.items[i]);
+    const char *folder = qs_path_join(arena, base, places->loose_hooks.items[i]);
     /* husky's hooks in "_" only run the scripts of the same names one folder up. */
     if (qs_ends_with(folder, ".husky/_") && qs_resolve(resolver, folder).entry.type == QS_FOLDER)
       folder = qs_path_parent(arena, folder);
     add_once(arena, &places->hooks, folder);
   }
-  const char *usual = qs_path_join(arena, common, "hooks");
+}
+
+void qs_git_add_repository(qs_resolver *resolver, const char *home, const char *work_tree,
+                           const char *own, qs_git_places *places) {
+  qs_arena *arena = resolver->arena;
+  const char *list = qs_path_parent(arena, own), *common = follow(resolver, own, "commondir", "");
+  add_config(resolver, home, qs_path_join(arena, common ? common : own, "config"), places);
+  add_config(resolver, home, qs_path_join(arena, own, "config.worktree"), places);
+  /* `git worktree add` writes the pointer before "commondir". */
+  if (!common && qs_equal(qs_path_name(list), "worktrees"))
+    add_config(resolver, home, qs_path_join(arena, qs_path_parent(arena, list), "config"), places);
+
+  const char *pointed = work_tree ? named_in(resolver, work_tree, ".git", "gitdir: ") : NULL;
+  if (pointed) add_once(arena, &places->routes, pointed);
+  if (work_tree)
+    add_loose_hooks(resolver, work_tree, places);
+  else if (qs_equal(qs_path_name(own), ".git"))
+    add_loose_hooks(resolver, list, places);
+  for (size_t i = 0; i < places->work_trees.count; i++) {
+    const char *tree = locate(arena, NULL, own, places->work_trees.items[i]);
+    add_once(arena, &places->routes, tree);
+    add_loose_hooks(resolver, tree, places);
+  }
+  /* With core.bare, and when it takes a push, git runs hooks from inside the git folder. */
+  add_loose_hooks(resolver, own, places);
+  if (common) add_loose_hooks(resolver, common, places);
+
+  const char *usual = qs_path_join(arena, common ? common : own, "hooks");
   if (qs_look(resolver, usual).type == QS_LINK) add_once(arena, &places->hooks, usual);
   for (size_t i = places->hooks.count; i-- > 0;)
     add_linked_hooks(resolver, places->hooks.items[i], places);
   add_linked_hooks(resolver, usual, places);
 }
 
+bool qs_git_add_submodules(qs_resolver *resolver, const char *work_tree, const char *own,
+                           qs_strings *folders) {
+  qs_arena *arena = resolver->arena;
+  qs_git_config listed = read_config(resolver, qs_path_join(arena, work_tree, ".gitmodules"));
+  size_t seen = 0;
+  for (size_t i = 0; i < listed.count && i < MOST_MODULE_ENTRIES; i++) {
+    const qs_git_setting *setting = &listed.items[i];
+    if (!setting->value || !qs_ends_with(setting->key, ".path")) continue;
+    const char *tree = qs_path_absolute(arena, work_tree, setting->value);
+    const char *embedded = qs_path_join(arena, tree, ".git");
+    if (qs_path_within(tree, work_tree) && qs_look(resolver, embedded).type == QS_FOLDER)
+      add_once(arena, folders, embedded);
+  }
+
+  /* A submodule's name may have slashes, and its git folder has a "modules" of its own. */
+  qs_strings open = {0};
+  qs_strings_add(arena, &open, qs_path_join(arena, own, "modules"));
+  for (size_t next = 0; next < open.count; next++) {
+    const char *folder = open.items[next];
+    if (qs_look(resolver, folder).type != QS_FOLDER) continue;
+    bool is_git = qs_look(resolver, qs_path_join(arena, folder, "config")).type == QS_FILE;
+    if (is_git) qs_strings_add(arena, folders, folder);
+    qs_strings names = resolver->disk->list(resolver->disk, arena, folder, false);
+    for (size_t i = 0; i < names.count; i++) {
+      const char *path = qs_path_join(arena, folder, names.items[i]);
+      if (is_git && !qs_equal(names.items[i], "modules") &&
+          qs_look(resolver, qs_path_join(arena, path, "config")).type != QS_FILE)
+        continue;
+      if (++seen > MOST_MODULE_ENTRIES) return false;
+      qs_strings_add(arena, &open, path);
+    }
+  }
+  return true;
+}
+
+/* The real path of `path`, or NULL if a command may have made a symlink on the way. */
+static const char *unless_linked(qs_resolver *resolver, const char *work_tree, const char *path) {
+  if (!path) return NULL;
+  qs_resolved place = qs_resolve(resolver, path);
+  for (size_t i = 0; i < place.links.count; i++) {
+    const char *folder = qs_path_parent(resolver->arena, place.links.items[i]);
+    if (qs_path_within(folder, work_tree) || qs_path_within(folder, "/tmp")) return NULL;
+  }
+  return place.path;
+}
+
 const char *qs_git_linked_repository(qs_resolver *resolver, const char *work_tree) {
   qs_arena *arena = resolver->arena;
   const char *pointer = qs_path_join(arena, work_tree, ".git");
   if (qs_look(resolver, pointer).type != QS_FILE) return NULL;
-  const char *own = follow(resolver, work_tree, ".git", "gitdir: ");
+  const char *own =
+      unless_linked(resolver, work_tree, named_in(resolver, work_tree, ".git", "gitdir: "));
   if (!own || qs_look(resolver, qs_path_join(arena, own, "HEAD")).type != QS_FILE) return NULL;
 
   const char *common = follow(resolver, own, "commondir", "");
   if (common) {
-    const char *back = follow(resolver, own, "gitdir", "");
+    const char *back = unless_linked(resolver, work_tree, named_in(resolver, own, "gitdir", ""));
     bool nested = qs_equal(qs_path_parent(arena, own), qs_path_join(arena, common, "worktrees"));
     bool real = qs_look(resolver, qs_path_join(arena, common, "objects")).type != QS_MISSING;
     return back && qs_equal(back, pointer) && nested && real ? common : NULL;
   }
   qs_git_config config = read_config(resolver, qs_path_join(arena, own, "config"));
   const char *back = qs_git_config_get(&config, "core.worktree");
-  if (!back || !qs_equal(qs_resolve(resolver, locate(arena, NULL, own, back)).path, work_tree))
-    return NULL;
-  return own;
+  if (back) back = unless_linked(resolver, work_tree, locate(arena, NULL, own, back));
+  return back && qs_equal(back, work_tree) ? own : NULL;
 }

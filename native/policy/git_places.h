@@ -14,6 +14,8 @@ typedef struct {
   qs_strings lists;       /* ignore and attribute files */
   qs_strings hooks;       /* hook folders and scripts */
   qs_strings loose_hooks; /* relative values of core.hooksPath, which start at a work tree */
+  qs_strings work_trees;  /* values of core.worktree, which start at the git folder */
+  qs_strings routes;      /* git folders and work trees that git is sent to by their path */
 } qs_git_places;
 
 /* Adds the config file at `path`, whether or not it exists. */
@@ -23,12 +25,19 @@ void qs_git_add_settings(qs_resolver *resolver, const char *home, const char *pa
 /* The real path of the git folder that the ".git" of `work_tree` is or points at, or NULL. */
 const char *qs_git_folder_of(qs_resolver *resolver, const char *work_tree);
 
-/* Adds what the git folder `own` names beyond its own config file and hooks folder. */
+/* Adds what the git folder `own` names beyond its own config file and hooks folder. `work_tree`
+ * is where it was found, or NULL. */
 void qs_git_add_repository(qs_resolver *resolver, const char *home, const char *work_tree,
                            const char *own, qs_git_places *places);
 
+/* Adds the git folders of the submodules of a work tree and its git folder. Returns false if there
+ * were too many. */
+bool qs_git_add_submodules(qs_resolver *resolver, const char *work_tree, const char *own,
+                           qs_strings *folders);
+
 /* The repository of a linked worktree or a submodule, else NULL. The repository must point back at
- * `work_tree`: a ".git" file alone, as an archive may hold, opens nothing. */
+ * `work_tree`: a ".git" file alone, as an archive may hold, opens nothing, and nor does a way
+ * there or back through a symlink in `work_tree` or in /tmp, which a command may have made. */
 const char *qs_git_linked_repository(qs_resolver *resolver, const char *work_tree);
 
 #endif

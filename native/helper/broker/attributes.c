@@ -12,19 +12,37 @@
 
 enum { MOST_XATTR_BYTES = 65536, ACL_OWNER_RIGHTS_AT = 6 };
 
+/* The kernel cannot name a file whose path is over PATH_MAX. One that is open for writing was
+ * checked when it was opened, and then counts as nameless. */
+static bool is_open_for_writing(int fd) {
+  int flags = fcntl(fd, F_GETFL) & O_ACCMODE;
+  return flags == O_WRONLY || flags == O_RDWR;
+}
+
+static bool is_by_descriptor(const qs_call *call, bool path_may_be_null) {
+  const qs_layout *layout = call->layout;
+  return !layout->path || (path_may_be_null && qs_folder_argument(call, false) != AT_FDCWD &&
+                           !qs_argument(call, layout->path - 1U));
+}
+
+/* Whether the place holds the caller's very open file, which may be unfit for the call. */
+static bool is_borrowed(const qs_call *call, bool path_may_be_null) {
+  return call->broker->setup.spec->features.borrows_sockets &&
+         is_by_descriptor(call, path_may_be_null);
+}
+
 /* Finds the file of a call that takes a path or a descriptor, and keeps the lock. */
 static long find_target(qs_call *call, bool path_may_be_null) {
-  const qs_layout *layout = call->layout;
   int flags = qs_flags(call), fd = qs_folder_argument(call, false);
   if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) return -EINVAL;
-  bool by_descriptor = !layout->path || (path_may_be_null && fd != AT_FDCWD &&
-                                         !qs_argument(call, layout->path - 1U));
+  bool by_descriptor = is_by_descriptor(call, path_may_be_null);
   call->path[0] = '\0';
   long result = !by_descriptor ? qs_read_paths(call) : fd < 0 ? -EBADF : 0;
   if (result == 0) result = qs_lock(call, false);
   if (result != 0) return result;
   result = qs_find_object(call, &call->place, fd, call->path, by_descriptor ? AT_EMPTY_PATH : flags,
                           true);
+  if (by_descriptor && result == -ENAMETOOLONG && is_open_for_writing(call->place.object)) return 0;
   return result == 0 ? 0 : qs_write_not_found(call, &call->place, result, false);
 }
 
@@ -67,15 +85,23 @@ long qs_on_chmod(qs_call *call) {
   if (result == 0 && S_ISLNK(call->place.status.st_mode)) return -EOPNOTSUPP;
   if (result == 0) result = allow_owner_rights(call, mode);
   if (result != 0) return result;
-  if (fchmod(call->place.object, mode) == 0) return 0;
-  return errno == EBADF ? qs_result(chmod(qs_place_alias(&call->place, alias), mode)) : -errno;
+  return qs_result(is_borrowed(call, false) ? fchmod(call->place.object, mode)
+                                            : chmod(qs_place_alias(&call->place, alias), mode));
 }
 
 long qs_on_chown(qs_call *call) {
   long result = allow_target(call, false);
   if (result != 0) return result;
-  return qs_result(fchownat(call->place.object, "", (uid_t)qs_rest(call, 0),
-                            (gid_t)qs_rest(call, 1), AT_EMPTY_PATH));
+  uid_t owner = (uid_t)qs_rest(call, 0);
+  gid_t group = (gid_t)qs_rest(call, 1);
+  return qs_result(is_borrowed(call, false)
+                       ? fchown(call->place.object, owner, group)
+                       : fchownat(call->place.object, "", owner, group, AT_EMPTY_PATH));
+}
+
+static long marked(qs_call *call, long result) {
+  if (result == 0) qs_ledger_mark(call->broker->setup.ledger, call->place.path);
+  return result;
 }
 
 /* The older calls give seconds, or seconds and microseconds. */
@@ -111,12 +137,11 @@ long qs_on_times(qs_call *call) {
   if (S_ISCHR(place->status.st_mode) && qs_may_write(call->broker->policy, place->path).allowed)
     return 0;
   if ((result = qs_allow_change(call, place, &role)) != 0) return result;
-  return qs_result(utimensat(place->object, "", times, AT_EMPTY_PATH));
-}
-
-static long marked(qs_call *call, long result) {
-  if (result == 0) qs_ledger_mark(call->broker->setup.ledger, call->place.path);
-  return result;
+  result = qs_result(is_borrowed(call, true) ? futimens(place->object, times)
+                                             : utimensat(place->object, "", times, AT_EMPTY_PATH));
+  /* An old time that is put back would hide an edit. */
+  return S_ISREG(place->status.st_mode) && times[1].tv_nsec != UTIME_OMIT ? marked(call, result)
+                                                                          : result;
 }
 
 long qs_on_xattr(qs_call *call) {
@@ -124,7 +149,9 @@ long qs_on_xattr(qs_call *call) {
   bool sets = number == SYS_setxattr || number == SYS_lsetxattr || number == SYS_fsetxattr;
   char name[XATTR_NAME_MAX + 1], alias[32];
   uint64_t size = sets ? qs_rest(call, 2) : 0;
+  if (sets && (int)qs_rest(call, 3) & ~(XATTR_CREATE | XATTR_REPLACE)) return -EINVAL;
   long result = qs_read_string(call, qs_rest(call, 0), name, sizeof name);
+  if (result == 0 && !name[0]) return -ERANGE;
   if (result != 0) return result == -ENAMETOOLONG ? -ERANGE : result;
   if (size > MOST_XATTR_BYTES) return -E2BIG;
   unsigned char *value = qs_arena_alloc(&call->check.arena, size + 1);
@@ -134,6 +161,7 @@ long qs_on_xattr(qs_call *call) {
   if (result == 0 && size > ACL_OWNER_RIGHTS_AT && qs_equal(name, "system.posix_acl_access"))
     result = allow_owner_rights(call, (mode_t)value[ACL_OWNER_RIGHTS_AT] << 6);
   if (result != 0) return result;
+  if (is_borrowed(call, false) && fcntl(call->place.object, F_GETFL) & O_PATH) return -EBADF;
   qs_place_alias(&call->place, alias);
   return marked(call, qs_result(sets ? setxattr(alias, name, value, size, (int)qs_rest(call, 3))
                                      : removexattr(alias, name)));

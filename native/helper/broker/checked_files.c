@@ -2,7 +2,8 @@
  * "commondir", and the config of a repository that is being copied.
  *
  * The command gets a read-only descriptor with the one number whose writes the filter holds back.
- * Each write is checked and then made here. A write through any other number fails. */
+ * Each write is checked and then made here. A write through any other number, or by another call,
+ * fails. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,7 +41,8 @@ long qs_open_checked(qs_call *call, qs_git_role role, bool exists, int flags, mo
   const char *rule = refusal_at_open(call, role, exists, flags);
   if (rule) return qs_refuse(call, QS_OP_WRITE, place->path, rule);
 
-  long own = exists ? qs_place_reopen(place, O_WRONLY) : qs_umask_begin(call);
+  /* O_NONBLOCK, since a lease on the file would otherwise hold up the lock. */
+  long own = exists ? qs_place_reopen(place, O_WRONLY | O_NONBLOCK) : qs_umask_begin(call);
   if (!exists && own == 0) {
     own = qs_result(
         openat(place->folder, place->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
@@ -49,7 +51,7 @@ long qs_open_checked(qs_call *call, qs_git_role role, bool exists, int flags, mo
   if (own < 0) return own;
   if (!exists) fchmod((int)own, (mode & ~broker->umask) | S_IRUSR);
   long given = qs_place_open(place);
-  if (given == 0) given = qs_place_reopen(place, O_RDONLY);
+  if (given == 0) given = qs_place_reopen(place, O_RDONLY | O_NONBLOCK);
 
   qs_checked_file *file = &broker->checked[broker->checked_count++ % QS_MOST_CHECKED];
   qs_close(&file->fd);
@@ -108,5 +110,15 @@ long qs_on_checked_write(qs_call *call) {
   if (qs_find_object(call, &call->place, QS_CHECKED_FD, "", AT_EMPTY_PATH, true) != 0)
     return QS_CONTINUE;
   qs_checked_file *file = find_checked(call->broker, &call->place.status);
-  return file ? write_checked(call, file) : QS_CONTINUE;
+  if (!file) return QS_CONTINUE;
+  switch (call->request.data.nr) {
+  case SYS_write:
+    return write_checked(call, file);
+  case SYS_ftruncate: /* the next write replaces all that the file holds anyway */
+    return qs_argument(call, 1) == file->text.length ? 0 : -EINVAL;
+  case SYS_sendfile: /* at these two errors, programs copy with read and write */
+    return -EINVAL;
+  default:
+    return -EXDEV;
+  }
 }

@@ -36,6 +36,7 @@ static long make_entry(qs_call *call, mode_t type, mode_t mode) {
   if (result == 0 && S_ISLNK(type) && !call->path2[0]) return -ENOENT;
   if (result == 0) result = find_vacant(call);
   if (result == 0 && place->slash && !S_ISDIR(type)) return -ENOENT;
+  if (S_ISLNK(type)) call->check.link_text = call->path2;
   if (result == 0) result = qs_allow_create(call, place, type, &role);
   if (result != 0) return result;
   if (S_ISLNK(type)) return qs_result(symlinkat(call->path2, place->folder, place->name));
@@ -104,12 +105,23 @@ static bool on_one_mount(const qs_place *a, const qs_place *b) {
 }
 
 /* The error of a rename that the kernel would refuse whatever the rules say, or 0. */
-static int rename_error(const qs_place *from, const qs_place *to, bool replaces, int flags) {
+static int rename_error(qs_place *from, qs_place *to, bool *replaces, int flags) {
+  if (qs_place_is_dots(from)) return -EBUSY;
+  if (qs_place_is_dots(to)) return flags & RENAME_NOREPLACE ? -EEXIST : -EBUSY;
+  int result = look(from);
+  if (result != 0 || ((result = look(to)) != 0 && result != -ENOENT)) return result;
   bool folder = S_ISDIR(from->status.st_mode);
-  if (flags & RENAME_NOREPLACE && replaces) return -EEXIST;
-  if (flags & RENAME_EXCHANGE && !replaces) return -ENOENT;
+  *replaces = result == 0;
+  if (flags & RENAME_NOREPLACE && *replaces) return -EEXIST;
+  if (flags & RENAME_EXCHANGE && !*replaces) return -ENOENT;
   if (!folder && (from->slash || (to->slash && !(flags & RENAME_EXCHANGE)))) return -ENOTDIR;
   return 0;
+}
+
+/* The kernel finds fault with the two folders before it looks at the names. It never renames ".".
+ */
+static long first_rename_error(const qs_place *from, const qs_place *to, long error) {
+  return renameat(from->folder, ".", to->folder, ".") != 0 && errno != EBUSY ? -errno : error;
 }
 
 static const char *rename_refusal(qs_call *call, bool replaces, int flags) {
@@ -139,13 +151,12 @@ long qs_on_rename(qs_call *call) {
   result = qs_find(call, from, qs_folder_argument(call, true), call->path2);
   if (result != 0) return qs_write_not_found(call, from, result, false);
   result = qs_find(call, to, qs_folder_argument(call, false), call->path);
-  if (result != 0) return qs_write_not_found(call, to, result, true);
-  if (qs_place_is_dots(from)) return -EBUSY;
-  if (qs_place_is_dots(to)) return flags & RENAME_NOREPLACE ? -EEXIST : -EBUSY;
-  if ((result = look(from)) != 0) return qs_write_not_found(call, from, result, false);
-  if ((result = look(to)) != 0 && result != -ENOENT) return result;
-  bool replaces = result == 0;
-  if ((result = rename_error(from, to, replaces, flags)) != 0) return result;
+  if (result != 0)
+    return faccessat(from->folder, ".", F_OK, 0) != 0 ? -errno
+                                                      : qs_write_not_found(call, to, result, true);
+  bool replaces = false;
+  if ((result = rename_error(from, to, &replaces, flags)) != 0)
+    return qs_write_not_found(call, from, first_rename_error(from, to, result), false);
 
   /* Spare the walk: the caller is about to copy the tree, and each file is checked then. */
   if (S_ISDIR(from->status.st_mode) && !on_one_mount(from, to) &&
@@ -169,7 +180,7 @@ static long link_as_copy(qs_call *call, qs_git_role role) {
   const qs_place *from = &call->other, *to = &call->place;
   struct stat like = from->status;
   qs_buffer text = {0};
-  int fd = qs_place_reopen(from, O_RDONLY);
+  int fd = qs_place_reopen(from, O_RDONLY | O_NONBLOCK); /* a lease must not hold up the lock */
   long result = fd < 0 ? fd : qs_read_all(fd, &text, MOST_COPIED) ? 0 : -errno;
   const char *rule = result == 0 ? qs_check_content(&call->check, to->path, role, &text) : NULL;
   like.st_mode |= S_IRUSR;
@@ -197,7 +208,8 @@ long qs_on_link(qs_call *call) {
   if (result != 0) return qs_write_not_found(call, to, result, true);
   if ((result = look(to)) != -ENOENT) return result == 0 ? -EEXIST : result;
   if (to->slash) return -ENOENT;
-  if (S_ISDIR(from->status.st_mode)) return -EPERM;
+  if (S_ISDIR(from->status.st_mode))
+    return faccessat(to->folder, ".", W_OK, 0) != 0 ? -errno : -EPERM;
 
   /* A new name is a way to write the file. For one that may only be read, tools know to copy. */
   qs_verdict by_folder = qs_folder_verdict(call->broker->policy, from->path, true);
@@ -206,6 +218,9 @@ long qs_on_link(qs_call *call) {
   if (role) return -EXDEV;
   if ((result = qs_allow_create(call, to, from->status.st_mode, &role)) != 0) return result;
   if (role) return link_as_copy(call, role);
+  const char *rule =
+      from->status.st_nlink > 0 ? qs_check_hard_link(&call->check, from->path, to->path) : NULL;
+  if (rule) return qs_refuse(call, QS_OP_WRITE, to->path, rule);
   return qs_result(
       qs_link(AT_FDCWD, qs_place_alias(from, alias), to->folder, to->name, AT_SYMLINK_FOLLOW));
 }

@@ -131,7 +131,9 @@ static long attempt(qs_call *call, int flags, mode_t mode, bool exclusive) {
       qs_find_object(call, place, qs_folder_argument(call, false), call->path,
                      only_new || flags & O_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0, writes || creates);
   if (call->locked && qs_needs_exclusive(call)) return attempt(call, flags, mode, true);
-  if (creates && place->slash && place->folder >= 0 && !qs_place_is_dots(place)) return -EISDIR;
+  if (creates && place->slash && (place->folder >= 0 || result == -ELOOP) &&
+      !qs_place_is_dots(place))
+    return -EISDIR;
   if (result == -ENOENT && creates && place->folder >= 0) return open_new(call, flags, mode);
   if (result != 0 && !writes && !creates) return read_not_found(call, result);
   if (result != 0) return qs_write_not_found(call, place, result, creates);
@@ -140,12 +142,23 @@ static long attempt(qs_call *call, int flags, mode_t mode, bool exclusive) {
   return open_existing(call, flags, writes);
 }
 
+/* Nothing can be created at "name/", whatever is there. */
+static long create_with_slash(qs_call *call) {
+  qs_place *place = &call->place;
+  long result = qs_find(call, place, qs_folder_argument(call, false), call->path);
+  if (result != 0) return result;
+  if (qs_place_is_dots(place)) return AGAIN;
+  return faccessat(place->folder, ".", F_OK, 0) != 0 ? -errno : -EISDIR;
+}
+
 long qs_on_open(qs_call *call) {
   int flags = qs_flags(call);
+  bool unnamed = flags & O_TMPFILE & ~O_DIRECTORY;
   if (flags & O_CREAT && flags & O_DIRECTORY) return -EINVAL;
+  if (unnamed && (!(flags & O_DIRECTORY) || (flags & O_ACCMODE) == O_RDONLY)) return -EINVAL;
   long result = qs_read_paths(call);
   if (result != 0) return result;
-  result = AGAIN;
+  result = flags & O_CREAT && qs_ends_with(call->path, "/") ? create_with_slash(call) : AGAIN;
   for (int i = 0; i < MOST_ATTEMPTS && result == AGAIN; i++)
     result = attempt(call, flags, (mode_t)qs_rest(call, 0) & 07777, false);
   return result == AGAIN ? -EAGAIN : result;

@@ -11,12 +11,14 @@ int qs_lock(qs_call *call, bool exclusive) {
   qs_unlock(call);
   call->locked = qs_tree_lock_take(&call->broker->lock, exclusive);
   call->exclusive = exclusive;
+  call->check.lock = call->locked ? &call->broker->lock : NULL;
   return !call->locked ? -ENOLCK : call->broker->stopped ? -EINTR : 0;
 }
 
 void qs_unlock(qs_call *call) {
   if (call->locked) qs_tree_lock_release(&call->broker->lock);
   call->locked = false;
+  call->check.lock = NULL;
 }
 
 int qs_find(qs_call *call, qs_place *place, int fd, const char *path) {
@@ -109,6 +111,7 @@ long qs_allow_change(qs_call *call, qs_place *place, qs_git_role *role) {
 }
 
 long qs_allow_create(qs_call *call, qs_place *place, mode_t type, qs_git_role *role) {
+  if (qs_path_within(place->path, "/proc")) return -ENOENT; /* as the kernel answers there */
   const char *rule = qs_check_create(&call->check, place->path, type, role);
   if (!rule) rule = qs_host_entry_refusal(call, place->path, false);
   if (rule) return qs_refuse(call, QS_OP_WRITE, place->path, rule);

@@ -14,7 +14,9 @@ enum { MOST_INTERPRETERS = 4 };
 /* Puts the program that a script's "#!" line names in `call->path`. */
 static bool read_interpreter(qs_call *call) {
   char head[256] = "";
-  int fd = S_ISREG(call->place.status.st_mode) ? qs_place_reopen(&call->place, O_RDONLY) : -1;
+  int fd = S_ISREG(call->place.status.st_mode)
+               ? qs_place_reopen(&call->place, O_RDONLY | O_NONBLOCK)
+               : -1;
   bool script = fd >= 0 && read(fd, head, sizeof head - 1) > 2 && head[0] == '#' && head[1] == '!';
   qs_close(&fd);
   char *name = head + 2 + strspn(head + 2, " \t");

@@ -91,6 +91,7 @@ static const int signalling[] = {SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueu
 static const int tuning[] = {SYS_prlimit64,      SYS_sched_setaffinity, SYS_sched_setscheduler,
                              SYS_sched_setparam, SYS_sched_setattr,     SYS_setpriority,
                              SYS_ioprio_set};
+static const int writing[] = {SYS_write, SYS_ftruncate, SYS_sendfile, SYS_copy_file_range};
 static const int inspected[] = {SYS_clone,  SYS_unshare,    SYS_seccomp, SYS_prctl,   SYS_ioctl,
                                 SYS_socket, SYS_socketpair, SYS_sendto,  SYS_sendmsg, SYS_sendmmsg};
 
@@ -113,7 +114,7 @@ static void choose_brokered(const qs_filter_options *options, uint32_t *actions)
   for (int call = 0; call < CALLS; call++)
     if (qs_broker_always_takes(call)) actions[call] = BROKER;
   inspect_opens(actions);
-  if (spec->policy.guard_git) actions[SYS_write] = INSPECT(SYS_write);
+  if (spec->policy.guard_git) INSPECT_ALL(writing);
   if (!spec->features.isolated || !spec->features.borrows_sockets) actions[SYS_listen] = BROKER;
   if (spec->watch_reads || qs_has_program_rules(&spec->policy))
     actions[SYS_execve] = actions[SYS_execveat] = BROKER;
@@ -122,7 +123,6 @@ static void choose_brokered(const qs_filter_options *options, uint32_t *actions)
 /* Where a command can name processes that are not its own. */
 static void choose_for_shared_pids(const qs_spec *spec, uint32_t *actions) {
   const qs_features *features = &spec->features;
-  INSPECT_ALL(tuning);
   if (features->landlock_abi == 0) ASSIGN(tracing, FAIL(EPERM));
   if (features->landlock_abi >= 6 || !features->broker) return;
   ASSIGN(signalling, BROKER);
@@ -139,6 +139,7 @@ static void choose(const qs_filter_options *options, uint32_t *actions) {
   ASSIGN(forbidden, FAIL(EPERM));
   ASSIGN(absent, FAIL(ENOSYS));
   INSPECT_ALL(inspected);
+  INSPECT_ALL(tuning);
   if (spec->features.broker) choose_brokered(options, actions);
   /* Before ABI 3, Landlock lets any file be cut short without opening it for writing. */
   if (!spec->features.broker && !spec->features.isolated && spec->features.landlock_abi < 3) {
@@ -247,8 +248,9 @@ static void emit_open(qs_bpf *bpf, const qs_spec *spec, unsigned flags_argument)
   qs_bpf_return(bpf, spec->watch_reads ? BROKER : ALLOW);
 }
 
-/* Calls on a process: 0 is the caller itself, and any other may be a stranger. */
-static void emit_tuning(qs_bpf *bpf, const qs_spec *spec, int call) {
+/* Calls on a process: 0 is the caller itself, and any other may be the supervisor or a stranger. */
+static void emit_tuning(qs_bpf *bpf, const qs_filter_options *options, int call) {
+  const qs_spec *spec = options->spec;
   bool has_kind = call == SYS_setpriority || call == SYS_ioprio_set;
   if (has_kind) {
     qs_bpf_load_argument(bpf, 0);
@@ -256,6 +258,8 @@ static void emit_tuning(qs_bpf *bpf, const qs_spec *spec, int call) {
   }
   qs_bpf_load_argument(bpf, has_kind);
   qs_bpf_if_equal(bpf, 0, ALLOW);
+  /* With no broker the supervisor has one thread, and in its namespaces there is nobody else. */
+  if (!spec->features.broker && options->own_namespaces) qs_bpf_unless_equal(bpf, 1, ALLOW);
   qs_bpf_return(bpf, spec->features.broker ? BROKER : FAIL(EPERM));
 }
 
@@ -282,7 +286,10 @@ static void emit_inspection(qs_bpf *bpf, const qs_filter_options *options, int c
     qs_bpf_if_equal(bpf, PR_SET_DUMPABLE, FAIL(0));
     break;
   case SYS_write:
-    qs_bpf_load_argument(bpf, 0);
+  case SYS_ftruncate:
+  case SYS_sendfile:
+  case SYS_copy_file_range:
+    qs_bpf_load_argument(bpf, call == SYS_copy_file_range ? 2 : 0);
     qs_bpf_if_equal(bpf, QS_CHECKED_FD, BROKER);
     break;
   case SYS_fcntl:
@@ -309,7 +316,7 @@ static void emit_inspection(qs_bpf *bpf, const qs_filter_options *options, int c
     emit_open(bpf, spec, call == SYS_openat ? 2 : 1);
     return;
   default:
-    emit_tuning(bpf, spec, call);
+    emit_tuning(bpf, options, call);
     return;
   }
   qs_bpf_return(bpf, ALLOW);

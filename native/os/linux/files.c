@@ -122,11 +122,12 @@ bool qs_os_read_file(const qs_policy *policy, const char *path, qs_buffer *conte
 }
 
 /* Makes the first folder that is missing on the way to the place. */
-static bool make_next_folder(file_call *call) {
+static bool make_next_folder(file_call *call, const qs_buffer *content) {
   qs_arena *arena = &call->check.arena;
   qs_git_role role;
   struct stat status;
   const char *rule = qs_check_create(&call->check, call->place.path, S_IFREG, &role);
+  if (!rule && role) rule = qs_check_content(&call->check, call->place.path, role, content);
   if (rule) return refuse(call, call->place.path, rule);
   const char *missing = qs_path_parent(arena, call->place.path);
   while (missing[1] && qs_stat_path(qs_path_parent(arena, missing), &status) != 0)
@@ -147,7 +148,7 @@ static bool write_locked(file_call *call, const qs_buffer *content) {
     if (!find(call, true, &found)) return false;
     if (found != -ENOENT || place->folder >= 0 || !place->path[0] || made == MOST_NEW_FOLDERS)
       break;
-    if (!make_next_folder(call)) return false;
+    if (!make_next_folder(call, content)) return false;
     qs_arena_free(&call->check.arena);
   }
   bool exists = found == 0;
@@ -172,6 +173,7 @@ bool qs_os_write_file(qs_os_session *session, const qs_policy *policy, const cha
   bool locked = content->length <= QS_LARGEST_FILE
                     ? qs_tree_lock_take(&lock, true) || fail(call, errno)
                     : too_large(call);
+  call->check.lock = &lock;
   bool done = locked && write_locked(call, content);
   if (locked) qs_tree_lock_release(&lock);
   qs_close(&lock.fd);

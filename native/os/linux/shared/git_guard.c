@@ -5,10 +5,7 @@
 
 #include "base/text.h"
 #include "os/linux/shared/disk.h"
-#include "policy/git_config.h"
 #include "policy/path.h"
-
-#define ELSEWHERE QS_GIT_RULE("this would point git at a repository elsewhere")
 
 /* Names are compared without case throughout, which at worst guards a file that git ignores. */
 bool qs_git_name_matters(const char *name) {
@@ -28,7 +25,7 @@ bool qs_git_view_has(qs_git_view *view, const char *folder, const char *name) {
   if (below && !view->from) return false;
   if (below) path = qs_path_join(view->arena, view->from, below);
   if (qs_stat_path(path, &status) == 0) return true;
-  if (errno != ENOENT && errno != ENOTDIR) view->blind = true;
+  if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) view->blind = true;
   return false;
 }
 
@@ -39,6 +36,31 @@ bool qs_is_git_folder(qs_git_view *view, const char *folder) {
   /* A worktree's common folder needs no HEAD of its own. */
   return (head || qs_git_view_has(view, folder, "worktrees")) &&
          qs_git_view_has(view, folder, "objects") && qs_git_view_has(view, folder, "refs");
+}
+
+/* Whether the path starts with one of the folders that git makes in a git folder. */
+static bool starts_with_own_folder(const char *rest) {
+  static const char *const names[] = {
+      "objects/",   "refs/",     "logs/",    "info/",   "hooks/",      "modules/",
+      "worktrees/", "branches/", "remotes/", "common/", "reftable/",   "rr-cache/",
+      "sequencer/", "lfs/",      "svn/",     "rebase-", "lost-found/", "notes_merge_"};
+  for (size_t i = 0; i < QS_COUNT(names); i++)
+    if (qs_same_start(rest, names[i], strlen(names[i]), true)) return true;
+  return false;
+}
+
+const char *qs_git_folder_above(qs_git_view *view, const char *path) {
+  const char *holder = NULL;
+  for (const char *end = strchr(path + 1, '/'); end; end = strchr(end + 1, '/')) {
+    const char *folder = qs_arena_slice(view->arena, path, (size_t)(end - path));
+    if (qs_is_git_folder(view, folder)) {
+      if (starts_with_own_folder(end + 1)) return folder;
+      holder = folder;
+    } else if (holder && qs_git_view_has(view, folder, ".git")) {
+      holder = NULL;
+    }
+  }
+  return holder;
 }
 
 qs_git_role qs_git_role_of(qs_git_view *view, const char *path) {
@@ -59,66 +81,5 @@ qs_git_role qs_git_role_of(qs_git_view *view, const char *path) {
 const char *qs_git_location_refusal(qs_arena *arena, const char *path, qs_git_role role) {
   if (role != QS_GIT_COMMONDIR) return NULL;
   const char *list = qs_path_parent(arena, qs_path_parent(arena, path));
-  return qs_equal(qs_path_name(list), "worktrees") ? NULL : ELSEWHERE;
-}
-
-static bool in_project(const qs_policy *policy, const char *path) {
-  return qs_path_within(path, policy->workspace) ||
-         (policy->linked_repository[0] && qs_path_within(path, policy->linked_repository));
-}
-
-/* The real path that `value` names from the folder of the file `path`, if it stays in the project.
- */
-static const char *stays_near(qs_resolver *resolver, const qs_policy *policy, const char *path,
-                              const char *value) {
-  qs_arena *arena = resolver->arena;
-  if (value[0] != '/') value = qs_path_join(arena, qs_path_parent(arena, path), value);
-  const char *target = qs_resolve(resolver, value).path;
-  if (in_project(policy, target)) return target;
-  bool both_outside = !in_project(policy, path);
-  return both_outside && qs_folder_verdict(policy, target, true).allowed ? target : NULL;
-}
-
-static const char *config_refusal(qs_resolver *resolver, const qs_policy *policy, const char *path,
-                                  const qs_buffer *before, const qs_buffer *after) {
-  qs_arena *arena = resolver->arena;
-  qs_git_config was = {0}, now = {0};
-  if (before->length) qs_git_config_parse(arena, before->data, before->length, &was);
-  if (after->length && !qs_git_config_parse(arena, after->data, after->length, &now))
-    return QS_GIT_RULE("this is not a well-formed git config");
-  const char *key = qs_git_config_unsafe_change(
-      &was, &now,
-      in_project(policy, path) ? &policy->harmless_git_keys : &policy->harmless_git_keys_elsewhere);
-  /* Another work tree would have the host's git write there. */
-  const char *old_tree = qs_git_config_get(&was, "core.worktree");
-  const char *tree = qs_git_config_get(&now, "core.worktree");
-  if (!key && tree && !(old_tree && qs_equal(tree, old_tree)) &&
-      (tree[0] == '~' || !stays_near(resolver, policy, path, tree)))
-    key = "core.worktree";
-  if (!key) return NULL;
-  if (qs_equal(key, "core.hookspath"))
-    return QS_GIT_RULE("core.hooksPath names hooks that git would run outside the sandbox");
-  return qs_arena_format(arena, QS_GIT_RULE("git's %.100s is not known to be harmless"), key);
-}
-
-/* The content without its line end, or NULL unless it is one line of text. */
-static const char *single_line(qs_arena *arena, const qs_buffer *text) {
-  size_t length = strcspn(text->data, "\r\n");
-  if (length + strspn(text->data + length, "\r\n") != text->length) return NULL;
-  return qs_arena_slice(arena, text->data, length);
-}
-
-const char *qs_git_content_refusal(qs_resolver *resolver, const qs_policy *policy, const char *path,
-                                   qs_git_role role, const qs_buffer *before,
-                                   const qs_buffer *after, const char **target) {
-  static const char prefix[] = "gitdir: ";
-  *target = NULL;
-  if (role == QS_GIT_CONFIG) return config_refusal(resolver, policy, path, before, after);
-  if (after->length == 0 || qs_buffer_equal(before, after)) return NULL;
-  const char *line = single_line(resolver->arena, after);
-  if (!line || qs_git_location_refusal(resolver->arena, path, role)) return ELSEWHERE;
-  if (role == QS_GIT_COMMONDIR) return qs_equal(line, "../..") ? NULL : ELSEWHERE;
-  if (qs_starts_with(line, prefix))
-    *target = stays_near(resolver, policy, path, line + strlen(prefix));
-  return *target ? NULL : ELSEWHERE;
+  return qs_equal(qs_path_name(list), "worktrees") ? NULL : QS_GIT_ELSEWHERE_RULE;
 }

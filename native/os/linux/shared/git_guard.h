@@ -6,6 +6,8 @@
 #include "policy/git_places.h"
 #include "policy/policy.h"
 
+#define QS_GIT_ELSEWHERE_RULE QS_GIT_RULE("this would point git at a repository elsewhere")
+
 typedef enum {
   QS_GIT_NOTHING,
   QS_GIT_HOOK,
@@ -30,13 +32,11 @@ bool qs_git_view_has(qs_git_view *view, const char *folder, const char *name);
 bool qs_is_git_folder(qs_git_view *view, const char *folder);
 qs_git_role qs_git_role_of(qs_git_view *view, const char *path);
 
+/* The git folder that `path` lies in, or NULL. A work tree that is kept in a bare repository is not
+ * part of it. */
+const char *qs_git_folder_above(qs_git_view *view, const char *path);
+
 /* Whether a file with this role may stand at `path` at all. NULL, or the rule. */
 const char *qs_git_location_refusal(qs_arena *arena, const char *path, qs_git_role role);
-
-/* Whether the file at `path` may go from holding `before` to holding `after`. NULL, or the rule.
- * For a pointer, `*target` is set to the git folder that it leads to. */
-const char *qs_git_content_refusal(qs_resolver *resolver, const qs_policy *policy, const char *path,
-                                   qs_git_role role, const qs_buffer *before,
-                                   const qs_buffer *after, const char **target);
 
 #endif

@@ -3,100 +3,45 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "os/linux/shared/disk.h"
+#include "os/linux/shared/git_content.h"
 #include "os/linux/shared/io.h"
 #include "os/linux/shared/tree_walk.h"
 #include "policy/path.h"
 
-enum { MOST_SEARCHED = 200000, MOST_CHECKED_BYTES = 1 << 20 };
+enum { MOST_CHECKED_BYTES = 1 << 20 };
 
-#define NO_MEMORY_RULE QS_PROTECTED "memory ran out, so this cannot be checked"
-
-/* ---- Places that the repositories below the workspace trust ---- */
-
-static void add_found(qs_guard *guard, qs_rule_kind kind, const char *path, const char *label) {
-  qs_policy *found = &guard->found;
-  qs_rule *rules = qs_arena_grow(&guard->arena, found->rules, found->rule_count, sizeof *rules);
-  if (!rules) return;
-  rules[found->rule_count++] = (qs_rule){kind, 0, qs_arena_copy(&guard->arena, path), "", label};
-  found->rules = rules;
-}
-
-static void protect_all(qs_guard *guard, qs_resolver *resolver, const qs_strings *paths,
-                        const char *label) {
-  for (size_t i = 0; i < paths->count; i++) {
-    qs_resolved place = qs_resolve(resolver, paths->items[i]);
-    add_found(guard, QS_PROTECT, place.path, label);
-    for (size_t n = 0; n < place.links.count; n++)
-      add_found(guard, QS_PIN, place.links.items[n], label);
-  }
-}
-
-static void protect_places(qs_guard *guard, qs_resolver *resolver, const qs_git_places *places) {
-  protect_all(guard, resolver, &places->hooks, QS_GIT_HOOK_RULE);
-  protect_all(guard, resolver, &places->settings, QS_GIT_SETTINGS_RULE);
-}
-
-/* Looks for a repository in each folder above `path` that has not been searched yet. No command
- * can add a setting that names such places, so one look lasts. Returns false if it was blind. */
-static bool search_above(qs_check *check, const char *path) {
-  qs_guard *guard = check->guard;
-  qs_git_view view = {.arena = &check->arena};
-  size_t known = (size_t)(qs_path_name(path) - path) - 1;
-  while (known > 0 && !qs_table_find(&guard->searched, path, known))
-    while (path[--known] != '/') continue;
-  for (const char *end = strchr(path + known + 1, '/'); end; end = strchr(end + 1, '/')) {
-    const char *folder = qs_arena_slice(view.arena, path, (size_t)(end - path));
-    /* The policy already has the workspace's own repository, and those above it. */
-    if (!qs_path_within(guard->policy->workspace, folder) &&
-        qs_git_view_has(&view, folder, ".git")) {
-      qs_resolver resolver = {.disk = &qs_real_disk, .arena = view.arena};
-      qs_git_places places = {0};
-      const char *own = qs_git_folder_of(&resolver, folder);
-      if (own) qs_git_add_repository(&resolver, guard->policy->home, folder, own, &places);
-      protect_places(guard, &resolver, &places);
-    }
-    if (view.blind || view.arena->failed) return false;
-    if (guard->searched.count < MOST_SEARCHED)
-      qs_table_add(&guard->arena, &guard->searched, folder, strlen(folder));
-  }
-  return true;
-}
+#define SYMLINK_RULE QS_GIT_RULE("git would write through a symlink in its own folder")
+#define HARD_LINK_RULE QS_GIT_RULE("git's own files may have no other name outside its folder")
 
 void qs_guard_init(qs_guard *guard, const qs_policy *policy) {
-  memset(guard, 0, sizeof *guard);
   guard->policy = policy;
-  guard->found.ignore_case = policy->ignore_case;
-  pthread_mutex_init(&guard->mutex, NULL);
-  add_found(guard, QS_ALLOW_WRITE, "/", "");
+  qs_repositories_init(&guard->repositories, policy);
 }
 
 void qs_guard_free(qs_guard *guard) {
-  qs_arena_free(&guard->arena);
-  pthread_mutex_destroy(&guard->mutex);
+  qs_repositories_free(&guard->repositories);
 }
 
 /* ---- One path ---- */
 
-/* By the policy and the places found, and with `link` for a symlink. */
+/* By the policy and the repositories' places, and with `link` for a symlink. */
 static const char *rule_against(qs_check *check, const char *path, bool link) {
   qs_guard *guard = check->guard;
-  qs_verdict (*may)(const qs_policy *, const char *) = link ? qs_may_link : qs_may_write;
-  qs_verdict verdict = may(guard->policy, path);
+  qs_verdict verdict = (link ? qs_may_link : qs_may_write)(guard->policy, path);
   if (!verdict.allowed) return verdict.rule;
   if (!guard->policy->guard_git || !path[1]) return NULL;
-  pthread_mutex_lock(&guard->mutex);
-  bool seen = search_above(check, path);
-  verdict = may(&guard->found, path);
-  bool failed = guard->arena.failed;
-  pthread_mutex_unlock(&guard->mutex);
-  return failed ? NO_MEMORY_RULE : !seen ? QS_UNSEEN_RULE : verdict.allowed ? NULL : verdict.rule;
+  return qs_repositories_refusal(&guard->repositories, check->lock, path, link);
 }
 
 static const char *settle(const qs_git_view *view, const char *rule) {
-  return view->arena->failed ? NO_MEMORY_RULE : rule ? rule : view->blind ? QS_UNSEEN_RULE : NULL;
+  return view->arena->failed ? QS_NO_MEMORY_RULE
+         : rule              ? rule
+         : view->blind       ? QS_UNSEEN_RULE
+                             : NULL;
 }
 
 /* Whether an entry of `type` may be at `path`. `*role` is set only where content is left to check.
@@ -142,9 +87,48 @@ const char *qs_check_hiding(qs_check *check, const char *path, bool folder) {
   qs_git_view view = {.arena = &check->arena};
   bool hides = folder && rule_against(check, path, true);
   if (!hides && check->guard->policy->guard_git)
-    hides = qs_git_role_of(&view, path) || (folder && qs_is_git_folder(&view, path));
+    hides = qs_git_role_of(&view, path) ||
+            (folder && (qs_is_git_folder(&view, path) || qs_git_folder_above(&view, path)));
   return hides ? QS_PROTECTED "its owner must stay able to read this, for the rules to be checked"
                : NULL;
+}
+
+/* ---- Links in a git folder, where the host's git writes in place ---- */
+
+static const char *check_symlink(qs_git_view *view, const char *path, const char *text) {
+  /* `git init` makes "tXXXXXX" to learn whether the disk has symlinks. */
+  const char *name = qs_path_name(path);
+  if (text && qs_equal(text, "testing") && name[0] == 't' && strlen(name) == 7) return NULL;
+  return settle(view, qs_git_folder_above(view, path) ? SYMLINK_RULE : NULL);
+}
+
+/* Objects never change, and clones share them. */
+static bool is_rewritten_by_git(qs_git_view *view, const char *path) {
+  const char *folder = qs_git_folder_above(view, path);
+  return folder && !strstr(path + strlen(folder), "/objects/");
+}
+
+static const char *check_other_name(qs_git_view *view, const char *from, const char *to) {
+  qs_git_view now = {.arena = view->arena};
+  bool crosses = is_rewritten_by_git(&now, from) != is_rewritten_by_git(view, to);
+  return settle(view, settle(&now, crosses ? HARD_LINK_RULE : NULL));
+}
+
+const char *qs_check_hard_link(qs_check *check, const char *from, const char *to) {
+  qs_git_view view = {.arena = &check->arena, .made = to};
+  return check->guard->policy->guard_git ? check_other_name(&view, from, to) : NULL;
+}
+
+/* For an entry that is at `source` now, and will be at `path`. */
+static const char *check_links(qs_git_view *view, const char *source, const char *path,
+                               mode_t type) {
+  char text[16] = "";
+  struct stat status;
+  if (S_ISLNK(type))
+    return check_symlink(view, path, readlink(source, text, sizeof text - 1) > 0 ? text : NULL);
+  if (!S_ISREG(type)) return NULL;
+  if (qs_stat_path(source, &status) != 0) return errno == ENOENT ? NULL : QS_UNSEEN_RULE;
+  return status.st_nlink > 1 ? check_other_name(view, source, path) : NULL;
 }
 
 /* ---- Files that are checked by their content ---- */
@@ -159,51 +143,63 @@ static bool read_checked(const char *path, qs_buffer *text, struct stat *status)
   return whole;
 }
 
-/* A new pointer makes its folder a work tree, where the repository's core.hooksPath then applies.
- */
+/* The repository's core.hooksPath applies in a new work tree too. */
 static const char *check_new_work_tree(qs_check *check, qs_git_view *view, qs_resolver *resolver,
-                                       const char *pointer, const char *own) {
-  const char *tree = qs_path_parent(view->arena, pointer);
+                                       const qs_git_edit *edit) {
   qs_git_places places = {0};
-  qs_git_add_repository(resolver, check->guard->policy->home, tree, own, &places);
-  for (size_t i = 0; i < places.loose_hooks.count; i++)
-    if (qs_git_view_has(view, tree, places.loose_hooks.items[i])) return QS_GIT_HOOK_RULE;
-  pthread_mutex_lock(&check->guard->mutex);
-  protect_places(check->guard, resolver, &places);
-  pthread_mutex_unlock(&check->guard->mutex);
-  return NULL;
+  qs_git_add_repository(resolver, check->guard->policy->home, edit->work_tree, edit->git_folder,
+                        &places);
+  for (size_t i = 0; i < places.loose_hooks.count; i++) {
+    const char *hooks = places.loose_hooks.items[i];
+    if (qs_git_view_has(view, edit->work_tree, hooks) ||
+        qs_git_view_has(view, edit->git_folder, hooks))
+      return QS_GIT_HOOK_RULE;
+  }
+  qs_strings_add(view->arena, &places.routes, edit->work_tree);
+  qs_strings_add(view->arena, &places.routes, edit->git_folder);
+  return qs_repositories_add(&check->guard->repositories, check->lock, resolver, &places)
+             ? NULL
+             : QS_PROTECTED "the disk is full, so other commands cannot be told of a work tree";
 }
 
-/* `replacing`: the file now at `path` has the role, so what it already holds may stay. */
+/* How a file with a role comes to its path. */
+typedef enum {
+  NEW,
+  REPLACING, /* the file now there has the role, so what it already holds may stay */
+  CARRIED    /* along with its work tree */
+} arrival;
+
 static const char *check_text(qs_check *check, qs_git_view *view, const char *path,
-                              qs_git_role role, bool replacing, const qs_buffer *text) {
+                              qs_git_role role, arrival how, const qs_buffer *text) {
   qs_resolver resolver = {.disk = &qs_real_disk, .arena = view->arena};
   qs_buffer before = {0};
+  qs_git_edit edit = {
+      .path = path, .role = role, .before = &before, .after = text, .carried = how == CARRIED};
   struct stat status;
-  const char *target = NULL, *rule = QS_GIT_SETTINGS_RULE;
-  if (text->length <= MOST_CHECKED_BYTES && (!replacing || read_checked(path, &before, &status)))
-    rule =
-        qs_git_content_refusal(&resolver, check->guard->policy, path, role, &before, text, &target);
+  const char *rule = QS_GIT_SETTINGS_RULE;
+  if (text->length <= MOST_CHECKED_BYTES &&
+      (how != REPLACING || read_checked(path, &before, &status)))
+    rule = qs_git_edit_refusal(view, &resolver, check->guard->policy, &edit);
   qs_buffer_free(&before);
-  if (!rule && target) rule = check_new_work_tree(check, view, &resolver, path, target);
+  if (!rule && edit.work_tree) rule = check_new_work_tree(check, view, &resolver, &edit);
   return settle(view, rule);
 }
 
 const char *qs_check_content(qs_check *check, const char *path, qs_git_role role,
                              const qs_buffer *text) {
   qs_git_view view = {.arena = &check->arena};
-  return check_text(check, &view, path, role, true, text);
+  return check_text(check, &view, path, role, REPLACING, text);
 }
 
 /* Checks the file now at `source` for its role at `path`, then puts a copy in its place: a command
  * may still hold the original open, or have another name for it. */
 static const char *take_over(qs_check *check, qs_git_view *view, const char *source,
-                             const char *path, qs_git_role role, bool replacing) {
+                             const char *path, qs_git_role role, arrival how) {
   qs_buffer text = {0};
   struct stat status = {0};
   const char *rule = QS_GIT_SETTINGS_RULE;
   if (read_checked(source, &text, &status) && status.st_mode & S_IRUSR)
-    rule = check_text(check, view, path, role, replacing, &text);
+    rule = check_text(check, view, path, role, how, &text);
   if (!rule) {
     int folder = qs_open_path(qs_path_parent(view->arena, source), O_PATH | O_DIRECTORY);
     if (!qs_replace_file(folder, qs_path_name(source), text.data, text.length, &status))
@@ -214,21 +210,34 @@ static const char *take_over(qs_check *check, qs_git_view *view, const char *sou
   return rule;
 }
 
+/* Whether `config` is that of the repository which the workspace is, or is in. */
+static bool is_main_config(qs_arena *arena, const qs_policy *policy, const char *config) {
+  const char *folder = qs_path_parent(arena, config);
+  if (qs_equal(folder, policy->linked_repository)) return true;
+  if (qs_equal_fold(qs_path_name(folder), ".git")) folder = qs_path_parent(arena, folder);
+  return qs_path_below(policy->workspace, folder, policy->ignore_case) != NULL;
+}
+
+/* A config that is gone starts nothing, and cannot be put back. So other repositories can be
+ * deleted whatever they hold, while the workspace's own keeps the user's settings. */
 const char *qs_check_remove(qs_check *check, const char *path, mode_t type) {
   qs_git_view view = {.arena = &check->arena};
   qs_git_role role;
   const char *rule = check_entry(check, &view, path, type, false, &role);
-  if (rule || role != QS_GIT_CONFIG) return rule;
-  return check_text(check, &view, path, role, true, &(qs_buffer){0});
+  if (rule || role != QS_GIT_CONFIG || !is_main_config(view.arena, check->guard->policy, path))
+    return rule;
+  return check_text(check, &view, path, role, REPLACING, &(qs_buffer){0});
 }
 
 /* ---- Trees ---- */
 
 static const char *check_arrival(qs_check *check, qs_git_view *view, const char *source,
-                                 const char *path, mode_t type, bool replacing) {
+                                 const char *path, mode_t type, arrival how) {
   qs_git_role role;
   const char *rule = check_entry(check, view, path, type, true, &role);
-  return rule || !role ? rule : take_over(check, view, source, path, role, replacing);
+  if (rule || !check->guard->policy->guard_git) return rule;
+  return role ? take_over(check, view, source, path, role, how)
+              : check_links(view, source, path, type);
 }
 
 typedef struct {
@@ -238,18 +247,31 @@ typedef struct {
   const char *rule;
 } tree_check;
 
+/* In a folder that is becoming a git folder: whether the entry needs a new look. */
+static bool gains_meaning(qs_git_view *view, const char *path, mode_t type) {
+  struct stat status;
+  qs_git_view now = {.arena = view->arena};
+  const char *leaving = view->from;
+  if (qs_path_within(path, view->made) || (leaving && qs_path_within(path, leaving))) return false;
+  return S_ISLNK(type) || qs_git_role_of(view, path) != qs_git_role_of(&now, path) || view->blind ||
+         (S_ISREG(type) && (qs_stat_path(path, &status) != 0 || status.st_nlink > 1));
+}
+
 static bool check_below(void *context, const char *source, mode_t type) {
   tree_check *tree = context;
   /* An arena for each entry, so that a large tree takes no more memory than a small one. */
-  qs_check one = {.guard = tree->check->guard};
+  qs_check one = {.guard = tree->check->guard, .lock = tree->check->lock};
+  const qs_policy *policy = one.guard->policy;
   qs_git_view view = {&one.arena, tree->view->made, tree->view->from, false};
   const char *path = qs_path_join(&one.arena, tree->to, qs_path_below(source, tree->from, false));
   const char *culprit = source, *rule = NULL;
   bool moves = tree->from != tree->to;
   if (moves) rule = qs_check_remove(&one, source, type);
-  if (!rule) {
+  if (!rule && (moves || gains_meaning(&view, path, type))) {
     culprit = path;
-    rule = check_arrival(&one, &view, source, path, type, false);
+    bool carried = moves && strstr(source + strlen(tree->from), "/.git/") &&
+                   (qs_in_project(policy, source) || !qs_in_project(policy, path));
+    rule = check_arrival(&one, &view, source, path, type, carried ? CARRIED : NEW);
   }
   if (rule) {
     tree->rule = qs_arena_copy(&tree->check->arena, rule);
@@ -267,29 +289,22 @@ static const char *check_tree(qs_check *check, qs_git_view *view, const char *fr
   return qs_walk_tree(from, check_below, &tree) ? NULL : tree.rule ? tree.rule : QS_UNSEEN_RULE;
 }
 
-/* If the new entry completes the shape of a git folder, what lies beside it gains a role. */
+/* If the new entry completes the shape of a git folder, all that is in it gains a meaning. */
 static const char *check_neighbours(qs_check *check, qs_git_view *view) {
-  static const char *const names[] = {"config", "config.worktree", "commondir", "hooks"};
   if (!check->guard->policy->guard_git || !qs_git_name_matters(qs_path_name(view->made)))
     return NULL;
   qs_git_view now = {.arena = view->arena};
-  const char *folder = qs_path_parent(view->arena, view->made), *rule = NULL;
+  const char *folder = qs_path_parent(view->arena, view->made);
   if (qs_is_git_folder(&now, folder) || !qs_is_git_folder(view, folder))
     return settle(view, settle(&now, NULL));
-  for (size_t i = 0; !rule && i < QS_COUNT(names); i++) {
-    struct stat status;
-    const char *path = qs_path_join(view->arena, folder, names[i]);
-    if (qs_equal(path, view->made) || qs_stat_path(path, &status) != 0) continue;
-    rule = check_arrival(check, view, path, path, status.st_mode, false);
-    if (!rule && qs_equal(names[i], "hooks") && S_ISDIR(status.st_mode))
-      rule = check_tree(check, view, path, path);
-  }
-  return settle(view, rule);
+  return settle(view, check_tree(check, view, folder, folder));
 }
 
 const char *qs_check_create(qs_check *check, const char *path, mode_t type, qs_git_role *role) {
   qs_git_view view = {.arena = &check->arena, .made = path};
   const char *rule = check_entry(check, &view, path, type, true, role);
+  if (!rule && S_ISLNK(type) && check->guard->policy->guard_git)
+    rule = check_symlink(&view, path, check->link_text);
   return rule ? rule : check_neighbours(check, &view);
 }
 
@@ -301,7 +316,7 @@ const char *qs_check_move(qs_check *check, const char *from, const char *to, mod
     return rule;
   }
   bool replacing = check->guard->policy->guard_git && qs_git_role_of(&now, to);
-  rule = check_arrival(check, &view, from, to, type, replacing);
+  rule = check_arrival(check, &view, from, to, type, replacing ? REPLACING : NEW);
   if (!rule && S_ISDIR(type)) rule = check_tree(check, &view, from, to);
   return rule ? rule : check_neighbours(check, &view);
 }

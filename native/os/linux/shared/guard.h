@@ -6,28 +6,22 @@
 #ifndef QS_LINUX_GUARD_H
 #define QS_LINUX_GUARD_H
 
-#include <pthread.h>
-
-#include "base/table.h"
 #include "os/linux/shared/git_guard.h"
 #include "os/linux/shared/place.h"
-
-#define QS_UNSEEN_RULE                                                                             \
-  QS_PROTECTED "a folder on the way cannot be searched, so this cannot be checked"
+#include "os/linux/shared/repositories.h"
 
 typedef struct {
   const qs_policy *policy;
-  pthread_mutex_t mutex; /* over the rest */
-  qs_arena arena;
-  qs_table searched; /* folders in which a repository has been looked for */
-  qs_policy found;   /* the places that those repositories trust */
+  qs_repositories repositories;
 } qs_guard;
 
 /* One change being checked. Start it zeroed but for `guard`; free `arena` afterwards. */
 typedef struct {
   qs_guard *guard;
+  qs_tree_lock *lock; /* once it is held */
   qs_arena arena;
-  const char *culprit; /* the path that a refusal is about, where it is not the one asked about */
+  const char *link_text; /* of a symlink that is to be made */
+  const char *culprit;   /* the path that a refusal is about, where it is not the one asked about */
   /* Told of each entry below a moved folder. */
   void (*moved)(void *context, const char *from, const char *to);
   void *context;
@@ -51,6 +45,9 @@ const char *qs_check_hiding(qs_check *check, const char *path, bool folder);
 /* Making an entry of `type` (S_IFREG and so on). With a role, the content must be checked. */
 const char *qs_check_create(qs_check *check, const char *path, mode_t type, qs_git_role *role);
 const char *qs_check_remove(qs_check *check, const char *path, mode_t type);
+
+/* Giving the file at `from` the further name `to`. Both need their own check as well. */
+const char *qs_check_hard_link(qs_check *check, const char *from, const char *to);
 
 /* Moving an entry, and all below it, to `to`. Needs the exclusive lock. */
 const char *qs_check_move(qs_check *check, const char *from, const char *to, mode_t type);

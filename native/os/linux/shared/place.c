@@ -259,9 +259,24 @@ int qs_place_open(qs_place *place) {
   return -errno;
 }
 
+/* protected_symlinks: the kernel follows no stranger's link in a folder such as /tmp. It is asked
+ * itself, since in a user namespace all strangers have one number. */
+static bool is_barred_link(const qs_place *place) {
+  struct stat folder, after;
+  if (fstat(place->folder, &folder) != 0 || !(folder.st_mode & S_ISVTX) ||
+      !(folder.st_mode & S_IWOTH))
+    return false;
+  if (fstatat(place->folder, place->name, &after, 0) != 0 && errno == EACCES) return true;
+  /* A stranger may have shown the kernel something else meanwhile. */
+  return place->status.st_uid != geteuid() &&
+         (fstat(place->object, &after) != 0 ||
+          memcmp(&after.st_ctim, &place->status.st_ctim, sizeof after.st_ctim) != 0);
+}
+
 int qs_place_follow(qs_place *place) {
   char target[PATH_MAX];
   int file, result = read_link(place, place->name, target, &file);
+  if (result == 0 && file < 0 && is_barred_link(place)) result = -EACCES;
   if (result == -ENOTDIR || (result == -ENOENT && !is_on_proc(place->folder))) {
     qs_close(&place->object); /* it is a symlink no longer: have the caller look again */
     return 0;

@@ -1,0 +1,128 @@
+#include "os/linux/shared/git_content.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "policy/git_config.h"
+#include "policy/path.h"
+
+bool qs_in_project(const qs_policy *policy, const char *path) {
+  return qs_path_within(path, policy->workspace) ||
+         (policy->linked_repository[0] && qs_path_within(path, policy->linked_repository));
+}
+
+/* The path that `value` names from the folder of the file `path`, if it stays in the project, and
+ * passes no symlink and no folder but those above the two. */
+static const char *plain_target(qs_git_view *view, qs_resolver *resolver, const qs_policy *policy,
+                                const char *path, const char *value) {
+  qs_arena *arena = resolver->arena;
+  const char *names = value;
+  while (qs_starts_with(names, "../")) names += strlen("../");
+  if (value[0] == '~' || strstr(names, "/../") || qs_ends_with(names, "/..")) return NULL;
+  if (value[0] != '/') value = qs_path_join(arena, qs_path_parent(arena, path), value);
+  qs_resolved target = qs_resolve(resolver, value);
+  qs_git_view_has(view, target.path, "HEAD"); /* goes blind if a closed folder could hide a link */
+  if (target.links.count > 0) return NULL;
+  if (qs_in_project(policy, target.path)) return target.path;
+  bool both_outside = !qs_in_project(policy, path);
+  return both_outside && qs_folder_verdict(policy, target.path, true).allowed ? target.path : NULL;
+}
+
+/* ---- Config files ---- */
+
+/* Another work tree would have the host's git write there, and look there for a hooksPath. Only a
+ * submodule has one, inside its superproject's. */
+static bool may_set_work_tree(qs_git_view *view, qs_resolver *resolver, const qs_policy *policy,
+                              qs_git_edit *edit, const char *value) {
+  const char *top = qs_git_folder_above(view, edit->path);
+  const char *rest = top ? qs_path_below(edit->path, top, false) : "";
+  bool of_worktree = qs_starts_with(rest, "worktrees/") && strstr(rest, "/modules/");
+  if (!top || (!of_worktree && !qs_starts_with(rest, "modules/"))) return false;
+  if (!value) return true;
+  const char *tree = plain_target(view, resolver, policy, edit->path, value);
+  const char *below = tree ? qs_path_below(tree, qs_path_parent(view->arena, top), false) : NULL;
+  if (!tree || (!of_worktree && !(below && below[0])) || qs_is_git_folder(view, tree) ||
+      qs_git_folder_above(view, qs_path_join(view->arena, tree, "any")))
+    return false;
+  edit->work_tree = tree;
+  edit->git_folder = qs_path_parent(view->arena, edit->path);
+  return true;
+}
+
+/* The first key that names a place which is protected where the repository is now. */
+static const char *key_with_place(const qs_git_config *config) {
+  for (size_t i = 0; i < config->count; i++) {
+    const char *key = config->items[i].key;
+    if (qs_equal(key, "core.hookspath") || qs_starts_with(key, "include")) return key;
+  }
+  return NULL;
+}
+
+static const char *config_refusal(qs_git_view *view, qs_resolver *resolver, const qs_policy *policy,
+                                  qs_git_edit *edit) {
+  qs_arena *arena = resolver->arena;
+  const qs_buffer *before = edit->before, *after = edit->after;
+  qs_git_config was = {0}, now = {0};
+  if (before->length) qs_git_config_parse(arena, before->data, before->length, &was);
+  if (after->length && !qs_git_config_parse(arena, after->data, after->length, &now))
+    return QS_GIT_RULE("this is not a well-formed git config");
+  const qs_strings *harmless = qs_in_project(policy, edit->path)
+                                   ? &policy->harmless_git_keys
+                                   : &policy->harmless_git_keys_elsewhere;
+  const char *key =
+      edit->carried ? key_with_place(&now) : qs_git_config_unsafe_change(&was, &now, harmless);
+  const char *old_tree = qs_git_config_get(&was, "core.worktree");
+  const char *tree = qs_git_config_get(&now, "core.worktree");
+  if (!key && (tree && old_tree ? !qs_equal(tree, old_tree) : tree != old_tree) &&
+      !may_set_work_tree(view, resolver, policy, edit, tree))
+    key = "core.worktree";
+  if (!key) return NULL;
+  if (qs_equal(key, "core.hookspath"))
+    return QS_GIT_RULE("core.hooksPath names hooks that git would run outside the sandbox");
+  return qs_arena_format(arena, QS_GIT_RULE("git's %.100s is not known to be harmless"), key);
+}
+
+/* ---- Pointers ---- */
+
+/* Whether a pointer in `tree` may lead to `target`. A later command must not be able to put a
+ * symlink on the way unnoticed, and it finds only the pointers above the place where it writes.
+ * git writes the pointer first, so a target inside a git folder need not exist yet. */
+static bool is_fit_target(qs_git_view *view, const qs_policy *policy, const char *tree,
+                          const char *target) {
+  const char *top = qs_git_folder_above(view, qs_path_join(view->arena, target, "HEAD"));
+  const char *rest = top ? qs_path_below(target, top, false) : NULL;
+  bool of_worktree = rest && qs_starts_with(rest, "worktrees/");
+  if (!rest || (rest[0] && !of_worktree && !qs_starts_with(rest, "modules/"))) return false;
+  if (qs_path_within(target, tree)) return qs_git_view_has(view, top, "HEAD");
+  if (policy->linked_repository[0] && qs_path_within(target, policy->linked_repository))
+    return true;
+  if (qs_equal(qs_path_name(top), ".git") && qs_path_within(tree, qs_path_parent(view->arena, top)))
+    return true;
+  /* What `git worktree add` makes beside a repository. */
+  return of_worktree && qs_git_view_has(view, top, "objects");
+}
+
+/* The content without its line end, or NULL unless it is one line of text. */
+static const char *single_line(qs_arena *arena, const qs_buffer *text) {
+  size_t length = strcspn(text->data, "\r\n");
+  if (length + strspn(text->data + length, "\r\n") != text->length) return NULL;
+  return qs_arena_slice(arena, text->data, length);
+}
+
+const char *qs_git_edit_refusal(qs_git_view *view, qs_resolver *resolver, const qs_policy *policy,
+                                qs_git_edit *edit) {
+  static const char prefix[] = "gitdir: ";
+  if (edit->role == QS_GIT_CONFIG) return config_refusal(view, resolver, policy, edit);
+  if (edit->after->length == 0 || qs_buffer_equal(edit->before, edit->after)) return NULL;
+  const char *line = single_line(view->arena, edit->after);
+  if (!line || qs_git_location_refusal(view->arena, edit->path, edit->role))
+    return QS_GIT_ELSEWHERE_RULE;
+  if (edit->role == QS_GIT_COMMONDIR) return qs_equal(line, "../..") ? NULL : QS_GIT_ELSEWHERE_RULE;
+  if (!qs_starts_with(line, prefix)) return QS_GIT_ELSEWHERE_RULE;
+  const char *tree = qs_path_parent(view->arena, edit->path);
+  const char *target = plain_target(view, resolver, policy, edit->path, line + strlen(prefix));
+  if (!target || !is_fit_target(view, policy, tree, target)) return QS_GIT_ELSEWHERE_RULE;
+  edit->work_tree = tree;
+  edit->git_folder = target;
+  return NULL;
+}

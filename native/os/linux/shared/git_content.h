@@ -1,0 +1,24 @@
+/* What git's config files and pointers may hold. */
+#ifndef QS_LINUX_GIT_CONTENT_H
+#define QS_LINUX_GIT_CONTENT_H
+
+#include "os/linux/shared/git_guard.h"
+
+typedef struct {
+  const char *path;
+  qs_git_role role;
+  const qs_buffer *before, *after;
+  bool carried; /* it comes along with its work tree, and `before` does not count */
+
+  /* Results: the work tree that the change gives to a git folder, or NULL. */
+  const char *work_tree, *git_folder;
+} qs_git_edit;
+
+/* NULL if the edit may happen, else the rule. */
+const char *qs_git_edit_refusal(qs_git_view *view, qs_resolver *resolver, const qs_policy *policy,
+                                qs_git_edit *edit);
+
+/* Whether `path` is in the workspace, or in the repository that it is a worktree of. */
+bool qs_in_project(const qs_policy *policy, const char *path);
+
+#endif
