@@ -33,6 +33,20 @@
       'cflags': ['-w'],
     },
     {
+      'target_name': 'sqlite',
+      'type': 'static_library',
+      'sources': ['deps/sqlite/sqlite3.c'],
+      # -O2 takes many times as long to compile, and the store waits for the disk, not the CPU.
+      'cflags!': ['-O2'],
+      'cflags': ['-Og', '-w'],
+      'defines': [
+        'SQLITE_DEFAULT_FILE_PERMISSIONS=0600', 'SQLITE_THREADSAFE=2', 'SQLITE_TEMP_STORE=3',
+        'SQLITE_DEFAULT_MEMSTATUS=0', 'SQLITE_DQS=0', 'SQLITE_TRUSTED_SCHEMA=0',
+        'SQLITE_OMIT_DEPRECATED', 'SQLITE_OMIT_JSON', 'SQLITE_OMIT_LOAD_EXTENSION',
+        'SQLITE_OMIT_SHARED_CACHE',
+      ],
+    },
+    {
       'target_name': 'common',
       'type': 'static_library',
       'sources': ['<!@(<(query) sources common)'],
@@ -41,7 +55,8 @@
     {
       'target_name': 'qiming_sandbox',
       'sources': ['<!@(<(query) sources addon)'],
-      'dependencies': ['common'],
+      'dependencies': ['common', 'sqlite'],
+      'cflags': ['-isystem../deps/sqlite'],
       'include_dirs': ['<!(node -p "require(\'node-addon-api\').include_dir")'],
       'defines': ['NAPI_VERSION=8', 'NAPI_DISABLE_CPP_EXCEPTIONS'],
       # cJSON.c overrides -fvisibility with a pragma.

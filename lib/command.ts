@@ -1,13 +1,20 @@
 import { StringDecoder } from 'node:string_decoder';
 import type { BackendSession, CommandControl, CommandEvents, Failure } from './backends/backend.js';
-import type { CommandRequest } from './binding.js';
+import type { CommandRequest, Question } from './binding.js';
 import { AbortError, messageOf, SandboxError, SandboxErrorCode, toSandboxError } from './errors.js';
 import type { CheckedCommand } from './options.js';
 import type { ExecuteResult, OutputStream } from './types.js';
 
 /** Follows a command for `spawn`. Its methods must not throw. */
-export interface CommandObserver extends Omit<CommandEvents, 'ended'> {
+export interface CommandObserver extends Omit<CommandEvents, 'asked' | 'ended'> {
   ended(result: ExecuteResult | undefined): void;
+}
+
+/** Follows a command for its instance. Its methods must not throw. */
+export interface CommandWatcher {
+  asked(question: Question): void;
+  /** Comes once, before the caller hears of the result. `error` is what the call rejects with. */
+  ended(result: ExecuteResult | undefined, error: unknown): void;
 }
 
 /** One command, from the call that asked for it to its result. It may have to wait to start. */
@@ -17,7 +24,7 @@ export class Command implements CommandEvents {
   #reject!: (error: unknown) => void;
   readonly #observer: CommandObserver | undefined;
   #call: CheckedCommand | undefined;
-  #onEnd: (() => void) | undefined;
+  #watcher: CommandWatcher | undefined;
   #control: CommandControl | undefined;
   #waiting: ((control: CommandControl) => void)[] = [];
   #decoders: Record<OutputStream, StringDecoder> | undefined;
@@ -32,10 +39,10 @@ export class Command implements CommandEvents {
     });
   }
 
-  /** Takes on the call's `signal` and `onOutput`. `onEnd` runs once, just before the result. */
-  prepare(call: CheckedCommand, onEnd: () => void): void {
+  /** Takes on the call's `signal` and `onOutput`. */
+  prepare(call: CheckedCommand, watcher: CommandWatcher): void {
     this.#call = call;
-    this.#onEnd = onEnd;
+    this.#watcher = watcher;
     call.signal?.addEventListener('abort', this.#abort);
     if (call.onOutput)
       this.#decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
@@ -58,9 +65,7 @@ export class Command implements CommandEvents {
 
   /** Rejects a command that was not started. */
   fail(error: unknown): void {
-    if (this.#ended) return;
-    this.#reject(error);
-    this.#finish(undefined);
+    if (!this.#ended) this.#finish(undefined, error);
   }
 
   started(): void {
@@ -76,32 +81,37 @@ export class Command implements CommandEvents {
     this.#observer?.written();
   }
 
+  asked(question: Question): void {
+    this.#watcher?.asked(question);
+  }
+
   ended(failure: Failure | undefined, result: ExecuteResult | undefined): void {
     if (this.#decoders) {
       this.#report(this.#decoders.stdout.end(), 'stdout');
       this.#report(this.#decoders.stderr.end(), 'stderr');
     }
+    this.#finish(result, this.#errorFor(failure, result));
+  }
+
+  #errorFor(failure: Failure | undefined, result: ExecuteResult | undefined): Error | undefined {
     if (this.#handlerFailure) {
       const { cause } = this.#handlerFailure;
       const message = `onOutput threw, so the command was ended: ${messageOf(cause)}`;
-      this.#reject(new SandboxError(SandboxErrorCode.EXECUTION_FAILED, message, { cause, result }));
-    } else if (failure?.code === 'ABORT_ERR') {
-      this.#reject(new AbortError(this.#call?.signal?.reason, result));
-    } else if (failure) {
-      this.#reject(toSandboxError(failure, result));
-    } else {
-      this.#resolve(result as ExecuteResult);
+      return new SandboxError(SandboxErrorCode.EXECUTION_FAILED, message, { cause, result });
     }
-    this.#finish(result);
+    if (failure?.code === 'ABORT_ERR') return new AbortError(this.#call?.signal?.reason, result);
+    return failure && toSandboxError(failure, result);
   }
 
-  #finish(result: ExecuteResult | undefined): void {
+  #finish(result: ExecuteResult | undefined, error: unknown): void {
+    if (result !== undefined && error === undefined) this.#resolve(result);
+    else this.#reject(error);
     this.#ended = true;
     this.#waiting.length = 0;
     this.#call?.signal?.removeEventListener('abort', this.#abort);
-    this.#onEnd?.();
+    this.#watcher?.ended(result, error);
     // It leads to the instance, which a process that the caller keeps must not keep alive.
-    this.#onEnd = undefined;
+    this.#watcher = undefined;
     this.#observer?.ended(result);
   }
 

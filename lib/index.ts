@@ -1,5 +1,6 @@
 export { DEFAULT_CONFIG } from './defaults.js';
 export { type AbortError, SandboxError, SandboxErrorCode } from './errors.js';
 export { QimingSandbox } from './sandbox.js';
+export { SandboxConfigManager } from './settings/manager.js';
 export type * from './settings-types.js';
 export type * from './types.js';

@@ -3,7 +3,9 @@
  * decides what they mean and whether they are valid.
  */
 import { constants } from 'node:buffer';
-import { invalid, SandboxError, SandboxErrorCode } from './errors.js';
+import { invalid } from './errors.js';
+import { type SandboxConfigManager, sourceOf } from './settings/manager.js';
+import type { AskHandler } from './settings-types.js';
 import type { RunOptions, TerminalSize } from './types.js';
 import {
   checkBoolean,
@@ -22,6 +24,8 @@ import {
 const MAX_COMMAND_BYTES = 8 << 20;
 const DEFAULT_MAX_OUTPUT_BYTES = 16 << 20;
 const MAX_TERMINAL_CELLS = 65535;
+const DEFAULT_ASK_SECONDS = 120;
+const MAX_ASK_SECONDS = 1_000_000;
 
 /** `null` removes a variable. */
 export type EnvChanges = Record<string, string | null>;
@@ -31,14 +35,33 @@ export function checkConfig(config: unknown): object {
 }
 
 export function checkSandboxOptions(options: unknown) {
-  const given = checkObject('options', options, ['config', 'backend', 'helperPath']);
+  const known = ['config', 'settings', 'backend', 'onAsk', 'askTimeout', 'helperPath'];
+  const given = checkObject('options', options, known);
   if (given.backend !== undefined && given.backend !== 'native') {
     throw invalid('backend', 'must be "native", the only back end there is.');
   }
   return {
     config: checkConfig(given.config),
     helperPath: optional('helperPath', given.helperPath, checkPath),
+    settings: optional('settings', given.settings, checkManager),
+    onAsk: optional('onAsk', given.onAsk, checkAskHandler),
+    askTimeout: optional('askTimeout', given.askTimeout, checkAskTimeout) ?? DEFAULT_ASK_SECONDS,
   };
+}
+
+function checkManager(place: string, value: unknown): SandboxConfigManager {
+  if (sourceOf(value) === undefined) throw wrongType(place, 'a SandboxConfigManager', value);
+  return value as SandboxConfigManager;
+}
+
+export function checkAskHandler(place: string, value: unknown): AskHandler {
+  if (typeof value !== 'function') throw wrongType(place, 'a function', value);
+  return value as AskHandler;
+}
+
+function checkAskTimeout(place: string, value: unknown): number {
+  if (typeof value === 'number' && value > 0 && value <= MAX_ASK_SECONDS) return value;
+  throw wrongType(place, `a number of seconds above 0, up to ${MAX_ASK_SECONDS}`, value);
 }
 
 export type CheckedSession = ReturnType<typeof checkSessionOptions>;
@@ -84,14 +107,9 @@ export function checkCommandCall(
   if (shell !== undefined && Array.isArray(command)) {
     throw invalid('shell', 'an array runs with no shell. Give the command as a string.');
   }
-  if (optional('sandbox', sandbox, checkBoolean) === false) {
-    throw new SandboxError(
-      SandboxErrorCode.PERMISSION_DENIED,
-      'sandbox: false is refused, since this instance always sandboxes. Use grant to allow more.',
-      { field: 'sandbox' },
-    );
-  }
   return {
+    spawned: method === 'spawn',
+    sandbox: optional('sandbox', sandbox, checkBoolean),
     command: checkCommand(command),
     cwd: checkPath('cwd', cwd),
     config: checkConfig(config),

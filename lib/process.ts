@@ -2,23 +2,11 @@
 import { EventEmitter } from 'node:events';
 import { Readable, Writable } from 'node:stream';
 import { Command } from './command.js';
-import { invalid, messageOf } from './errors.js';
+import { invalid } from './errors.js';
+import { guardListeners } from './listeners.js';
 import { type CheckedCommand, checkTerminalSize } from './options.js';
 import { signalNumber } from './signals.js';
 import type { ExecuteResult, OutputStream, SandboxProcess } from './types.js';
-
-/** Turns what a listener throws into a process warning, so that it cannot end the host. */
-function guardListeners(emitter: EventEmitter): void {
-  const emit = emitter.emit.bind(emitter);
-  emitter.emit = (event, ...args) => {
-    try {
-      return emit(event, ...args);
-    } catch (error) {
-      process.emitWarning(`'${String(event)}' of a sandboxed command threw: ${messageOf(error)}`);
-      return true;
-    }
-  };
-}
 
 class CommandOutput extends Readable {
   readonly #command: Command;
@@ -112,7 +100,9 @@ export class SpawnedProcess extends EventEmitter implements SandboxProcess {
     this.stdin = new CommandInput(this.#command);
     this.stdout = new CommandOutput(this.#command, 'stdout');
     this.stderr = new CommandOutput(this.#command, 'stderr');
-    for (const emitter of [this, this.stdin, this.stdout, this.stderr]) guardListeners(emitter);
+    for (const emitter of [this, this.stdin, this.stdout, this.stderr]) {
+      guardListeners(emitter, 'a sandboxed command');
+    }
     this.result = this.#command.result;
     this.result.catch(() => {});
     this.#call = launch(this.#command);

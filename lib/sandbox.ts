@@ -1,12 +1,17 @@
+import { EventEmitter } from 'node:events';
+import { QuestionQueue } from './ask/queue.js';
 import type { Backend, CallAnswer } from './backends/backend.js';
 import { loadNativeBackend } from './backends/native-loader.js';
-import type { Call, CallRequest, CommandRequest } from './binding.js';
+import type { Call, CallRequest, PolicyRequest } from './binding.js';
 import { Command } from './command.js';
 import { AbortError, invalid, SandboxError, SandboxErrorCode } from './errors.js';
 import { absolutePath, hostEnv } from './host.js';
+import { Launch } from './launch.js';
+import { guardListeners } from './listeners.js';
 import {
   type CheckedCommand,
   type CheckedSession,
+  checkAskHandler,
   checkCommandCall,
   checkConfig,
   checkExplainOptions,
@@ -14,8 +19,11 @@ import {
   checkSessionOptions,
 } from './options.js';
 import { SpawnedProcess } from './process.js';
+import { withSettings } from './rules.js';
 import { DEFAULT_SESSION_ID, Session } from './session.js';
 import { SessionTable } from './session-table.js';
+import { type SandboxConfigManager, type SettingsSource, sourceOf } from './settings/manager.js';
+import type { AskHandler, ViolationEvent } from './settings-types.js';
 import { Staged } from './staged.js';
 import type {
   ExecuteResult,
@@ -35,9 +43,15 @@ const MAX_PORT = 65535;
 
 const collected = new FinalizationRegistry<SessionTable>((sessions) => sessions.abandon());
 
-/** Runs commands confined by a policy. Options stack: defaults, instance, session, call. */
-export class QimingSandbox {
+/**
+ * Runs commands confined by a policy. Options stack: defaults, stored settings, instance, session,
+ * call. It emits `violation` for each one of a command, when that command has ended.
+ */
+export class QimingSandbox extends EventEmitter<{ violation: [violation: ViolationEvent] }> {
   readonly #helperPath: string | undefined;
+  readonly #settings: SandboxConfigManager | undefined;
+  readonly #source: SettingsSource | undefined;
+  readonly #questions: QuestionQueue;
   readonly #constructorConfig: object;
   /** The constructor's config, then that of the last `initialize`. */
   readonly #layers: Staged<object[]>;
@@ -45,11 +59,35 @@ export class QimingSandbox {
   #loadedBackend: Backend | undefined;
 
   constructor(options: SandboxOptions = {}) {
-    const { config, helperPath } = checkSandboxOptions(options);
+    super();
+    const { config, helperPath, settings, onAsk, askTimeout } = checkSandboxOptions(options);
     this.#helperPath = helperPath;
+    this.#settings = settings;
+    this.#source = sourceOf(settings);
+    this.#questions = new QuestionQueue(onAsk, askTimeout);
     this.#constructorConfig = config;
     this.#layers = new Staged([config]);
+    guardListeners(this, 'the sandbox');
     collected.register(this, this.#sessions);
+  }
+
+  /** As given to the constructor. */
+  get settings(): SandboxConfigManager | undefined {
+    return this.#settings;
+  }
+
+  /** As given to the constructor, made absolute. */
+  get helperPath(): string | undefined {
+    return this.#helperPath;
+  }
+
+  get onAsk(): AskHandler | undefined {
+    return this.#questions.handler;
+  }
+
+  /** A command that started while there was no handler asks nothing. */
+  set onAsk(handler: AskHandler | undefined) {
+    this.#questions.handler = optional('onAsk', handler, checkAskHandler);
   }
 
   /** Optional. Lays `config` over the constructor's, and checks that this host can enforce it. */
@@ -63,7 +101,7 @@ export class QimingSandbox {
     const session = this.#sessions.get(id) ?? this.#addSession(id);
     this.#sessions.hold();
     try {
-      await session.options.propose(this.#warm(session, options));
+      await session.options.propose(this.#warm(id, session, options));
     } catch (error) {
       const unused = session.workspace === undefined && session.options.latest === undefined;
       if (unused && this.#sessions.get(id) === session) await this.#sessions.close(id);
@@ -155,8 +193,7 @@ export class QimingSandbox {
       path: checkName('path', path),
       workspace: checkPath('workspace', workspace),
       grant: own.grant,
-      hostEnv: hostEnv(),
-      layers: [...(await this.#layers.latest), own.config],
+      ...this.#rules([...(await this.#layers.latest), own.config]),
     });
     return value as Explanation;
   }
@@ -167,7 +204,15 @@ export class QimingSandbox {
   }
 
   getStatus(): SandboxStatus {
-    return { enabled: true, mode: 'all', platform: process.platform, ...this.#backend.status() };
+    const { notes, ...host } = this.#backend.status();
+    const settings = this.#source?.store.current();
+    return {
+      enabled: this.#settings?.isEnabled() ?? true,
+      mode: settings?.mode ?? 'all',
+      platform: process.platform,
+      ...host,
+      notes: [...notes, ...(this.#settings?.notes ?? [])],
+    };
   }
 
   /** Ends one session or all, with their commands and folders. The instance stays usable. */
@@ -190,16 +235,32 @@ export class QimingSandbox {
         ? await this.#layers.latest
         : [this.#constructorConfig, checkConfig(config)];
     const workspace = absolutePath('.');
-    await this.#callOutsideSessions({ call: 'check', workspace, layers, hostEnv: hostEnv() });
+    await this.#callOutsideSessions({ call: 'check', workspace, ...this.#rules(layers) }).catch(
+      (error) => this.#unlessLeftOut(undefined, error),
+    );
     return layers;
   }
 
-  async #warm(session: Session, options: unknown): Promise<CheckedSession> {
+  async #warm(id: string, session: Session, options: unknown): Promise<CheckedSession> {
     const checked = checkSessionOptions(options);
     const { workspace, config, env } = checked;
     const layers = [...(await this.#layers.latest), config];
-    await session.backend.call({ call: 'warm', workspace, layers, env, hostEnv: hostEnv() });
+    const call = this.#settings?.isEnabled(id) === false ? 'check' : 'warm';
+    await session.backend
+      .call({ call, workspace, env, ...this.#rules(layers) })
+      .catch((error) => this.#unlessLeftOut(id, error));
     return checked;
+  }
+
+  /** Throws `error`, unless it is the lack of a sandbox that this session does not use. */
+  #unlessLeftOut(sessionId: string | undefined, error: SandboxError): void {
+    const leftOut = this.#settings?.isEnabled(sessionId) === false;
+    if (!leftOut || error.code !== SandboxErrorCode.SANDBOX_UNAVAILABLE) throw error;
+  }
+
+  #rules(layers: object[]): Pick<PolicyRequest, 'layers' | 'protect' | 'hostEnv'> {
+    this.#source?.store.current();
+    return { ...withSettings(this.#source, layers), hostEnv: hostEnv() };
   }
 
   async #callOutsideSessions(request: CallRequest): Promise<CallAnswer> {
@@ -223,7 +284,7 @@ export class QimingSandbox {
       const [instance, options] = await Promise.all([this.#layers.latest, session.options.latest]);
       const workspace = options?.workspace ?? (session.firstWorkspace as string);
       const layers = options ? [...instance, options.config] : instance;
-      const request = { ...call, workspace, layers, env: options?.env, hostEnv: hostEnv() };
+      const request = { ...call, workspace, env: options?.env, ...this.#rules(layers) };
       return await session.backend.call(request, content);
     } finally {
       this.#sessions.release();
@@ -239,21 +300,26 @@ export class QimingSandbox {
       const session = this.#sessions.get(id) ?? this.#addSession(id, call.workspace ?? call.cwd);
       session.running++;
       this.#sessions.hold();
-      run.prepare(call, () => {
-        session.running--;
-        this.#sessions.release();
-      });
+      const context = {
+        source: this.#source,
+        questions: this.#questions,
+        onViolation: (violation: ViolationEvent) => this.emit('violation', violation),
+        onEnd: () => {
+          session.running--;
+          this.#sessions.release();
+        },
+      };
+      const launch = new Launch(context, run, call, session);
+      run.prepare(call, launch);
 
-      const start = (instance: object[], options: CheckedSession | undefined) =>
-        run.start(session.backend, commandRequest(args[0] === 'spawn', call, instance, options));
       const instance = this.#layers.latest;
       const options = session.options.latest;
       if (instance instanceof Promise || options instanceof Promise) {
         Promise.all([instance, options])
-          .then((rules) => start(...rules))
+          .then((rules) => launch.begin(...rules))
           .catch((error) => run.fail(error));
       } else {
-        start(instance, options);
+        launch.begin(instance, options);
       }
       return call;
     } catch (error) {
@@ -261,28 +327,4 @@ export class QimingSandbox {
       return undefined;
     }
   }
-}
-
-function commandRequest(
-  spawned: boolean,
-  call: CheckedCommand,
-  instance: object[],
-  session: CheckedSession | undefined,
-): CommandRequest {
-  return {
-    command: call.command,
-    cwd: call.cwd,
-    workspace: call.workspace ?? session?.workspace ?? call.cwd,
-    layers: session ? [...instance, session.config, call.config] : [...instance, call.config],
-    grant: call.grant,
-    hostEnv: hostEnv(),
-    env: session?.env ? { ...session.env, ...call.env } : call.env,
-    shell: call.shell,
-    pty: call.pty,
-    maxOutputBytes: call.maxOutputBytes,
-    reportReads: call.reportReads,
-    stream: spawned || call.onOutput !== undefined,
-    input: spawned || call.stdin !== undefined,
-    ownTimeoutOnly: spawned,
-  };
 }

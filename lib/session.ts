@@ -1,3 +1,4 @@
+import { Consents } from './ask/consents.js';
 import type { BackendSession } from './backends/backend.js';
 import { SandboxError, SandboxErrorCode } from './errors.js';
 import type { CheckedSession } from './options.js';
@@ -11,7 +12,9 @@ export class Session {
   readonly options = new Staged<CheckedSession | undefined>(undefined);
   /** The workspace of the command that opened the session, if one did. */
   readonly firstWorkspace: string | undefined;
+  readonly consents = new Consents();
   running = 0;
+  readonly #closeListeners = new Set<() => void>();
   readonly #backend: BackendSession;
   #closed = false;
 
@@ -34,8 +37,16 @@ export class Session {
     );
   }
 
+  /** For a command that the back end does not know yet. Returns the function that undoes it. */
+  onClose(listener: () => void): () => void {
+    if (this.#closed) queueMicrotask(listener);
+    this.#closeListeners.add(listener);
+    return () => this.#closeListeners.delete(listener);
+  }
+
   close(): Promise<void> {
     this.#closed = true;
+    for (const listener of this.#closeListeners) listener();
     return this.#backend.close();
   }
 }

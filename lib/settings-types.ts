@@ -17,6 +17,8 @@ export interface ConfigManagerOptions {
   path?: string;
   /** The session that the mode `non-main` leaves out. By default `'main'`. */
   mainSessionId?: string;
+  /** The size of the audit log's file, from 1 MiB up; 16 MiB by default. The oldest entries go. */
+  maxAuditBytes?: number;
 }
 
 export interface StatusNote {
@@ -42,6 +44,8 @@ export interface AskRequest {
   /** `''` for the default session. */
   sessionId: string;
   command: string;
+  /** Only for `command`: whether `allow` runs it in the sandbox. */
+  sandboxed?: boolean;
   /** Fires when the question is no longer open. */
   signal: AbortSignal;
 }
@@ -73,7 +77,7 @@ export interface CommandAuditEntry extends AuditBase {
   command: string;
   cwd: string;
   sandboxed: boolean;
-  /** `null` if the command never started. */
+  /** `null` if the command never started, or the app ended first. */
   exitCode: number | null;
   /** In milliseconds. */
   duration: number;

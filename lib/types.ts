@@ -1,5 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
+import type { SandboxConfigManager } from './settings/manager.js';
+import type { AskHandler } from './settings-types.js';
 
 export type SandboxMode = 'off' | 'on-demand' | 'non-main' | 'all';
 
@@ -89,6 +91,12 @@ export interface SandboxConfig extends Partial<FlatConfig> {
 
 export interface SandboxOptions {
   config?: SandboxConfig;
+  /** The stored mode and rules to follow. Without it every command is sandboxed. */
+  settings?: SandboxConfigManager;
+  /** Asks the user about a refused write or connection, and before a risky command. */
+  onAsk?: AskHandler;
+  /** How many seconds a question stays open; 120 by default. No answer is a no. */
+  askTimeout?: number;
   backend?: 'native';
   /** Where `qiming-sandbox-helper` is, if not beside the addon. */
   helperPath?: string;
@@ -129,7 +137,7 @@ export interface RunOptions {
   /** By default bash, else sh. */
   shell?: string;
   grant?: Grant;
-  /** `false` is refused: an instance always sandboxes. */
+  /** `true` forces the sandbox. `false` runs outside: it needs `settings` and a mode but `all`. */
   sandbox?: boolean;
   signal?: AbortSignal;
   onOutput?: (text: string, stream: OutputStream) => void;

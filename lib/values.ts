@@ -55,9 +55,9 @@ export function checkBoolean(place: string, value: unknown): boolean {
   return value;
 }
 
-export function checkCount(place: string, value: unknown, max: number): number {
-  if (typeof value !== 'number' || !Number.isInteger(value) || value < 1 || value > max) {
-    throw wrongType(place, `an integer from 1 to ${max}`, value);
+export function checkCount(place: string, value: unknown, max: number, min = 1): number {
+  if (typeof value !== 'number' || !Number.isInteger(value) || value < min || value > max) {
+    throw wrongType(place, `an integer from ${min} to ${max}`, value);
   }
   return value;
 }

@@ -10,7 +10,9 @@ export const sources = {
   ),
   addon: [
     ...listFiles('native/addon', /\.cc$/),
-    ...['native/run', 'native/net', 'native/os/linux'].flatMap((folder) => listFiles(folder, C)),
+    ...['native/run', 'native/net', 'native/store', 'native/os/linux'].flatMap((folder) =>
+      listFiles(folder, C),
+    ),
   ],
   helper: listFiles('native/helper', C, { recursive: true }),
 };

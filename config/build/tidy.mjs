@@ -8,7 +8,9 @@ import { nodeHeaders } from './toolchain.mjs';
 const headers = nodeHeaders() ?? fail('clang-tidy needs the include/node folder of this Node.');
 const FLAGS = [
   ...['-D_GNU_SOURCE', '-Wall', '-Wextra', '-Inative'],
-  ...['deps/cjson', 'node_modules/node-addon-api', headers].map((folder) => `-isystem${folder}`),
+  ...['deps/cjson', 'deps/sqlite', 'node_modules/node-addon-api', headers].map(
+    (folder) => `-isystem${folder}`,
+  ),
 ];
 const C = ['-std=c11'];
 const CXX = ['-std=c++17', '-fno-exceptions', '-DNAPI_VERSION=8', '-DNAPI_DISABLE_CPP_EXCEPTIONS'];

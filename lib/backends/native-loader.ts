@@ -3,8 +3,10 @@ import { existsSync, realpathSync } from 'node:fs';
 import path from 'node:path';
 import type { Binding, CoreOptions } from '../binding.js';
 import { DEFAULT_CONFIG } from '../defaults.js';
-import { messageOf } from '../errors.js';
+import { messageOf, SandboxError, SandboxErrorCode } from '../errors.js';
 import { PACKAGE_ROOT, readPackageJson } from '../package-files.js';
+import type { StoreBinding } from '../settings/binding.js';
+import type { StatusNote } from '../settings-types.js';
 import type { Backend } from './backend.js';
 import { NativeBackend } from './native.js';
 import { unavailableBackend } from './unavailable.js';
@@ -21,28 +23,54 @@ const ROOT_ON_DISK = PACKAGE_ROOT.replace(ARCHIVE, '$&.unpacked');
 /** By helper path. A core lasts as long as its thread, so instances share it. */
 const loaded = new Map<string, Backend>();
 
-export function loadNativeBackend(customHelper: string | undefined): Backend {
+type Addon = Binding & StoreBinding;
+
+let found: { addon: Addon; folder: string } | undefined;
+
+function findAddon(): NonNullable<typeof found> | StatusNote {
+  if (found) return found;
   if (process.platform !== 'linux') {
-    return unavailableBackend(`There is no sandbox for ${process.platform}.`, 'Run on Linux.');
+    return { problem: `There is no sandbox for ${process.platform}.`, fix: 'Run on Linux.' };
   }
   const folders = ['build/Release', `prebuilds/${TARGET}`].map((name) =>
     path.join(ROOT_ON_DISK, name),
   );
   const folder = folders.find((candidate) => existsSync(path.join(candidate, ADDON)));
   if (folder === undefined) {
-    return unavailableBackend(`${ADDON} is not in ${folders.join(' or ')}.`, howToGetTheAddon());
+    return { problem: `${ADDON} is not in ${folders.join(' or ')}.`, fix: howToGetTheAddon() };
   }
-  const helperPath = customHelper ?? path.join(folder, HELPER);
+  try {
+    found = { addon: require(path.join(folder, ADDON)), folder };
+    return found;
+  } catch (error) {
+    return didNotLoad(error);
+  }
+}
+
+function didNotLoad(error: unknown): StatusNote {
+  return { problem: `${ADDON} did not load (${messageOf(error)}).`, fix: howToGetTheAddon() };
+}
+
+/** Throws SANDBOX_UNAVAILABLE. */
+export function loadAddon(): Addon {
+  const place = findAddon();
+  if ('addon' in place) return place.addon;
+  throw new SandboxError(SandboxErrorCode.SANDBOX_UNAVAILABLE, `${place.problem} ${place.fix}`);
+}
+
+export function loadNativeBackend(customHelper: string | undefined): Backend {
+  const place = findAddon();
+  if ('problem' in place) return unavailableBackend(place);
+  const helperPath = customHelper ?? path.join(place.folder, HELPER);
   try {
     let backend = loaded.get(helperPath);
     if (backend === undefined) {
-      const binding: Binding = require(path.join(folder, ADDON));
-      backend = new NativeBackend(binding, coreOptions(helperPath, customHelper));
+      backend = new NativeBackend(place.addon, coreOptions(helperPath, customHelper));
       loaded.set(helperPath, backend);
     }
     return backend;
   } catch (error) {
-    return unavailableBackend(`${ADDON} did not load (${messageOf(error)}).`, howToGetTheAddon());
+    return unavailableBackend(didNotLoad(error));
   }
 }
 

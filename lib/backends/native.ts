@@ -139,7 +139,7 @@ function unreadable(error: unknown): Failure {
 }
 
 /** An errno becomes a `cause` with the `code` and `errno` that Node's own errors have. */
-function toFailure({ errno, ...failure }: NonNullable<Outcome['error']>): Failure {
+export function toFailure({ errno, ...failure }: NonNullable<Outcome['error']>): Failure {
   if (!errno) return failure;
   const [code, text] = getSystemErrorMap().get(-errno) ?? ['UNKNOWN', `system error ${errno}`];
   const cause = Object.assign(new Error(`${code}: ${text}`), { code, errno: -errno });

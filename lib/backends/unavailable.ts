@@ -1,8 +1,9 @@
 import { SandboxError, SandboxErrorCode } from '../errors.js';
+import type { StatusNote } from '../settings-types.js';
 import type { Backend } from './backend.js';
 
 /** Stands in for a back end that cannot be had. It explains why, and runs nothing. */
-export function unavailableBackend(problem: string, fix: string): Backend {
+export function unavailableBackend({ problem, fix }: StatusNote): Backend {
   return {
     status: () => ({
       available: false,

@@ -94,7 +94,8 @@ export async function run(args: string[]): Promise<number> {
   const child = sandbox.spawn(command, values.cwd ?? '.', {
     ...config,
     workspace: values.workspace,
-    env: toEnv(values.env ?? []),
+    // The command's terminal is shown on this process's own.
+    env: toEnv([...(interactive && process.env.TERM ? ['TERM'] : []), ...(values.env ?? [])]),
     shell: values.shell,
     reportReads: values['report-reads'],
     // Streamed output need not be kept as well.

@@ -13,6 +13,8 @@ extern "C" {
 #include "run/core.h"
 }
 
+void InitStore(Napi::Env env, Napi::Object exports); // store.cc
+
 namespace {
 
 // Belongs to the environment, not to the JavaScript object: it goes when the thread ends.
@@ -176,6 +178,7 @@ private:
 
 Napi::Object Init(Napi::Env env, Napi::Object exports) {
   exports.Set("Core", Core::Define(env));
+  InitStore(env, exports);
   return exports;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "policy/path.h"
 #include "policy/values.h"
 
 typedef struct {
@@ -42,6 +43,10 @@ static const option_form forms[QS_OPTION_COUNT] = {
     [QS_GRANT_DOMAINS] = {NULL, "grant.domains", qs_parse_domains},
 };
 
+const char *qs_option_key(qs_option option) {
+  return forms[option].nested ? forms[option].nested : forms[option].flat;
+}
+
 /* One object being read: the options it may set, and those it has set so far. */
 typedef struct {
   qs_arena *arena;
@@ -59,7 +64,7 @@ static bool same_value(const qs_value *a, const qs_value *b) {
 }
 
 static bool set_option(reading *r, size_t option, const char *field, const cJSON *json) {
-  qs_value value = {.field = field}, *earlier = &r->found.values[option];
+  qs_value value = {.field = field, .given = json}, *earlier = &r->found.values[option];
   if (!forms[option].parse(r->arena, json, &value, r->err)) return false;
   if (earlier->field && !same_value(earlier, &value))
     return qs_fail_field(r->err, field, "disagrees with %s, which is the same setting. Give one.",
@@ -119,9 +124,48 @@ static bool apply(reading *r, qs_config *config, const char *prefix, const cJSON
   return true;
 }
 
+/* A new list, since `own` may share its items with another. */
+static qs_strings united(qs_arena *arena, qs_strings own, const qs_strings *added) {
+  qs_strings all = {0};
+  if (own.items == added->items) return own;
+  for (size_t i = 0; i < own.count; i++) qs_strings_add(arena, &all, own.items[i]);
+  for (size_t i = 0; i < added->count; i++)
+    if (!qs_strings_has(&own, added->items[i])) qs_strings_add(arena, &all, added->items[i]);
+  return all;
+}
+
+static qs_strings without_programs(qs_arena *arena, qs_strings own, const qs_strings *denied) {
+  qs_strings rest = {0};
+  for (size_t i = 0; i < own.count; i++) {
+    bool kept = true;
+    for (size_t n = 0; kept && n < denied->count; n++)
+      kept = !qs_equal(qs_path_name(own.items[i]), qs_path_name(denied->items[n]));
+    if (kept) qs_strings_add(arena, &rest, own.items[i]);
+  }
+  return rest;
+}
+
+static void keep_stored_denials(qs_arena *arena, qs_config *config) {
+  static const qs_option lists[] = {QS_DENIED_DOMAINS, QS_DENY_READ_LIST, QS_DENY_WRITE_LIST};
+  qs_value *values = config->values;
+  const qs_value *stored = config->stored;
+  for (size_t i = 0; i < QS_COUNT(lists); i++)
+    values[lists[i]].list = united(arena, values[lists[i]].list, &stored[lists[i]].list);
+  if (stored[QS_PROGRAM_MODE].number != QS_BLACKLIST) return;
+  qs_strings *programs = &values[QS_PROGRAM_LIST].list;
+  *programs = values[QS_PROGRAM_MODE].number == QS_BLACKLIST
+                  ? united(arena, *programs, &stored[QS_PROGRAM_LIST].list)
+                  : without_programs(arena, *programs, &stored[QS_PROGRAM_LIST].list);
+}
+
 bool qs_config_apply(qs_arena *arena, qs_config *config, const cJSON *layer, qs_error *err) {
   reading r = {.arena = arena, .first = 0, .end = QS_GRANT_READ, .err = err};
-  return apply(&r, config, "", layer);
+  bool is_stored = cJSON_IsArray(layer);
+  if (!apply(&r, config, "", is_stored ? layer->child : layer)) return false;
+  if (config->stored) keep_stored_denials(arena, config);
+  qs_value *copy = is_stored ? qs_arena_alloc(arena, sizeof config->values) : NULL;
+  if (copy) config->stored = memcpy(copy, config->values, sizeof config->values);
+  return !arena->failed || qs_fail_memory(err);
 }
 
 bool qs_config_grant(qs_arena *arena, qs_config *config, const cJSON *grant, qs_error *err) {

@@ -42,16 +42,22 @@ typedef enum {
 } qs_option;
 
 typedef struct {
-  const char *field; /* as the caller spelt it; NULL while unset */
-  uint64_t number;   /* a flag, a choice, or an amount with 0 for no limit */
+  const char *field;  /* as the caller spelt it; NULL while unset */
+  const cJSON *given; /* the part of the layer that it was read from */
+  uint64_t number;    /* a flag, a choice, or an amount with 0 for no limit */
   qs_strings list;
 } qs_value;
 
 typedef struct {
   qs_value values[QS_OPTION_COUNT];
+  const qs_value *stored; /* the values as the stored settings left them, or NULL */
 } qs_config;
 
-/* Lays one SandboxConfig over `config`. On failure `config` is as it was. */
+/* The option's key in SandboxSettings, with dots. */
+const char *qs_option_key(qs_option option);
+
+/* Lays one SandboxConfig over `config`. An array that holds one marks it as the stored settings,
+ * whose deny lists no later layer takes away. After a bad value `config` is as it was. */
 bool qs_config_apply(qs_arena *arena, qs_config *config, const cJSON *layer, qs_error *err);
 
 /* Sets the QS_GRANT options from a call's `grant`. */

@@ -1,0 +1,46 @@
+/** What the audit log keeps of a command: texts of bounded length, and no value of its `env`. */
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import type { EnvChanges } from '../options.js';
+import type { NewAuditEntry } from './store.js';
+
+const MAX_COMMAND = 8192;
+const MAX_TEXT = 1024;
+const MAX_VIOLATIONS = 50;
+/** A shorter value, such as "1" or "true", is no secret and turns up by chance. */
+const SHORTEST_SECRET = 6;
+
+/** A command can put a value into a path or a host's name, and a caller into the command. */
+function hideValues(text: string, secrets: [string, string][], cwd: string): string {
+  return secrets.reduce((rest, [name, value]) => {
+    if (!rest.includes(value)) return rest;
+    const namesAPlace = cwd.includes(value) || (path.isAbsolute(value) && existsSync(value));
+    return namesAPlace ? rest : rest.replaceAll(value, () => `\${${name}}`);
+  }, text);
+}
+
+export function toAuditEntry(whole: NewAuditEntry, env: EnvChanges = {}): NewAuditEntry {
+  const secrets = Object.entries(env)
+    .filter((pair): pair is [string, string] => (pair[1]?.length ?? 0) >= SHORTEST_SECRET)
+    .sort((a, b) => b[1].length - a[1].length);
+  let truncated = whole.truncated || whole.violations.length > MAX_VIOLATIONS;
+  const keep = (text: string, most = MAX_TEXT) => {
+    const hidden = hideValues(text, secrets, whole.cwd);
+    if (hidden.length <= most) return hidden;
+    truncated = true;
+    return hidden.slice(0, most).replace(/\p{Surrogate}$/u, '');
+  };
+  const keepTarget = <T extends { target: string; rule: string }>(item: T): T => ({
+    ...item,
+    target: keep(item.target),
+    rule: keep(item.rule),
+  });
+  const entry = {
+    ...whole,
+    command: keep(whole.command, MAX_COMMAND),
+    cwd: keep(whole.cwd, MAX_COMMAND),
+    violations: whole.violations.slice(0, MAX_VIOLATIONS).map(keepTarget),
+    answers: whole.answers.map(keepTarget),
+  };
+  return { ...entry, truncated: truncated || undefined };
+}

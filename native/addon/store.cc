@@ -1,0 +1,159 @@
+// The Store class and riskOf of lib/settings/binding.ts: arguments in, text out, and no logic.
+
+// As in addon.cc: a worker that is being terminated must not abort the process.
+#define NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS
+#include <napi.h>
+
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+extern "C" {
+#include "policy/risk.h"
+#include "store/settings.h"
+}
+
+namespace {
+
+using Info = const Napi::CallbackInfo &;
+using OwnedText = std::unique_ptr<char, decltype(&std::free)>;
+
+std::string Text(const Napi::Value &value) {
+  return value.IsString() ? value.As<Napi::String>().Utf8Value() : std::string();
+}
+
+int64_t Integer(const Napi::Value &value) {
+  int64_t number = 0;
+  napi_get_value_int64(value.Env(), value, &number);
+  return number;
+}
+
+Napi::Value TextOrUndefined(Napi::Env env, const char *text) {
+  return text ? Napi::String::New(env, text) : env.Undefined();
+}
+
+Napi::Value ToFailure(Napi::Env env, const qs_error &err) {
+  Napi::Object failure = Napi::Object::New(env);
+  failure.Set("code", qs_code_name(err.code));
+  failure.Set("message", err.message);
+  if (err.field[0]) failure.Set("field", err.field);
+  if (err.os_error) failure.Set("errno", err.os_error);
+  return failure;
+}
+
+// Shares the log, so that it may end after its Store was closed or collected.
+struct Reading {
+  std::shared_ptr<qs_audit> audit;
+  std::string session;
+  qs_audit_query query{};
+  napi_deferred deferred = nullptr;
+  napi_async_work work = nullptr;
+  OwnedText page{nullptr, std::free};
+  qs_error err{};
+};
+
+void ReadOnPool(napi_env /*env*/, void *context) {
+  Reading *reading = static_cast<Reading *>(context);
+  reading->page.reset(qs_audit_read(reading->audit.get(), &reading->query, &reading->err));
+}
+
+void OnRead(napi_env env, napi_status /*status*/, void *context) {
+  std::unique_ptr<Reading> reading(static_cast<Reading *>(context));
+  napi_resolve_deferred(env, reading->deferred,
+                        reading->page ? TextOrUndefined(env, reading->page.get())
+                                      : ToFailure(env, reading->err));
+  napi_delete_async_work(env, reading->work);
+}
+
+class Store : public Napi::ObjectWrap<Store> {
+public:
+  static Napi::Function Define(Napi::Env env) {
+    return DefineClass(
+        env, "Store",
+        {InstanceMethod<&Store::Open>("open"), InstanceMethod<&Store::Poll>("poll"),
+         InstanceMethod<&Store::Change>("change"), InstanceMethod<&Store::Notes>("notes"),
+         InstanceMethod<&Store::Log>("log"), InstanceMethod<&Store::ReadLog>("readLog"),
+         InstanceMethod<&Store::StopLog>("stopLog"), InstanceMethod<&Store::Close>("close")});
+  }
+
+  explicit Store(Info info) : Napi::ObjectWrap<Store>(info) {}
+
+private:
+  Napi::Value Open(Info info) {
+    qs_error err{};
+    qs_fail_memory(&err);
+    settings_.reset();
+    audit_.reset(qs_audit_new(Text(info[2]).c_str(), Integer(info[3])), qs_audit_free);
+    if (audit_)
+      settings_.reset(
+          qs_settings_open(Text(info[0]).c_str(), Text(info[1]).c_str(), audit_.get(), &err));
+    return settings_ ? info.Env().Undefined() : ToFailure(info.Env(), err);
+  }
+  Napi::Value Poll(Info info) {
+    return TextOrUndefined(info.Env(), settings_ ? qs_settings_poll(settings_.get()) : nullptr);
+  }
+  Napi::Value Change(Info info) {
+    qs_error err{};
+    qs_fail(&err, QS_EXECUTION_FAILED, "the settings are closed");
+    bool done = settings_ && qs_settings_change(settings_.get(), Text(info[0]).c_str(),
+                                                Text(info[1]).c_str(), &err);
+    return done ? info.Env().Undefined() : ToFailure(info.Env(), err);
+  }
+  Napi::Value Notes(Info info) {
+    OwnedText notes(settings_ ? qs_settings_notes(settings_.get()) : nullptr, std::free);
+    return TextOrUndefined(info.Env(), notes.get());
+  }
+  void Log(Info info) {
+    if (audit_) qs_audit_add(audit_.get(), Text(info[0]).c_str(), Text(info[1]).c_str());
+  }
+  Napi::Value ReadLog(Info info) {
+    Napi::Env env = info.Env();
+    napi_value promise = nullptr;
+    auto reading = std::make_unique<Reading>();
+    reading->audit = audit_;
+    reading->session = Text(info[2]);
+    reading->query = {Integer(info[0]), static_cast<int>(Integer(info[1])),
+                      info[2].IsString() ? reading->session.c_str() : nullptr};
+    if (!audit_ || napi_create_promise(env, &reading->deferred, &promise) != napi_ok ||
+        napi_create_async_work(env, nullptr, Napi::String::New(env, "QimingAudit"), ReadOnPool,
+                               OnRead, reading.get(), &reading->work) != napi_ok)
+      return env.Undefined();
+    napi_queue_async_work(env, reading.release()->work);
+    return {env, promise};
+  }
+  void StopLog(Info /*info*/) {
+    if (audit_) qs_audit_stop(audit_.get());
+  }
+  void Close(Info info) {
+    settings_.reset();
+    StopLog(info);
+  }
+
+  // In this order, since the settings use the log.
+  std::shared_ptr<qs_audit> audit_;
+  std::unique_ptr<qs_settings, decltype(&qs_settings_close)> settings_{nullptr, qs_settings_close};
+};
+
+Napi::Value RiskOf(Info info) {
+  std::string workspace = Text(info[1]);
+  if (!info[0].IsArray())
+    return TextOrUndefined(info.Env(), qs_script_risk(Text(info[0]).c_str(), workspace.c_str()));
+  Napi::Array given = info[0].As<Napi::Array>();
+  std::vector<std::string> texts(given.Length());
+  std::vector<const char *> words(texts.size() + 1);
+  for (uint32_t i = 0; i < texts.size(); i++) {
+    texts[i] = Text(given.Get(i));
+    words[i] = texts[i].c_str();
+  }
+  qs_strings argv = {words.data(), texts.size()};
+  return TextOrUndefined(info.Env(), qs_argv_risk(&argv, workspace.c_str()));
+}
+
+} // namespace
+
+void InitStore(Napi::Env env, Napi::Object exports) {
+  exports.Set("Store", Store::Define(env));
+  exports.Set("riskOf", Napi::Function::New<RiskOf>(env, "riskOf"));
+}

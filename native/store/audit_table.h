@@ -1,0 +1,31 @@
+/* The audit log's SQL. Each function is a qs_database_work. */
+#ifndef QS_STORE_AUDIT_TABLE_H
+#define QS_STORE_AUDIT_TABLE_H
+
+#include "store/audit.h"
+#include "store/database.h"
+
+typedef struct qs_audit_entry {
+  struct qs_audit_entry *next;
+  int64_t time;
+  const char *session; /* NULL, or in `text` behind the entry */
+  size_t size;         /* of the whole allocation */
+  char text[];
+} qs_audit_entry;
+
+typedef struct {
+  const qs_audit_entry *first;
+  int64_t most_bytes;
+} qs_audit_batch;
+
+typedef struct {
+  const qs_audit_query *query;
+  cJSON *page; /* has an array `entries` to append to, and may gain `next` */
+} qs_audit_reading;
+
+extern const qs_schema qs_audit_schema;
+
+qs_database_work qs_audit_insert; /* takes a qs_audit_batch */
+qs_database_work qs_audit_select; /* takes a qs_audit_reading */
+
+#endif

@@ -1,0 +1,155 @@
+#include "store/document.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "policy/config.h"
+#include "policy/path.h"
+#include "policy/pattern.h"
+#include "store/files.h"
+
+/* Takes `item`, also on failure. */
+static bool put(cJSON *object, const char *key, cJSON *item) {
+  bool done =
+      item && (qs_json_at(object, key) ? cJSON_ReplaceItemInObjectCaseSensitive(object, key, item)
+                                       : cJSON_AddItemToObject(object, key, item));
+  if (!done) cJSON_Delete(item);
+  return done;
+}
+
+static bool is_storable(qs_option option) {
+  return option != QS_UPSTREAM_PROXY && option != QS_NO_PROXY;
+}
+
+static cJSON *clean_list(const qs_strings *list) {
+  cJSON *array = cJSON_CreateArray();
+  for (size_t i = 0; array && i < list->count; i++) {
+    if (qs_strings_has(&(qs_strings){list->items, i}, list->items[i])) continue;
+    if (cJSON_AddItemToArray(array, cJSON_CreateString(list->items[i]))) continue;
+    cJSON_Delete(array);
+    return NULL;
+  }
+  return array;
+}
+
+static cJSON *clean_value(qs_arena *arena, qs_option option, const qs_value *value) {
+  if (cJSON_IsArray(value->given)) return clean_list(&value->list);
+  if (!cJSON_IsString(value->given)) return cJSON_Duplicate(value->given, false);
+  const char *typed = qs_trim(arena, value->given->valuestring), *tidy = qs_tidy(arena, typed);
+  /* A size keeps its letter case, as in "1.5GiB". */
+  return cJSON_CreateString(option == QS_MEMORY_LIMIT && qs_equal_fold(typed, tidy) ? typed : tidy);
+}
+
+static bool exists(const char *path) {
+  qs_stamp stamp;
+  return path[0] == '/' && !qs_file_stamp(path, &stamp) && stamp.kind != QS_STAMP_MISSING;
+}
+
+/* The compiler refuses these entries only once it has looked at a workspace. */
+
+static const char *allow_problem(qs_arena *arena, const char *entry) {
+  if (qs_equal(qs_path_name(entry), "**")) entry = qs_arena_slice(arena, entry, strlen(entry) - 2);
+  return strpbrk(entry, "*?") && !exists(entry)
+             ? "is a pattern, and only the deny lists take those. Name a folder or a file"
+             : NULL;
+}
+
+static const char *deny_problem(const char *entry) {
+  const char *wild = strpbrk(entry, "*?[");
+  if (!qs_is_pattern(entry) || !wild) return NULL;
+  if (strstr(wild, "/../") || qs_ends_with(wild, "/..")) return "has \"..\" after a wildcard";
+  return exists(entry) ? NULL : qs_pattern_problem(entry);
+}
+
+static bool check_update(qs_arena *arena, qs_option option, const qs_value *value, qs_error *err) {
+  if (!is_storable(option))
+    return qs_fail_field(err, value->field,
+                         "is not stored, since a proxy's address may hold a password. Give it in "
+                         "the config of QimingSandbox.");
+  bool allows = option == QS_ALLOW_READ_LIST || option == QS_ALLOW_WRITE_LIST;
+  if (!allows && option != QS_DENY_READ_LIST && option != QS_DENY_WRITE_LIST) return true;
+  for (size_t i = 0; i < value->list.count; i++) {
+    const char *entry = value->list.items[i];
+    const char *problem = allows ? allow_problem(arena, entry) : deny_problem(entry);
+    if (problem) return qs_fail_field(err, value->field, "\"%.200s\" %s.", entry, problem);
+  }
+  return true;
+}
+
+static cJSON *read_values(const cJSON *json, bool is_update, qs_error *err) {
+  qs_arena arena = {0};
+  qs_config config = {0};
+  cJSON *values = cJSON_CreateObject();
+  bool good = cJSON_IsObject(json) ? qs_config_apply(&arena, &config, json, err)
+                                   : qs_fail_field(err, "config", "must be an object.");
+  for (qs_option option = 0; good && option < QS_OPTION_COUNT; option++) {
+    const qs_value *value = &config.values[option];
+    if (!value->field) continue;
+    good = !is_update || check_update(&arena, option, value, err);
+    if (good && is_storable(option))
+      good = put(values, qs_option_key(option), clean_value(&arena, option, value)) ||
+             qs_fail_memory(err);
+  }
+  if (good && (arena.failed || !values)) good = qs_fail_memory(err);
+  qs_arena_free(&arena);
+  if (good) return values;
+  cJSON_Delete(values);
+  return NULL;
+}
+
+cJSON *qs_values_of(const cJSON *config, qs_error *err) {
+  return read_values(config, false, err);
+}
+
+cJSON *qs_values_of_update(const cJSON *config, qs_error *err) {
+  return read_values(config, true, err);
+}
+
+static bool put_nested(qs_arena *arena, cJSON *object, const cJSON *value) {
+  const char *key = value->string;
+  for (const char *dot; object && (dot = strchr(key, '.')) != NULL; key = dot + 1) {
+    const char *name = qs_arena_slice(arena, key, (size_t)(dot - key));
+    cJSON *inner = cJSON_GetObjectItemCaseSensitive(object, name);
+    object = inner ? inner : cJSON_AddObjectToObject(object, name);
+  }
+  return object && !arena->failed && put(object, key, cJSON_Duplicate(value, true));
+}
+
+cJSON *qs_values_nest(const cJSON *values) {
+  qs_arena arena = {0};
+  cJSON *nested = cJSON_CreateObject();
+  const cJSON *value;
+  cJSON_ArrayForEach(value, values) {
+    if (put_nested(&arena, nested, value)) continue;
+    cJSON_Delete(nested);
+    nested = NULL;
+  }
+  qs_arena_free(&arena);
+  return nested;
+}
+
+cJSON *qs_values_compare(const cJSON *before, const cJSON *after) {
+  cJSON *changes = cJSON_CreateArray();
+  const cJSON *to;
+  cJSON_ArrayForEach(to, after) {
+    const cJSON *from = qs_json_at(before, to->string);
+    if (!changes || cJSON_Compare(from, to, true)) continue;
+    cJSON *change = cJSON_CreateObject();
+    if (cJSON_AddItemToArray(changes, change) &&
+        put(change, "key", cJSON_CreateString(to->string)) &&
+        put(change, "from", cJSON_Duplicate(from, true)) &&
+        put(change, "to", cJSON_Duplicate(to, true)))
+      continue;
+    cJSON_Delete(changes);
+    changes = NULL;
+  }
+  return changes;
+}
+
+bool qs_values_merge(cJSON *values, const cJSON *changes) {
+  const cJSON *value;
+  cJSON_ArrayForEach(value, changes) {
+    if (!put(values, value->string, cJSON_Duplicate(value, true))) return false;
+  }
+  return values != NULL;
+}

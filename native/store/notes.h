@@ -1,0 +1,14 @@
+/* The notes of SandboxStatus that the store gives. */
+#ifndef QS_STORE_NOTES_H
+#define QS_STORE_NOTES_H
+
+#include "cJSON.h"
+
+static inline void qs_add_note(cJSON *notes, const char *problem, const char *fix) {
+  cJSON *note = cJSON_CreateObject();
+  if (!cJSON_AddStringToObject(note, "problem", problem) ||
+      !cJSON_AddStringToObject(note, "fix", fix) || !cJSON_AddItemToArray(notes, note))
+    cJSON_Delete(note);
+}
+
+#endif
