@@ -1,0 +1,68 @@
+/** What each channel does. None runs a command that a page chose. */
+import type { CheckReport, InvokeChannels, PrivateChannels } from '../../renderer-api/channels.js';
+import { runDoctor } from '../doctor.js';
+import type { QimingSandbox } from '../sandbox.js';
+import type { SandboxConfigManager } from '../settings/manager.js';
+import type { AuditQuery } from '../settings-types.js';
+import type { SandboxMode } from '../types.js';
+import { checkName, checkObject, checkText, snapshotObject } from '../values.js';
+import { ANSWERS, checkChoice, checkPushChannels } from './arguments.js';
+import { findMirrors } from './mirrors.js';
+import type { Questions } from './questions.js';
+import type { InvokeEventLike } from './shapes.js';
+
+type Channels = InvokeChannels & PrivateChannels;
+
+/** A handler's parameters after the event are all the arguments that its channel takes. */
+export type Handlers = {
+  [Channel in keyof Channels]: (
+    event: InvokeEventLike,
+    ...args: unknown[]
+  ) => ReturnType<Channels[Channel]> | Promise<ReturnType<Channels[Channel]>>;
+};
+
+/** Callers that come while `work` runs share its result. */
+function oneAtATime<Result>(work: () => Promise<Result>): () => Promise<Result> {
+  let running: Promise<Result> | undefined;
+  return () => {
+    running ??= work().finally(() => {
+      running = undefined;
+    });
+    return running;
+  };
+}
+
+export function makeHandlers(
+  sandbox: QimingSandbox,
+  settings: SandboxConfigManager,
+  questions: Questions,
+): Handlers {
+  const after = (change: () => unknown) => {
+    change();
+    return settings.getConfig();
+  };
+  const runChecks = async (): Promise<CheckReport> => ({
+    ...(await runDoctor({ helperPath: sandbox.helperPath })),
+    status: sandbox.getStatus(),
+  });
+
+  return {
+    'sandbox:get-config': () => settings.getConfig(),
+    'sandbox:reset-config': () => after(() => settings.reset()),
+    'sandbox:set-mode': (_, mode) =>
+      after(() => settings.setMode(checkText('mode', mode) as SandboxMode)),
+    'sandbox:update-config': (_, update) =>
+      after(() => settings.updateConfig(snapshotObject('config', update))),
+    'sandbox:get-status': () => sandbox.getStatus(),
+    'sandbox:get-audit': (_, page) =>
+      settings.getAudit(checkObject('page', page ?? {}) as AuditQuery),
+    'sandbox:run-checks': oneAtATime(runChecks),
+    'sandbox:get-mirrors': oneAtATime(findMirrors),
+    'sandbox:answer': (_, id, answer) =>
+      questions.answer(checkName('id', id), checkChoice('answer', answer, ANSWERS)),
+    'sandbox:listen': (event, channels) => {
+      questions.audience.listen(event, checkPushChannels(channels));
+      questions.repeat();
+    },
+  };
+}

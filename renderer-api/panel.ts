@@ -1,0 +1,18 @@
+/** Defines the two elements. Where there is no DOM, as in server rendering, it defines nothing. */
+import { PROMPTS_TAG, SandboxPromptsElement } from './panel/prompts-element.js';
+import { SETTINGS_TAG, SandboxSettingsElement } from './panel/settings-element.js';
+
+export type { BridgeError, Question, SandboxBridge } from './channels.js';
+export { SandboxPromptsElement, SandboxSettingsElement };
+
+declare global {
+  interface HTMLElementTagNameMap {
+    'qiming-sandbox-settings': SandboxSettingsElement;
+    'qiming-sandbox-prompts': SandboxPromptsElement;
+  }
+}
+
+if (typeof customElements !== 'undefined' && !customElements.get(SETTINGS_TAG)) {
+  customElements.define(PROMPTS_TAG, SandboxPromptsElement);
+  customElements.define(SETTINGS_TAG, SandboxSettingsElement);
+}

@@ -1,0 +1,138 @@
+/** One entry of the activity list, with "Allow this" beside each refusal that a setting can lift. */
+import type {
+  AuditAnswer,
+  AuditEntry,
+  CommandAuditEntry,
+  SandboxSettings,
+  SettingsAuditEntry,
+  Violation,
+  ViolationEvent,
+} from '@qiming/sandbox-native';
+import { badge, button, type Child, h, literal, newId } from '../dom.js';
+import { Problem } from '../problem.js';
+import { describeRule } from '../reason.js';
+import { remedyFor } from '../rules.js';
+import type { Labelled, Text } from '../text/index.js';
+import type { View } from '../view.js';
+
+const FIRST_REFUSALS = 3;
+const MAX_COMMAND_LENGTH = 400;
+
+const violationOf = new WeakMap<Element, Violation>();
+
+/** Shows each "Allow this" button below `parent` only while it has something to change. */
+export function markRemedies(parent: Element, settings: SandboxSettings): void {
+  for (const allow of parent.querySelectorAll('button')) {
+    const violation = violationOf.get(allow);
+    if (violation) allow.hidden = remedyFor(settings, violation) === undefined;
+  }
+}
+
+function refusalRow(view: View, violation: Violation): HTMLElement {
+  const { store, text } = view;
+  const problem = new Problem(text);
+  const id = newId();
+
+  async function lift(): Promise<void> {
+    const remedy = remedyFor(store.settings, violation);
+    if (!remedy) return;
+    const { title, action, changes, done } = text.allow;
+    const change = changes[remedy.action](text.fields[remedy.list].label);
+    const body = [h('p', {}, change), literal(remedy.entry, { class: 'block', tabindex: '0' })];
+    if (!(await view.confirm({ title, body, action }))) return;
+    const saving = store.save((now) => remedyFor(now, violation)?.update ?? {});
+    if (!(await problem.watch(saving))) return;
+    row.focus();
+    view.announce(done);
+  }
+
+  const allow = button(text.allow.button, lift, {
+    class: 'small',
+    hidden: !remedyFor(store.settings, violation),
+    'aria-describedby': id,
+  });
+  violationOf.set(allow, violation);
+  const words = h(
+    'div',
+    { id },
+    h('p', {}, h('strong', {}, text.refused[violation.operation]), ' ', literal(violation.target)),
+    h('p', { class: 'hint' }, describeRule(text, violation.rule)),
+  );
+  const line = h('div', { class: 'row' }, words, allow);
+  const row = h('div', { class: 'refusal', tabindex: '-1' }, line, problem.element);
+  return row;
+}
+
+function refusals(view: View, violations: Violation[]): Child[] {
+  const rowsOf = (some: Violation[]) => some.map((violation) => refusalRow(view, violation));
+  const rest = violations.slice(FIRST_REFUSALS);
+  const showRest = () => {
+    const rows = rowsOf(rest);
+    more.replaceWith(...rows);
+    rows[0].focus();
+  };
+  const more = button(view.text.activity.showMore(rest.length), showRest, { class: 'small' });
+  return [...rowsOf(violations.slice(0, FIRST_REFUSALS)), rest.length > 0 && more];
+}
+
+function row(text: Text, time: number, title: Child, marks: Child[], details: Child[]) {
+  const date = new Date(time);
+  const today = date.toDateString() === new Date().toDateString();
+  const day = today ? {} : ({ month: 'short', day: 'numeric' } as const);
+  const clock = { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const;
+  const when = date.toLocaleString(text.language, { ...day, ...clock });
+  const head = h('div', { class: 'row' }, title, h('div', { class: 'marks' }, ...marks));
+  return h(
+    'li',
+    { tabindex: '-1' },
+    h('time', { class: 'hint', datetime: date.toISOString() }, when),
+    h('div', { class: 'field' }, head, ...details),
+  );
+}
+
+function commandTitle(command: string): HTMLElement {
+  const cut = command.length > MAX_COMMAND_LENGTH;
+  return literal(cut ? `${command.slice(0, MAX_COMMAND_LENGTH)}…` : command);
+}
+
+function outcome(text: Text, { error, exitCode }: CommandAuditEntry): HTMLElement {
+  if (error !== undefined) return badge('bad', text.activity.errors[error] ?? error);
+  if (exitCode === 0) return badge('good', text.activity.succeeded);
+  return badge('plain', text.activity.exited(exitCode));
+}
+
+function answerLine(text: Text, { answer, by, operation, target }: AuditAnswer): HTMLElement {
+  const given = by === 'user' || by === 'session';
+  const words = given ? text.activity.answers[answer] : text.activity.unanswered;
+  return h('p', { class: 'hint' }, words, ' ', operation !== 'command' && literal(target));
+}
+
+function commandRow(view: View, entry: CommandAuditEntry): HTMLElement {
+  const { text } = view;
+  const marks = [
+    entry.sessionId !== '' && literal(entry.sessionId, { class: 'hint', title: text.ask.session }),
+    !entry.sandboxed && entry.exitCode !== null && badge('warn', text.activity.unsandboxed),
+    outcome(text, entry),
+  ];
+  // A no shows as the refusal that it led to.
+  const answers = entry.answers
+    .filter(({ answer, operation }) => answer !== 'deny' || operation === 'command')
+    .map((answer) => answerLine(text, answer));
+  const details = [...answers, ...refusals(view, entry.violations)];
+  return row(text, entry.time, commandTitle(entry.command), marks, details);
+}
+
+function settingsRow(text: Text, { time, action, changes }: SettingsAuditEntry): HTMLElement {
+  const fields: Partial<Record<string, Labelled>> = text.fields;
+  const names = changes.map(({ key }) => fields[key]?.label ?? key);
+  const title = h('p', { class: 'hint' }, text.activity.changed[action](names));
+  return row(text, time, title, [], []);
+}
+
+export function entryRow(view: View, entry: AuditEntry): HTMLElement {
+  return entry.kind === 'command' ? commandRow(view, entry) : settingsRow(view.text, entry);
+}
+
+export function liveRow(view: View, event: ViolationEvent): HTMLElement {
+  return row(view.text, Date.now(), commandTitle(event.command), [], [refusalRow(view, event)]);
+}
