@@ -109,12 +109,8 @@ async function tryNetwork({ sh }: Bench) {
     const { port } = server.address() as net.AddressInfo;
     const script = node(`require("net").connect(${port}, "127.0.0.1").pipe(process.stdout)`);
     expectRefused(await sh(script, { networkEnabled: false }));
-    // The host's loopback must be listed, except on a back end that has no lists.
-    const listed = await sh(script, {
-      networkEnabled: true,
-      allowedDomains: [`127.0.0.1:${port}`],
-    });
-    if (listed.stdout !== MARK) expectAllowed(await sh(script, { networkEnabled: true }), MARK);
+    const listed = { networkEnabled: true, allowedDomains: [`127.0.0.1:${port}`] };
+    expectAllowed(await sh(script, listed), MARK);
   } finally {
     server.close();
   }

@@ -1,6 +1,6 @@
 /** Defines the two elements. Where there is no DOM, as in server rendering, it defines nothing. */
 import { PROMPTS_TAG, SandboxPromptsElement } from './panel/prompts-element.js';
-import { SETTINGS_TAG, SandboxSettingsElement } from './panel/settings-element.js';
+import { SandboxSettingsElement, SETTINGS_TAG } from './panel/settings-element.js';
 
 export type { BridgeError, Question, SandboxBridge } from './channels.js';
 export { SandboxPromptsElement, SandboxSettingsElement };

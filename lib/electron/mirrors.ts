@@ -26,13 +26,15 @@ const COMPANIONS = new Map([
 ]);
 
 function hostsIn(value: string): string[] {
-  return (value.match(URL_IN_VALUE) ?? [])
-    .filter((url) => URL.canParse(url))
-    .map((url) => new URL(url))
-    // With a "/" or "#" in a password, what parses as the host is the start of the credentials.
-    .filter((url) => !/^[^@]*:[^@]*@/.test(url.host + url.pathname + url.search + url.hash))
-    .map((url) => url.host)
-    .filter((host) => /^[\w.:[\]-]+$/.test(host));
+  return (
+    (value.match(URL_IN_VALUE) ?? [])
+      .filter((url) => URL.canParse(url))
+      .map((url) => new URL(url))
+      // With a "/" or "#" in a password, what parses as the host is the start of the credentials.
+      .filter((url) => !/^[^@]*:[^@]*@/.test(url.host + url.pathname + url.search + url.hash))
+      .map((url) => url.host)
+      .filter((host) => /^[\w.:[\]-]+$/.test(host))
+  );
 }
 
 /** The four formats are all lines of `key = value`. pip's values may go on in indented lines. */

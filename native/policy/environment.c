@@ -61,6 +61,10 @@ void qs_compile_environment(qs_compiler *c) {
   cJSON_ArrayForEach(item, around->env) {
     set(c, &taken, item->string, item->valuestring);
   }
+  /* These turn off checks for updates, which would be violations that no command asked for. */
+  cJSON_ArrayForEach(item, qs_json_at(table, "preset")) {
+    set(c, &taken, item->string, item->valuestring);
+  }
   cJSON_ArrayForEach(item, caches) {
     set(c, &taken, item->string, qs_path_join(c->arena, around->cache, item->valuestring));
   }

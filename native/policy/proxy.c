@@ -65,6 +65,7 @@ static const cJSON *first_set(const cJSON *host_env, const char *const *names) {
 static bool take_variable(const cJSON *variable, const char **url, qs_error *err) {
   qs_proxy proxy;
   *url = variable ? variable->valuestring : "";
+  if (!variable) return true;
   const char *problem = qs_parse_proxy(*url, &proxy);
   return !problem || qs_fail_field(err, "upstreamProxy", "the host's %s %s, or set upstreamProxy.",
                                    variable->string, problem);

@@ -29,7 +29,8 @@ export class SandboxPromptsElement extends BaseElement {
   /** @internal */
   protected show(root: ShadowRoot, text: Text, signal: AbortSignal): void {
     const { bridge } = this;
-    if (!bridge || connected[0] !== this) return fill(root);
+    fill(root);
+    if (!bridge || connected[0] !== this) return;
     const store = new Store(bridge, signal);
     const frame = h('div', { class: 'overlay', lang: text.language }, notices(store, text));
     fill(root, frame);

@@ -71,7 +71,8 @@ export function remedyFor(settings: SandboxSettings, { rule, target }: Violation
   }
   if (list === undefined) return undefined;
   // One list serves both modes, so in the other mode the same change would do the opposite.
-  if (list === 'commandPolicy.list' && !rule.includes(settings.commandPolicy.mode)) return undefined;
+  if (list === 'commandPolicy.list' && !rule.includes(settings.commandPolicy.mode))
+    return undefined;
 
   const removing = reason.kind === 'listed';
   const entry = removing ? reason.entry : target;

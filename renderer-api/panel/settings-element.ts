@@ -6,12 +6,7 @@ import { PROMPTS_TAG, type SandboxPromptsElement } from './prompts-element.js';
 import { activitySection } from './sections/activity.js';
 import { header, resetRow } from './sections/frame.js';
 import { networkSection } from './sections/network.js';
-import {
-  filesSection,
-  limitsSection,
-  modeSection,
-  preferencesSection,
-} from './sections/simple.js';
+import { filesSection, limitsSection, modeSection, preferencesSection } from './sections/simple.js';
 import { statusSection } from './sections/status.js';
 import { Store } from './store.js';
 import type { Text } from './text/index.js';

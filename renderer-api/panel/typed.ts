@@ -1,7 +1,8 @@
 /** Reads what people type or paste. Whether a value is allowed is for the main process to say. */
 
 /** A quoted entry, or one up to the next separator. The commas of `{a,b}` separate nothing. */
-const ENTRY = /\s*(?:["“']([^"”'\r\n]*)["”'](?=\s*(?:[,，\r\n]|$))|((?:\{[^{}\r\n]*\}|[^,，\r\n])+))/g;
+const ENTRY =
+  /\s*(?:["“']([^"”'\r\n]*)["”'](?=\s*(?:[,，\r\n]|$))|((?:\{[^{}\r\n]*\}|[^,，\r\n])+))/g;
 
 /** These can be in a file's name, but not in a domain. */
 const DOMAIN_SEPARATORS = /[\s;；、]+/;

@@ -55,14 +55,16 @@ test('a cwd that is missing or denied is named', async (t) => {
   assert.equal(allowed.exitCode, 0);
 });
 
-test("the host's loopback is out of reach until the network is on", async (t) => {
+test("the host's loopback is out of reach until it is listed", async (t) => {
   const { succeeds } = setUp(t);
   const server = net.createServer((socket) => socket.on('error', () => {}).end());
   t.after(() => server.close());
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const connect = `: < /dev/tcp/127.0.0.1/${server.address().port}`;
   assert(!(await succeeds(connect)));
-  assert(await succeeds(connect, { networkEnabled: true }));
+  assert(!(await succeeds(connect, { networkEnabled: true })));
+  const allowedDomains = [`localhost:${server.address().port}`];
+  assert(await succeeds(connect, { networkEnabled: true, allowedDomains }));
 });
 
 test("the host's processes are out of reach, and the command's own are not", async (t) => {

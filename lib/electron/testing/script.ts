@@ -15,9 +15,7 @@ export type StatusScript = Partial<Omit<SandboxStatus, 'enforcement'>> & {
 };
 
 export type Instruction =
-  | { answers: Answers | null }
-  | { status: StatusScript | null }
-  | { report: true };
+  { answers: Answers | null } | { status: StatusScript | null } | { report: true };
 
 const STATUS_KEYS: (keyof SandboxStatus)[] = [
   'enabled',

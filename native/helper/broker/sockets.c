@@ -73,6 +73,7 @@ long qs_hold_socket(qs_call *call, qs_socket *socket) {
   bool borrows = call->broker->setup.spec->features.borrows_sockets;
   int number = (int)qs_argument(call, 0);
   socklen_t size = sizeof(int);
+  socket->inode = 0;
   socket->fd = number < 0 ? -EBADF : borrows ? qs_borrow(call, number) : qs_reach(call, number);
   if (socket->fd < 0) return socket->fd;
   if (!(socket->inode = inode_of(socket->fd))) return -ENOTSOCK;

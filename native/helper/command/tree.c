@@ -121,7 +121,7 @@ void qs_kill_descendants(const qs_pids *spared) {
     /* By its group too, which also takes a child that is being forked this moment. A command has a
      * session of its own, so its groups hold nobody else. */
     pid_t group = getpgid(pids.items[i]);
-    if (group > 1 && getsid(pids.items[i]) != getsid(0)) kill(-group, SIGKILL);
+    if (group > 1 && group != getpgrp()) kill(-group, SIGKILL);
     kill(pids.items[i], SIGKILL);
   }
   free(pids.items);

@@ -204,6 +204,7 @@ static int walk(qs_place *place, const char *path) {
   int result = path[0] == '/' ? enter(place, open("/", O_PATH | O_CLOEXEC)) : 0;
   for (path += strspn(path, "/"); *path && result == 0; path += strspn(path, "/")) {
     char name[NAME_MAX + 1], target[PATH_MAX];
+    target[0] = '\0';
     size_t length = strcspn(path, "/");
     if (length > NAME_MAX) return -ENAMETOOLONG;
     snprintf(name, sizeof name, "%.*s", (int)length, path);
@@ -211,7 +212,7 @@ static int walk(qs_place *place, const char *path) {
     result = enter(place, openat(place->folder, name, (int)how.flags | O_NOFOLLOW));
     if (result == -ENOENT && name_descriptor(place, place->folder) == 0) append(place->path, name);
     if (result == -ENOTDIR) {
-      int file;
+      int file = -1;
       result = read_link(place, name, target, &file);
       if (result == 0) result = file >= 0 ? enter(place, file) : walk(place, target);
     }
