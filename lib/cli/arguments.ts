@@ -2,7 +2,7 @@
 import { type ParseArgsConfig, parseArgs } from 'node:util';
 import { DEFAULT_CONFIG } from '../defaults.js';
 import { messageOf, SandboxError, SandboxErrorCode } from '../errors.js';
-import type { SandboxConfig, UnenforcedPolicy } from '../types.js';
+import type { SandboxConfig, SandboxSettings, UnenforcedPolicy } from '../types.js';
 
 export class UsageError extends SandboxError {
   constructor(problem: string) {
@@ -16,6 +16,8 @@ export const LIST = { type: 'string', multiple: true } as const;
 
 export const POLICY_OPTIONS = {
   workspace: TEXT,
+  settings: TEXT,
+  'no-settings': FLAG,
   'allow-read': LIST,
   'deny-read': LIST,
   'allow-write': LIST,
@@ -77,7 +79,8 @@ function commandPolicy(values: PolicyValues): SandboxConfig['commandPolicy'] {
   return denied && { mode: 'blacklist', list: denied };
 }
 
-export function toConfig(values: PolicyValues): SandboxConfig {
+/** A list starts as the stored one, else as the default. */
+export function toConfig(values: PolicyValues, stored?: SandboxSettings): SandboxConfig {
   const config: SandboxConfig = {
     networkEnabled: values.network || (values['allow-domain'] && true),
     allowGitConfig: values['allow-git-config'],
@@ -94,9 +97,10 @@ export function toConfig(values: PolicyValues): SandboxConfig {
   if (unknown !== undefined) {
     throw new UsageError(`--clear: "${unknown}" is not one of ${lists.join(', ')}.`);
   }
+  const base = { ...DEFAULT_CONFIG, ...stored?.filesystem, ...stored?.network };
   for (const option of lists) {
     const key = LIST_KEYS[option];
-    const start = cleared.includes(option) ? [] : DEFAULT_CONFIG[key];
+    const start = cleared.includes(option) ? [] : base[key];
     config[key] = [...start, ...(values[option] ?? [])];
   }
   return config;

@@ -3,6 +3,7 @@ import { QimingSandbox } from '../sandbox.js';
 import type { Verdict } from '../types.js';
 import { FLAG, POLICY_OPTIONS, parse, toConfig, UsageError } from './arguments.js';
 import { printable, printJson } from './report.js';
+import { findSettings } from './stored.js';
 
 function describe({ allowed, rule }: Verdict): string {
   return `${allowed ? 'allowed' : 'refused'}  ${rule}`;
@@ -14,7 +15,10 @@ export async function explain(args: string[]): Promise<number> {
     throw new UsageError('give one path, as in: qiming-sandbox explain .env');
   }
   const path = absolutePath(positionals[0]);
-  const answer = await new QimingSandbox().explain(path, values.workspace ?? '.', toConfig(values));
+  const settings = findSettings(values);
+  const config = toConfig(values, settings?.getConfig());
+  const sandbox = new QimingSandbox({ settings });
+  const answer = await sandbox.explain(path, values.workspace ?? '.', config);
   if (values.json) {
     printJson(answer);
   } else {

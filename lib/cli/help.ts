@@ -5,12 +5,24 @@ export const HELP = `Usage:
   qiming-sandbox run [options] -- COMMAND   run a command in the sandbox
   qiming-sandbox explain [options] PATH     may PATH be read and written, and by which rule
   qiming-sandbox doctor [--json]            try each kind of rule on this machine
+  qiming-sandbox config get [KEY]           show the stored settings
+  qiming-sandbox config set KEY VALUE...    change one, as in: set network.enabled on
+  qiming-sandbox config reset               go back to the defaults
+  qiming-sandbox config import FILE         replace them with a JSON file's; - is the input
+  qiming-sandbox config export [FILE]       write them as JSON
+  qiming-sandbox log [options]              show the audit log, newest first
   qiming-sandbox --help | --version
 
 One word after "--" is a shell script. Several are a program and its arguments.
 
-Rules, for run and explain. An option marked + may be repeated, and adds to the
-defaults in brackets instead of replacing them. Relative rules start at the workspace.
+For all but doctor:
+  --settings FILE            the stored settings [qiming-sandbox/settings.db in the config folder]
+  --json                     print JSON, also for an error
+
+Rules, for run and explain. They start as the stored settings, else as the defaults in
+brackets. An option marked + may be repeated, and adds to its list instead of replacing it.
+Relative rules start at the workspace.
+  --no-settings              start from the defaults, and log nothing
   --workspace DIR            the project's folder [the command's folder]
   --allow-read PATH        + [${defaults.allowRead.join(' ')}]
   --deny-read PATTERN      + [${defaults.denyRead.join(' ')}]
@@ -29,7 +41,6 @@ defaults in brackets instead of replacing them. Relative rules start at the work
   --processes COUNT|none     [${defaults.processLimit}]
   --timeout SECONDS|none     [${defaults.timeout}; none on a terminal]
   --unenforced MODE          for rules too weak here: strict, refuse or report [${defaults.unenforced}]
-  --json                     print one JSON object, with the result or the error
 
 For run:
   --cwd DIR                  the command's folder [the current one]
@@ -37,6 +48,11 @@ For run:
   --shell PATH               the shell for a script [bash, else sh]
   --report-reads             also list refused reads; slower
   --max-output BYTES         with --json, how much of each stream to keep [16 MiB]
+
+For log:
+  --limit COUNT              entries to show [50]
+  --before ID                only older entries
+  --session ID               only this session's commands
 
 run exits with the command's code, or 128 + n after signal n, or:
   ${ExitCode.Timeout}  the timeout passed

@@ -1,10 +1,12 @@
 #!/usr/bin/env node
 import { readPackageJson } from '../package-files.js';
 import { UsageError } from './arguments.js';
+import { config } from './config.js';
 import { doctor } from './doctor.js';
 import { exitCodeFor } from './exit-codes.js';
 import { explain } from './explain.js';
 import { HELP } from './help.js';
+import { log } from './log.js';
 import { printError } from './report.js';
 import { run } from './run.js';
 
@@ -12,6 +14,8 @@ const COMMANDS = new Map([
   ['run', run],
   ['explain', explain],
   ['doctor', doctor],
+  ['config', config],
+  ['log', log],
 ]);
 
 /** Returns the exit code. */

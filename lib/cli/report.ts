@@ -32,19 +32,23 @@ function reason(rule: string): string {
   return `matches ${rule}`;
 }
 
+export function describeViolation({ operation, target, rule }: Violation): string {
+  return `${operation} refused: ${target} ${reason(rule)}`;
+}
+
 /** Advice comes once, after the violations that it is for. */
 function violationLines(violations: Violation[]): string[] {
   const byAdvice = new Map<string | undefined, string[]>();
-  for (const { operation, target, rule } of violations) {
-    const advice = ADVICE.find(([start]) => rule.startsWith(start))?.[1];
+  for (const violation of violations) {
+    const advice = ADVICE.find(([start]) => violation.rule.startsWith(start))?.[1];
     const lines = byAdvice.get(advice) ?? [];
-    lines.push(printable(`${operation} refused: ${target} ${reason(rule)}`));
+    lines.push(printable(describeViolation(violation)));
     byAdvice.set(advice, lines);
   }
   return [...byAdvice].flatMap(([advice, lines]) => (advice ? [...lines, `  ${advice}`] : lines));
 }
 
-function say(lines: string[]): void {
+export function say(lines: string[]): void {
   if (lines.length) process.stderr.write(lines.map((line) => `qiming-sandbox: ${line}\n`).join(''));
 }
 

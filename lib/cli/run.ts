@@ -16,6 +16,7 @@ import {
 } from './arguments.js';
 import { ExitCode } from './exit-codes.js';
 import { printFindings, printJson } from './report.js';
+import { findSettings } from './stored.js';
 
 const OPTIONS = {
   ...POLICY_OPTIONS,
@@ -82,17 +83,23 @@ async function attach(child: SandboxProcess, mode: 'json' | 'terminal' | 'pipes'
 
 export async function run(args: string[]): Promise<number> {
   const { values, command } = readArguments(args);
-  const config = toConfig(values);
+  const settings = findSettings(values);
+  const stored = settings?.getConfig();
+  const config = toConfig(values, stored);
   const interactive = !values.json && isatty(0) && isatty(1);
-  if (config.timeout === undefined && !interactive) config.timeout = DEFAULT_CONFIG.timeout;
+  if (config.timeout === undefined && !interactive) {
+    config.timeout = (stored?.resources ?? DEFAULT_CONFIG).timeout;
+  }
 
   const lostOutput = new AbortController();
   process.stdout.once('error', (error) => lostOutput.abort(error));
   process.stderr.once('error', (error) => lostOutput.abort(error));
 
-  const sandbox = new QimingSandbox();
+  const sandbox = new QimingSandbox({ settings });
   const child = sandbox.spawn(command, values.cwd ?? '.', {
     ...config,
+    // The stored mode is about an app's sessions. Whoever types this command wants the sandbox.
+    sandbox: true,
     workspace: values.workspace,
     // The command's terminal is shown on this process's own.
     env: toEnv([...(interactive && process.env.TERM ? ['TERM'] : []), ...(values.env ?? [])]),

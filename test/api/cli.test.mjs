@@ -125,6 +125,6 @@ test('doctor finds that the boundary holds, and exits with 1 if anything does no
 });
 
 test('--help and --version', async () => {
-  assert.match((await cli(['run', '--help'])).stdout, /adds to the\s+defaults/);
+  assert.match((await cli(['run', '--help'])).stdout, /adds to its list/);
   assert.equal((await cli(['--version'])).stdout, `${manifest.version}\n`);
 });

@@ -1,0 +1,56 @@
+import type { AuditEntry, AuditPage, CommandAuditEntry } from '../settings-types.js';
+import { FLAG, parse, parseNumber, TEXT, UsageError } from './arguments.js';
+import { describeViolation, printable, printJson, say } from './report.js';
+import { findSettings } from './stored.js';
+
+const OPTIONS = { settings: TEXT, limit: TEXT, before: TEXT, session: TEXT, json: FLAG } as const;
+
+function commandLines(entry: CommandAuditEntry): string[] {
+  const { sessionId, sandboxed, error, exitCode, duration, command } = entry;
+  const facts = [
+    ...(sessionId === '' ? [] : [`session ${sessionId}`]),
+    ...(sandboxed ? [] : ['NOT SANDBOXED']),
+    error ?? `exit ${exitCode}`,
+    `${Math.round(duration)} ms`,
+  ];
+  return [
+    `[${facts.join(', ')}] ${command}`,
+    ...entry.violations.map(describeViolation),
+    ...entry.answers.map((it) => `asked: ${it.operation} ${it.target}: ${it.answer} (${it.by})`),
+  ];
+}
+
+function linesOf(entry: AuditEntry): string[] {
+  if (entry.kind === 'command') return commandLines(entry);
+  const values = ({ from, to }: { from: unknown; to: unknown }) =>
+    entry.truncated ? 'changed' : `${JSON.stringify(from)} -> ${JSON.stringify(to)}`;
+  return [`[settings] ${entry.action}`, ...entry.changes.map((it) => `${it.key}: ${values(it)}`)];
+}
+
+function printEntry(entry: AuditEntry): void {
+  // Swedish writes a local time as ISO 8601 does.
+  const time = new Date(entry.time).toLocaleString('sv');
+  process.stdout.write(`${entry.id}  ${time}  ${linesOf(entry).map(printable).join('\n    ')}\n`);
+}
+
+export async function log(args: string[]): Promise<number> {
+  const { values, positionals } = parse(args, OPTIONS);
+  if (positionals.length > 0) throw new UsageError('log takes only options.');
+  const query = {
+    limit: parseNumber('limit', values.limit),
+    before: parseNumber('before', values.before),
+    sessionId: values.session,
+  };
+  const settings = findSettings(values);
+  const page: AuditPage = (await settings?.getAudit(query).finally(() => settings.close())) ?? {
+    entries: [],
+  };
+  if (values.json) {
+    printJson(page);
+    return 0;
+  }
+  page.entries.forEach(printEntry);
+  if (page.entries.length === 0) say(["no entries. For an app's log, name its --settings FILE."]);
+  if (page.next !== undefined) say([`for older entries, add --before ${page.next}`]);
+  return 0;
+}
