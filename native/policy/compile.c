@@ -232,6 +232,7 @@ bool qs_compile(qs_resolver *resolver, const qs_config *config, const qs_surroun
   if (!qs_compile_entries(&c, config, err)) return false;
   if (policy->network && !qs_choose_proxies(c.arena, config, around->host_env, &out->proxies, err))
     return false;
+  if (!policy->network) qs_preset_offline(&c);
   add_own_folders(&c);
   qs_git_places git = add_git(&c);
   add_protected_places(&c);

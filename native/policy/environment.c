@@ -80,3 +80,12 @@ void qs_compile_environment(qs_compiler *c) {
   }
   set(c, &taken, "PATH", qs_json_text(around->system, "defaultPath"));
 }
+
+void qs_preset_offline(qs_compiler *c) {
+  const cJSON *table = qs_json_at(c->around->tables, "environment"), *item;
+  cJSON_ArrayForEach(item, qs_json_at(table, "presetOffline")) {
+    if (qs_json_at(c->around->env, item->string)) continue;
+    qs_strings_add(c->arena, &c->out->environment,
+                   qs_arena_format(c->arena, "%s=%s", item->string, item->valuestring));
+  }
+}

@@ -58,3 +58,11 @@ test('mirror settings carry over without their tokens', async (t) => {
   for (const tool of ['npm', 'pip', 'go']) assert(stdout.includes(`//${tool}.mirror.test`), tool);
   assert.doesNotMatch(stdout, /SECRET/);
 });
+
+test('downloads are retried only where the network is on', async (t) => {
+  const { output } = setUp(t);
+  const show = 'echo "$npm_config_fetch_retries"';
+  assert.equal(await output(show), '0\n');
+  assert.equal(await output(show, { networkEnabled: true }), '\n');
+  assert.equal(await output(show, { env: { npm_config_fetch_retries: '5' } }), '5\n');
+});
