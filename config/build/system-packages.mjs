@@ -12,6 +12,6 @@ export const SYSTEM_PACKAGES = {
     'openssl',
     'openssh-client',
   ],
-  lint: ['clang-format', 'clang-tidy'],
+  lint: ['clang-format', 'clang-tidy', 'clang', 'libclang-rt-dev'],
   platforms: ['debootstrap', 'e2fsprogs', 'qemu-system-x86', 'g++-aarch64-linux-gnu'],
 };

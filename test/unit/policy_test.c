@@ -1,0 +1,210 @@
+/* The compiler, the matcher and the Linux plan, on a made-up disk and the real config/. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "base/text.h"
+#include "os/linux/plan.h"
+#include "policy/path.h"
+
+/* A folder ends with a slash, and a symlink is "path>target". */
+static const char *const entries[] = {
+    "/usr/bin/",          "/etc/hosts",       "/tmp/",
+    "/bin>usr/bin",       "/home/li/.ssh/id", "/home/li/app/.env",
+    "/home/li/app/data/", "/home/li/notes",   "/home/li/short>app",
+    "/state/temp/",       "/state/cache/",    "/opt/helper"};
+
+static qs_entry look(const qs_disk *disk, qs_arena *arena, const char *path) {
+  (void)disk;
+  (void)arena;
+  size_t length = qs_equal(path, "/") ? 0 : strlen(path);
+  for (size_t i = 0; i < QS_COUNT(entries); i++) {
+    if (strncmp(entries[i], path, length) != 0) continue;
+    const char *rest = entries[i] + length;
+    if (*rest == '>') return (qs_entry){.type = QS_LINK, .target = rest + 1};
+    if (!*rest || *rest == '/') return (qs_entry){.type = *rest ? QS_FOLDER : QS_FILE};
+  }
+  return (qs_entry){.type = QS_MISSING};
+}
+
+static const char *read_nothing(const qs_disk *disk, qs_arena *arena, const char *path) {
+  (void)disk;
+  (void)arena;
+  (void)path;
+  return NULL;
+}
+
+static qs_strings list(const qs_disk *disk, qs_arena *arena, const char *path, bool links) {
+  (void)disk;
+  qs_strings names = {0};
+  if (!links && qs_equal(path, "/home/li/app")) qs_strings_add(arena, &names, ".env");
+  return names;
+}
+
+static bool minds_case(const qs_disk *disk, const char *folder) {
+  (void)disk;
+  (void)folder;
+  return false;
+}
+
+typedef struct {
+  qs_arena arena;
+  cJSON *json; /* owns all that was parsed */
+  qs_resolver resolver;
+  qs_compiled compiled;
+  qs_error err;
+} bench;
+
+static int set_up(void **state) {
+  static const char *const tables[] = {"defaults", "system", "toolchains", "environment",
+                                       "protected"};
+  static char text[65536];
+  bench *b = *state = test_calloc(1, sizeof *b);
+  b->json = cJSON_CreateObject();
+  for (size_t i = 0; i < QS_COUNT(tables); i++) {
+    FILE *file = fopen(qs_arena_format(&b->arena, "config/%s.json", tables[i]), "r");
+    if (!file) return -1;
+    size_t size = fread(text, 1, sizeof text, file);
+    fclose(file);
+    cJSON_AddItemToObject(b->json, tables[i], cJSON_ParseWithLength(text, size));
+  }
+  return 0;
+}
+
+static int tear_down(void **state) {
+  bench *b = *state;
+  cJSON_Delete(b->json);
+  qs_arena_free(&b->arena);
+  test_free(b);
+  return 0;
+}
+
+/* `text` is JSON with single quotes. */
+static const cJSON *parse(bench *b, const char *text) {
+  char copy[512];
+  snprintf(copy, sizeof copy, "%s", text);
+  for (char *quote = copy; (quote = strchr(quote, '\'')) != NULL;) *quote = '"';
+  cJSON *json = cJSON_Parse(copy);
+  assert_true(cJSON_AddItemToObject(b->json, "", json));
+  return json;
+}
+
+static bool compile(bench *b, const char *options) {
+  static const qs_disk disk = {look, read_nothing, list, minds_case};
+  qs_config config = {0};
+  qs_surroundings around = {.tables = b->json,
+                            .system = qs_json_at(qs_json_at(b->json, "system"), "linux"),
+                            .host_env = parse(b, "{'PATH':'/usr/bin','LANG':'C','TOKEN':'x'}"),
+                            .home = "/home/li",
+                            .workspace = "/home/li/short",
+                            .temp = "/state/temp",
+                            .cache = "/state/cache"};
+  qs_plan_provided(&b->arena, true, &around);
+  b->resolver = (qs_resolver){.disk = &disk, .arena = &b->arena};
+  return qs_config_apply(&b->arena, &config, qs_json_at(b->json, "defaults"), &b->err) &&
+         qs_config_apply(&b->arena, &config, parse(b, options), &b->err) &&
+         qs_compile(&b->resolver, &config, &around, &b->compiled, &b->err);
+}
+
+/* A relative path starts at the home folder. */
+static void expect(bench *b, const char *path, const char *rights) {
+  const qs_policy *policy = &b->compiled.policy;
+  path = qs_path_absolute(&b->arena, "/home/li", path);
+  const char *found =
+      qs_arena_format(&b->arena, "%s%s", qs_may_read(policy, path).allowed ? "r" : "",
+                      qs_may_write(policy, path).allowed ? "w" : "");
+  if (!qs_equal(found, rights)) fail_msg("%s is \"%s\", not \"%s\"", path, found, rights);
+}
+
+static void the_defaults_open_the_workspace_and_the_system(void **state) {
+  bench *b = *state;
+  assert_true(compile(b, "{}"));
+  expect(b, "app/new/file", "rw");
+  expect(b, "app/a/b/new.key", "r");
+  expect(b, "app/node_modules/a/test.key", "rw");
+  expect(b, "/tmp/new.key", "rw");
+  expect(b, "/usr/bin/sh", "r");
+  expect(b, "application", "");
+  expect(b, "notes", "");
+  assert_non_null(qs_environment_get(&b->compiled.environment, "LANG"));
+  assert_null(qs_environment_get(&b->compiled.environment, "TOKEN"));
+}
+
+static void the_deeper_rule_wins_and_deny_wins_a_tie(void **state) {
+  bench *b = *state;
+  assert_true(compile(b, "{'allowWrite':['~','./data/open','./tie'],'denyRead':['./data','./tie'],"
+                         "'denyWrite':['**/*.pem']}"));
+  expect(b, "notes", "rw");
+  expect(b, "app/data/file", "");
+  expect(b, "app/data/open/file", "rw");
+  expect(b, "app/data/open/node_modules/a.pem", "r");
+  expect(b, "app/tie/file", "");
+  expect(b, ".bashrc", "r");
+}
+
+static void a_bad_entry_names_its_field(void **state) {
+  bench *b = *state;
+  assert_false(compile(b, "{'filesystem':{'denyWrite':['[a']}}"));
+  assert_string_equal(b->err.field, "filesystem.denyWrite");
+  assert_false(compile(b, "{'cpuLimit':1,'resources':{'cpu':2}}"));
+  assert_int_equal(b->err.code, QS_INVALID_CONFIG);
+}
+
+static qs_linux_plan plan(bench *b, const char *options, bool broker) {
+  qs_plan_input input = {{true, 6, broker, true}, "/opt/helper", "/state", false, false};
+  qs_linux_plan made;
+  assert_true(compile(b, options));
+  qs_plan_linux(&b->resolver, &b->compiled, &input, &made);
+  return made;
+}
+
+static bool has_option(const qs_linux_plan *made, const char *option, const char *value) {
+  for (size_t i = 0; i + 1 < made->options.count; i++)
+    if (qs_equal(made->options.items[i], option) && qs_equal(made->options.items[i + 1], value))
+      return true;
+  return false;
+}
+
+static void the_plan_mounts_what_is_allowed_and_no_more(void **state) {
+  qs_linux_plan made = plan(*state, "{}", true);
+  assert_true(has_option(&made, "--bind", "/home/li/app"));
+  assert_true(has_option(&made, "--bind", "/tmp"));
+  assert_true(has_option(&made, "--ro-bind", "/usr"));
+  assert_true(has_option(&made, "--symlink", "usr/bin"));
+  assert_false(qs_strings_has(&made.options, "/home/li"));
+  assert_false(qs_strings_has(&made.options, "/home/li/app/.env"));
+  made = plan(*state, "{'allowWrite':['.']}", true);
+  assert_false(has_option(&made, "--bind", "/tmp"));
+  assert_true(has_option(&made, "--bind", made.private_tmp));
+}
+
+static void only_a_denial_inside_a_readable_folder_has_reads_watched(void **state) {
+  assert_false(plan(*state, "{}", true).spec.watch_reads);
+  assert_true(plan(*state, "{'allowRead':['~']}", true).spec.watch_reads);
+  assert_true(plan(*state, "{'denyRead':['*.secret']}", true).spec.watch_reads);
+}
+
+static void without_a_broker_mounts_cover_what_exists(void **state) {
+  qs_linux_plan made = plan(*state, "{'allowRead':['~']}", false);
+  assert_true(has_option(&made, "--ro-bind", "/home/li/app/.env"));
+  assert_true(has_option(&made, "--tmpfs", "/home/li/.ssh"));
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      TEST(the_defaults_open_the_workspace_and_the_system),
+      TEST(the_deeper_rule_wins_and_deny_wins_a_tie),
+      TEST(a_bad_entry_names_its_field),
+      TEST(the_plan_mounts_what_is_allowed_and_no_more),
+      TEST(only_a_denial_inside_a_readable_folder_has_reads_watched),
+      TEST(without_a_broker_mounts_cover_what_exists),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
