@@ -1,4 +1,4 @@
-// Installs what is missing for a job: `setup.mjs [build|test|lint|platforms]`. Needs only Node to run.
+// Installs what is missing for a job: `setup.mjs [JOB]`. Needs only Node to run.
 import fs from 'node:fs';
 import { attempt, fail, fromRoot, outputOf, readJson, run } from './shared.mjs';
 import { SYSTEM_PACKAGES } from './system-packages.mjs';
@@ -7,9 +7,7 @@ import { SYSTEM_PACKAGES } from './system-packages.mjs';
 function packagesFor(job) {
   const jobs = Object.keys(SYSTEM_PACKAGES);
   if (!jobs.includes(job)) fail(`Unknown job "${job}". There are: ${jobs.join(', ')}.`);
-  return Object.values(SYSTEM_PACKAGES)
-    .slice(0, jobs.indexOf(job) + 1)
-    .flat();
+  return [...new Set([...SYSTEM_PACKAGES.build, ...SYSTEM_PACKAGES[job]])];
 }
 
 /** @param {string[]} wanted */

@@ -1,4 +1,5 @@
-// The Debian and Ubuntu packages that each job needs, beyond those of the jobs before it.
+// The Debian and Ubuntu packages that each job needs, beyond those of the build.
+/** @type {Record<string, string[]>} */
 export const SYSTEM_PACKAGES = {
   build: ['bubblewrap', 'gcc', 'g++', 'libc6-dev', 'make', 'python3', 'binutils', 'dpkg-dev'],
   test: [
@@ -12,6 +13,18 @@ export const SYSTEM_PACKAGES = {
     'openssl',
     'openssh-client',
   ],
-  lint: ['clang-format', 'clang-tidy', 'clang', 'libclang-rt-dev'],
-  platforms: ['debootstrap', 'e2fsprogs', 'qemu-system-x86', 'g++-aarch64-linux-gnu'],
+  lint: ['clang-format', 'clang-tidy', 'libcmocka-dev'],
+  fuzz: ['clang', 'libclang-rt-dev'],
+  electron: ['xvfb', 'xauth', 'libgtk-3-0', 'libnss3', 'libasound2', 'libgbm1', 'fonts-noto-cjk'],
+  platforms: [
+    'curl',
+    'iproute2',
+    'openssl',
+    'git',
+    'procps',
+    'debootstrap',
+    'e2fsprogs',
+    'qemu-system-x86',
+    'g++-aarch64-linux-gnu',
+  ],
 };

@@ -15,7 +15,7 @@ const ADDON = 'qiming_sandbox.node';
 const HELPER = 'qiming-sandbox-helper';
 const TARGET = `${process.platform}-${process.arch}`;
 const CHECKOUT_PARTS = ['package.json', 'dist', 'build', 'prebuilds', 'config'];
-const ARCHIVE = /^.*[\\/]app\.asar(?=[\\/]|$)/;
+const ARCHIVE = /^.*\.asar(?=[\\/]|$)/;
 
 /** Electron keeps the files that the OS must open beside its archive. */
 const ROOT_ON_DISK = PACKAGE_ROOT.replace(ARCHIVE, '$&.unpacked');

@@ -26,6 +26,7 @@ void *qs_arena_alloc(qs_arena *arena, size_t size) {
     block->used = 0;
     block->size = room;
     arena->blocks = block;
+    arena->size += room;
   }
   char *memory = (char *)block->bytes + block->used;
   block->used += size;
@@ -80,7 +81,7 @@ void qs_arena_free(qs_arena *arena) {
     free(arena->blocks);
     arena->blocks = next;
   }
-  arena->failed = false;
+  *arena = (qs_arena){0};
 }
 
 void qs_strings_add(qs_arena *arena, qs_strings *list, const char *text) {

@@ -13,6 +13,7 @@
 
 typedef struct {
   struct qs_arena_block *blocks;
+  size_t size; /* of all blocks */
   bool failed;
 } qs_arena;
 

@@ -9,7 +9,7 @@
 #include "protocols/handshake.h"
 #include "protocols/inspector.h"
 
-enum { HANDSHAKE_MS = 10000, LINGER_MS = 5000, LAST_MOVES = 64 };
+enum { HANDSHAKE_MS = 10000, LINGER_MS = 5000, LAST_MOVES = 64, MOST_HELLO_BYTES = 16 << 20 };
 
 typedef struct {
   qs_resource resource; /* first, so that a resource is its connection */
@@ -40,21 +40,35 @@ static void send_reply(uv_os_sock_t *reply, int error) {
   *reply = QS_NO_SOCKET;
 }
 
+static void drop_hello(connection *c) {
+  c->resource.gateway->hello_bytes -= c->inspector.hello.capacity;
+  qs_buffer_free(&c->inspector.hello);
+}
+
 static void on_closed(uv_handle_t *timer) {
   connection *c = timer->data;
   qs_client_release(c->errand.client);
-  qs_buffer_free(&c->inspector.hello);
   free(c);
 }
 
 static void end(connection *c, bool cleanly) {
   c->closed = true;
   c->resource.gateway->connections--;
+  drop_hello(c);
   qs_gateway_forget(&c->resource);
   if (c->dial) qs_dial_cancel(c->dial);
   send_reply(&c->reply, UV_ECONNABORTED);
   qs_relay_close(&c->relay, !cleanly);
   uv_close((uv_handle_t *)&c->timer, on_closed);
+}
+
+static void on_stalled(uv_timer_t *timer) {
+  end(timer->data, false);
+}
+
+/* Once the command has ended, the timer is that of the winding down. */
+static void end_handshake(connection *c) {
+  if (c->errand.client->refused) uv_timer_stop(&c->timer);
 }
 
 static void on_relay_ended(qs_relay *relay, bool cleanly) {
@@ -117,13 +131,21 @@ static bool judge_name(void *context, const qs_destination *name) {
 
 static bool inspect(qs_relay *relay, const char *bytes, size_t length) {
   connection *c = of_relay(relay);
+  size_t before = c->inspector.hello.capacity;
   qs_inspection result = qs_inspect(&c->inspector, bytes, length, &(qs_judge){judge_name, c});
+  relay->gateway->hello_bytes += c->inspector.hello.capacity - before;
+  if (result == QS_INSPECT_MORE && c->inspector.protocol == QS_IN_TLS) {
+    if (!uv_is_active((uv_handle_t *)&c->timer))
+      uv_timer_start(&c->timer, on_stalled, HANDSHAKE_MS, 0);
+    return relay->gateway->hello_bytes <= MOST_HELLO_BYTES;
+  }
   if (result == QS_INSPECT_MALFORMED)
     report(c, &c->errand.to,
            QS_PROTECTED "the server name or Host in this connection is malformed");
   if (result == QS_INSPECT_DONE) {
     relay->inspect = NULL;
-    qs_buffer_free(&c->inspector.hello);
+    drop_hello(c);
+    end_handshake(c);
   }
   return result == QS_INSPECT_MORE || result == QS_INSPECT_DONE;
 }
@@ -190,13 +212,9 @@ static void on_front_ready(qs_watch *watch, int events) {
   }
   qs_watch_want(watch, shake == QS_SHAKE_MORE ? UV_READABLE : 0);
   if (shake == QS_SHAKE_MORE) return;
-  if (c->errand.client->refused) uv_timer_stop(&c->timer);
+  end_handshake(c);
   c->errand.to = c->front.to;
   dial(c);
-}
-
-static void on_stalled(uv_timer_t *timer) {
-  end(timer->data, false);
 }
 
 void qs_connect_as_proxy(qs_gateway *gateway, qs_client *client, uv_os_sock_t near,

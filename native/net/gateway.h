@@ -24,6 +24,7 @@ struct qs_gateway {
   qs_resource *resources;
   struct qs_lookups *lookups;
   size_t connections, held_bytes;
+  size_t hello_bytes; /* of TLS greetings that are not yet whole */
   qs_chute chute;
   char reading[65536];
 

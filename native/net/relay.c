@@ -18,15 +18,18 @@ static bool take(qs_relay *relay, int side) {
   qs_flow *flow = &relay->flows[side];
   uv_os_sock_t from = relay->sides[side]->socket, to = relay->sides[!side]->socket;
   bool inspected = side == QS_NEAR && relay->inspect;
-  size_t most = gateway->held_bytes > MOST_HELD ? SMALL_PIECE : LARGE_PIECE, length = 0;
-  if (flow->bulk && !inspected) length = qs_os_pass(&gateway->chute, from, to, most, &flow->held);
-  if (length == 0) {
-    char *bytes = gateway->reading;
-    ptrdiff_t got =
+  size_t most = gateway->held_bytes > MOST_HELD ? SMALL_PIECE : LARGE_PIECE;
+  char *bytes = gateway->reading;
+  ptrdiff_t got =
+      flow->bulk && !inspected ? qs_os_pass(&gateway->chute, from, to, most, &flow->held) : 0;
+  bool copied = got == 0;
+  if (copied)
+    got =
         qs_os_receive(from, bytes, most < sizeof gateway->reading ? most : sizeof gateway->reading);
-    if (got <= 0 && got != UV_EAGAIN) flow->source = got == 0 ? QS_ENDED : QS_BROKEN;
-    if (got <= 0) return true;
-    length = (size_t)got;
+  if (got <= 0 && got != UV_EAGAIN) flow->source = got == 0 ? QS_ENDED : QS_BROKEN;
+  if (got <= 0) return true;
+  size_t length = (size_t)got;
+  if (copied) {
     if (inspected && !relay->inspect(relay, bytes, length)) return false;
     ptrdiff_t sent = qs_os_send(to, bytes, length);
     if (sent < 0) sent = 0;

@@ -33,9 +33,9 @@ typedef struct {
 } qs_chute;
 
 /* Takes up to `most` bytes and appends to `rest` those that `to` has no room for. Returns how many
- * it took; after 0, receive in the ordinary way to learn why. */
-size_t qs_os_pass(qs_chute *chute, uv_os_sock_t from, uv_os_sock_t to, size_t most,
-                  qs_buffer *rest);
+ * it took, or the error that broke `from`. After 0, receive in the ordinary way to learn why. */
+ptrdiff_t qs_os_pass(qs_chute *chute, uv_os_sock_t from, uv_os_sock_t to, size_t most,
+                     qs_buffer *rest);
 void qs_os_close_chute(qs_chute *chute);
 
 /* Whether a connection to `ip` would stay on this machine. True if that cannot be told. */

@@ -29,8 +29,8 @@ bool qs_ip_equal(const qs_ip *a, const qs_ip *b) {
 
 bool qs_ip_is_loopback(const qs_ip *ip) {
   static const qs_ip zero = {{0}};
-  uint8_t first = ip->bytes[QS_V4_AT];
-  return qs_ip_is_v4(ip) ? first == 127 || first == 0 : qs_ip_in(ip, &zero, 127);
+  if (!qs_ip_is_v4(ip)) return qs_ip_in(ip, &zero, 127);
+  return ip->bytes[QS_V4_AT] == 127 || qs_ip_equal(ip, &v4_range);
 }
 
 bool qs_ip_is_link_local(const qs_ip *ip) {

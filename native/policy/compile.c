@@ -27,8 +27,11 @@ void qs_add_path_rule(qs_compiler *c, qs_rule rule) {
   qs_resolved place = qs_resolve(c->resolver, rule.path);
   bool allows = rule.kind <= QS_ALLOW_WRITE;
   const char *pinned = allows ? QS_PROTECTED "this symlink leads to an allowed path" : rule.label;
+  /* A link or a setting that leads to /dev/null turns something off, and leaves nothing to deny. */
+  bool turned_off = !allows && (rule.kind == QS_PROTECT || place.links.count > 0) &&
+                    qs_equal(place.path, "/dev/null");
   rule.path = place.path;
-  qs_add_rule(c, rule);
+  if (!turned_off) qs_add_rule(c, rule);
   for (size_t i = 0; i < place.links.count; i++)
     qs_add_rule(c, (qs_rule){.kind = QS_PIN, .path = place.links.items[i], .label = pinned});
   if (allows) add_root(c, place, rule.kind == QS_ALLOW_WRITE);
@@ -48,9 +51,11 @@ static bool is_singled_out(const qs_policy *policy, const char *path) {
 void qs_add_system_path(qs_compiler *c, const char *path, const char *label) {
   qs_resolved place = qs_resolve(c->resolver, path);
   if (place.entry.type != QS_FILE && place.entry.type != QS_FOLDER) return;
-  /* A command may have planted a symlink that it can write, to be shown what it leads to. */
+  /* A command may have planted a symlink, to be shown what it leads to. */
   for (size_t i = 0; i < place.links.count; i++)
-    if (qs_may_write(c->policy, place.links.items[i]).allowed) return;
+    if (qs_may_write(c->policy, place.links.items[i]).allowed ||
+        qs_may_be_planted(place.links.items[i], c->policy->workspace))
+      return;
   if (!qs_folder_verdict(c->policy, place.path, false).allowed) {
     if (qs_path_within(c->policy->home, place.path) || is_singled_out(c->policy, place.path))
       return;
@@ -230,7 +235,11 @@ bool qs_compile(qs_resolver *resolver, const qs_config *config, const qs_surroun
   /* What is opened unasked comes last, since it must know what is denied and what is writable. */
   qs_compile_environment(&c);
   if (!qs_compile_entries(&c, config, err)) return false;
-  if (policy->network && !qs_choose_proxies(c.arena, config, around->host_env, &out->proxies, err))
+  /* With the network off they serve what the user allows, and a bad one stops no command. */
+  qs_error ignored;
+  if (!qs_choose_proxies(c.arena, config, around->host_env, &out->proxies,
+                         policy->network ? err : &ignored) &&
+      policy->network)
     return false;
   if (!policy->network) qs_preset_offline(&c);
   add_own_folders(&c);

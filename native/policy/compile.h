@@ -36,7 +36,7 @@ typedef struct {
   qs_root *roots;
   size_t root_count;
   bool private_tmp;
-  qs_proxies proxies;     /* set while the network is on */
+  qs_proxies proxies;
   qs_strings environment; /* NAME=value */
   const char *cache;
   qs_cache_file *cache_files;

@@ -114,7 +114,9 @@ static bool covers(const rule *r, const qs_destination *to) {
   /* "localhost", "127.0.0.1" and "::1" are one place. */
   if (r->kind != SUBDOMAINS && r->bits == 128 && is_localhost(&r->at) && is_localhost(to))
     return true;
-  if (r->kind == RANGE) return !to->name[0] && qs_ip_in(&to->ip, &r->at.ip, r->bits);
+  if (r->kind == RANGE)
+    return !to->name[0] && qs_ip_is_v4(&to->ip) == qs_ip_is_v4(&r->at.ip) &&
+           qs_ip_in(&to->ip, &r->at.ip, r->bits);
   if (r->kind == NAME) return qs_equal(to->name, r->at.name);
   size_t length = strlen(to->name), suffix = strlen(r->at.name);
   return length > suffix && to->name[length - suffix - 1] == '.' &&

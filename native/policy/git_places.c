@@ -83,6 +83,20 @@ static void add_linked_hooks(qs_resolver *resolver, const char *folder, qs_git_p
              qs_path_join(resolver->arena, folder, names.items[i]));
 }
 
+bool qs_has_git_shape(const char *folder, qs_git_probe *has, void *disk) {
+  if (qs_equal_fold(qs_path_name(folder), ".git")) return true;
+  bool head = has(disk, folder, "HEAD");
+  if (head && has(disk, folder, "commondir")) return true;
+  /* A worktree's common folder needs no HEAD of its own. */
+  return (head || has(disk, folder, "worktrees")) && has(disk, folder, "objects") &&
+         has(disk, folder, "refs");
+}
+
+static bool has_entry(void *disk, const char *folder, const char *name) {
+  qs_resolver *resolver = disk;
+  return qs_look(resolver, qs_path_join(resolver->arena, folder, name)).type != QS_MISSING;
+}
+
 const char *qs_git_folder_of(qs_resolver *resolver, const char *work_tree) {
   qs_resolved dot_git = qs_resolve(resolver, qs_path_join(resolver->arena, work_tree, ".git"));
   if (dot_git.entry.type == QS_FILE) return follow(resolver, work_tree, ".git", "gitdir: ");
@@ -91,6 +105,8 @@ const char *qs_git_folder_of(qs_resolver *resolver, const char *work_tree) {
 
 static void add_config(qs_resolver *resolver, const char *home, const char *file,
                        qs_git_places *places) {
+  /* Elsewhere git ignores it and a command may write it. It is checked when the shape appears. */
+  if (!qs_has_git_shape(qs_path_parent(resolver->arena, file), has_entry, resolver)) return;
   qs_git_places found = *places;
   found.settings = found.lists = (qs_strings){0};
   qs_git_add_settings(resolver, home, file, &found);
@@ -168,6 +184,7 @@ bool qs_git_add_submodules(qs_resolver *resolver, const char *work_tree, const c
     bool is_git = qs_look(resolver, qs_path_join(arena, folder, "config")).type == QS_FILE;
     if (is_git) qs_strings_add(arena, folders, folder);
     qs_strings names = resolver->disk->list(resolver->disk, arena, folder, false);
+    if (names.count > MOST_MODULE_ENTRIES) return false;
     for (size_t i = 0; i < names.count; i++) {
       const char *path = qs_path_join(arena, folder, names.items[i]);
       if (is_git && !qs_equal(names.items[i], "modules") &&
@@ -180,14 +197,18 @@ bool qs_git_add_submodules(qs_resolver *resolver, const char *work_tree, const c
   return true;
 }
 
+bool qs_may_be_planted(const char *link, const char *workspace) {
+  const char *in_workspace = qs_path_below(link, workspace, false);
+  const char *in_tmp = qs_path_below(link, "/tmp", false);
+  return (in_workspace && in_workspace[0]) || (in_tmp && in_tmp[0]);
+}
+
 /* The real path of `path`, or NULL if a command may have made a symlink on the way. */
 static const char *unless_linked(qs_resolver *resolver, const char *work_tree, const char *path) {
   if (!path) return NULL;
   qs_resolved place = qs_resolve(resolver, path);
-  for (size_t i = 0; i < place.links.count; i++) {
-    const char *folder = qs_path_parent(resolver->arena, place.links.items[i]);
-    if (qs_path_within(folder, work_tree) || qs_path_within(folder, "/tmp")) return NULL;
-  }
+  for (size_t i = 0; i < place.links.count; i++)
+    if (qs_may_be_planted(place.links.items[i], work_tree)) return NULL;
   return place.path;
 }
 

@@ -22,6 +22,14 @@ typedef struct {
 void qs_git_add_settings(qs_resolver *resolver, const char *home, const char *path,
                          qs_git_places *places);
 
+typedef bool qs_git_probe(void *disk, const char *folder, const char *name);
+
+/* Whether git would take `folder` for a repository. `has` says whether an entry exists. */
+bool qs_has_git_shape(const char *folder, qs_git_probe *has, void *disk);
+
+/* Whether an earlier command, under other rules, may have made this symlink. */
+bool qs_may_be_planted(const char *link, const char *workspace);
+
 /* The real path of the git folder that the ".git" of `work_tree` is or points at, or NULL. */
 const char *qs_git_folder_of(qs_resolver *resolver, const char *work_tree);
 

@@ -117,3 +117,11 @@ qs_verdict qs_may_link(const qs_policy *policy, const char *path) {
   }
   return verdict;
 }
+
+bool qs_lists_socket(const qs_policy *policy, const char *name) {
+  for (size_t i = 0; i < policy->unix_sockets.count; i++) {
+    const char *entry = policy->unix_sockets.items[i];
+    if (entry[0] == '@' ? qs_equal(entry, name) : qs_path_within(name, entry)) return true;
+  }
+  return false;
+}

@@ -87,6 +87,9 @@ qs_verdict qs_may_link(const qs_policy *policy, const char *path);
 /* By allowed and denied folders alone, without patterns and protected places. */
 qs_verdict qs_folder_verdict(const qs_policy *policy, const char *path, bool write);
 
+/* Whether allowUnixSockets covers a real path, or an abstract name that starts with "@". */
+bool qs_lists_socket(const qs_policy *policy, const char *name);
+
 void qs_policy_put(qs_buffer *out, const qs_policy *policy);
 
 /* The policy points into the reader's bytes and the arena. */

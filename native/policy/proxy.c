@@ -102,6 +102,13 @@ bool qs_choose_proxies(qs_arena *arena, const qs_config *config, const cJSON *ho
   return true;
 }
 
+bool qs_uses_proxy(const qs_proxies *proxies) {
+  qs_proxy plain, other;
+  qs_parse_proxy(proxies->plain, &plain);
+  qs_parse_proxy(proxies->other, &other);
+  return plain.kind != QS_DIRECT || other.kind != QS_DIRECT;
+}
+
 qs_proxy qs_proxy_for(const qs_proxies *proxies, const qs_destination *to) {
   qs_proxy proxy;
   bool direct = qs_find_domain(&proxies->bypass, to) != NULL;

@@ -23,6 +23,7 @@ const char *qs_parse_proxy(const char *text, qs_proxy *proxy);
 bool qs_choose_proxies(qs_arena *arena, const qs_config *config, const cJSON *host_env,
                        qs_proxies *proxies, qs_error *err);
 
+bool qs_uses_proxy(const qs_proxies *proxies);
 qs_proxy qs_proxy_for(const qs_proxies *proxies, const qs_destination *to);
 
 #endif

@@ -9,13 +9,21 @@
 enum { BASE = 36, T_MIN = 1, T_MAX = 26, SKEW = 38, DAMP = 700, FIRST_BIAS = 72, LONGEST = 63 };
 
 static uint32_t lower(uint32_t c) {
-  bool offset_32 = (c >= 0xc0 && c <= 0xde && c != 0xd7) || (c >= 0x391 && c <= 0x3ab) ||
-                   (c >= 0x410 && c <= 0x42f);
-  bool even_pair = (c >= 0x100 && c <= 0x12f) || (c >= 0x14a && c <= 0x177);
-  bool odd_pair = (c >= 0x139 && c <= 0x148) || (c >= 0x179 && c <= 0x17e);
-  if (offset_32) return c + 0x20;
-  if (c >= 0x400 && c <= 0x40f) return c + 0x50;
-  return (even_pair && c % 2 == 0) || (odd_pair && c % 2 == 1) ? c + 1 : c;
+  /* Runs of capitals. With a shift of 1, capitals and small letters take turns. */
+  static const struct {
+    uint16_t first, last, shift;
+  } runs[] = {{0xc0, 0xd6, 32},    {0xd8, 0xde, 32},   {0x100, 0x12e, 1},  {0x132, 0x136, 1},
+              {0x139, 0x147, 1},   {0x14a, 0x176, 1},  {0x179, 0x17d, 1},  {0x1a0, 0x1a4, 1},
+              {0x1af, 0x1af, 1},   {0x1cd, 0x1db, 1},  {0x1de, 0x1ee, 1},  {0x1f8, 0x21e, 1},
+              {0x386, 0x386, 38},  {0x388, 0x38a, 37}, {0x38c, 0x38c, 64}, {0x38e, 0x38f, 63},
+              {0x391, 0x3ab, 32},  {0x400, 0x40f, 80}, {0x410, 0x42f, 32}, {0x460, 0x480, 1},
+              {0x48a, 0x4be, 1},   {0x4c1, 0x4cd, 1},  {0x4d0, 0x52e, 1},  {0x531, 0x556, 48},
+              {0x1e00, 0x1e94, 1}, {0x1ea0, 0x1efe, 1}};
+  for (size_t i = 0; i < QS_COUNT(runs); i++)
+    if (c >= runs[i].first && c <= runs[i].last &&
+        (runs[i].shift > 1 || (c - runs[i].first) % 2 == 0))
+      return c + runs[i].shift;
+  return c;
 }
 
 /* Signs, marks and compatibility forms, which a browser would map or refuse. */

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "policy/path.h"
 
-enum { MOST_LINKS = 40 };
+enum { MOST_LINKS = 40, MOST_BYTES_IN_USE = 32 << 20 };
 
 qs_entry qs_look(qs_resolver *resolver, const char *path) {
   size_t length = strlen(path);
@@ -52,6 +52,8 @@ qs_resolved qs_resolve(qs_resolver *resolver, const char *absolute_path) {
 
 const char *qs_read_text(qs_resolver *resolver, const char *path) {
   qs_resolved file = qs_resolve(resolver, path);
-  if (file.entry.type != QS_FILE) return NULL;
+  /* A command can make many large settings files, which are read inside the app. */
+  if (resolver->arena->size > MOST_BYTES_IN_USE) resolver->arena->failed = true;
+  if (file.entry.type != QS_FILE || resolver->arena->failed) return NULL;
   return resolver->disk->read(resolver->disk, resolver->arena, file.path);
 }

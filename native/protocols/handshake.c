@@ -88,7 +88,7 @@ static bool copy_headers(const char *line, const char *password, qs_buffer *requ
       qs_buffer_add(request, line, (size_t)(end - line) + 2);
   }
   qs_buffer_add_text(request,
-                     upgrade ? "Connection: upgrade\r\n\r\n" : "Connection: close\r\n\r\n");
+                     upgrade ? "Connection: upgrade, close\r\n\r\n" : "Connection: close\r\n\r\n");
   qs_buffer_free(&login);
   return known;
 }

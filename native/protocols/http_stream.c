@@ -31,23 +31,26 @@ static qs_inspection take_request_line(qs_http_stream *s, const qs_judge *judge)
   const char *target = s->line + strcspn(s->line, BLANKS);
   target += strspn(target, BLANKS);
   bool versioned = s->version_matched == strlen(VERSION);
-  if (!versioned && !qs_starts_with(s->line, "GET ")) return not_http(s);
+  size_t length = strcspn(target, BLANKS);
+  const char *scheme_end = strstr(target, "://");
+  bool absolute = scheme_end && scheme_end < target + length;
+  /* Some servers read the headers after a line with no version, or with RTSP's. */
+  bool has_method = s->line[strspn(s->line, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_")] == ' ';
+  if (!versioned && !(has_method && (target[0] == '/' || target[0] == '*' || absolute)))
+    return not_http(s);
   /* HTTP/2 compresses its names, and only a server that speaks it can read this. */
   if (qs_equal(s->line, "PRI * HTTP/2.0")) return not_http(s);
   qs_inspection result = QS_INSPECT_MORE;
-  size_t length = strcspn(target, BLANKS);
-  const char *scheme_end = strstr(target, "://");
   bool tunnel = qs_same_start(s->line, "connect", strlen("connect"), true);
-  if (target[0] != '/' && target[0] != '*' && (versioned || scheme_end)) {
-    const char *authority = scheme_end && scheme_end < target + length ? scheme_end + 3 : target;
+  if (target[0] != '/' && target[0] != '*') {
+    const char *authority = absolute ? scheme_end + 3 : target;
     length = strcspn(authority, BLANKS "/?#");
     result = is_cut(s) && !authority[length] ? QS_INSPECT_MALFORMED
                                              : judge_authority(authority, length, judge);
   }
   if (result != QS_INSPECT_MORE) return result;
-  if (!versioned) return not_http(s);
   s->state = QS_HEADERS;
-  s->expected = !tunnel;
+  s->expected = !tunnel && (versioned || s->expected);
   s->chunked = s->sized = false;
   s->left = 0;
   return s->stray ? QS_INSPECT_MALFORMED : QS_INSPECT_MORE;

@@ -89,6 +89,13 @@ bool qs_request_compile(qs_request *request, qs_error *err) {
 
 bool qs_request_admit(qs_request *request, qs_buffer *plan, qs_error *err) {
   qs_enforcement enforcement = qs_os_enforcement(&request->host, &request->compiled);
+  if (request->compiled.policy.network && enforcement.of[QS_NETWORK] > QS_PARTIAL &&
+      qs_uses_proxy(&request->compiled.proxies)) {
+    enforcement.of[QS_NETWORK] = QS_PARTIAL;
+    enforcement.gap[QS_NETWORK] =
+        "A proxy looks an allowed name up for itself, and may get an address that the rules "
+        "refuse. Set upstreamProxy to null to do without it.";
+  }
   qs_slot_options options = {qs_request_flag(request, "reportReads"),
                              qs_json_at(request->json, "pty") != NULL,
                              qs_request_flag(request, "ask")};

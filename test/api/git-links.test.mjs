@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
-import { attempts, lines, onHost, python } from './support/files.mjs';
-import { read, writeFiles } from './support/fixture.mjs';
+import { attempts, lines, onHost } from './support/files.mjs';
+import { read, setUp, writeFiles } from './support/fixture.mjs';
 import { git, setUpRepository } from './support/git.mjs';
 
 // Each makes the reflog a symlink to $NOTE, and gives where the host then commits.
@@ -133,18 +133,58 @@ test(
   },
 );
 
-test('a lease on a checked file makes the call fail at once', git, async (t) => {
-  const { output } = setUpRepository(
-    t,
-    'mkdir -p w n/.git; echo "gitdir: ../.git" > w/.git; touch c',
-  );
-  const code = `
-signal.signal(signal.SIGIO, signal.SIG_IGN)
-calls = [lambda: os.link("c", "n/.git/config"), lambda: put("w/.git", "gitdir: ../.git")]
-fds = held("c"), held("w/.git")
-for fd, kind in zip(fds, (fcntl.F_WRLCK, fcntl.F_RDLCK)): fcntl.fcntl(fd, fcntl.F_SETLEASE, kind)
-print(*map(attempt, calls))
-for fd in fds: os.close(fd)
-print(*map(attempt, calls))`;
-  assert.match(await output(python(code)), /^(EAGAIN|EWOULDBLOCK) \1\nok ok\n$/);
+test('no lease can be taken, which would keep a config from being read', git, async (t) => {
+  const { output, workspace } = setUpRepository(t);
+  const lease = attempts('fcntl.fcntl(os.open(".git/config", 0), fcntl.F_SETLEASE, fcntl.F_WRLCK)');
+  assert.equal(await output(lease), 'EINVAL\n');
+  assert.equal(onHost(lease, workspace), 'ok\n');
+});
+
+const plant = (folder) => `mkdir -p ${folder} && cp payload ${folder}/pre-commit`;
+
+// Each is a core.hooksPath, and commands that between them give the worktree "w" a hook.
+const handovers = {
+  'a symlink in place of its repository': [
+    '.githooks',
+    'git worktree add -q t/w; git clone -q . r; git -C r worktree add -q ../w',
+    plant('w/.githooks'),
+    'rm -rf r; ln -s . r',
+  ],
+  'a symlink on the way to its hooks': [
+    '.husky/_',
+    `mkdir w; ln -s ../other w/.husky; echo 'gitdir: ../.git' > p; mv p w/.git`,
+    plant('other/_'),
+  ],
+};
+for (const [name, [hooksPath, ...commands]] of Object.entries(handovers)) {
+  test(`a worktree gets no hook through ${name}`, git, async (t) => {
+    for (const allowGitConfig of [false, true]) {
+      const { run, hostRunsPayload } = setUpRepository(t, `git config core.hooksPath ${hooksPath}`);
+      for (const command of commands) await run(command, { allowGitConfig });
+      assert.equal(hostRunsPayload('w'), allowGitConfig);
+    }
+  });
+}
+
+test('a config that git ignores is ignored here too', git, async (t) => {
+  const { output } = setUpRepository(t);
+  await output(`mkdir -p .git/modules/x; printf '[core]\\nhooksPath = /' > .git/modules/x/config`);
+  assert.equal(await output('echo free > file; cat file'), 'free\n');
+});
+
+test('hooks that are turned off leave /dev/null usable', git, async (t) => {
+  const { output } = setUpRepository(t, 'git config core.hooksPath /dev/null');
+  assert.equal(await output('echo lost > /dev/null && git commit -qm next --allow-empty'), '');
+});
+
+test('a submodule moves to another depth', git, async (t) => {
+  const before = 'git clone -q . origin; git submodule -q add "$PWD/origin" libs/sub';
+  const { output, workspace } = setUpRepository(t, before);
+  await output('git mv libs/sub sub');
+  assert.equal(read(workspace, 'sub/.git'), 'gitdir: ../.git/modules/libs/sub\n');
+});
+
+test('an empty ".git" opens again, as in the cache of uv', async (t) => {
+  const open = 'os.close(os.open(".git", os.O_WRONLY | os.O_CREAT))';
+  assert.deepEqual(lines(await setUp(t).output(attempts(open, open))), ['ok', 'ok']);
 });

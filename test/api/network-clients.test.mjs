@@ -81,3 +81,10 @@ test('hundreds of connections are open at once', networked, async (t) => {
     })`);
   assert.equal(await setUp(t).output(client, only('good.test')), '300\n');
 });
+
+test('a reset in mid-transfer does not pass for the end', networked, async (t) => {
+  const { run, succeeds } = setUp(t);
+  const { stderr } = await run('cat < /dev/tcp/good.test/2223 > /dev/null', only('good.test'));
+  assert.match(stderr, /reset/);
+  assert(await succeeds(curl('-o', '/dev/null', 'good.test/?megabytes=1'), only('good.test')));
+});

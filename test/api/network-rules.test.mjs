@@ -120,6 +120,12 @@ test("the user's proxy is used, and its password stays outside", networked, asyn
   assert.match(farLog(), /^socks hidden\.test:80$/m);
 });
 
+test('behind a proxy the rules on addresses are called partial', async (t) => {
+  const { run } = setUp(t);
+  const weak = async (upstreamProxy) => (await run('true', { ...open, upstreamProxy })).unenforced;
+  assert.deepEqual([await weak('http://proxy.test'), await weak(null)], [['network'], []]);
+});
+
 test('malformed and endless input ends only its own connection', networked, async (t) => {
   const client = node(`const send = (port, bytes) => new Promise((done) =>
       net.connect(port, 'good.test').on('error', () => {}).on('close', done).resume().end(bytes));

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import fs from 'node:fs';
 import http from 'node:http';
 import net from 'node:net';
 import { test } from 'node:test';
@@ -63,4 +64,22 @@ test('exposePort opens a server on the loopback, upgrades included, until the en
   await sandbox.cleanup('dev');
   assert.equal(await refusedAt('127.0.0.1'), 'ECONNREFUSED');
   socket.destroy();
+});
+
+test("another socket cannot take a listed one's place", async (t) => {
+  const { workspace, run, output } = setUp(t);
+  const server = net.createServer((socket) => socket.destroy());
+  t.after(() => server.close());
+  fs.mkdirSync(`${workspace}/host`);
+  await once(server.listen(`${workspace}/host/socket`), 'listening');
+  const config = { allowUnixSockets: ['listed/socket'] };
+  for (const way of [
+    'mv host listed',
+    'mkdir listed; ln host/socket listed',
+    'mv host/socket listed',
+  ]) {
+    assert.match((await run(way, config)).violations[0].rule, /pass for a listed one/);
+  }
+  await output('mv host/socket listed');
+  assert.equal(await output(connectTo('listed/socket'), config), 'ok\n');
 });

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { test } from 'node:test';
+import { fromRoot } from '../../config/build/shared.mjs';
 import { hostsFor } from './support/hosts.mjs';
 import { stage } from './support/stage.mjs';
 
@@ -10,9 +11,18 @@ const bin = `${folder}/bin`;
 const abi = Number(execFileSync(`${bin}/attempt`, ['landlock-abi']));
 const isRoot = process.getuid() === 0;
 const ORDINARY = isRoot ? ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'] : [];
+// The far host's servers need the checkout's node_modules.
+const NETWORK = isRoot ? [fromRoot('test/api/support/network/enter.sh')] : [];
 
 function check({ mounts = [], wrap, expected }, user) {
-  const [program, ...args] = [...mounts, ...user, ...wrap, 'node', '--test-reporter=spec'];
+  const [program, ...args] = [
+    ...NETWORK,
+    ...mounts,
+    ...user,
+    ...wrap,
+    'node',
+    '--test-reporter=spec',
+  ];
   const { status, stdout, stderr } = spawnSync(program, [...args, 'test/platform/checks/all.mjs'], {
     cwd: folder,
     env: {

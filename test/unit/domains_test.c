@@ -29,6 +29,7 @@ static void normalises_what_people_type(void **state) {
   expect_entry("*.中国。test", "*.xn--fiqs8s.test");
   expect_entry("Bücher.test", "xn--bcher-kva.test");
   expect_entry("ｇｏｏｄ．test：80", "good.test:80");
+  expect_entry("Ș.test", "xn--yla.test");
   expect_entry(":443", "*:443");
   expect_entry("2001:DB8:0::1", "[2001:db8::1]");
   expect_entry("10.0.0.0/8:22", "10.0.0.0/8:22");
@@ -68,6 +69,7 @@ static void matches_whole_labels_ports_and_ranges(void **state) {
   assert_false(reaches(LIST("*:443"), none, "a.test:80"));
   assert_true(reaches(LIST("10.0.0.0/9"), none, "10.127.0.1:1"));
   assert_false(reaches(LIST("10.0.0.0/9"), none, "10.128.0.1:1"));
+  assert_false(reaches(LIST("[::]/0"), none, "10.0.0.1:1"));
   assert_false(reaches(LIST("*"), LIST("10.0.0.1"), "[::ffff:10.0.0.1]:1"));
 }
 
@@ -87,6 +89,7 @@ static void opens_the_host_and_link_local_addresses_only_as_such(void **state) {
     assert_false(reaches(LIST("*", "*:80", "0.0.0.0/0", "[::]/0"), none, places[i]));
     assert_true(reaches(LIST(places[i]), none, places[i]));
   }
+  assert_false(reaches(LIST("localhost"), none, "0.1.2.3:80"));
   assert_true(reaches(LIST("*"), none, "198.18.0.7:80"));
 }
 

@@ -60,6 +60,10 @@ static void judges_every_request_of_a_connection(void **state) {
   expect_stream(BYTES(GOOD "Content-Length: 16\r\n\r\nHost: bad.test\r\n"), QS_INSPECT_MORE);
   expect_stream(BYTES(GOOD "Transfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n" GOOD),
                 QS_INSPECT_MORE);
+  expect_stream(BYTES("PUT /\r\nHost: bad.test\r\n"), QS_INSPECT_REFUSED);
+  expect_stream(BYTES("0032git-upload-pack /a.git\0host=good.test\0"
+                      "0032want 1\n"),
+                QS_INSPECT_DONE);
   expect_stream(BYTES("SSH-2.0-client\r\n"), QS_INSPECT_DONE);
 }
 

@@ -26,7 +26,9 @@ static bool caller_is_shell(const qs_call *call) {
 
 static const char *refusal_at_open(qs_call *call, qs_git_role role, bool exists, int flags) {
   int taken = qs_reach(call, QS_CHECKED_FD);
-  bool replaces = !exists || (role != QS_GIT_CONFIG && flags & O_TRUNC);
+  /* uv opens an empty ".git" in its cache at every start. */
+  bool emptied = exists && (flags & O_TRUNC || call->place.status.st_size == 0);
+  bool replaces = !exists || (role != QS_GIT_CONFIG && emptied);
   bool possible = taken < 0 && replaces && !caller_is_shell(call);
   qs_close(&taken);
   if (possible) return NULL;

@@ -193,6 +193,13 @@ static long link_as_copy(qs_call *call, qs_git_role role) {
   return result;
 }
 
+/* A file that was opened under a name that it has lost cannot be judged by its other names. */
+static bool has_unknown_name(const qs_place *place) {
+  struct stat named;
+  return place->status.st_nlink > 0 &&
+         (qs_stat_path(place->path, &named) != 0 || named.st_ino != place->status.st_ino);
+}
+
 long qs_on_link(qs_call *call) {
   qs_place *from = &call->other, *to = &call->place;
   qs_git_role role;
@@ -213,13 +220,15 @@ long qs_on_link(qs_call *call) {
 
   /* A new name is a way to write the file. For one that may only be read, tools know to copy. */
   qs_verdict by_folder = qs_folder_verdict(call->broker->policy, from->path, true);
-  if (qs_is_nameless(from) || qs_equal(by_folder.rule, QS_OUTSIDE_WRITE)) return -EXDEV;
+  if (qs_is_nameless(from) || has_unknown_name(from) || qs_equal(by_folder.rule, QS_OUTSIDE_WRITE))
+    return -EXDEV;
   if ((result = qs_allow_change(call, from, &role)) != 0) return result;
   if (role) return -EXDEV;
   if ((result = qs_allow_create(call, to, from->status.st_mode, &role)) != 0) return result;
   if (role) return link_as_copy(call, role);
-  const char *rule =
-      from->status.st_nlink > 0 ? qs_check_hard_link(&call->check, from->path, to->path) : NULL;
+  const char *rule = from->status.st_nlink > 0 ? qs_check_hard_link(&call->check, from->path,
+                                                                    to->path, from->status.st_mode)
+                                               : NULL;
   if (rule) return qs_refuse(call, QS_OP_WRITE, to->path, rule);
   return qs_result(
       qs_link(AT_FDCWD, qs_place_alias(from, alias), to->folder, to->name, AT_SYMLINK_FOLLOW));

@@ -49,14 +49,6 @@ static void point_at(qs_address *address, const char *path) {
   address->length = (socklen_t)(PATH_AT + strlen(path) + 1);
 }
 
-static bool is_listed(const qs_policy *policy, const char *name) {
-  for (size_t i = 0; i < policy->unix_sockets.count; i++) {
-    const char *entry = policy->unix_sockets.items[i];
-    if (entry[0] == '@' ? qs_equal(entry, name) : qs_path_within(name, entry)) return true;
-  }
-  return false;
-}
-
 /* libc tries these for each look-up of a user or a host, and manages without them. */
 static bool is_routine(const char *path) {
   return strstr(path, "/nscd/") || qs_starts_with(path, "/run/systemd/") ||
@@ -73,7 +65,7 @@ static long route_abstract(qs_call *call, const qs_socket *socket, const qs_addr
   qs_broker *broker = call->broker;
   if (broker->setup.spec->features.isolated) return 0; /* each network has its own */
   const char *name = qs_arena_format(&call->check.arena, "@%s", address->local.sun_path + 1);
-  if (strlen(name) == address->length - PATH_AT && is_listed(broker->policy, name)) return 0;
+  if (strlen(name) == address->length - PATH_AT && qs_lists_socket(broker->policy, name)) return 0;
   uint64_t inode = qs_board_socket(broker->board, abstract_key(socket, address));
   if (!inode) return qs_refuse_connection(call, name, RULE);
   /* While the session's socket is open, nobody else can have its name. */
@@ -97,7 +89,7 @@ long qs_route_unix(qs_call *call, const qs_socket *socket, qs_address *address) 
   if (result != 0) return result;
   if (!S_ISSOCK(place->status.st_mode)) return -ECONNREFUSED;
   if (!qs_board_socket(broker->board, file_key(place->object)) &&
-      !is_listed(broker->policy, place->path))
+      !qs_lists_socket(broker->policy, place->path))
     result = is_routine(place->path) ? -ENOENT : qs_refuse_connection(call, place->path, RULE);
   if (result == 0) point_at(address, qs_place_alias(place, alias));
   return result;
@@ -114,7 +106,7 @@ long qs_connect_unix(qs_call *call, const qs_socket *socket, qs_address *address
   /* The session has no socket of that name, so the host's is meant, if it is listed. */
   snprintf(order.text, sizeof order.text, "@%s", address->local.sun_path + 1);
   if (strlen(order.text) != address->length - PATH_AT ||
-      !is_listed(call->broker->policy, order.text))
+      !qs_lists_socket(call->broker->policy, order.text))
     return result;
   return qs_hand_over(call, socket, &order, order.text);
 }

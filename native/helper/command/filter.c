@@ -92,8 +92,9 @@ static const int tuning[] = {SYS_prlimit64,      SYS_sched_setaffinity, SYS_sche
                              SYS_sched_setparam, SYS_sched_setattr,     SYS_setpriority,
                              SYS_ioprio_set};
 static const int writing[] = {SYS_write, SYS_ftruncate, SYS_sendfile, SYS_copy_file_range};
-static const int inspected[] = {SYS_clone,  SYS_unshare,    SYS_seccomp, SYS_prctl,   SYS_ioctl,
-                                SYS_socket, SYS_socketpair, SYS_sendto,  SYS_sendmsg, SYS_sendmmsg};
+static const int inspected[] = {SYS_clone,   SYS_unshare,  SYS_seccomp,    SYS_prctl,
+                                SYS_ioctl,   SYS_socket,   SYS_socketpair, SYS_sendto,
+                                SYS_sendmsg, SYS_sendmmsg, SYS_fcntl};
 
 static void assign(uint32_t *actions, const int *calls, size_t count, uint32_t action) {
   for (size_t i = 0; i < count; i++) actions[calls[i]] = action ? action : INSPECT(calls[i]);
@@ -120,14 +121,17 @@ static void choose_brokered(const qs_filter_options *options, uint32_t *actions)
     actions[SYS_execve] = actions[SYS_execveat] = BROKER;
 }
 
+static bool brokers_signals(const qs_filter_options *options) {
+  const qs_features *features = &options->spec->features;
+  return !options->own_namespaces && features->landlock_abi < 6 && features->broker;
+}
+
 /* Where a command can name processes that are not its own. */
-static void choose_for_shared_pids(const qs_spec *spec, uint32_t *actions) {
-  const qs_features *features = &spec->features;
-  if (features->landlock_abi == 0) ASSIGN(tracing, FAIL(EPERM));
-  if (features->landlock_abi >= 6 || !features->broker) return;
+static void choose_for_shared_pids(const qs_filter_options *options, uint32_t *actions) {
+  if (options->spec->features.landlock_abi == 0) ASSIGN(tracing, FAIL(EPERM));
+  if (!brokers_signals(options)) return;
   ASSIGN(signalling, BROKER);
   actions[SYS_pidfd_send_signal] = FAIL(ENOSYS);
-  actions[SYS_fcntl] = INSPECT(SYS_fcntl);
 }
 
 static void choose(const qs_filter_options *options, uint32_t *actions) {
@@ -147,7 +151,7 @@ static void choose(const qs_filter_options *options, uint32_t *actions) {
     inspect_opens(actions);
   }
   if (!spec->features.isolated) ASSIGN(shared_ipc, FAIL(ENOSYS));
-  if (!options->own_namespaces) choose_for_shared_pids(spec, actions);
+  if (!options->own_namespaces) choose_for_shared_pids(options, actions);
   if (options->pinned)
     actions[SYS_sched_setaffinity] = spec->features.broker ? BROKER : FAIL(EPERM);
 }
@@ -294,6 +298,9 @@ static void emit_inspection(qs_bpf *bpf, const qs_filter_options *options, int c
     break;
   case SYS_fcntl:
     qs_bpf_load_argument(bpf, 1);
+    /* A lease would keep the rules' files from being read, and hold up the host's own opens. */
+    qs_bpf_if_equal(bpf, F_SETLEASE, FAIL(EINVAL));
+    if (!brokers_signals(options)) break;
     qs_bpf_if_equal(bpf, F_SETOWN, BROKER);
     qs_bpf_if_equal(bpf, F_SETOWN_EX, FAIL(EPERM));
     break;

@@ -10,17 +10,18 @@
 #include "os/linux/shared/link.h"
 #include "protocols/handshake.h"
 
-static void add_proxy_variables(qs_arena *arena, const char *password, unsigned port,
+/* Some clients fail at the sight of a SOCKS proxy, so it is named only where nothing else works. */
+static void add_proxy_variables(qs_arena *arena, const char *password, unsigned port, bool socks,
                                 qs_strings *variables) {
   static const char *const prefixes[] = {"http_proxy=http",   "HTTP_PROXY=http",
                                          "https_proxy=http",  "HTTPS_PROXY=http",
                                          "all_proxy=socks5h", "ALL_PROXY=socks5h"};
-  for (size_t i = 0; i < QS_COUNT(prefixes); i++)
+  for (size_t i = 0; i < QS_COUNT(prefixes) - (socks ? 0 : 2); i++)
     qs_strings_add(arena, variables,
                    qs_arena_format(arena, "%s://" QS_FRONT_USER ":%s@127.0.0.1:%u", prefixes[i],
                                    password, port));
-  qs_strings_add(arena, variables, "no_proxy=localhost,127.0.0.1,::1");
-  qs_strings_add(arena, variables, "NO_PROXY=localhost,127.0.0.1,::1");
+  qs_strings_add(arena, variables, "no_proxy=localhost,127.0.0.1,0.0.0.0,::1");
+  qs_strings_add(arena, variables, "NO_PROXY=localhost,127.0.0.1,0.0.0.0,::1");
   qs_strings_add(arena, variables, "NODE_USE_ENV_PROXY=1");
 }
 
@@ -30,9 +31,14 @@ bool qs_uplink_open(const qs_spec *spec, int link, qs_arena *arena, qs_strings *
   qs_link_message message = {.kind = QS_LINK_FRONT};
   uint64_t secret[2];
   *front_port = 0;
-  /* There the filter allows no datagram socket. */
-  if (features->broker && !features->isolated && !features->borrows_sockets)
-    qs_strings_add(arena, variables, "RES_OPTIONS=use-vc");
+  if (features->broker && !features->isolated) {
+    /* Every name has an answer here, so the host's first search domain would always be added. */
+    qs_strings_add(arena, variables, "LOCALDOMAIN=.");
+    /* Without pidfd_getfd the filter allows no datagram socket. */
+    qs_strings_add(arena, variables,
+                   features->borrows_sockets ? "RES_OPTIONS=ndots:0"
+                                             : "RES_OPTIONS=ndots:0 use-vc");
+  }
   /* Only a connection that the broker holds can wait for the user's answer. */
   if (!spec->policy.network || (features->broker && (features->isolated || spec->asks)))
     return true;
@@ -43,7 +49,7 @@ bool qs_uplink_open(const qs_spec *spec, int link, qs_arena *arena, qs_strings *
     qs_address address = qs_own_address(fds[0]);
     *front_port = qs_port_of(&address);
     snprintf(message.text, sizeof message.text, "%016" PRIx64 "%016" PRIx64, secret[0], secret[1]);
-    add_proxy_variables(arena, message.text, *front_port, variables);
+    add_proxy_variables(arena, message.text, *front_port, !features->broker, variables);
     open = !arena->failed && qs_link_send(link, &message, fds);
   }
   qs_close(&fds[0]);

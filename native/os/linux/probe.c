@@ -41,10 +41,9 @@ static bool run_features(const qs_context *context, qs_host *host) {
   qs_close(&ends[0]);
   host->features = WIFEXITED(status) ? (unsigned)WEXITSTATUS(status) : 0;
   if ((host->features & ~7U) != QS_FEATURES_RAN) {
-    add_note(
-        host, "The sandbox's helper could not be run: ", detail,
-        "Reinstall @qiming/sandbox-native. In a packaged app, keep the helper outside app.asar "
-        "and executable, or give its place in `helperPath`.");
+    add_note(host, "The sandbox's helper could not be run: ", detail,
+             "Reinstall @qiming/sandbox-native. In a packaged app, list it in asarUnpack, or give "
+             "the helper's place in `helperPath`.");
     return false;
   }
   if (host->features & QS_HAS_FILTERS) return true;

@@ -71,17 +71,18 @@ bool qs_os_can_spare(int socket) {
   return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)socket < limit.rlim_cur / 4 * 3;
 }
 
-size_t qs_os_pass(qs_chute *chute, int from, int to, size_t most, qs_buffer *rest) {
+ptrdiff_t qs_os_pass(qs_chute *chute, int from, int to, size_t most, qs_buffer *rest) {
   if (!chute->open) {
     if (pipe2(chute->ends, O_CLOEXEC | O_NONBLOCK) != 0) return 0;
     fcntl(chute->ends[0], F_SETPIPE_SZ, CHUTE_BYTES);
     chute->open = true;
   }
   ssize_t taken = splice(from, NULL, chute->ends[1], NULL, most, SPLICE_F_NONBLOCK);
-  if (taken <= 0) return 0;
+  if (taken <= 0)
+    return taken < 0 && errno != EAGAIN && errno != EINVAL && errno != EINTR ? -errno : 0;
   ssize_t sent = splice(chute->ends[0], NULL, to, NULL, (size_t)taken, SPLICE_F_NONBLOCK);
   size_t left = (size_t)(sent > 0 ? taken - sent : taken);
-  if (left == 0) return (size_t)taken;
+  if (left == 0) return taken;
   /* All connections share the pipe, so nothing may stay in it. */
   if (qs_buffer_reserve(rest, left) &&
       read(chute->ends[0], rest->data + rest->length, left) == (ssize_t)left) {
@@ -91,7 +92,7 @@ size_t qs_os_pass(qs_chute *chute, int from, int to, size_t most, qs_buffer *res
     rest->failed = true;
     qs_os_close_chute(chute);
   }
-  return (size_t)taken;
+  return taken;
 }
 
 void qs_os_close_chute(qs_chute *chute) {

@@ -80,7 +80,8 @@ bool qs_replace_file(int folder, const char *name, const void *bytes, size_t len
 }
 
 static void note_failure(qs_arena *arena) {
-  if (errno == ENOMEM || errno == EMFILE || errno == ENFILE || errno == EIO || errno == EFBIG)
+  if (errno == ENOMEM || errno == EMFILE || errno == ENFILE || errno == EIO || errno == EFBIG ||
+      errno == EWOULDBLOCK)
     arena->failed = true;
 }
 
@@ -141,13 +142,14 @@ static qs_strings list(const qs_disk *disk, qs_arena *arena, const char *path, b
     return names;
   }
   const struct dirent *entry;
-  for (size_t seen = 0; seen < MOST_NAMES && (entry = readdir(folder)) != NULL; seen++) {
+  while (names.count < MOST_NAMES && !arena->failed && (entry = readdir(folder)) != NULL) {
     if (qs_equal(entry->d_name, ".") || qs_equal(entry->d_name, "..")) continue;
     char target;
     if (!links || entry->d_type == DT_LNK ||
         (entry->d_type == DT_UNKNOWN && readlinkat(fd, entry->d_name, &target, 1) > 0))
       qs_strings_add(arena, &names, qs_arena_copy(arena, entry->d_name));
   }
+  if (links && names.count == MOST_NAMES) arena->failed = true; /* each may name a hook */
   closedir(folder);
   return names;
 }

@@ -36,7 +36,10 @@ static bool may_set_work_tree(qs_git_view *view, qs_resolver *resolver, const qs
                               qs_git_edit *edit, const char *value) {
   const char *top = qs_git_folder_above(view, edit->path);
   const char *rest = top ? qs_path_below(edit->path, top, false) : "";
-  bool of_worktree = qs_starts_with(rest, "worktrees/") && strstr(rest, "/modules/");
+  const char *after_id =
+      qs_starts_with(rest, "worktrees/") ? rest + strcspn(rest, "/") + 1 : rest + strlen(rest);
+  after_id += strcspn(after_id, "/");
+  bool of_worktree = qs_starts_with(after_id, "/modules/");
   if (!top || (!of_worktree && !qs_starts_with(rest, "modules/"))) return false;
   if (!value) return true;
   const char *tree = plain_target(view, resolver, policy, edit->path, value);
@@ -84,6 +87,8 @@ static const char *config_refusal(qs_git_view *view, qs_resolver *resolver, cons
 
 /* ---- Pointers ---- */
 
+#define POINTER_PREFIX "gitdir: "
+
 /* Whether a pointer in `tree` may lead to `target`. A later command must not be able to put a
  * symlink on the way unnoticed, and it finds only the pointers above the place where it writes.
  * git writes the pointer first, so a target inside a git folder need not exist yet. */
@@ -109,18 +114,30 @@ static const char *single_line(qs_arena *arena, const qs_buffer *text) {
   return qs_arena_slice(arena, text->data, length);
 }
 
+bool qs_git_anchor_pointer(qs_arena *arena, const char *path, qs_buffer *text) {
+  const char *line = text->length ? single_line(arena, text) : NULL;
+  if (!line || !qs_starts_with(line, POINTER_PREFIX "../")) return false;
+  const char *value = line + strlen(POINTER_PREFIX), *names = value;
+  while (qs_starts_with(names, "../")) names += strlen("../");
+  if (strstr(names, "..")) return false;
+  const char *target = qs_path_absolute(arena, qs_path_parent(arena, path), value);
+  qs_buffer_truncate(text, 0);
+  qs_buffer_add_text(text, qs_arena_format(arena, POINTER_PREFIX "%s\n", target));
+  return !text->failed;
+}
+
 const char *qs_git_edit_refusal(qs_git_view *view, qs_resolver *resolver, const qs_policy *policy,
                                 qs_git_edit *edit) {
-  static const char prefix[] = "gitdir: ";
   if (edit->role == QS_GIT_CONFIG) return config_refusal(view, resolver, policy, edit);
   if (edit->after->length == 0 || qs_buffer_equal(edit->before, edit->after)) return NULL;
   const char *line = single_line(view->arena, edit->after);
   if (!line || qs_git_location_refusal(view->arena, edit->path, edit->role))
     return QS_GIT_ELSEWHERE_RULE;
   if (edit->role == QS_GIT_COMMONDIR) return qs_equal(line, "../..") ? NULL : QS_GIT_ELSEWHERE_RULE;
-  if (!qs_starts_with(line, prefix)) return QS_GIT_ELSEWHERE_RULE;
+  if (!qs_starts_with(line, POINTER_PREFIX)) return QS_GIT_ELSEWHERE_RULE;
   const char *tree = qs_path_parent(view->arena, edit->path);
-  const char *target = plain_target(view, resolver, policy, edit->path, line + strlen(prefix));
+  const char *target =
+      plain_target(view, resolver, policy, edit->path, line + strlen(POINTER_PREFIX));
   if (!target || !is_fit_target(view, policy, tree, target)) return QS_GIT_ELSEWHERE_RULE;
   edit->work_tree = tree;
   edit->git_folder = target;

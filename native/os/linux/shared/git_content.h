@@ -21,4 +21,8 @@ const char *qs_git_edit_refusal(qs_git_view *view, qs_resolver *resolver, const 
 /* Whether `path` is in the workspace, or in the repository that it is a worktree of. */
 bool qs_in_project(const qs_policy *policy, const char *path);
 
+/* Rewrites the relative pointer in `text`, which is at `path`, to name the same place from
+ * anywhere. Returns false for any other text. */
+bool qs_git_anchor_pointer(qs_arena *arena, const char *path, qs_buffer *text);
+
 #endif

@@ -17,25 +17,27 @@ bool qs_git_name_matters(const char *name) {
   return false;
 }
 
-bool qs_git_view_has(qs_git_view *view, const char *folder, const char *name) {
+mode_t qs_git_view_type(qs_git_view *view, const char *path) {
   struct stat status;
-  const char *path = qs_path_join(view->arena, folder, name);
-  if (view->made && qs_equal_fold(path, view->made)) return true;
   const char *below = view->made ? qs_path_below(path, view->made, false) : NULL;
-  if (below && !view->from) return false;
+  if (below && !view->from) return 0;
   if (below) path = qs_path_join(view->arena, view->from, below);
-  if (qs_stat_path(path, &status) == 0) return true;
+  if (qs_stat_path(path, &status) == 0) return status.st_mode & S_IFMT;
   if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) view->blind = true;
-  return false;
+  return 0;
+}
+
+bool qs_git_view_has(qs_git_view *view, const char *folder, const char *name) {
+  const char *path = qs_path_join(view->arena, folder, name);
+  return (view->made && qs_equal_fold(path, view->made)) || qs_git_view_type(view, path) != 0;
+}
+
+static bool probe_view(void *view, const char *folder, const char *name) {
+  return qs_git_view_has(view, folder, name);
 }
 
 bool qs_is_git_folder(qs_git_view *view, const char *folder) {
-  if (qs_equal_fold(qs_path_name(folder), ".git")) return true;
-  bool head = qs_git_view_has(view, folder, "HEAD");
-  if (head && qs_git_view_has(view, folder, "commondir")) return true;
-  /* A worktree's common folder needs no HEAD of its own. */
-  return (head || qs_git_view_has(view, folder, "worktrees")) &&
-         qs_git_view_has(view, folder, "objects") && qs_git_view_has(view, folder, "refs");
+  return qs_has_git_shape(folder, probe_view, view);
 }
 
 /* Whether the path starts with one of the folders that git makes in a git folder. */

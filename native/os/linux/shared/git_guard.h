@@ -3,6 +3,8 @@
 #ifndef QS_LINUX_GIT_GUARD_H
 #define QS_LINUX_GIT_GUARD_H
 
+#include <sys/types.h>
+
 #include "policy/git_places.h"
 #include "policy/policy.h"
 
@@ -27,6 +29,9 @@ typedef struct {
 
 /* Whether an entry of this name can have a role, or give one to its neighbours. */
 bool qs_git_name_matters(const char *name);
+
+/* S_IFREG and so on; 0 where there is nothing, and for an entry that is new. */
+mode_t qs_git_view_type(qs_git_view *view, const char *path);
 
 bool qs_git_view_has(qs_git_view *view, const char *folder, const char *name);
 bool qs_is_git_folder(qs_git_view *view, const char *folder);

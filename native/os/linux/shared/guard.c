@@ -14,6 +14,7 @@
 
 enum { MOST_CHECKED_BYTES = 1 << 20 };
 
+#define SOCKET_RULE QS_PROTECTED "a socket that is moved here would pass for a listed one"
 #define SYMLINK_RULE QS_GIT_RULE("git would write through a symlink in its own folder")
 #define HARD_LINK_RULE QS_GIT_RULE("git's own files may have no other name outside its folder")
 
@@ -114,8 +115,9 @@ static const char *check_other_name(qs_git_view *view, const char *from, const c
   return settle(view, settle(&now, crosses ? HARD_LINK_RULE : NULL));
 }
 
-const char *qs_check_hard_link(qs_check *check, const char *from, const char *to) {
+const char *qs_check_hard_link(qs_check *check, const char *from, const char *to, mode_t type) {
   qs_git_view view = {.arena = &check->arena, .made = to};
+  if (S_ISSOCK(type) && qs_lists_socket(check->guard->policy, to)) return SOCKET_RULE;
   return check->guard->policy->guard_git ? check_other_name(&view, from, to) : NULL;
 }
 
@@ -143,16 +145,24 @@ static bool read_checked(const char *path, qs_buffer *text, struct stat *status)
   return whole;
 }
 
+/* Whether `folder`/`hooks` exists, or a symlink on its way could lead anywhere. */
+static bool may_hold_hooks(qs_git_view *view, const char *folder, const char *hooks) {
+  for (const char *end = strchr(hooks, '/'); end; end = strchr(end + 1, '/')) {
+    const char *part = qs_arena_slice(view->arena, hooks, (size_t)(end - hooks));
+    if (S_ISLNK(qs_git_view_type(view, qs_path_join(view->arena, folder, part)))) return true;
+  }
+  return qs_git_view_has(view, folder, hooks);
+}
+
 /* The repository's core.hooksPath applies in a new work tree too. */
 static const char *check_new_work_tree(qs_check *check, qs_git_view *view, qs_resolver *resolver,
                                        const qs_git_edit *edit) {
-  qs_git_places places = {0};
-  qs_git_add_repository(resolver, check->guard->policy->home, edit->work_tree, edit->git_folder,
-                        &places);
+  qs_git_places places =
+      qs_places_of(check->guard->policy, resolver, edit->work_tree, edit->git_folder);
   for (size_t i = 0; i < places.loose_hooks.count; i++) {
     const char *hooks = places.loose_hooks.items[i];
-    if (qs_git_view_has(view, edit->work_tree, hooks) ||
-        qs_git_view_has(view, edit->git_folder, hooks))
+    if (may_hold_hooks(view, edit->work_tree, hooks) ||
+        may_hold_hooks(view, edit->git_folder, hooks))
       return QS_GIT_HOOK_RULE;
   }
   qs_strings_add(view->arena, &places.routes, edit->work_tree);
@@ -200,10 +210,16 @@ static const char *take_over(qs_check *check, qs_git_view *view, const char *sou
   const char *rule = QS_GIT_SETTINGS_RULE;
   if (read_checked(source, &text, &status) && status.st_mode & S_IRUSR)
     rule = check_text(check, view, path, role, how, &text);
+  /* `git mv` moves a submodule first, and mends its relative pointer afterwards. */
+  if (rule && role == QS_GIT_POINTER && qs_git_anchor_pointer(view->arena, source, &text))
+    rule = check_text(check, view, path, role, how, &text);
   if (!rule) {
+    const struct timespec times[] = {status.st_atim, status.st_mtim};
     int folder = qs_open_path(qs_path_parent(view->arena, source), O_PATH | O_DIRECTORY);
     if (!qs_replace_file(folder, qs_path_name(source), text.data, text.length, &status))
       rule = QS_GIT_SETTINGS_RULE;
+    else
+      utimensat(folder, qs_path_name(source), times, AT_SYMLINK_NOFOLLOW);
     qs_close(&folder);
   }
   qs_buffer_free(&text);
@@ -234,6 +250,7 @@ const char *qs_check_remove(qs_check *check, const char *path, mode_t type) {
 static const char *check_arrival(qs_check *check, qs_git_view *view, const char *source,
                                  const char *path, mode_t type, arrival how) {
   qs_git_role role;
+  if (S_ISSOCK(type) && qs_lists_socket(check->guard->policy, path)) return SOCKET_RULE;
   const char *rule = check_entry(check, view, path, type, true, &role);
   if (rule || !check->guard->policy->guard_git) return rule;
   return role ? take_over(check, view, source, path, role, how)

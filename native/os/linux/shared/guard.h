@@ -47,7 +47,7 @@ const char *qs_check_create(qs_check *check, const char *path, mode_t type, qs_g
 const char *qs_check_remove(qs_check *check, const char *path, mode_t type);
 
 /* Giving the file at `from` the further name `to`. Both need their own check as well. */
-const char *qs_check_hard_link(qs_check *check, const char *from, const char *to);
+const char *qs_check_hard_link(qs_check *check, const char *from, const char *to, mode_t type);
 
 /* Moving an entry, and all below it, to `to`. Needs the exclusive lock. */
 const char *qs_check_move(qs_check *check, const char *from, const char *to, mode_t type);

@@ -24,7 +24,7 @@ static void protect_all(qs_repositories *known, qs_resolver *resolver, const qs_
                         const char *label) {
   for (size_t i = 0; i < paths->count; i++) {
     qs_resolved place = qs_resolve(resolver, paths->items[i]);
-    add_rule(known, QS_PROTECT, place.path, label);
+    if (!qs_equal(place.path, "/dev/null")) add_rule(known, QS_PROTECT, place.path, label);
     for (size_t n = 0; n < place.links.count; n++)
       add_rule(known, QS_PIN, place.links.items[n], label);
   }
@@ -55,10 +55,21 @@ static void add_places(qs_repositories *known, qs_resolver *resolver, const qs_g
   }
 }
 
-static void add_repository(qs_repositories *known, qs_resolver *resolver, const char *work_tree,
+qs_git_places qs_places_of(const qs_policy *policy, qs_resolver *resolver, const char *work_tree,
                            const char *own) {
   qs_git_places places = {0};
-  qs_git_add_repository(resolver, known->policy->home, work_tree, own, &places);
+  /* A later symlink on a worktree's way could hand it to the workspace's repository. */
+  bool linked = qs_equal(qs_path_name(qs_path_parent(resolver->arena, own)), "worktrees");
+  const char *main = linked ? qs_git_folder_of(resolver, policy->workspace) : NULL;
+  if (main) qs_git_add_repository(resolver, policy->home, NULL, main, &places);
+  places = (qs_git_places){.loose_hooks = places.loose_hooks};
+  qs_git_add_repository(resolver, policy->home, work_tree, own, &places);
+  return places;
+}
+
+static void add_repository(qs_repositories *known, qs_resolver *resolver, const char *work_tree,
+                           const char *own) {
+  qs_git_places places = qs_places_of(known->policy, resolver, work_tree, own);
   add_places(known, resolver, &places);
 }
 

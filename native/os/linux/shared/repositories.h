@@ -25,6 +25,10 @@ typedef struct {
   bool routes_missing; /* there were too many submodules to follow */
 } qs_repositories;
 
+/* What the git folder `own` trusts. `work_tree` is where it was found, or NULL. */
+qs_git_places qs_places_of(const qs_policy *policy, qs_resolver *resolver, const char *work_tree,
+                           const char *own);
+
 void qs_repositories_init(qs_repositories *known, const qs_policy *policy);
 void qs_repositories_free(qs_repositories *known);
 

@@ -12,6 +12,7 @@ PATH=$PATH:/usr/sbin:/sbin
 
 FAR_HOST=$(mktemp -d /var/tmp/qiming-network-XXXXXX)
 export FAR_HOST
+chmod 755 "$FAR_HOST"
 trap 'kill "$far"; rm -rf "$FAR_HOST"' EXIT
 cat >"$FAR_HOST/hosts" <<'HOSTS'
 127.0.0.1 localhost loopback.good.test
@@ -21,7 +22,7 @@ cat >"$FAR_HOST/hosts" <<'HOSTS'
 198.18.0.7 vpn.test
 2001:db8::10 six.test
 HOSTS
-echo 'nameserver 203.0.113.10' >"$FAR_HOST/resolv.conf"
+printf 'nameserver 203.0.113.10\nsearch corp.test\noptions ndots:5\n' >"$FAR_HOST/resolv.conf"
 mount --bind "$FAR_HOST/hosts" /etc/hosts
 mount --bind "$FAR_HOST/resolv.conf" /etc/resolv.conf
 

@@ -117,6 +117,9 @@ const servers = {
   443: https.createServer(tls, serveWeb),
   1080: net.createServer(serveSocks),
   2222: net.createServer({ allowHalfOpen: true }, countBytes),
+  2223: net.createServer((socket) =>
+    quiet(socket).write(MEGABYTE, () => setTimeout(() => socket.resetAndDestroy(), 50)),
+  ),
   3128: http.createServer().on('connect', serveConnect),
 };
 const dns = dgram.createSocket('udp4', serveDns);

@@ -1,0 +1,57 @@
+// Starts an app in real Electron. ELECTRON_OVERRIDE_DIST_PATH names another than the package's.
+import fs from 'node:fs';
+import path from 'node:path';
+import { launchSandboxApp } from '@qiming/sandbox-native/testing';
+import { _electron } from 'playwright-core';
+import { makeAppFolder } from '../../config/build/app-folder.mjs';
+
+export const scratch = fs.mkdtempSync('/var/tmp/qiming-electron-');
+process.on('exit', () => fs.rmSync(scratch, { recursive: true, force: true }));
+
+/** The example, with the last build installed in it. `files` are added, or replace its own. */
+export function makeApp(files = {}) {
+  const folder = makeAppFolder('docs/example', fs.mkdtempSync(path.join(scratch, 'app-')));
+  for (const [name, text] of Object.entries(files)) fs.writeFileSync(path.join(folder, name), text);
+  return folder;
+}
+
+const SWITCHES = [
+  '--host-resolver-rules=MAP * ~NOTFOUND',
+  ...(process.getuid() === 0 ? ['--no-sandbox'] : []),
+];
+
+export async function launch(t, app, options) {
+  const env = {
+    LANG: 'en_US.UTF-8',
+    LANGUAGE: 'en_US',
+    ELECTRON_RUN_AS_NODE: undefined,
+    ...options?.env,
+  };
+  const running = await launchSandboxApp(_electron, { ...options, env, args: [app, ...SWITCHES] });
+  t.after(() => running.dispose());
+  return running;
+}
+
+/** Types a command into the example's box and starts it. */
+export async function start(page, command) {
+  await page.locator('#command').fill(command);
+  await page.locator('#run').click();
+}
+
+export const outputOf = (page) => page.locator('#output[aria-busy=false]').textContent();
+
+export async function run(page, command) {
+  await start(page, command);
+  return outputOf(page);
+}
+
+export const invoke = (page, ...args) =>
+  page.evaluate(
+    (all) => window.electron.invoke(...all).catch((rejection) => ({ rejection })),
+    args,
+  );
+
+export async function addTo(page, key, text) {
+  await page.locator(`textarea[name="${key}"]`).fill(text);
+  await page.keyboard.press('Enter');
+}
