@@ -1,6 +1,7 @@
 // How fast a command starts, and what a session costs while it waits.
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { QimingSandbox, SandboxConfigManager } from '@qiming/sandbox-native';
 import {
   compare,
   cpuMs,
@@ -29,6 +30,25 @@ export default async function (sandbox) {
     rounds: 100,
     between: () => sleep(20),
   });
+
+  const settings = new SandboxConfigManager();
+  const audited = new QimingSandbox({ settings });
+  const withSettings = () => sandboxed(audited, 'true', project);
+  await compare('warm start, with settings and audit log', {
+    ...warm,
+    target: 0.8,
+    ours: withSettings,
+  });
+  const quiet = new SandboxConfigManager({ path: `${makeFolder()}/settings.db` });
+  quiet.updateConfig({ preferences: { auditLogging: false } });
+  const unaudited = new QimingSandbox({ settings: quiet });
+  await compare('  against the same with the log off', {
+    target: 1.1,
+    rounds: 1000,
+    ours: withSettings,
+    baseline: () => sandboxed(unaudited, 'true', project),
+  });
+  await Promise.all([audited.cleanup(), unaudited.cleanup()]);
 
   await sleep(200);
   const helpers = descendants();

@@ -107,9 +107,10 @@ static void watch_memory(qs_monitor *m, const qs_usage *now, bool busy, uint64_t
     uint64_t again = qs_measure_memory(&m->pids, shm, &m->files, &m->cached);
     if (again < used) used = again;
   }
-  /* A file that lost its name since the broker's tally is in both counts until the next look. */
+  /* A file that lost its name since the broker's tally is counted twice until the next look: as an
+   * open file, or as mapped pages. */
   uint64_t total = used + m->files.bytes + other;
-  m->doubted = other && m->files.bytes && total > m->peak_memory && !doubted;
+  m->doubted = other && total > m->peak_memory && !doubted;
   if (!m->doubted) raise_to(&m->peak_memory, total);
 }
 

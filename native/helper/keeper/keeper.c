@@ -21,13 +21,14 @@
 #include "os/linux/shared/tree_lock.h"
 #include "policy/path.h"
 
-enum { EXIT_WAIT_MS = 5000, RETRY_MS = 20 };
+enum { EXIT_WAIT_MS = 5000, RETRY_MS = 20, LINGER_MS = 500, MOST_IDLE = 4 };
 
 typedef struct launcher {
   struct launcher *next;
   qs_buffer launch;
   int control; /* -1 once it is known to be dead */
   unsigned slots;
+  uint64_t idle_since; /* as qs_now_us, while it has no slot */
 } launcher;
 
 typedef struct slot {
@@ -73,17 +74,32 @@ static launcher *launcher_for(keeper *k, qs_reader launch, qs_error *err) {
 }
 
 static void end_slot(keeper *k, slot *s) {
-  launcher *l = s->owner, **link = &k->launchers;
   if (s->life >= 0) epoll_ctl(k->events, EPOLL_CTL_DEL, s->life, NULL);
   qs_close(&s->life);
   s->next = k->ended;
   k->ended = s;
-  if (--l->slots > 0) return;
-  while (*link != l) link = &(*link)->next;
-  *link = l->next;
-  qs_close(&l->control);
-  qs_buffer_free(&l->launch);
-  free(l);
+  if (--s->owner->slots == 0) s->owner->idle_since = qs_now_us();
+}
+
+/* A quick command ends before the host has asked for the next one's slot, so a few launchers stay
+ * for a moment. Returns whether one does. */
+static bool drop_idle(keeper *k) {
+  unsigned staying = 0;
+  for (launcher **link = &k->launchers; *link;) {
+    launcher *l = *link;
+    bool idle = l->slots == 0;
+    if (!idle ||
+        (staying < MOST_IDLE && qs_now_us() - l->idle_since < LINGER_MS * UINT64_C(1000))) {
+      staying += idle;
+      link = &l->next;
+      continue;
+    }
+    *link = l->next;
+    qs_close(&l->control);
+    qs_buffer_free(&l->launch);
+    free(l);
+  }
+  return staying > 0;
 }
 
 static void remove_ended(keeper *k) {
@@ -201,7 +217,8 @@ int qs_keeper_main(void) {
   if (fcntl(QS_CONTROL_FD, F_SETFD, FD_CLOEXEC) != 0 || !open_session(&k)) return 1;
   for (bool open = true; open;) {
     struct epoll_event event;
-    if (epoll_wait(k.events, &event, 1, k.ended ? RETRY_MS : -1) == 1) {
+    bool lingering = drop_idle(&k);
+    if (epoll_wait(k.events, &event, 1, k.ended ? RETRY_MS : lingering ? LINGER_MS : -1) == 1) {
       if (event.data.ptr == &k)
         open = take_order(&k);
       else if (event.data.ptr == &k.exits)

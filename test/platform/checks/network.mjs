@@ -14,7 +14,7 @@ test('a listed name is reached, and no other', { skip }, async (t) => {
     assert.equal(await output(`curl -fsS ${name}`, only(name)), `reached ${name}`);
     assert(!(await succeeds(`curl -fsS ${name}`, only('bad.test'))));
   }
-  assert(!(await succeeds('curl -fsS --noproxy "*" 203.0.113.10', only('good.test'))));
+  assert(!(await succeeds('curl -fsS --noproxy "*" 203.0.113.11', only('good.test'))));
   assert(!(await succeeds('curl -fsS good.test')));
 });
 
