@@ -1,0 +1,34 @@
+// The gateway against a direct connection, to a server in another network namespace.
+import { only } from '../api/support/network/private.mjs';
+import { compare, makeFolder, report, sandboxed, unsandboxed } from './measure.mjs';
+
+const CONNECT = "net.connect(2222, 'good.test')";
+
+/** A command that prints how many milliseconds `code` took. */
+const timed = (code) =>
+  `node -e "(async () => { const start = performance.now(); ${code};
+    console.log(performance.now() - start); process.exit(); })()"`;
+
+export default async function (sandbox) {
+  const project = makeFolder();
+  const config = only('good.test');
+  const row = (name, target, rounds, command) => {
+    const time = ({ stdout }) => Number(stdout) || undefined;
+    const ours = () => sandboxed(sandbox, command, project, config).then(time);
+    return compare(name, {
+      target,
+      rounds,
+      ours,
+      baseline: () => unsandboxed(command, project).then(time),
+    });
+  };
+
+  // 0.7 times the speed is 1.43 times the time.
+  await row('download 1,000 MB', 1.43, 9, 'curl -fsS -o /dev/null good.test/?megabytes=1000');
+  const inARow = `for (let i = 0; i < 1000; i++) { const s = ${CONNECT}; await events.once(s, 'data'); s.destroy(); }`;
+  const { inside, outside } = await row('1,000 connections in a row', undefined, 5, timed(inARow));
+  report('  added to each', (inside - outside) / 1000, 'ms', 1);
+  const atOnce = `await Promise.all(Array.from({ length: 1000 }, () => events.once(${CONNECT}, 'data')))`;
+  await row('1,000 connections at once', undefined, 5, timed(atOnce));
+  await row('warm start, network on', 0.8, 300, 'true');
+}
