@@ -33,7 +33,7 @@ interface Bench {
   workspace: string;
   /** A folder beside the workspace, which no rule allows. */
   outside: string;
-  /** In `script`, `$NODE` runs JavaScript. */
+  /** Scripts need only the shell: a packaged Electron app may be unable to run as Node. */
   sh(script: string, options?: Options): Promise<ExecuteResult>;
 }
 
@@ -49,9 +49,6 @@ class Inconclusive extends Error {}
 
 const MARK = 'qiming-doctor';
 
-/** `code` holds no single quote. */
-const node = (code: string) => `"$NODE" -e '${code}'`;
-const wait = (ms: number) => `setTimeout(() => {}, ${ms})`;
 const show = (file: string) => `read -r line < ${file} && echo "$line"`;
 
 function expectAllowed(result: ExecuteResult, stdout = result.stdout): void {
@@ -103,11 +100,12 @@ async function tryEnvironment({ sh }: Bench) {
 }
 
 async function tryNetwork({ sh }: Bench) {
+  if ((await sh('test "$BASH"')).exitCode !== 0) throw new Inconclusive('it needs bash');
   const server = net.createServer((socket) => socket.on('error', () => {}).end(MARK));
   try {
     await once(server.listen(0, '127.0.0.1'), 'listening');
     const { port } = server.address() as net.AddressInfo;
-    const script = node(`require("net").connect(${port}, "127.0.0.1").pipe(process.stdout)`);
+    const script = `cat < /dev/tcp/127.0.0.1/${port}`;
     expectRefused(await sh(script, { networkEnabled: false }));
     const listed = { networkEnabled: true, allowedDomains: [`127.0.0.1:${port}`] };
     expectAllowed(await sh(script, listed), MARK);
@@ -117,37 +115,32 @@ async function tryNetwork({ sh }: Bench) {
 }
 
 async function tryTimeout({ sh }: Bench) {
-  await expectEnded(sh(node(wait(10_000)), { timeout: 0.2 }), SandboxErrorCode.TIMEOUT);
-  expectAllowed(await sh(node(wait(300))));
+  await expectEnded(sh('sleep 10', { timeout: 0.2 }), SandboxErrorCode.TIMEOUT);
+  expectAllowed(await sh('sleep 0.3'));
 }
 
 async function tryMemory({ sh }: Bench) {
-  const hold = (ms: number) => node(`globalThis.kept = Buffer.alloc(192 << 20, 1); ${wait(ms)}`);
-  await expectEnded(sh(hold(1500), { memoryLimit: '128m' }), SandboxErrorCode.RESOURCE_LIMIT);
-  expectAllowed(await sh(hold(0), { memoryLimit: '1g' }));
+  // dd keeps one block in memory, and waits while nothing reads it.
+  const hold = (seconds: number) => `dd if=/dev/zero bs=${192 << 20} count=1 | sleep ${seconds}`;
+  await expectEnded(sh(hold(2), { memoryLimit: '128m' }), SandboxErrorCode.RESOURCE_LIMIT);
+  expectAllowed(await sh(hold(0.5), { memoryLimit: '1g' }));
 }
 
 async function tryProcesses({ sh }: Bench) {
-  // 64 subshells, each of which waits for the end of the pipe.
-  const fork = 'i=0; while [ $i -lt 64 ]; do read -r line <&3 & i=$((i + 1)); done';
-  const crowd = (ms: number) => `${node(wait(ms))} | { exec 3<&0; ${fork}; wait; }`;
-  await expectEnded(sh(crowd(1500), { processLimit: 40 }), SandboxErrorCode.RESOURCE_LIMIT);
-  expectAllowed(await sh(crowd(200), { processLimit: 512 }));
+  const crowd = (seconds: number) =>
+    `for i in ${'x '.repeat(64)}; do sleep ${seconds} & done; wait`;
+  await expectEnded(sh(crowd(1.5), { processLimit: 40 }), SandboxErrorCode.RESOURCE_LIMIT);
+  expectAllowed(await sh(crowd(0.2), { processLimit: 512 }));
 }
 
 async function tryCpu({ sh }: Bench) {
   const limit = 0.25;
   const tolerated = 0.45;
-  const script = node(
-    `const before = process.cpuUsage(), start = performance.now();
-     while (performance.now() - start < 1000);
-     const { user, system } = process.cpuUsage(before);
-     process.stdout.write(String((user + system) / 1000 / (performance.now() - start)));`,
-  );
+  const script = 'while :; do :; done & sleep 1; kill $!; wait';
   const coresUsed = async (cpuLimit: number | null) => {
     const result = await sh(script, { cpuLimit });
     expectAllowed(result);
-    return Number(result.stdout);
+    return result.resources.cpuMs / result.duration;
   };
   const limited = await coresUsed(limit);
   if (limited > tolerated) throw new Error(`it used ${limited.toFixed(2)} cores of ${limit}`);
@@ -218,12 +211,10 @@ async function makeBench(sandbox: QimingSandbox, scratch: string): Promise<Bench
   const workspace = path.join(scratch, 'workspace');
   const outside = path.join(scratch, 'outside');
   await Promise.all([fs.mkdir(workspace), fs.mkdir(outside)]);
-  const env = { NODE: await fs.realpath(process.execPath), ELECTRON_RUN_AS_NODE: '1' };
   return {
     workspace,
     outside,
-    sh: (script, options) =>
-      sandbox.execute(script, workspace, { ...options, env: { ...env, ...options?.env } }),
+    sh: (script, options) => sandbox.execute(script, workspace, options),
   };
 }
 

@@ -31,6 +31,23 @@ static bool is_borrowed(const qs_call *call, bool path_may_be_null) {
          is_by_descriptor(call, path_may_be_null);
 }
 
+/* Archivers set the times, owner and mode of each file through the descriptor that they have just
+ * created it with. That was checked, and lets them do more than this. */
+static bool find_newest(qs_call *call, bool path_may_be_null) {
+  qs_place *place = &call->place;
+  const struct stat *newest = &call->newest.status;
+  if (!is_borrowed(call, path_may_be_null) || qs_flags(call) != 0) return false;
+  place->object = qs_borrow(call, qs_folder_argument(call, false));
+  if (place->object >= 0 && fstat(place->object, &place->status) == 0 &&
+      place->status.st_ino == newest->st_ino && place->status.st_dev == newest->st_dev &&
+      is_open_for_writing(place->object)) {
+    memcpy(place->path, call->newest.path, strlen(call->newest.path) + 1);
+    return true;
+  }
+  qs_place_close(place);
+  return false;
+}
+
 /* Finds the file of a call that takes a path or a descriptor, and keeps the lock. */
 static long find_target(qs_call *call, bool path_may_be_null) {
   int flags = qs_flags(call), fd = qs_folder_argument(call, false);
@@ -48,6 +65,7 @@ static long find_target(qs_call *call, bool path_may_be_null) {
 
 static long allow_target(qs_call *call, bool path_may_be_null) {
   qs_git_role role;
+  if (find_newest(call, path_may_be_null)) return 0;
   long result = find_target(call, path_may_be_null);
   if (result != 0 || qs_is_own_pty(call->broker, &call->place)) return result;
   return qs_allow_change(call, &call->place, &role);
@@ -132,11 +150,12 @@ long qs_on_times(qs_call *call) {
   long result = read_times(call, times);
   if (result != 0 || (times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT))
     return result;
-  if ((result = find_target(call, true)) != 0) return result;
+  bool checked = find_newest(call, true);
+  if (!checked && (result = find_target(call, true)) != 0) return result;
   /* `touch /dev/null` works outside, and the times of a device mean nothing. */
   if (S_ISCHR(place->status.st_mode) && qs_may_write(call->broker->policy, place->path).allowed)
     return 0;
-  if ((result = qs_allow_change(call, place, &role)) != 0) return result;
+  if (!checked && (result = qs_allow_change(call, place, &role)) != 0) return result;
   result = qs_result(is_borrowed(call, true) ? futimens(place->object, times)
                                              : utimensat(place->object, "", times, AT_EMPTY_PATH));
   /* An old time that is put back would hide an edit. */

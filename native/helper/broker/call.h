@@ -87,6 +87,10 @@ typedef struct {
   const char *refused_path, *refused_by; /* a write to ask the user about, or NULL */
   int dns_stream; /* a connection to serve once the call is answered, or -1 */
   qs_caller callers[QS_CALLERS];
+  struct {
+    struct stat status;
+    char path[PATH_MAX];
+  } newest; /* the file that this thread created last; it outlasts the call */
 } qs_call;
 
 typedef long qs_handler(qs_call *call);

@@ -86,6 +86,9 @@ static long open_new(qs_call *call, int flags, mode_t mode) {
   if (role) return qs_open_checked(call, role, false, flags, mode);
   /* O_EXCL: whatever has appeared since we looked has not been checked. */
   result = create_masked(call, place->folder, place->name, flags | O_EXCL, mode);
+  size_t size = strlen(place->path) + 1;
+  if (result >= 0 && size <= PATH_MAX && fstat((int)result, &call->newest.status) == 0)
+    memcpy(call->newest.path, place->path, size);
   return result == -EEXIST && !(flags & O_EXCL) ? AGAIN : give(call, result, flags, S_IFREG | mode);
 }
 

@@ -50,11 +50,15 @@ bool qs_mount_private(const qs_spec *spec, bool *own_shm, qs_error *err) {
          qs_fail_errno(err, "could not mount /dev/shm");
 }
 
-static ruleset new_ruleset(unsigned abi, bool scope_signals) {
+static ruleset new_ruleset(const qs_features *features, bool scope_signals) {
+  unsigned abi = features->landlock_abi;
   struct {
     uint64_t files, network, scoped;
   } handled = {ALL_OF_ABI_1 | (abi >= 2 ? REFER : 0) | (abi >= 3 ? TRUNCATE : 0), 0,
                abi >= 6 && scope_signals ? SCOPE_SIGNAL : 0};
+  /* There the mounts decide what can be read, and the broker what is cut short. Either right would
+   * have Landlock climb to the root at every open. */
+  if (features->isolated && features->broker) handled.files &= ~(uint64_t)(READING | TRUNCATE);
   int fd = abi ? (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0) : -1;
   return (ruleset){fd, handled.files};
 }
@@ -113,7 +117,8 @@ static bool drop_privileges(qs_error *err) {
 bool qs_confine_supervisor(const qs_spec *spec, int *command_rules, bool *stale, qs_error *err) {
   unsigned abi = spec->features.landlock_abi;
   /* In its own namespace a command can name no stranger, and `kill -0 1` should work as usual. */
-  ruleset own = new_ruleset(abi, false), command = new_ruleset(abi, getpid() != 1);
+  ruleset own = new_ruleset(&spec->features, false),
+          command = new_ruleset(&spec->features, getpid() != 1);
   bool done = !abi || (own.fd >= 0 && command.fd >= 0) ||
               qs_fail_errno(err, "could not make Landlock rules");
   for (size_t i = 0; done && i < spec->grant_count; i++)

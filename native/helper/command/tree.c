@@ -11,7 +11,7 @@
 
 #include "os/linux/shared/io.h"
 
-enum { DEEPEST = 4096 };
+enum { DEEPEST = 4096, PATIENCE_US = 100000 };
 
 bool qs_pids_reserve(qs_pids *pids) {
   if (pids->count < pids->capacity) return true;
@@ -127,7 +127,18 @@ void qs_kill_descendants(const qs_pids *spared) {
   free(pids.items);
 }
 
+/* Outside the sandbox, a command can leave behind a process of another user's, through sudo. */
+static bool all_beyond_reach(void) {
+  qs_pids pids = {0};
+  bool beyond = qs_list_descendants(&pids, NULL) && pids.count > 0;
+  for (size_t i = 0; beyond && i < pids.count; i++)
+    beyond = kill(pids.items[i], 0) != 0 && errno == EPERM;
+  free(pids.items);
+  return beyond;
+}
+
 void qs_end_tree(const pid_t *watched, int *status) {
+  uint64_t deadline = qs_now_us() + PATIENCE_US;
   for (int found;;) {
     pid_t pid = waitpid(-1, &found, WNOHANG | __WALL);
     if (pid == 0 && getpid() == 1) {
@@ -135,6 +146,7 @@ void qs_end_tree(const pid_t *watched, int *status) {
       pid = waitpid(-1, &found, __WALL);
     } else if (pid == 0) {
       qs_kill_descendants(NULL);
+      if (qs_now_us() > deadline && all_beyond_reach()) return;
       usleep(200);
     }
     if (pid < 0 && errno == ECHILD) return;

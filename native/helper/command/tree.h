@@ -25,7 +25,7 @@ bool qs_is_descendant(pid_t task);
 
 void qs_kill_descendants(const qs_pids *spared);
 
-/* Kills and reaps them all. If `watched` is among them, `*status` gets its wait status. */
+/* Kills and reaps all that it may. If `watched` is among them, `*status` gets its wait status. */
 void qs_end_tree(const pid_t *watched, int *status);
 
 #endif
