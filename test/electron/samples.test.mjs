@@ -56,7 +56,7 @@ test('in the main process', () => {
 });
 
 test("in a page, and against Electron's own types", async (t) => {
-  compile('page.mts');
+  compile('page.mts'); // over the example's own page.mjs
   fs.symlinkSync(fromRoot('node_modules/electron'), `${app}/node_modules/electron`);
   compile('register.mts', '--noEmit', '--skipLibCheck');
   const { page } = await launch(t, app);
