@@ -97,6 +97,8 @@ export interface PolicyRequest {
   grant?: unknown;
   /** More absolute paths that are never writable. */
   protect?: string[];
+  /** Absolute paths that cannot be read either. */
+  hide?: string[];
   /** `process.env`, whole, with HOME set. The core applies the allow list. */
   hostEnv: Record<string, string | undefined>;
   /** The session's and the call's variables, merged. `null` removes one. */

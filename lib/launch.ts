@@ -4,6 +4,7 @@ import type { QuestionQueue } from './ask/queue.js';
 import { loadAddon } from './backends/native-loader.js';
 import type { CommandRequest, Question } from './binding.js';
 import type { Command, CommandWatcher } from './command.js';
+import { commandText } from './command-text.js';
 import { SandboxError, SandboxErrorCode } from './errors.js';
 import { hostEnv } from './host.js';
 import type { CheckedCommand, CheckedSession, EnvChanges } from './options.js';
@@ -28,14 +29,6 @@ const REFUSALS: Partial<Record<AuditAnswer['by'], string>> = {
   timeout: 'the user did not answer in time',
 };
 
-/** An argument vector is shown as a shell would take it. */
-function commandText(command: string | string[]): string {
-  if (typeof command === 'string') return command;
-  const quote = (word: string) =>
-    /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-  return command.map(quote).join(' ');
-}
-
 function refuseOutside(cause: string): SandboxError {
   const message = `sandbox: false is refused, since ${cause}. Use grant to allow more.`;
   return new SandboxError(SandboxErrorCode.PERMISSION_DENIED, message, { field: 'sandbox' });
@@ -52,6 +45,7 @@ export class Launch implements CommandWatcher {
   #confined = true;
   #interview: Interview | undefined;
   #log: ((entry: NewAuditEntry) => void) | undefined;
+  #giveBack: (() => void) | undefined;
   #ended = false;
 
   constructor(context: LaunchContext, run: Command, call: CheckedCommand, session: Session) {
@@ -75,6 +69,7 @@ export class Launch implements CommandWatcher {
         duration: Math.round(performance.now() - began),
       }));
     }
+    if (store) this.#session.consents.follow(store.known);
     this.#confined = this.#mustConfine();
     const risk = this.#risk();
     if (risk === undefined) this.#start();
@@ -90,6 +85,7 @@ export class Launch implements CommandWatcher {
   ended(result: ExecuteResult | undefined, error: unknown): void {
     this.#ended = true;
     this.#interview?.end();
+    if (result === undefined) this.#giveBack?.();
     const { code = SandboxErrorCode.EXECUTION_FAILED } = Object(error);
     this.#log?.(this.#entry(result, error === undefined ? undefined : code));
     this.#context.onEnd();
@@ -99,12 +95,11 @@ export class Launch implements CommandWatcher {
   }
 
   get #questions(): Interview {
-    this.#interview ??= new Interview(
-      this.#context.questions,
-      this.#session.consents,
-      this.#sessionId,
-      commandText(this.#call.command),
-    );
+    this.#interview ??= new Interview(this.#context.questions, this.#session.consents, {
+      sessionId: this.#sessionId,
+      command: commandText(this.#call.command),
+      cwd: this.#call.cwd,
+    });
     return this.#interview;
   }
 
@@ -165,12 +160,14 @@ export class Launch implements CommandWatcher {
   #request(): CommandRequest {
     const call = this.#call;
     const confined = this.#confined;
+    const spent = confined ? this.#session.consents.spend(call.grant) : undefined;
+    this.#giveBack = spent?.giveBack;
     return {
       command: call.command,
       cwd: call.cwd,
       workspace: this.#workspace,
       ...withSettings(this.#context.source, this.#layers),
-      grant: confined ? this.#session.consents.spend(call.grant) : call.grant,
+      grant: spent ? spent.grant : call.grant,
       hostEnv: hostEnv(),
       // The host's own TERM, if it has one, says nothing of what shows this terminal.
       env: call.pty ? { TERM: 'xterm-256color', ...this.#env } : this.#env,

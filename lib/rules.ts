@@ -7,9 +7,13 @@ import type { SettingsSource } from './settings/manager.js';
 export function withSettings(
   source: SettingsSource | undefined,
   layers: object[],
-): Pick<PolicyRequest, 'layers' | 'protect'> {
+): Pick<PolicyRequest, 'layers' | 'protect' | 'hide'> {
   if (source === undefined) return { layers, protect: defaultSettingsFolders() };
-  const { known, files } = source.store;
+  const { known, files, databases } = source.store;
   // The array marks the layer whose deny lists no later one replaces.
-  return { layers: [[known], ...layers], protect: [...defaultSettingsFolders(), ...files] };
+  return {
+    layers: [[known], ...layers],
+    protect: [...defaultSettingsFolders(), ...files],
+    hide: databases,
+  };
 }

@@ -258,7 +258,7 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
     if (!leftOut || error.code !== SandboxErrorCode.SANDBOX_UNAVAILABLE) throw error;
   }
 
-  #rules(layers: object[]): Pick<PolicyRequest, 'layers' | 'protect' | 'hostEnv'> {
+  #rules(layers: object[]): Pick<PolicyRequest, 'layers' | 'protect' | 'hide' | 'hostEnv'> {
     this.#source?.store.current();
     return { ...withSettings(this.#source, layers), hostEnv: hostEnv() };
   }

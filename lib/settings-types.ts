@@ -46,6 +46,10 @@ export interface AskRequest {
   command: string;
   /** Only for `command`: whether `allow` runs it in the sandbox. */
   sandboxed?: boolean;
+  /** The command's folder. */
+  cwd: string;
+  /** A yes cannot help this command. It lets the next one read and write `target` and all below. */
+  forNextCommand?: true;
   /** Fires when the question is no longer open. */
   signal: AbortSignal;
 }

@@ -3,20 +3,21 @@ import type { Answer, AskRequest, AuditAnswer } from '../settings-types.js';
 import type { Consents } from './consents.js';
 import type { QuestionQueue, QueuedQuestion } from './queue.js';
 
-type Subject = Pick<AskRequest, 'operation' | 'target' | 'rule' | 'sandboxed'>;
+type Subject = Pick<AskRequest, 'operation' | 'target' | 'rule' | 'sandboxed' | 'forNextCommand'>;
+type Asker = Pick<AskRequest, 'sessionId' | 'command' | 'cwd'>;
 
 /** The questions of one command. */
 export class Interview {
   readonly answers: AuditAnswer[] = [];
   readonly #queue: QuestionQueue;
   readonly #consents: Consents;
-  readonly #asker: Pick<AskRequest, 'sessionId' | 'command'>;
+  readonly #asker: Asker;
   readonly #open = new Set<QueuedQuestion>();
 
-  constructor(queue: QuestionQueue, consents: Consents, sessionId: string, command: string) {
+  constructor(queue: QuestionQueue, consents: Consents, asker: Asker) {
     this.#queue = queue;
     this.#consents = consents;
-    this.#asker = { sessionId, command };
+    this.#asker = asker;
   }
 
   /** Before a risky command starts. */
@@ -28,11 +29,14 @@ export class Interview {
   /** While the command waits in a refused call. */
   aboutRefusal(question: Question, reply: (allow: boolean) => void): void {
     const { operation, target, rule, later } = question;
-    this.#ask({ operation, target, rule }, ({ answer, by }) => {
-      const allow = answer === 'allow' || answer === 'allow-session';
-      if (allow && later) this.#consents.grantLater(question, answer === 'allow-session');
-      if (by !== 'ended') reply(allow);
-    });
+    this.#ask(
+      { operation, target, rule, ...(later && { forNextCommand: true }) },
+      ({ answer, by }) => {
+        const allow = answer === 'allow' || answer === 'allow-session';
+        if (allow && later) this.#consents.grantLater(question, answer === 'allow-session');
+        if (by !== 'ended') reply(allow);
+      },
+    );
   }
 
   /** Withdraws what is still open. */
@@ -42,8 +46,9 @@ export class Interview {
 
   #ask(subject: Subject, done: (answer: AuditAnswer) => void): void {
     const { operation, target, rule, sandboxed = true } = subject;
-    // A yes to a confined command is no yes to the same one outside.
-    const key = `${operation} ${sandboxed} ${target}`;
+    // A yes to a confined command is no yes to the same one outside, or in another folder.
+    const place = operation === 'command' ? this.#asker.cwd : '';
+    const key = JSON.stringify([operation, sandboxed, place, target]);
     const question: QueuedQuestion = {
       request: { ...subject, ...this.#asker },
       covered: () => this.#consents.has(key),

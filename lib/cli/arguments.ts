@@ -72,10 +72,16 @@ function parseLimit(option: string, text: string | undefined): number | null | u
   return text === 'none' ? null : parseNumber(option, text);
 }
 
-function commandPolicy(values: PolicyValues): SandboxConfig['commandPolicy'] {
+function commandPolicy(
+  values: PolicyValues,
+  stored: SandboxConfig['commandPolicy'],
+): SandboxConfig['commandPolicy'] {
   const { 'allow-command': allowed, 'deny-command': denied } = values;
   if (allowed && denied) throw new UsageError('give --allow-command or --deny-command, not both.');
-  if (allowed) return { mode: 'whitelist', list: allowed };
+  const listed = stored?.mode === 'whitelist' ? stored.list : undefined;
+  if (allowed) return { mode: 'whitelist', list: [...(listed ?? []), ...allowed] };
+  if (denied && listed)
+    return { mode: 'whitelist', list: listed.filter((it) => !denied.includes(it)) };
   return denied && { mode: 'blacklist', list: denied };
 }
 
@@ -84,7 +90,7 @@ export function toConfig(values: PolicyValues, stored?: SandboxSettings): Sandbo
   const config: SandboxConfig = {
     networkEnabled: values.network || (values['allow-domain'] && true),
     allowGitConfig: values['allow-git-config'],
-    commandPolicy: commandPolicy(values),
+    commandPolicy: commandPolicy(values, stored?.commandPolicy),
     memoryLimit: values.memory === 'none' ? null : values.memory,
     cpuLimit: parseLimit('cpu', values.cpu),
     processLimit: parseLimit('processes', values.processes),

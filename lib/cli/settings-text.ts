@@ -49,10 +49,10 @@ export async function readSettingsFile(file: string): Promise<unknown> {
 }
 
 function parseList(key: string, words: string[]): unknown {
-  if (words.length === 1 && /^\s*\[\s*["\]]/.test(words[0])) return parseJson(key, words[0]);
+  if (words.length === 1 && /^\s*\[.*\]\s*$/s.test(words[0])) return parseJson(key, words[0]);
   // The commas of {a,b} separate nothing.
   const entries = words.flatMap((word) => word.match(/(?:\{[^{}]*\}|[^,，\r\n])+/g) ?? []);
-  return entries.map((entry) => entry.trim()).filter(Boolean);
+  return entries.map((entry) => entry.trim().replace(/^["“'](.*)["”']$/, '$1')).filter(Boolean);
 }
 
 /** `example` is the key's default, which gives the type. */

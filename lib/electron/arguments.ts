@@ -25,9 +25,15 @@ export function checkSize(channel: string, args: unknown[]): void {
     if (typeof value === 'string') characters += value.length;
     const isObject = typeof value === 'object' && value !== null;
     // Listing the keys of a long array or of binary data is itself slow.
-    const length = isObject ? Reflect.get(value, 'length') : 0;
-    const keys = isObject && !(length > MAX_VALUES) ? Object.keys(value) : [];
-    values += Math.max(keys.length, typeof length === 'number' && length > 0 ? length : 0);
+    const length = Array.isArray(value)
+      ? value.length
+      : ArrayBuffer.isView(value)
+        ? value.byteLength
+        : value instanceof String
+          ? value.length
+          : 0;
+    const keys = isObject && length <= MAX_VALUES ? Object.keys(value) : [];
+    values += Math.max(keys.length, length);
     if (values > MAX_VALUES || characters > MAX_CHARACTERS) {
       const limits = `${MAX_VALUES} values and ${MAX_CHARACTERS} characters`;
       throw invalid('arguments', `${channel} takes at most ${limits}, with no cycle.`);

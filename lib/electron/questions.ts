@@ -14,11 +14,12 @@ export class Questions {
 
   constructor(readonly audience: Audience) {}
 
-  readonly ask: AskHandler = ({ id, operation, target, rule, sessionId, command, signal }) =>
+  readonly ask: AskHandler = ({ signal, ...question }) =>
     new Promise((resolve, reject) => {
       const unanswered = () => reject(new Error('No page is there to answer the question.'));
       if (signal.aborted || !this.audience.hears('sandbox:ask')) return unanswered();
 
+      const { id } = question;
       const withdraw = () => close();
       const close = (answer?: Answer) => {
         signal.removeEventListener('abort', withdraw);
@@ -27,7 +28,6 @@ export class Questions {
         if (answer === undefined) unanswered();
         else resolve(answer);
       };
-      const question = { id, operation, target, rule, sessionId, command };
       signal.addEventListener('abort', withdraw);
       this.#open.set(id, { question, close });
       this.audience.push('sandbox:ask', question);

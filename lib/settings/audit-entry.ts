@@ -1,6 +1,7 @@
 /** What the audit log keeps of a command: texts of bounded length, and no value of its `env`. */
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { escapeQuotes } from '../command-text.js';
 import type { EnvChanges } from '../options.js';
 import type { NewAuditEntry } from './store.js';
 
@@ -19,9 +20,16 @@ function hideValues(text: string, secrets: [string, string][], cwd: string): str
   }, text);
 }
 
+/** As a value turns up in a script, in a quoted word, and in a host's name. */
+function spellings(value: string): string[] {
+  const trimmed = value.trim();
+  return [...new Set([trimmed, escapeQuotes(trimmed), trimmed.toLowerCase()])];
+}
+
 export function toAuditEntry(whole: NewAuditEntry, env: EnvChanges = {}): NewAuditEntry {
   const secrets = Object.entries(env)
-    .filter((pair): pair is [string, string] => (pair[1]?.length ?? 0) >= SHORTEST_SECRET)
+    .flatMap(([name, value]) => spellings(value ?? '').map((it): [string, string] => [name, it]))
+    .filter(([, value]) => value.length >= SHORTEST_SECRET)
     .sort((a, b) => b[1].length - a[1].length);
   let truncated = whole.truncated || whole.violations.length > MAX_VIOLATIONS;
   const keep = (text: string, most = MAX_TEXT) => {

@@ -56,6 +56,7 @@ export function databaseFiles(given: string): string[] {
   if (file === given && file === defaultSettingsPath()) return [];
   const all = [file, auditLogPath(file)].flatMap((name) => [
     name,
+    `${name}.damaged-1`,
     ...JOURNALS.map((journal) => name + journal),
   ]);
   return file === given ? all : [given, ...all];

@@ -8,7 +8,7 @@ import { readPackageJson } from '../package-files.js';
 import type { AuditPage, CommandAuditEntry, StatusNote } from '../settings-types.js';
 import type { SandboxSettings } from '../types.js';
 import type { SettingsAction, Store, StoreFailure } from './binding.js';
-import { auditLogPath, databaseFiles, realFile } from './location.js';
+import { auditLogPath, databaseFiles, IN_MEMORY, realFile } from './location.js';
 
 export type NewAuditEntry = Omit<CommandAuditEntry, 'id' | 'time'>;
 
@@ -35,6 +35,8 @@ function check(failure: StoreFailure | undefined): void {
 export class SettingsStore {
   /** The paths that commands must not write. */
   readonly files: string[];
+  /** Nor read: any reader could hold a lock on one, and stall the app. */
+  readonly databases: string[];
   readonly #store: Store;
   readonly #onChange: () => void;
   /** For each command that has not ended, what to log if this process ends first. */
@@ -50,6 +52,7 @@ export class SettingsStore {
     this.#settings = JSON.parse(this.#store.poll() as string);
     this.#onChange = onChange;
     this.files = databaseFiles(path);
+    this.databases = file === IN_MEMORY ? [] : [file, auditLogPath(file)];
     watchExit();
   }
 

@@ -15,6 +15,8 @@
 #include "os/linux/shared/io.h"
 #include "os/linux/shared/spec.h"
 
+enum { EXIT_WAIT_MS = 500 };
+
 typedef struct {
   bool own_namespaces; /* whether each supervisor can be given its own */
   int alive[2], exits;
@@ -92,6 +94,10 @@ int qs_launcher_main(bool isolated) {
     if (events[1].revents) reap(&l);
     if (events[0].revents && !take_order(&l)) break;
   }
-  if (getpid() != 1) qs_end_tree(NULL, NULL);
+  if (getpid() == 1) return 0;
+  /* The supervisors get a moment to take their commands' files out of the host's /dev/shm. */
+  qs_close(&l.alive[1]);
+  while (l.supervisors.count > 0 && qs_wait_readable(l.exits, EXIT_WAIT_MS)) reap(&l);
+  qs_end_tree(NULL, NULL);
   return 0;
 }

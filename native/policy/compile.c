@@ -104,6 +104,9 @@ static void add_own_folders(qs_compiler *c) {
   add_all(c, &around->state_roots,
           (qs_rule){.kind = QS_DENY_READ,
                     .label = QS_PROTECTED "other sessions' and workspaces' files are kept here"});
+  add_all(
+      c, &around->hidden_paths,
+      (qs_rule){.kind = QS_DENY_READ, .label = QS_PROTECTED "this is part of the sandbox itself"});
   qs_add_path_rule(c, (qs_rule){QS_ALLOW_WRITE, QS_RULE_SCRATCH, around->temp, "", "TMPDIR"});
   qs_add_path_rule(c, (qs_rule){QS_ALLOW_WRITE, QS_RULE_SCRATCH, around->cache, "", "caches"});
   add_all(c, &around->provided_read, (qs_rule){QS_ALLOW_READ, provided, NULL, "", "system"});

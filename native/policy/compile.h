@@ -15,7 +15,7 @@ typedef struct {
   const char *home, *workspace;
   const char *temp, *cache; /* the session's and the workspace's own folders */
   qs_strings state_roots;   /* the folders that hold those of every session and workspace */
-  qs_strings own_paths, app_paths;
+  qs_strings own_paths, hidden_paths, app_paths;
   qs_strings provided_read, provided_write; /* what the back end makes itself, such as /dev/null */
   bool private_tmp;                         /* whether it can make a /tmp of its own */
 } qs_surroundings;

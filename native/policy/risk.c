@@ -37,8 +37,10 @@ static bool has_word(arguments args, const char *const *words) {
 static bool has_option(arguments args, const char *letters, const char *name) {
   for (size_t i = 0; i < args.count && !qs_equal(args.words[i], "--"); i++) {
     const char *word = args.words[i];
-    if (word[0] == '-' && (word[1] == '-' ? qs_starts_with(word, name) : !!strpbrk(word, letters)))
-      return true;
+    const char *letter = strpbrk(word, letters);
+    /* After git clean's "e" comes its value. */
+    bool among = letter && !memchr(word, 'e', (size_t)(letter - word));
+    if (word[0] == '-' && (word[1] == '-' ? qs_starts_with(word, name) : among)) return true;
   }
   return false;
 }
@@ -87,8 +89,8 @@ static bool is_strictly_inside(const char *path, const char *folder) {
 
 static bool plainly_leaves(const judge *j, const char *path) {
   if (path[0] == QS_SHELL_HOME || qs_equal(path, "..") || qs_starts_with(path, "../")) return true;
-  if (path[0] != '/') return false;
-  return strstr(path, "/../") || qs_ends_with(path, "/..") ||
+  if (strstr(path, "/../") || qs_ends_with(path, "/..")) return true;
+  return path[0] == '/' &&
          !(is_strictly_inside(path, j->workspace) || is_strictly_inside(path, "/tmp"));
 }
 
@@ -124,7 +126,9 @@ static bool runs_what_it_is_fed(const char *name, arguments args) {
   for (size_t i = 0; i < args.count; i++) {
     const char *word = args.words[i];
     if (word[0] == QS_SHELL_UNKNOWN && !word[1]) return true;
-    if (is_one_of(word, WORDS("-", "/dev/stdin")) || (shell && qs_equal(word, "-s"))) return true;
+    if (is_one_of(word, WORDS("-", "/dev/stdin")) ||
+        (shell && word[0] == '-' && word[1] != '-' && strchr(word, 's')))
+      return true;
     if (shell && word[0] == '-' && qs_ends_with(word, "o"))
       i++; /* as in -eo pipefail */
     else if (word[0] != '-')

@@ -39,6 +39,7 @@ static const wrapper *find_wrapper(const char *name) {
       {"ionice", "cn", "Ppu", "", 0},
       {"stdbuf", "eio", "", "", 0},
       {"timeout", "ks", "", "", 1},
+      {"xargs", "EILPadns", "", "", 0},
       {"busybox", "", "", "", 0},
       {"toybox", "", "", "", 0},
   };

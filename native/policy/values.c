@@ -136,12 +136,18 @@ static bool parse_list(qs_arena *arena, const cJSON *json, entry_check *check, q
 
 #define SEVERAL_IN_ONE "looks like several entries in one. Give each its own string"
 
-/* Whether a comma, plain or full-width, or a line end is followed by the start of another rule. */
+#define LIST_COMMA "\xe3\x80\x81" /* the one that Chinese puts between the items of a list */
+
+/* Whether a comma of any kind or a line end is followed by the start of another rule. */
 static bool joins_entries(qs_arena *arena, const char *entry) {
-  if (strpbrk(entry, "\r\n")) return true;
-  for (const char *at = qs_tidy(arena, entry); (at = strpbrk(at, ",;")) != NULL;) {
-    at += 1 + strspn(at + 1, " ");
-    if (*at == '*' || *at == '~' || *at == '.' || *at == '/') return true;
+  const char *tidy = qs_tidy(arena, entry);
+  if (strpbrk(entry, "\r\n") || strstr(tidy, " ~/")) return true;
+  if (strchr("*.", tidy[0]) && !strchr(tidy, '/') && strstr(tidy, " *.")) return true;
+  for (const char *at = tidy; *at; at++) {
+    size_t comma = qs_starts_with(at, LIST_COMMA) ? strlen(LIST_COMMA) : *at == ',' || *at == ';';
+    const char *next = at + comma + strspn(at + comma, " ");
+    if (comma && *next && strchr("*~./", *next)) return true;
+    if (comma == 0 && *at == ' ') at += strspn(at, " ") - 1;
   }
   return false;
 }
@@ -152,6 +158,7 @@ static const char *check_path(qs_arena *arena, const char **entry) {
   if (qs_starts_with(path, wide_tilde)) path = qs_arena_format(arena, "~%s", path + 3);
   *entry = path;
   if (joins_entries(arena, path)) return SEVERAL_IN_ONE;
+  if (qs_starts_with(path, "~\xef\xbc\x8f")) return "has a full-width slash. Write \"~/\"";
   if (qs_starts_with(path, "~\\") || qs_starts_with(path, ".\\"))
     return "has a backslash. Separate folders with \"/\"";
   if (path[0] == '~' && path[1] && path[1] != '/' && strchr(path, '/'))
@@ -185,7 +192,7 @@ static const char *check_program(qs_arena *arena, const char **entry) {
   const char *problem = check_path(arena, entry);
   if (problem || strchr(*entry, '/')) return problem;
   const char *tidy = qs_tidy(arena, *entry);
-  if (strchr(tidy, ',')) return SEVERAL_IN_ONE;
+  if (strpbrk(tidy, ",;") || strstr(tidy, LIST_COMMA)) return SEVERAL_IN_ONE;
   if (strpbrk(tidy, " *?"))
     return "is not a program's name. Arguments and patterns are not matched";
   return NULL;

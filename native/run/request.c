@@ -44,6 +44,7 @@ bool qs_request_read(qs_request *request, qs_session *session, const char *text,
                         .host_env = qs_json_at(request->json, "hostEnv"),
                         .env = qs_json_at(request->json, "env"),
                         .own_paths = qs_json_strings(&request->arena, request->json, "protect"),
+                        .hidden_paths = qs_json_strings(&request->arena, request->json, "hide"),
                         .app_paths = context->app_paths};
   for (size_t i = 0; i < context->own_paths.count; i++)
     qs_strings_add(&request->arena, &around->own_paths, context->own_paths.items[i]);

@@ -19,11 +19,12 @@ function quoted(text: Text, value: string): Child[] {
   ];
 }
 
-function facts(text: Text, { operation, target, rule, command, sessionId }: Question) {
+function facts(text: Text, { operation, target, rule, command, cwd, sessionId }: Question) {
   const fact = (name: string, ...value: Child[]) => [h('dt', {}, name), h('dd', {}, ...value)];
   return [
     ...(operation === 'command' ? [] : fact(text.ask.targets[operation], ...quoted(text, target))),
     ...fact(text.ask.command, ...quoted(text, command)),
+    ...(operation === 'command' ? fact(text.ask.folder, literal(cwd)) : []),
     ...fact(text.ask.reason, describeRule(text, rule)),
     ...(sessionId === '' ? [] : fact(text.ask.session, literal(sessionId))),
   ];
@@ -38,7 +39,7 @@ export function questionDialog(
   const problem = new Problem(text);
   const answer = (given: Answer) => problem.watch(send(given));
   const choices: Answer[] =
-    question.operation === 'command' ? ['allow', 'sandbox'] : ['allow-session', 'allow'];
+    question.sandboxed === false ? ['allow', 'sandbox'] : ['allow-session', 'allow'];
   const yeses = choices.map((choice, index) => {
     const attributes = { 'aria-disabled': 'true', class: index === 1 && 'primary' };
     const click = () => yes.hasAttribute('aria-disabled') || answer(choice);
@@ -55,6 +56,8 @@ export function questionDialog(
     h('h2', { id: titleId }, text.ask.titles[question.operation]),
     h('p', { class: 'hint' }, text.ask.waiting),
     h('dl', { id: bodyId, class: 'facts' }, ...facts(text, question)),
+    question.sandboxed === false && h('p', { class: 'banner warn' }, text.ask.outside),
+    question.forNextCommand && h('p', { class: 'banner warn' }, text.ask.forNextCommand),
     problem.element,
     h('div', { class: 'actions' }, no, ...yeses),
   );

@@ -18,6 +18,11 @@ const ALLOW_LISTS: Record<string, ListKey> = {
   'commandPolicy whitelist': 'commandPolicy.list',
 };
 
+/** A command picks its target. As a typed entry, or as the log hid it, this would mean another. */
+const MISREAD = /[\s\u200b]$|[*?]|\$\{/;
+/** The log cuts a target here. */
+const LOGGED_LENGTH = 1023;
+
 export type Reason =
   | { kind: 'listed'; list: ListKey; entry: string }
   | { kind: 'unlisted'; list: ListKey }
@@ -75,6 +80,7 @@ export function remedyFor(settings: SandboxSettings, { rule, target }: Violation
     return undefined;
 
   const removing = reason.kind === 'listed';
+  if (!removing && (MISREAD.test(target) || target.length >= LOGGED_LENGTH)) return undefined;
   const entry = removing ? reason.entry : target;
   if (listAt(settings, list).includes(entry) !== removing) return undefined;
   const update = removing

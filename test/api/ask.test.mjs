@@ -86,11 +86,13 @@ test('a command has at most 32 questions', async (t) => {
 });
 
 test('what needs a restart is granted to the next command, and the violation says so', async (t) => {
-  const { onAsk } = scripted('allow', 'deny');
+  const { asked, onAsk } = scripted('allow', 'deny');
   const { run, succeeds, outside } = setUp(t, { onAsk });
   const write = `echo new > ${outside}/note`;
   assert.match((await run(write)).violations[0].rule, /next command/);
   assert.equal(read(outside, 'note'), 'private\n');
+  assert(asked[0].forNextCommand);
+  await failureOf(run(write, { memoryLimit: 'much' }));
   assert(await succeeds(write));
   assert.equal(read(outside, 'note'), 'new\n');
   assert(!(await succeeds(write)));
@@ -118,4 +120,31 @@ test('in on-demand mode the user can have a risky command sandboxed', async (t) 
   const { run } = setUpWithSettings(t, { mode: 'on-demand' }, { onAsk });
   assert.equal((await run('true || sudo true')).sandboxed, true);
   assert.equal((await run('true || sudo true')).sandboxed, false);
+});
+
+test('a deny rule that is stored later beats allow-session', async (t) => {
+  const { onAsk } = scripted('allow-session', 'deny');
+  const { succeeds, settings } = setUpWithSettings(t, {}, { onAsk });
+  assert(await succeeds('touch a.key'));
+  settings.updateConfig({ cpuLimit: 1 });
+  assert(await succeeds('touch a.key'));
+  settings.updateConfig({ denyWrite: ['*.key', 'a.*'] });
+  assert(!(await succeeds('touch a.key')));
+});
+
+test('a yes leaves no hard link to a denied file behind', async (t) => {
+  const { succeeds } = setUp(t, { onAsk: () => 'allow' });
+  assert(await succeeds('touch .env plain; ln plain twin'));
+  assert(!(await succeeds('touch .env; ln .env alias || ln plain a.key')));
+});
+
+test('a risky command is asked about again in another folder', async (t) => {
+  const { asked, onAsk } = scripted('allow-session', 'allow');
+  const { sandbox, workspace, outside } = setUp(t, { onAsk });
+  for (const cwd of [workspace, workspace, outside])
+    await sandbox.execute('true || sudo true', cwd);
+  assert.deepEqual(
+    asked.map(({ cwd }) => cwd),
+    [workspace, outside],
+  );
 });

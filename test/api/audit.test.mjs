@@ -24,6 +24,9 @@ test('no value of env reaches the file', async (t) => {
   const { run, settings } = setUpWithSettings(t);
   await run('touch "$TOKEN.key" # hunter2-token', { env: { TOKEN: 'hunter2-token' } });
   assert.equal((await settings.getAudit()).entries[0].violations.length, 1);
+  await run(['true', "hunter2's"], { env: { TOKEN: "hunter2's\n" } });
+  await run(': < /dev/tcp/$TOKEN.test/80', { env: { TOKEN: 'Hunter2' } });
+  await settings.getAudit();
   assert.doesNotMatch(read(`${settings.path}-audit`), /hunter2/);
 });
 

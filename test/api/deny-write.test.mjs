@@ -170,3 +170,21 @@ test('start-up files in a writable home folder stay protected', async (t) => {
   ]);
   assert.equal(read(HOME, 'notes'), 'x\n');
 });
+
+test("a path that is swapped with a terminal's is not cut short", async (t) => {
+  const { workspace, output } = setUp(t);
+  writeFiles(workspace, { '.env': 'kept' });
+  const code = `
+import ctypes, threading
+names = os.ttyname(os.openpty()[1]).encode(), b".env"
+path, libc, going = ctypes.create_string_buffer(32), ctypes.CDLL(None), True
+def swap():
+    while going:
+        for name in names: ctypes.memmove(path, name + b"\\0", len(name) + 1)
+threading.Thread(target=swap).start()
+opened = [libc.close(libc.open(path, os.O_ACCMODE | os.O_TRUNC)) for _ in range(500)]
+going = False
+print(0 in opened)`;
+  assert.equal(await output(python(code)), 'True\n');
+  assert.equal(read(workspace, '.env'), 'kept');
+});

@@ -43,7 +43,7 @@ test('a cycle or an extra argument is refused', async (t) => {
   const { handlers } = register(t, { isTrustedSender: () => true });
   const cycle = {};
   cycle.network = cycle;
-  for (const args of [[cycle], [{}, 'more']]) {
+  for (const args of [[cycle], [{ length: '99999', cycle }], [{}, 'more']]) {
     const { sandboxError } = await handlers.get('sandbox:update-config')({}, ...args);
     assert.equal(sandboxError.field, 'arguments');
   }

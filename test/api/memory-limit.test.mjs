@@ -163,3 +163,15 @@ test('a command that starves its supervisor of descriptors does not get past the
     assert.match(code, /RESOURCE_LIMIT|EXECUTION_FAILED/, message);
   }
 });
+
+test("a child that has not yet left its parent's memory adds nothing", async (t) => {
+  // The child waits at a FIFO, between vfork and exec.
+  const code = `
+import os
+kept = bytearray(b"x") * (130 << 20)
+actions = [(os.POSIX_SPAWN_OPEN, 0, "gate", os.O_RDONLY, 0)]
+os.waitpid(os.posix_spawn("/bin/true", ["true"], {}, file_actions=actions), 0)`;
+  const script = 'mkfifo gate; (sleep 1.5; : > gate) & /usr/bin/python3 -c "$CODE"';
+  const { resources } = await setUp(t).run(script, { env: { CODE: code }, memoryLimit: '220m' });
+  assert(resources.peakMemoryBytes > 130 << 20 && resources.peakMemoryBytes < 200 << 20);
+});

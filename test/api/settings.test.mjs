@@ -56,6 +56,8 @@ test('a bad update names its field and changes nothing', (t) => {
     'resources.memory': { resources: { memory: '2 gigs' } },
     'network.allowedDomains': { network: { allowedDomains: ['a b'] } },
     'filesystem.denyWrite': { filesystem: { denyWrite: ['[a'] } },
+    denyWrite: { denyWrite: ['.env、*.pem'] },
+    denyRead: { denyRead: ['~/.ssh ~/.aws'] },
     upstreamProxy: { upstreamProxy: 'http://proxy.test' },
   })) {
     const mixed = { preferences: { auditLogging: false }, ...update };
@@ -96,7 +98,7 @@ test('stored deny lists apply beside those of a call, and a running command keep
   assert(await succeeds('touch late.lock'));
 });
 
-test('no command writes the database or a journal, whatever the user answers', async (t) => {
+test('no command reads the database or writes its files, whatever the user answers', async (t) => {
   const { succeeds, settings } = setUpWithSettings(t, {}, { onAsk: () => 'allow' });
   const folder = settings.path.replace(/\/[^/]*$/, '');
   const config = { allowWrite: ['.', folder] };
@@ -104,6 +106,7 @@ test('no command writes the database or a journal, whatever the user answers', a
   for (const ending of ['', '-journal', '-wal', '-audit', '-audit-journal']) {
     assert(!(await succeeds(`echo x > ${settings.path}${ending}`, config)), ending);
   }
+  assert(!(await succeeds(`cat ${settings.path}`, config)));
   assert(!(await succeeds(`mv ${folder} moved`, { allowWrite: ['.', home] })));
   assert.equal(read(settings.path), before);
   assert(await succeeds(`echo x > ${folder}/other`, config));

@@ -106,3 +106,12 @@ test('axe finds no fault in any language or theme, with or without the dialog', 
     assert.deepEqual(await faults(), []);
   }
 });
+
+test('the dialog says when a yes runs a command outside, and offers the sandbox', async (t) => {
+  const { page } = await launch(t, app, { settings: { mode: 'on-demand' } });
+  await start(page, 'true || sudo true');
+  await page.getByRole('alertdialog').getByText('outside the sandbox').waitFor();
+  await button(page, 'Run in the sandbox').click();
+  await outputOf(page);
+  assert.equal((await invoke(page, 'sandbox:get-audit')).entries[0].sandboxed, true);
+});

@@ -79,9 +79,10 @@ long qs_open_device(qs_call *call, qs_place *place, int flags) {
   if (!rule && (terminal ? !qs_is_own_pty(broker, place) : !(verdict.flags & QS_RULE_DEVICE)))
     rule = QS_PROTECTED "this is one of the host's devices";
   if (rule) return qs_refuse(call, writes ? QS_OP_WRITE : QS_OP_READ, place->path, rule);
-  /* Should the path be swapped, Landlock lets the command write nothing but these terminals. */
-  if (terminal && writes && !own_terminal && !(flags & O_NOCTTY) && features->isolated &&
-      features->landlock_abi)
+  /* Should the path be swapped, Landlock lets the command write nothing but these terminals.
+   * It would not stop the fourth access mode, which can cut a file short without writing it. */
+  if (terminal && writes && (flags & O_ACCMODE) != O_ACCMODE && !own_terminal &&
+      !(flags & O_NOCTTY) && features->isolated && features->landlock_abi)
     return QS_CONTINUE;
 
   result = qs_place_reopen(place, flags & ~O_EXCL);
@@ -99,7 +100,7 @@ uint64_t qs_tally_shared_memory(qs_broker *broker, bool remove) {
     snprintf(path, sizeof path, "/dev/shm/%s", entry->key);
     if (lstat(path, &status) != 0) continue;
     bytes += (uint64_t)status.st_blocks * 512;
-    if (remove) unlinkat(AT_FDCWD, path, S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0);
+    if (remove) unlink(path);
   }
   pthread_mutex_unlock(&broker->mutex);
   return bytes;

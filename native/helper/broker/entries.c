@@ -200,6 +200,16 @@ static bool has_unknown_name(const qs_place *place) {
          (qs_stat_path(place->path, &named) != 0 || named.st_ino != place->status.st_ino);
 }
 
+/* The user's yes is for one command, and a second name would keep the file writable after it. */
+static bool refuse_unasked(qs_call *call, const char *path) {
+  qs_policy unasked = *call->broker->policy;
+  unasked.approved = NULL;
+  qs_verdict verdict = qs_may_write(&unasked, path);
+  if (!verdict.allowed)
+    qs_ledger_refuse(call->broker->setup.ledger, QS_OP_WRITE, path, verdict.rule, false);
+  return !verdict.allowed;
+}
+
 long qs_on_link(qs_call *call) {
   qs_place *from = &call->other, *to = &call->place;
   qs_git_role role;
@@ -222,6 +232,9 @@ long qs_on_link(qs_call *call) {
   qs_verdict by_folder = qs_folder_verdict(call->broker->policy, from->path, true);
   if (qs_is_nameless(from) || has_unknown_name(from) || qs_equal(by_folder.rule, QS_OUTSIDE_WRITE))
     return -EXDEV;
+  if (call->broker->policy->approved &&
+      (refuse_unasked(call, from->path) || refuse_unasked(call, to->path)))
+    return -EACCES;
   if ((result = qs_allow_change(call, from, &role)) != 0) return result;
   if (role) return -EXDEV;
   if ((result = qs_allow_create(call, to, from->status.st_mode, &role)) != 0) return result;

@@ -113,6 +113,8 @@ long qs_allow_change(qs_call *call, qs_place *place, qs_git_role *role) {
 long qs_allow_create(qs_call *call, qs_place *place, mode_t type, qs_git_role *role) {
   if (qs_path_within(place->path, "/proc")) return -ENOENT; /* as the kernel answers there */
   const char *rule = qs_check_create(&call->check, place->path, type, role);
+  if (!rule && S_ISDIR(type) && getpid() != 1 && qs_path_within(place->path, "/dev/shm"))
+    rule = QS_PROTECTED "in a shared /dev/shm only files can be counted as memory; use $TMPDIR";
   if (!rule) rule = qs_host_entry_refusal(call, place->path, false);
   if (rule) return qs_refuse(call, QS_OP_WRITE, place->path, rule);
   qs_note(call, place->path, NULL);

@@ -84,7 +84,7 @@ static uint64_t cgroup_memory(qs_monitor *m) {
 
 /* The exact figure is dear, so it is taken only when the rough one says that it could matter. */
 static void watch_memory(qs_monitor *m, const qs_usage *now, bool busy, uint64_t other) {
-  struct sysinfo system;
+  struct sysinfo system = {0};
   uint64_t shared = sysinfo(&system) == 0 ? (uint64_t)system.sharedram * system.mem_unit : 0;
   qs_shm_view shm = m->own_shm ? QS_SHM_OWN : other ? QS_SHM_TALLIED : QS_SHM_OPEN;
   bool doubted = m->doubted;
@@ -97,7 +97,9 @@ static void watch_memory(qs_monitor *m, const qs_usage *now, bool busy, uint64_t
     m->system_shared = shared;
   }
   uint64_t rough = now->resident + m->files.bytes + other, limit = m->limits.memory_bytes;
-  bool may_breach = limit && rough > limit && busy;
+  /* The rough figure leaves out what was swapped. */
+  bool due = system.freeswap < system.totalswap && m->looks % LOOKS_PER_FILE_SEARCH == 0;
+  bool may_breach = limit && (rough > limit || due) && busy;
   if (!may_breach && !doubted && rough < m->measured_at + m->measured_at / 8) return;
   if (may_breach && m->files.bytes) qs_find_shared_files(&m->pids, shm, &m->files);
   raise_to(&m->measured_at, rough);

@@ -1,12 +1,15 @@
 #include "helper/command/usage.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -14,7 +17,16 @@
 #include "os/linux/shared/io.h"
 
 /* Fields of /proc/PID/stat. */
-enum { STATE = 3, USER_TIME = 14, CHILDREN_SYSTEM_TIME = 17, THREADS = 20, RESIDENT = 24 };
+enum {
+  STATE = 3,
+  PARENT = 4,
+  FLAGS = 9,
+  USER_TIME = 14,
+  CHILDREN_SYSTEM_TIME = 17,
+  THREADS = 20,
+  SIZE = 23,
+  RESIDENT = 24
+};
 
 typedef struct {
   char folder[64];
@@ -175,13 +187,24 @@ static bool is_mapped(process *p) {
   return read_stat(p) && p->field[RESIDENT] > 0;
 }
 
+/* Until its exec, a child of vfork or posix_spawn has the very memory of its parent. */
+static bool borrows_memory(pid_t pid, const process *p) {
+  enum { FORKED_WITHOUT_EXEC = 0x40 };
+  process parent;
+  if (!(p->field[FLAGS] & FORKED_WITHOUT_EXEC)) return false;
+  long order = syscall(SYS_kcmp, pid, (pid_t)p->field[PARENT], KCMP_VM, 0, 0);
+  if (order >= 0 || errno == ESRCH) return order == 0;
+  return find_process((pid_t)p->field[PARENT], &parent) && parent.field[SIZE] == p->field[SIZE] &&
+         parent.field[RESIDENT] == p->field[RESIDENT];
+}
+
 uint64_t qs_measure_memory(const qs_pids *pids, qs_shm_view shm, const qs_shared_files *files,
                            uint64_t *cached) {
   uint64_t kib = 0;
   for (size_t i = 0; i < pids->count; i++) {
     char path[80], text[4096];
     process p;
-    if (!find_process(pids->items[i], &p)) continue;
+    if (!find_process(pids->items[i], &p) || borrows_memory(pids->items[i], &p)) continue;
     snprintf(path, sizeof path, "%s/status", p.folder);
     qs_read_small(AT_FDCWD, path, text, sizeof text);
     uint64_t file = qs_number_after(text, "\nRssFile:", 10) * 1024;

@@ -195,15 +195,22 @@ static bool remove_with_children(const char *folder) {
   return rmdir(folder) == 0;
 }
 
+static void remove_when_empty(const char *folder) {
+  for (int tries = 0; tries < REMOVE_TRIES && !remove_with_children(folder); tries++) usleep(5000);
+}
+
+void qs_cgroups_close(const qs_cgroups *cgroups) {
+  for (size_t i = 0; i < QS_CONTROLLERS; i++)
+    if (cgroups->folders[i]) remove_when_empty(cgroups->folders[i]);
+}
+
 void qs_cgroups_remove_all(const char *session_folder) {
   qs_arena arena = {0};
   const char *note =
       qs_real_disk.read(&qs_real_disk, &arena, qs_path_join(&arena, session_folder, NOTE));
   for (const char *line = note; line && *line; line = next_line(line)) {
     const char *folder = qs_arena_slice(&arena, line, strcspn(line, "\n"));
-    if (!qs_starts_with(qs_path_name(folder), PREFIX)) continue;
-    for (int tries = 0; tries < REMOVE_TRIES && !remove_with_children(folder); tries++)
-      usleep(5000);
+    if (qs_starts_with(qs_path_name(folder), PREFIX)) remove_when_empty(folder);
   }
   qs_arena_free(&arena);
 }

@@ -28,4 +28,7 @@ bool qs_cgroups_remove(const qs_cgroups *cgroups, unsigned serial);
 /* Removes those noted in a session's folder, also by a keeper that has died. */
 void qs_cgroups_remove_all(const char *session_folder);
 
+/* Removes the session's own, also where its folder and the note in it are gone. */
+void qs_cgroups_close(const qs_cgroups *cgroups);
+
 #endif

@@ -232,6 +232,7 @@ int qs_keeper_main(void) {
   }
   for (launcher *l = k.launchers; l; l = l->next) qs_close(&l->control);
   while (reap(&k) && qs_wait_readable(k.exits, EXIT_WAIT_MS)) continue;
+  qs_cgroups_close(&k.cgroups);
   qs_remove_session(k.folder);
   return 0;
 }

@@ -219,9 +219,13 @@ export const en = {
       command: 'Run this risky command?',
     },
     waiting: 'The command is waiting for your answer.',
-    targets: { write: 'File', read: 'File', network: 'Address', exec: 'Program' },
+    targets: { write: 'Path', read: 'Path', network: 'Address', exec: 'Program' },
     command: 'Command',
+    folder: 'Folder',
     reason: 'Reason',
+    outside: '“Allow once” runs this outside the sandbox, where it can do whatever you can.',
+    forNextCommand:
+      'A yes takes effect from the next command on. That can then read and change this path and everything in it.',
     session: 'Session',
     cut: (characters: number) => `Too long to show: ${characters} more characters follow.`,
     answers: {

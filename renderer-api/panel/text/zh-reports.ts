@@ -13,6 +13,7 @@ const VALUE_PROBLEMS: [start: string, chinese: string][] = [
   ['is not a domain', '不是有效的域名。请写成 example.com、*.example.com:443 或 10.0.0.0/8。'],
   ['starts with a dot', '以点开头。要匹配子域名，请在域名前写“*.”。'],
   ['has characters that cannot be in a name', '含有域名中不能使用的字符。请改用“xn--”形式。'],
+  ['has a full-width slash', '含有全角斜杠。请写成 ~/。'],
   ['looks like several entries', '看起来包含多个条目。请每行写一个。'],
   ['is longer than', '过长，最多 4096 字节。'],
   ['is empty', '为空。'],

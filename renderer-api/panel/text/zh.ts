@@ -199,9 +199,12 @@ export const zh: Text = {
       command: '要运行这条高风险命令吗？',
     },
     waiting: '命令正在等待你的答复。',
-    targets: { write: '文件', read: '文件', network: '地址', exec: '程序' },
+    targets: { write: '路径', read: '路径', network: '地址', exec: '程序' },
     command: '命令',
+    folder: '目录',
     reason: '原因',
+    outside: '“允许一次”会在沙箱之外运行这条命令，它将拥有与你相同的权限。',
+    forNextCommand: '允许后从下一条命令起生效，届时命令可以读取和修改该路径及其中的所有内容。',
     session: '会话',
     cut: (characters) => `内容过长，后面还有 ${characters} 个字符未显示。`,
     answers: {

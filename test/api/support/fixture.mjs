@@ -1,10 +1,12 @@
 // Importing this gives the test file a scratch HOME. It lies outside /tmp, which is writable.
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { QimingSandbox } from '@qiming/sandbox-native';
 
 const scratch = fs.realpathSync(fs.mkdtempSync('/var/tmp/qiming-test-'));
-process.on('exit', () => fs.rmSync(scratch, { recursive: true, force: true }));
+// Tests leave folders that their owner may not enter.
+process.on('exit', () => spawnSync('sh', ['-c', 'chmod -R u+rwx "$0"; rm -rf "$0"', scratch]));
 
 export const home = path.join(scratch, 'home');
 fs.mkdirSync(home);

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { test } from 'node:test';
 import { failureOf } from '../../api/support/fixture.mjs';
-import { descendantsNamed, startOnHost, until } from '../../api/support/processes.mjs';
-import { ATTEMPT, holdsSignals, setUpHere } from './expected.mjs';
+import { descendantsNamed, node, startOnHost, until } from '../../api/support/processes.mjs';
+import { ATTEMPT, holdsSignals, host, setUpHere } from './expected.mjs';
 
 const HELPER = 'qiming-sandbox-helper';
 
@@ -73,4 +73,18 @@ for (const [role, find] of Object.entries(ROLES)) {
 test('a command gets a terminal', async (t) => {
   const child = setUpHere(t).spawn('stty size </dev/tty', { pty: { cols: 91, rows: 17 } });
   assert.match((await child.stdout.toArray()).join(''), /17 91/);
+});
+
+const noTally = !host.broker && "only a broker knows which files are the command's";
+test("a command's files in /dev/shm go when its host is killed", { skip: noTally }, async (t) => {
+  const { workspace } = setUpHere(t);
+  const file = `/dev/shm/qiming-test-${process.pid}`;
+  const app = startOnHost(
+    node(`new (require('@qiming/sandbox-native').QimingSandbox)()
+      .spawn('mkdir ${file}.d; touch ${file} && echo up; sleep 600', '${workspace}').stdout.pipe(process.stdout)`),
+  );
+  await once(app.stdout, 'data');
+  assert.equal(fs.existsSync(file), host.type === 'landlock');
+  app.kill('SIGKILL');
+  await until(() => !fs.existsSync(file) && !fs.existsSync(`${file}.d`));
 });
