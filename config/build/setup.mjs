@@ -10,12 +10,20 @@ function packagesFor(job) {
   return [...new Set([...SYSTEM_PACKAGES.build, ...SYSTEM_PACKAGES[job]])];
 }
 
+/** @param {string} name a library, which newer releases may have with "t64" added */
+function currentName(name) {
+  const renamed = `${name}t64`;
+  return name.startsWith('lib') && outputOf('apt-cache', ['pkgnames', renamed]) ? renamed : name;
+}
+
 /** @param {string[]} wanted */
 function missingPackages(wanted) {
   // biome-ignore lint/suspicious/noTemplateCurlyInString: dpkg-query's own syntax
   const format = '${Package} ${db:Status-Status}\n';
-  const lines = outputOf('dpkg-query', ['--show', '--showformat', format, ...wanted]).split('\n');
-  return wanted.filter((name) => !lines.includes(`${name} installed`));
+  const lines = outputOf('dpkg-query', ['--show', '--showformat', format]).split('\n');
+  return wanted.filter(
+    (name) => ![name, `${name}t64`].some((it) => lines.includes(`${it} installed`)),
+  );
 }
 
 /** What goes before a command to run it as root without a prompt, if anything does. */
@@ -37,7 +45,7 @@ function installSystemPackages(wanted) {
   if (!prefix) {
     fail(
       'Some system packages are missing. Run this line, then try again:\n\n' +
-        `  sudo apt-get update && sudo apt-get install -y ${missing.join(' ')}\n`,
+        `  sudo apt-get update && sudo apt-get install -y ${missing.map(currentName).join(' ')}\n`,
     );
   }
   console.error(`Installing ${missing.join(', ')}`);
@@ -45,7 +53,7 @@ function installSystemPackages(wanted) {
   // An unrelated archive that is down fails the update without harming the install.
   attempt(program, [...apt, 'update']);
   const options = ['-y', '--no-install-recommends', '-o', 'DPkg::Lock::Timeout=120'];
-  run(program, [...apt, 'install', ...options, ...missing]);
+  run(program, [...apt, 'install', ...options, ...missing.map(currentName)]);
 }
 
 function installNpmPackages() {

@@ -15,7 +15,7 @@ export const SYSTEM_PACKAGES = {
   ],
   lint: ['clang-format', 'clang-tidy', 'libcmocka-dev'],
   fuzz: ['clang', 'libclang-rt-dev'],
-  electron: ['xvfb', 'xauth', 'libgtk-3-0', 'libnss3', 'libasound2', 'libgbm1', 'fonts-noto-cjk'],
+  electron: ['libgtk-3-0', 'libnss3', 'libasound2', 'libgbm1', 'xvfb', 'xauth', 'fonts-noto-cjk'],
   platforms: [
     'curl',
     'iproute2',

@@ -13,7 +13,7 @@ export function describeRule(text: Text, rule: string): HTMLElement {
     case 'unlisted':
       return say(text.reasons.unlisted(text.fields[reason.list].label));
     case 'other':
-      return reported(text, rule);
+      return reported(text, rule.replace(/^askForDangerousOps:/, 'This command'));
     default:
       return say(text.reasons[reason.kind]);
   }

@@ -55,7 +55,6 @@ test("a page from outside the app's folder is refused, whatever URL it claims", 
     );
     await page.waitForURL(pathToFileURL(file).href);
   };
-  await page.waitForLoadState();
   fs.writeFileSync(`${scratch}/stranger.html`, '<p>stranger</p>');
   await load(`${scratch}/stranger.html`);
   await page.evaluate(
@@ -80,7 +79,6 @@ test("the bridge merges into an app's own window.electron", async (t) => {
     .readFileSync(`${app}/main.js`, 'utf8')
     .replace(/session\.defaultSession\.registerPreloadScript\(.*?\}\);/s, '');
   const { page } = await launch(t, makeApp({ 'preload.js': preload, 'main.js': main }));
-  await page.waitForLoadState();
   assert.equal(await page.evaluate(() => window.electron.version), 3);
   assert.equal(await invoke(page, 'app:hello'), 'own app:hello');
   assert.equal((await invoke(page, 'sandbox:get-config')).mode, 'non-main');

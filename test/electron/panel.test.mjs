@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
 import axe from 'axe-core';
-import { addTo, invoke, launch, makeApp, outputOf, run, start } from './support.mjs';
+import { addTo, invoke, launch, loaded, makeApp, outputOf, run, start } from './support.mjs';
 
 const app = makeApp();
 const button = (page, name) => page.getByRole('button', { name, exact: true });
@@ -15,6 +15,7 @@ test('a setting rules the next command, and is kept over a restart', async (t) =
   assert.match(await run(running.page, 'touch a.lock'), /Permission denied/);
 
   await running.restart();
+  await loaded(running.page);
   assert.match(await run(running.page, 'touch a.lock'), /Permission denied/);
   assert(fs.existsSync(`${running.userData}/qiming-sandbox/settings.db`));
   await button(running.page, 'Reset to defaults').click();

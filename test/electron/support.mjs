@@ -20,6 +20,11 @@ const SWITCHES = [
   ...(process.getuid() === 0 ? ['--no-sandbox'] : []),
 ];
 
+export async function loaded(page) {
+  await page.locator('.panel').waitFor();
+  await page.waitForLoadState();
+}
+
 export async function launch(t, app, options) {
   const env = {
     LANG: 'en_US.UTF-8',
@@ -29,6 +34,7 @@ export async function launch(t, app, options) {
   };
   const running = await launchSandboxApp(_electron, { ...options, env, args: [app, ...SWITCHES] });
   t.after(() => running.dispose());
+  await loaded(running.page);
   return running;
 }
 

@@ -55,6 +55,28 @@ const SENTENCES: [start: string, chinese: string][] = [
   ["protected: this is one of the host's devices", '受保护：这是本机的设备。'],
   ['protected: this is a link-local address', '受保护：这是链路本地地址。'],
 
+  ['This command overwrites', '这条命令会覆盖或删除远程仓库的历史。'],
+  ['This command discards', '这条命令会丢弃尚未提交的修改。'],
+  ['This command runs a download', '这条命令会把下载的内容作为脚本执行。'],
+  ['This command runs as another user', '这条命令会以其他用户的身份运行。'],
+  ['This command deletes a folder', '这条命令会删除工作区之外的文件夹。'],
+  ['This command lets every user', '这条命令会让所有用户都能修改整个文件夹。'],
+  ['This command publishes', '这条命令会发布或撤回软件包。'],
+  ['This command shuts', '这条命令会关闭或重启本机。'],
+  ['This command is nested too deeply', '这条命令嵌套过深，无法检查。'],
+
+  ['The settings file was damaged', '设置文件已损坏，已将其另存，并改用默认设置。'],
+  ['The audit log was damaged', '活动日志已损坏，已将其另存，并开始新的日志。'],
+  ['The audit log is not being written', '活动日志无法写入，新的记录暂存在内存中。'],
+  ['The settings file is not in use', '无法使用设置文件，当前采用上次读到的设置或默认设置。'],
+  [
+    'Without bubblewrap, a session has no localhost',
+    '没有 bubblewrap 时，会话没有独立的 localhost：本机其他程序可以访问它的服务，端口也与本机共用。命令还能看到所有文件和进程的名称。',
+  ],
+  [
+    'Start the app from a login session',
+    '请从桌面登录会话中启动本应用。在 Debian 和 Ubuntu 上还需要安装 dbus-user-session。',
+  ],
   ['bubblewrap was not found', '未找到 bubblewrap。'],
   [
     'Install it: `sudo apt install bubblewrap`',
@@ -67,7 +89,7 @@ const SENTENCES: [start: string, chinese: string][] = [
   ],
   [
     'Run the app in a systemd user session',
-    '请在使用 cgroup v2 的 systemd 用户会话中运行本应用，并为 user@.service 设置 Delegate=cpu memory pids。',
+    '请在使用 cgroup v2 的 systemd 用户会话中，或在允许划分的 cgroup 中运行本应用。',
   ],
   ['There is no sandbox for', '此操作系统暂无可用的沙箱。'],
   ['Run on Linux', '请在 Linux 上运行。'],
