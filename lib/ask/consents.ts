@@ -1,15 +1,14 @@
 import type { Question } from '../binding.js';
 import type { SandboxSettings } from '../types.js';
 
-/** Of each kind. A list of the policy holds 1024, with the call's own. */
+/** A list of the policy holds 1024, with the call's own. */
 const MAX_GRANTS = 256;
-const GRANT_KEYS = { write: 'write', network: 'domains' } as const;
 
 /** What the user has allowed beyond one command. It ends with its session. */
 export class Consents {
   readonly #remembered = new Set<string>();
-  /** For each target, whether it lasts beyond the next command. */
-  readonly #grants = { write: new Map<string, boolean>(), domains: new Map<string, boolean>() };
+  /** For each path to write, whether it lasts beyond the next command. */
+  readonly #grants = new Map<string, boolean>();
   #denials: string | undefined;
 
   remember(key: string): void {
@@ -20,9 +19,10 @@ export class Consents {
     return this.#remembered.has(key);
   }
 
-  /** For what the running command could not be given. */
+  /** For what the running command could not be given. A connection never needs this. */
   grantLater({ operation, target }: Question, lasting: boolean): void {
-    const grants = this.#grants[GRANT_KEYS[operation]];
+    if (operation !== 'write') return;
+    const grants = this.#grants;
     grants.set(target, lasting || grants.get(target) === true);
     if (grants.size > MAX_GRANTS) grants.delete(grants.keys().next().value as string);
   }
@@ -36,31 +36,31 @@ export class Consents {
     ]);
     if (denials === this.#denials) return;
     this.#denials = denials;
-    for (const all of [this.#remembered, ...Object.values(this.#grants)]) all.clear();
+    this.#remembered.clear();
+    this.#grants.clear();
   }
 
   /**
    * Adds to a command's `grant`. A malformed one stays as it is, for the back end to refuse.
    * `giveBack` is for a command that then did not start.
    */
-  spend(own: unknown): { grant: unknown; giveBack(): void } {
-    const spent: [Map<string, boolean>, string][] = [];
+  spend(own: unknown): { grant: unknown; giveBack?(): void } {
+    const grants = this.#grants;
+    const given = own === undefined ? {} : own;
+    if (grants.size === 0 || typeof given !== 'object' || given === null || Array.isArray(given)) {
+      return { grant: own };
+    }
+    const { write = [] } = given as Record<string, unknown>;
+    if (!Array.isArray(write)) return { grant: own };
+
+    const grant = { ...given, write: [...write, ...grants.keys()] };
+    const spent = [...grants.keys()].filter((target) => !grants.get(target));
+    for (const target of spent) grants.delete(target);
     const denials = this.#denials;
     const giveBack = () => {
       if (denials !== this.#denials) return;
-      for (const [grants, target] of spent) grants.set(target, grants.get(target) === true);
+      for (const target of spent) grants.set(target, grants.get(target) === true);
     };
-    let grant = own;
-    for (const [key, grants] of Object.entries(this.#grants)) {
-      if (grants.size === 0) continue;
-      if (grant === undefined) grant = {};
-      if (typeof grant !== 'object' || grant === null || Array.isArray(grant)) break;
-      const { [key]: listed = [] } = grant as Record<string, unknown>;
-      if (!Array.isArray(listed)) break;
-      grant = { ...grant, [key]: [...listed, ...grants.keys()] };
-      for (const [target, lasting] of grants) if (!lasting) spent.push([grants, target]);
-    }
-    for (const [grants, target] of spent) grants.delete(target);
     return { grant, giveBack };
   }
 }

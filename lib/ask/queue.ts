@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import type { Answer, AskHandler, AskRequest, AuditAnswer } from '../settings-types.js';
 
-const ANSWERS: readonly unknown[] = ['allow', 'allow-session', 'sandbox', 'deny'];
+export const ANSWERS: readonly Answer[] = ['allow', 'allow-session', 'sandbox', 'deny'];
 
 export interface QueuedQuestion {
   request: Omit<AskRequest, 'id' | 'signal'>;
@@ -63,7 +63,7 @@ export class QuestionQueue {
       const handler = this.handler;
       const request = { id: crypto.randomUUID(), ...question.request, signal: closed.signal };
       const answer = await handler?.(request);
-      if (ANSWERS.includes(answer)) return this.#settle(question, answer as Answer, 'user');
+      if (answer && ANSWERS.includes(answer)) return this.#settle(question, answer, 'user');
       if (handler && !closed.signal.aborted) {
         process.emitWarning(`onAsk gave ${inspect(answer)}, not one of ${ANSWERS.join(', ')}.`);
       }

@@ -1,13 +1,11 @@
 /** Checks what a page sends, before anything else reads it. */
 import type { PushChannel } from '../../renderer-api/channels.js';
 import { invalid } from '../errors.js';
-import type { Answer } from '../settings-types.js';
 import { checkText, wrongType } from '../values.js';
 
 const MAX_VALUES = 20_000;
 const MAX_CHARACTERS = 4 << 20;
 
-export const ANSWERS: readonly Answer[] = ['allow', 'allow-session', 'sandbox', 'deny'];
 const PUSH_CHANNELS: readonly PushChannel[] = [
   'sandbox:changed',
   'sandbox:ask',

@@ -1,12 +1,13 @@
 /** What each channel does. None runs a command that a page chose. */
 import type { CheckReport, InvokeChannels, PrivateChannels } from '../../renderer-api/channels.js';
+import { ANSWERS } from '../ask/queue.js';
 import { runDoctor } from '../doctor.js';
 import type { QimingSandbox } from '../sandbox.js';
 import type { SandboxConfigManager } from '../settings/manager.js';
 import type { AuditQuery } from '../settings-types.js';
 import type { SandboxMode } from '../types.js';
 import { checkName, checkObject, checkText, snapshotObject } from '../values.js';
-import { ANSWERS, checkChoice, checkPushChannels } from './arguments.js';
+import { checkChoice, checkPushChannels } from './arguments.js';
 import { findMirrors } from './mirrors.js';
 import type { Questions } from './questions.js';
 import type { InvokeEventLike } from './shapes.js';

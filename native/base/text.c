@@ -14,6 +14,12 @@ bool qs_equal_fold(const char *a, const char *b) {
   return qs_same_start(a, b, SIZE_MAX, true);
 }
 
+bool qs_is_one_of(const char *text, const char *const *words) {
+  for (; *words; words++)
+    if (text[0] == words[0][0] && qs_equal(text, *words)) return true;
+  return false;
+}
+
 bool qs_same_start(const char *a, const char *b, size_t length, bool fold) {
   if (!fold) return strncmp(a, b, length) == 0;
   for (size_t i = 0; i < length; i++) {

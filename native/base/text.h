@@ -12,6 +12,9 @@ char qs_lower(char c);
 bool qs_equal(const char *a, const char *b);
 bool qs_equal_fold(const char *a, const char *b);
 
+/* `words` ends with NULL. */
+bool qs_is_one_of(const char *text, const char *const *words);
+
 /* Compares the first `length` bytes, stopping at a NUL. */
 bool qs_same_start(const char *a, const char *b, size_t length, bool fold);
 bool qs_starts_with(const char *text, const char *prefix);

@@ -6,6 +6,8 @@
 #include "policy/path.h"
 #include "policy/pattern.h"
 
+#define OWN_FILES_RULE QS_PROTECTED "this is part of the sandbox itself"
+
 void qs_add_rule(qs_compiler *c, qs_rule rule) {
   qs_policy *policy = c->policy;
   qs_rule *rules = qs_arena_grow(c->arena, policy->rules, policy->rule_count, sizeof rule);
@@ -104,9 +106,7 @@ static void add_own_folders(qs_compiler *c) {
   add_all(c, &around->state_roots,
           (qs_rule){.kind = QS_DENY_READ,
                     .label = QS_PROTECTED "other sessions' and workspaces' files are kept here"});
-  add_all(
-      c, &around->hidden_paths,
-      (qs_rule){.kind = QS_DENY_READ, .label = QS_PROTECTED "this is part of the sandbox itself"});
+  add_all(c, &around->hidden_paths, (qs_rule){.kind = QS_DENY_READ, .label = OWN_FILES_RULE});
   qs_add_path_rule(c, (qs_rule){QS_ALLOW_WRITE, QS_RULE_SCRATCH, around->temp, "", "TMPDIR"});
   qs_add_path_rule(c, (qs_rule){QS_ALLOW_WRITE, QS_RULE_SCRATCH, around->cache, "", "caches"});
   add_all(c, &around->provided_read, (qs_rule){QS_ALLOW_READ, provided, NULL, "", "system"});
@@ -175,9 +175,7 @@ static void add_protected_places(qs_compiler *c) {
           (qs_rule){.kind = QS_PROTECT,
                     .label = QS_PROTECTED "this runs outside the sandbox when the user logs in or "
                                           "opens a shell; ask the user to change it"});
-  add_all(
-      c, &c->around->own_paths,
-      (qs_rule){.kind = QS_PROTECT, .label = QS_PROTECTED "this is part of the sandbox itself"});
+  add_all(c, &c->around->own_paths, (qs_rule){.kind = QS_PROTECT, .label = OWN_FILES_RULE});
   c->policy->harmless_git_keys = qs_json_strings(c->arena, table, "harmlessGitKeys");
   qs_strings *elsewhere = &c->policy->harmless_git_keys_elsewhere;
   *elsewhere = qs_json_strings(c->arena, table, "harmlessGitKeysOutsideTheProject");
@@ -232,6 +230,7 @@ bool qs_compile(qs_resolver *resolver, const qs_config *config, const qs_surroun
   policy->dependency_folders =
       qs_json_strings(c.arena, qs_json_at(around->tables, "toolchains"), "dependencyFolders");
   policy->guard_git = !values[QS_ALLOW_GIT_CONFIG].number;
+  policy->network = values[QS_NETWORK_ENABLED].number || values[QS_GRANT_DOMAINS].list.count > 0;
   policy->limits = (qs_limits){values[QS_MEMORY_LIMIT].number, values[QS_CPU_LIMIT].number,
                                values[QS_PROCESS_LIMIT].number};
 
@@ -244,7 +243,6 @@ bool qs_compile(qs_resolver *resolver, const qs_config *config, const qs_surroun
                          policy->network ? err : &ignored) &&
       policy->network)
     return false;
-  if (!policy->network) qs_preset_offline(&c);
   add_own_folders(&c);
   qs_git_places git = add_git(&c);
   add_protected_places(&c);

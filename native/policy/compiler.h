@@ -32,9 +32,6 @@ qs_strings qs_search_folders(qs_arena *arena, const char *search_path);
 
 bool qs_compile_entries(qs_compiler *c, const qs_config *config, qs_error *err);
 void qs_compile_environment(qs_compiler *c);
-
-/* Turns retries off: npm alone would try a refused download for 70 seconds. */
-void qs_preset_offline(qs_compiler *c);
 void qs_compile_toolchains(qs_compiler *c);
 
 #endif

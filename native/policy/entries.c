@@ -112,7 +112,6 @@ static void add_network(qs_compiler *c, const qs_value *values) {
   const qs_strings *granted = &values[QS_GRANT_DOMAINS].list;
   bool on = values[QS_NETWORK_ENABLED].number;
   /* A grant only adds: it opens its own names when the network is off, and narrows no open one. */
-  policy->network = on || granted->count > 0;
   if (on && listed->count == 0) qs_strings_add(c->arena, &policy->allowed_domains, "*");
   for (size_t i = 0; on && i < listed->count; i++)
     qs_strings_add(c->arena, &policy->allowed_domains, listed->items[i]);

@@ -48,6 +48,13 @@ static void add_mirror_file(qs_compiler *c, qs_table *taken, const cJSON *entry)
   out->cache_files = files;
 }
 
+static void set_all(qs_compiler *c, qs_table *taken, const cJSON *variables) {
+  const cJSON *item;
+  cJSON_ArrayForEach(item, variables) {
+    set(c, taken, item->string, item->valuestring);
+  }
+}
+
 void qs_compile_environment(qs_compiler *c) {
   const qs_surroundings *around = c->around;
   const cJSON *table = qs_json_at(around->tables, "environment"), *item;
@@ -58,13 +65,11 @@ void qs_compile_environment(qs_compiler *c) {
   qs_table taken = {0};
 
   set(c, &taken, "TMPDIR", around->temp);
-  cJSON_ArrayForEach(item, around->env) {
-    set(c, &taken, item->string, item->valuestring);
-  }
+  set_all(c, &taken, around->env);
   /* These turn off checks for updates, which would be violations that no command asked for. */
-  cJSON_ArrayForEach(item, qs_json_at(table, "preset")) {
-    set(c, &taken, item->string, item->valuestring);
-  }
+  set_all(c, &taken, qs_json_at(table, "preset"));
+  /* And these turn off retries: npm alone would try a refused download for 70 seconds. */
+  if (!c->policy->network) set_all(c, &taken, qs_json_at(table, "presetOffline"));
   cJSON_ArrayForEach(item, caches) {
     set(c, &taken, item->string, qs_path_join(c->arena, around->cache, item->valuestring));
   }
@@ -79,13 +84,4 @@ void qs_compile_environment(qs_compiler *c) {
       set(c, &taken, item->string, qs_without_credentials(c->arena, item->valuestring));
   }
   set(c, &taken, "PATH", qs_json_text(around->system, "defaultPath"));
-}
-
-void qs_preset_offline(qs_compiler *c) {
-  const cJSON *table = qs_json_at(c->around->tables, "environment"), *item;
-  cJSON_ArrayForEach(item, qs_json_at(table, "presetOffline")) {
-    if (qs_json_at(c->around->env, item->string)) continue;
-    qs_strings_add(c->arena, &c->out->environment,
-                   qs_arena_format(c->arena, "%s=%s", item->string, item->valuestring));
-  }
 }

@@ -99,7 +99,8 @@ static bool has_entry(void *disk, const char *folder, const char *name) {
 
 const char *qs_git_folder_of(qs_resolver *resolver, const char *work_tree) {
   qs_resolved dot_git = qs_resolve(resolver, qs_path_join(resolver->arena, work_tree, ".git"));
-  if (dot_git.entry.type == QS_FILE) return follow(resolver, work_tree, ".git", "gitdir: ");
+  if (dot_git.entry.type == QS_FILE)
+    return follow(resolver, work_tree, ".git", QS_GIT_POINTER_PREFIX);
   return dot_git.entry.type == QS_FOLDER ? dot_git.path : NULL;
 }
 
@@ -139,7 +140,8 @@ void qs_git_add_repository(qs_resolver *resolver, const char *home, const char *
   if (!common && qs_equal(qs_path_name(list), "worktrees"))
     add_config(resolver, home, qs_path_join(arena, qs_path_parent(arena, list), "config"), places);
 
-  const char *pointed = work_tree ? named_in(resolver, work_tree, ".git", "gitdir: ") : NULL;
+  const char *pointed =
+      work_tree ? named_in(resolver, work_tree, ".git", QS_GIT_POINTER_PREFIX) : NULL;
   if (pointed) add_once(arena, &places->routes, pointed);
   if (work_tree)
     add_loose_hooks(resolver, work_tree, places);
@@ -216,8 +218,8 @@ const char *qs_git_linked_repository(qs_resolver *resolver, const char *work_tre
   qs_arena *arena = resolver->arena;
   const char *pointer = qs_path_join(arena, work_tree, ".git");
   if (qs_look(resolver, pointer).type != QS_FILE) return NULL;
-  const char *own =
-      unless_linked(resolver, work_tree, named_in(resolver, work_tree, ".git", "gitdir: "));
+  const char *own = unless_linked(resolver, work_tree,
+                                  named_in(resolver, work_tree, ".git", QS_GIT_POINTER_PREFIX));
   if (!own || qs_look(resolver, qs_path_join(arena, own, "HEAD")).type != QS_FILE) return NULL;
 
   const char *common = follow(resolver, own, "commondir", "");

@@ -8,6 +8,9 @@
 #define QS_GIT_HOOK_RULE QS_GIT_RULE("git would run this hook outside the sandbox")
 #define QS_GIT_SETTINGS_RULE QS_GIT_RULE("git reads settings from here that can start a program")
 
+/* How a ".git" file starts. */
+#define QS_GIT_POINTER_PREFIX "gitdir: "
+
 /* What a set of config files names. The paths are absolute, and may pass through symlinks. */
 typedef struct {
   qs_strings settings;    /* the files themselves and all that they include */

@@ -9,12 +9,6 @@
 
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
-static bool is_one_of(const char *text, const char *const *words) {
-  for (; *words; words++)
-    if (qs_equal(text, *words)) return true;
-  return false;
-}
-
 static bool is_name(const char *text) {
   return *text && !text[strspn(text, NAME_BYTES)];
 }
@@ -73,7 +67,7 @@ static void add_line(qs_buffer *out, const char *start, const char *middle, cons
 static bool is_npm_mirror_key(const char *key) {
   static const char *const keys[] = {"registry", "disturl", "strict-ssl", NULL};
   if (*key == '@') return qs_equal(key + 1 + strspn(key + 1, NAME_BYTES "."), ":registry");
-  return is_name(key) && (is_one_of(key, keys) || qs_ends_with(key, "-mirror") ||
+  return is_name(key) && (qs_is_one_of(key, keys) || qs_ends_with(key, "-mirror") ||
                           qs_ends_with(key, "binary-site") || qs_ends_with(key, "binary-host"));
 }
 
@@ -97,10 +91,10 @@ static void copy_goenv(qs_arena *arena, const char *text, qs_buffer *out) {
   static const char *const others[] = {"GONOSUMDB", "GOPRIVATE", "GONOPROXY", "GO111MODULE", NULL};
   for (const char *line, *value; (line = next_line(arena, &text)) != NULL;) {
     const char *key = split_setting(arena, line, "=", &value);
-    if (!key || !(is_one_of(key, urls) || is_one_of(key, others))) continue;
+    if (!key || !(qs_is_one_of(key, urls) || qs_is_one_of(key, others))) continue;
     value = bare_text(arena, value);
     /* In a list of module patterns "?" is a wildcard, and starts no query. */
-    if (is_one_of(key, urls) || strchr(value, '@')) value = qs_without_credentials(arena, value);
+    if (qs_is_one_of(key, urls) || strchr(value, '@')) value = qs_without_credentials(arena, value);
     if (is_literal(value)) add_line(out, key, "=", value);
   }
 }
@@ -115,7 +109,7 @@ static const char *pip_section(qs_arena *arena, const char *line) {
 static const char *pip_mirror_key(qs_arena *arena, const char *key) {
   static const char *const keys[] = {"index-url", "extra-index-url", "trusted-host", NULL};
   key = dashed(arena, qs_starts_with(key, "--") ? key + 2 : key);
-  return is_one_of(key, keys) ? key : NULL;
+  return qs_is_one_of(key, keys) ? key : NULL;
 }
 
 static void copy_pip(qs_arena *arena, const char *text, qs_buffer *out) {

@@ -21,15 +21,9 @@ typedef struct {
   size_t count;
 } arguments;
 
-static bool is_one_of(const char *text, const char *const *words) {
-  for (; *words; words++)
-    if (qs_equal(text, *words)) return true;
-  return false;
-}
-
 static bool has_word(arguments args, const char *const *words) {
   for (size_t i = 0; i < args.count; i++)
-    if (is_one_of(args.words[i], words)) return true;
+    if (qs_is_one_of(args.words[i], words)) return true;
   return false;
 }
 
@@ -51,7 +45,7 @@ static const char *take_operand(arguments *args, const char *const *valued) {
     const char *word = *args->words++;
     args->count--;
     if (!is_value && word[0] != '-' && word[0] != '+') return word;
-    is_value = !is_value && is_one_of(word, valued);
+    is_value = !is_value && qs_is_one_of(word, valued);
   }
   return "";
 }
@@ -59,7 +53,8 @@ static const char *take_operand(arguments *args, const char *const *valued) {
 static bool changes_user(const qs_shell_command *command) {
   for (size_t i = 0; i <= command->program && i < command->count; i++)
     if (!strchr(command->words[i], '=') &&
-        is_one_of(qs_path_name(command->words[i]), WORDS("sudo", "doas", "su", "pkexec", "run0")))
+        qs_is_one_of(qs_path_name(command->words[i]),
+                     WORDS("sudo", "doas", "su", "pkexec", "run0")))
       return true;
   return false;
 }
@@ -102,11 +97,11 @@ static bool deletes_outside(const judge *j, arguments args) {
 }
 
 static bool publishes(const char *name, arguments args) {
-  const char *verb = is_one_of(name, WORDS("npm", "pnpm", "yarn", "bun", "cargo", "poetry", "uv"))
-                         ? "publish"
-                     : is_one_of(name, WORDS("gem", "docker", "podman")) ? "push"
-                     : qs_equal(name, "twine")                           ? "upload"
-                                                                         : NULL;
+  const char *verb =
+      qs_is_one_of(name, WORDS("npm", "pnpm", "yarn", "bun", "cargo", "poetry", "uv")) ? "publish"
+      : qs_is_one_of(name, WORDS("gem", "docker", "podman"))                           ? "push"
+      : qs_equal(name, "twine")                                                        ? "upload"
+                                                                                       : NULL;
   if (!verb || has_word(args, WORDS("--dry-run", "--help"))) return false;
   const char *action = take_operand(&args, WORDS("--registry", "--prefix", "--filter", "-C", "-w"));
   return qs_equal(action, verb) || qs_equal(action, "unpublish");
@@ -114,19 +109,19 @@ static bool publishes(const char *name, arguments args) {
 
 static bool stops_machine(const char *name, arguments args) {
   const char *const *verbs = WORDS("shutdown", "reboot", "poweroff", "halt");
-  return is_one_of(name, verbs) || (qs_equal(name, "systemctl") && has_word(args, verbs));
+  return qs_is_one_of(name, verbs) || (qs_equal(name, "systemctl") && has_word(args, verbs));
 }
 
 /* Whether the program takes its code from its input, or from a substitution. */
 static bool runs_what_it_is_fed(const char *name, arguments args) {
-  bool shell = is_one_of(name, WORDS("sh", "bash", "dash", "ash", "ksh", "zsh", "fish"));
+  bool shell = qs_is_one_of(name, WORDS("sh", "bash", "dash", "ash", "ksh", "zsh", "fish"));
   if (!shell && !qs_starts_with(name, "python") &&
-      !is_one_of(name, WORDS("eval", "source", ".", "node", "perl", "ruby", "php")))
+      !qs_is_one_of(name, WORDS("eval", "source", ".", "node", "perl", "ruby", "php")))
     return false;
   for (size_t i = 0; i < args.count; i++) {
     const char *word = args.words[i];
     if (word[0] == QS_SHELL_UNKNOWN && !word[1]) return true;
-    if (is_one_of(word, WORDS("-", "/dev/stdin")) ||
+    if (qs_is_one_of(word, WORDS("-", "/dev/stdin")) ||
         (shell && word[0] == '-' && word[1] != '-' && strchr(word, 's')))
       return true;
     if (shell && word[0] == '-' && qs_ends_with(word, "o"))
@@ -158,7 +153,7 @@ static bool visit(void *context, const qs_shell_program *program) {
   judge *j = context;
   if (!program->command.branched) j->downloading = false;
   j->risk = program_risk(j, program);
-  if (is_one_of(program->name, WORDS("curl", "wget"))) j->downloading = true;
+  if (qs_is_one_of(program->name, WORDS("curl", "wget"))) j->downloading = true;
   return !j->risk;
 }
 

@@ -48,12 +48,6 @@ static const wrapper *find_wrapper(const char *name) {
   return NULL;
 }
 
-static bool is_one_of(const char *text, const char *const *words) {
-  for (; *words; words++)
-    if (text[0] == words[0][0] && qs_equal(text, *words)) return true;
-  return false;
-}
-
 /* Returns how many words the option takes up, or 0 if the wrapper then runs nothing. */
 static size_t read_option(const wrapper *outer, const char *option, bool *elsewhere) {
   static const char *const inert[] = {"--help", "--version", "--list", NULL};
@@ -62,7 +56,7 @@ static size_t read_option(const wrapper *outer, const char *option, bool *elsewh
                                        "--kill-after", "--signal", "--class",  NULL};
   if (option[1] == '-') {
     if (qs_starts_with(option, "--chdir") || qs_equal(option, "--login")) *elsewhere = true;
-    return is_one_of(option, inert) ? 0 : is_one_of(option, valued) ? 2 : 1;
+    return qs_is_one_of(option, inert) ? 0 : qs_is_one_of(option, valued) ? 2 : 1;
   }
   for (const char *letter = option + 1; *letter; letter++) {
     if (strchr(outer->inert, *letter)) return 0;
@@ -103,14 +97,14 @@ static void unwrap(qs_shell_program *program) {
 static const char *find_shell_script(const qs_shell_program *program) {
   static const char *const shells[] = {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", NULL};
   static const char *const valued[] = {"--rcfile", "--init-file", NULL};
-  if (!is_one_of(program->name, shells)) return NULL;
+  if (!qs_is_one_of(program->name, shells)) return NULL;
   const qs_shell_command *command = &program->command;
   bool has_script = false;
   for (size_t at = command->program + 1; at < command->count; at++) {
     const char *word = command->words[at];
     if (word[0] != '-' && word[0] != '+') return has_script ? word : NULL;
     if (qs_starts_with(word, "--")) {
-      if (is_one_of(word, valued)) at++;
+      if (qs_is_one_of(word, valued)) at++;
       continue;
     }
     if (word[0] == '-' && strchr(word, 'n')) return NULL; /* it only checks the syntax */

@@ -145,9 +145,9 @@ static bool joins_entries(qs_arena *arena, const char *entry) {
   if (strchr("*.", tidy[0]) && !strchr(tidy, '/') && strstr(tidy, " *.")) return true;
   for (const char *at = tidy; *at; at++) {
     size_t comma = qs_starts_with(at, LIST_COMMA) ? strlen(LIST_COMMA) : *at == ',' || *at == ';';
+    if (comma == 0) continue;
     const char *next = at + comma + strspn(at + comma, " ");
-    if (comma && *next && strchr("*~./", *next)) return true;
-    if (comma == 0 && *at == ' ') at += strspn(at, " ") - 1;
+    if (*next && strchr("*~./", *next)) return true;
   }
   return false;
 }

@@ -1,9 +1,10 @@
 /** Scripted answers and a scripted status, in this process or in an app's main process. */
 import type { Question } from '../../../renderer-api/channels.js';
+import { ANSWERS } from '../../ask/queue.js';
 import type { Answer, AskHandler } from '../../settings-types.js';
 import type { SandboxStatus } from '../../types.js';
 import { checkObject, snapshotObject } from '../../values.js';
-import { ANSWERS, checkChoice } from '../arguments.js';
+import { checkChoice } from '../arguments.js';
 import type { Registration } from '../registration.js';
 
 /** One answer for every question, or a list used in order, after which the answer is `deny`. */

@@ -87,8 +87,6 @@ static const char *config_refusal(qs_git_view *view, qs_resolver *resolver, cons
 
 /* ---- Pointers ---- */
 
-#define POINTER_PREFIX "gitdir: "
-
 /* Whether a pointer in `tree` may lead to `target`. A later command must not be able to put a
  * symlink on the way unnoticed, and it finds only the pointers above the place where it writes.
  * git writes the pointer first, so a target inside a git folder need not exist yet. */
@@ -116,13 +114,13 @@ static const char *single_line(qs_arena *arena, const qs_buffer *text) {
 
 bool qs_git_anchor_pointer(qs_arena *arena, const char *path, qs_buffer *text) {
   const char *line = text->length ? single_line(arena, text) : NULL;
-  if (!line || !qs_starts_with(line, POINTER_PREFIX "../")) return false;
-  const char *value = line + strlen(POINTER_PREFIX), *names = value;
+  if (!line || !qs_starts_with(line, QS_GIT_POINTER_PREFIX "../")) return false;
+  const char *value = line + strlen(QS_GIT_POINTER_PREFIX), *names = value;
   while (qs_starts_with(names, "../")) names += strlen("../");
   if (strstr(names, "..")) return false;
   const char *target = qs_path_absolute(arena, qs_path_parent(arena, path), value);
   qs_buffer_truncate(text, 0);
-  qs_buffer_add_text(text, qs_arena_format(arena, POINTER_PREFIX "%s\n", target));
+  qs_buffer_add_text(text, qs_arena_format(arena, QS_GIT_POINTER_PREFIX "%s\n", target));
   return !text->failed;
 }
 
@@ -134,10 +132,10 @@ const char *qs_git_edit_refusal(qs_git_view *view, qs_resolver *resolver, const 
   if (!line || qs_git_location_refusal(view->arena, edit->path, edit->role))
     return QS_GIT_ELSEWHERE_RULE;
   if (edit->role == QS_GIT_COMMONDIR) return qs_equal(line, "../..") ? NULL : QS_GIT_ELSEWHERE_RULE;
-  if (!qs_starts_with(line, POINTER_PREFIX)) return QS_GIT_ELSEWHERE_RULE;
+  if (!qs_starts_with(line, QS_GIT_POINTER_PREFIX)) return QS_GIT_ELSEWHERE_RULE;
   const char *tree = qs_path_parent(view->arena, edit->path);
   const char *target =
-      plain_target(view, resolver, policy, edit->path, line + strlen(POINTER_PREFIX));
+      plain_target(view, resolver, policy, edit->path, line + strlen(QS_GIT_POINTER_PREFIX));
   if (!target || !is_fit_target(view, policy, tree, target)) return QS_GIT_ELSEWHERE_RULE;
   edit->work_tree = tree;
   edit->git_folder = target;
