@@ -15,6 +15,9 @@ export type Strength = 'enforced' | 'monitored' | 'partial' | 'none';
 
 export type UnenforcedPolicy = 'strict' | 'refuse' | 'report';
 
+/** Whether commands see the packages that the user has downloaded, or start with empty caches. */
+export type CacheSharing = 'shared' | 'private';
+
 export interface CommandPolicy {
   mode: 'whitelist' | 'blacklist';
   list: string[];
@@ -38,6 +41,8 @@ export interface SandboxSettings {
     allowWrite: string[];
     denyWrite: string[];
     allowGitConfig: boolean;
+    protectAgentConfig?: boolean;
+    caches?: CacheSharing;
   };
   resources: {
     memory: string | null;
@@ -67,6 +72,9 @@ export interface FlatConfig {
   processLimit: number | null;
   allowUnixSockets: string[];
   allowGitConfig: boolean;
+  /** Refuses writes to the project files through which agents and editors start programs. */
+  protectAgentConfig?: boolean;
+  caches?: CacheSharing;
   commandPolicy: CommandPolicy;
   /** What to do when this host is too weak for a rule. See {@link Strength}. */
   unenforced: UnenforcedPolicy;

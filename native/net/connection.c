@@ -140,8 +140,9 @@ static bool inspect(qs_relay *relay, const char *bytes, size_t length) {
     return relay->gateway->hello_bytes <= MOST_HELLO_BYTES;
   }
   if (result == QS_INSPECT_MALFORMED)
-    report(c, &c->errand.to,
-           QS_PROTECTED "the server name or Host in this connection is malformed");
+    report(
+        c, &c->errand.to,
+        QS_PROTECTED("malformed-name", "the server name or Host in this connection is malformed"));
   if (result == QS_INSPECT_DONE) {
     relay->inspect = NULL;
     drop_hello(c);
@@ -159,7 +160,9 @@ static void on_dialled(void *context, const qs_dialled *result) {
   c->dial = NULL;
   if (result->refusal) report(c, &c->errand.to, result->refusal);
   send_reply(&c->reply, result->error);
-  if (c->by_front) qs_front_answer(&c->front, !result->error, result->refusal, to_command);
+  if (c->by_front)
+    qs_front_answer(&c->front, !result->error,
+                    result->refusal ? qs_reason_text(result->refusal) : NULL, to_command);
   if (result->error) {
     qs_watch_send(c->relay.sides[QS_NEAR], to_command);
     end(c, c->by_front);

@@ -74,7 +74,8 @@ static void pin_ways_to_binds(qs_arena *arena, qs_container_plan *plan) {
     for (const char *way = qs_path_parent(arena, bind->target); qs_starts_with(way, "/tmp/");
          way = qs_path_parent(arena, way))
       qs_policy_add(arena, &plan->policy,
-                    (qs_rule){QS_PIN, 0, way, "", QS_PROTECTED "this leads to a mounted folder"});
+                    (qs_rule){QS_PIN, 0, way, "",
+                              QS_PROTECTED("on-the-way", "this leads to a mounted folder")});
 }
 
 static void add_provided(qs_arena *arena, qs_policy *policy) {

@@ -34,6 +34,7 @@ void qs_policy_put(qs_buffer *out, const qs_policy *policy) {
 
 void qs_policy_get(qs_reader *in, qs_arena *arena, qs_policy *policy) {
   policy->approved = NULL;
+  policy->exempt = NULL;
   policy->workspace = qs_get_text(in);
   policy->home = qs_get_text(in);
   policy->alias = qs_get_text(in);

@@ -29,7 +29,8 @@ static void add_root(qs_compiler *c, qs_resolved place, bool write) {
 void qs_add_path_rule(qs_compiler *c, qs_rule rule) {
   qs_resolved place = qs_resolve(c->resolver, rule.path);
   bool allows = rule.kind <= QS_ALLOW_WRITE;
-  const char *pinned = allows ? QS_PROTECTED "this symlink leads to an allowed path" : rule.label;
+  const char *pinned =
+      allows ? QS_PROTECTED("on-the-way", "this symlink leads to an allowed path") : rule.label;
   /* A link or a setting that leads to /dev/null turns something off, and leaves nothing to deny. */
   bool turned_off = !allows && (rule.kind == QS_PROTECT || place.links.count > 0) &&
                     qs_equal(place.path, "/dev/null");
@@ -107,7 +108,8 @@ static void add_own_folders(qs_compiler *c) {
   unsigned provided = QS_RULE_PROVIDED | QS_RULE_SYSTEM | QS_RULE_SCRATCH;
   add_all(c, &around->state_roots,
           (qs_rule){.kind = QS_DENY_READ,
-                    .label = QS_PROTECTED "other sessions' and workspaces' files are kept here"});
+                    .label = QS_PROTECTED("sandbox-files",
+                                          "other sessions' and workspaces' files are kept here")});
   add_all(c, &around->hidden_paths, (qs_rule){.kind = QS_DENY_READ, .label = QS_OWN_FILES_RULE});
   if (!around->ephemeral) {
     qs_add_path_rule(c, (qs_rule){QS_ALLOW_WRITE, QS_RULE_SCRATCH, around->temp, "", "TMPDIR"});
@@ -220,8 +222,9 @@ static void add_protected_places(qs_compiler *c) {
   for (size_t i = 0; i < more.count; i++) qs_strings_add(c->arena, &startup, more.items[i]);
   add_all(c, &startup,
           (qs_rule){.kind = QS_PROTECT,
-                    .label = QS_PROTECTED "this runs outside the sandbox when the user logs in or "
-                                          "opens a shell; ask the user to change it"});
+                    .label = QS_PROTECTED("startup",
+                                          "this runs outside the sandbox when the user logs in or "
+                                          "opens a shell; ask the user to change it")});
   add_all(c, &c->around->own_paths, (qs_rule){.kind = QS_PROTECT, .label = QS_OWN_FILES_RULE});
   c->policy->harmless_git_keys = qs_json_strings(c->arena, table, "harmlessGitKeys");
   qs_strings *elsewhere = &c->policy->harmless_git_keys_elsewhere;

@@ -7,6 +7,7 @@
 #include "policy/json.h"
 
 typedef enum { QS_UNENFORCED_STRICT, QS_UNENFORCED_REFUSE, QS_UNENFORCED_REPORT } qs_unenforced;
+typedef enum { QS_CACHES_SHARED, QS_CACHES_PRIVATE } qs_cache_sharing;
 typedef enum { QS_BLACKLIST, QS_WHITELIST } qs_program_mode;
 
 typedef enum {
@@ -21,6 +22,8 @@ typedef enum {
   QS_ALLOW_WRITE_LIST,
   QS_DENY_WRITE_LIST,
   QS_ALLOW_GIT_CONFIG,
+  QS_PROTECT_AGENT_CONFIG,
+  QS_CACHES,
   QS_MEMORY_LIMIT, /* bytes */
   QS_CPU_LIMIT,    /* thousandths of a core */
   QS_TIMEOUT_MS,

@@ -131,9 +131,9 @@ const char *qs_find_domain(const qs_strings *list, const qs_destination *to) {
 }
 
 static const char *denial(qs_arena *arena, const qs_policy *policy, const qs_destination *to) {
-  if (!policy->network) return "networkEnabled false";
+  if (!policy->network) return QS_NETWORK_OFF;
   const char *entry = qs_find_domain(&policy->denied_domains, to);
-  return entry ? qs_arena_format(arena, "deniedDomains \"%s\"", entry) : NULL;
+  return entry ? qs_reason_listed(arena, "deniedDomains", entry) : NULL;
 }
 
 /* "*" and a wide range cover the host too, but do not list it as such. */
@@ -157,16 +157,19 @@ const char *qs_address_refusal(qs_arena *arena, const qs_policy *policy, const q
   bool link_local = qs_ip_is_link_local(ip);
   if (rule || !(own || link_local || qs_ip_is_loopback(ip)) || lists_as_such(policy, &to))
     return rule;
-  return qs_arena_format(
-      arena, QS_PROTECTED "this is %s; list \"%s\" in allowedDomains to reach it",
-      link_local ? "a link-local address" : "the host itself", qs_destination_text(arena, &to));
+  const char *entry = qs_destination_text(arena, &to);
+  const char *text = qs_arena_format(
+      arena, QS_PROTECTED_PREFIX "this is %s; list \"%s\" in allowedDomains to reach it",
+      link_local ? "a link-local address" : "the host itself", entry);
+  return qs_reason_make(
+      arena, (qs_reason){link_local ? "link-local" : "host", "allowedDomains", entry, text});
 }
 
 const char *qs_destination_refusal(qs_arena *arena, const qs_policy *policy,
                                    const qs_destination *to) {
   const char *rule = to->name[0] ? denial(arena, policy, to)
                                  : qs_address_refusal(arena, policy, &to->ip, to->port, false);
-  return rule || qs_find_domain(&policy->allowed_domains, to) ? rule : "outside allowedDomains";
+  return rule || qs_find_domain(&policy->allowed_domains, to) ? rule : QS_OUTSIDE("allowedDomains");
 }
 
 const char *qs_presented_refusal(qs_arena *arena, const qs_policy *policy,
@@ -174,7 +177,7 @@ const char *qs_presented_refusal(qs_arena *arena, const qs_policy *policy,
   const char *rule = denial(arena, policy, presented);
   bool itself = !presented->name[0] && qs_ip_equal(&presented->ip, reached);
   if (rule || itself || (is_localhost(presented) && qs_ip_is_loopback(reached))) return rule;
-  return qs_find_domain(&policy->allowed_domains, presented) ? NULL : "outside allowedDomains";
+  return qs_find_domain(&policy->allowed_domains, presented) ? NULL : QS_OUTSIDE("allowedDomains");
 }
 
 bool qs_limits_names(const qs_policy *policy) {

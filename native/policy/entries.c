@@ -46,10 +46,6 @@ static const char *locate(qs_compiler *c, const char *entry) {
   return qs_path_absolute(c->arena, base, rest);
 }
 
-static const char *label_of(qs_compiler *c, const char *list, const char *entry) {
-  return qs_arena_format(c->arena, "%s \"%s\"", list, entry);
-}
-
 static bool exists(qs_compiler *c, const char *path) {
   return qs_resolve(c->resolver, path).entry.type != QS_MISSING;
 }
@@ -69,9 +65,10 @@ static bool add_allowed(qs_compiler *c, const qs_value *value, qs_rule_kind kind
                            "or a file.",
                            entry);
     if (c->around->shown_at && qs_equal(entry, "/tmp")) continue;
-    qs_add_path_rule(c, (qs_rule){kind, 0, path, "", label_of(c, list, entry)});
+    qs_add_path_rule(c, (qs_rule){kind, 0, path, "", qs_reason_listed(c->arena, list, entry)});
     if (c->around->user_temp && qs_equal(path, "/tmp"))
-      qs_add_path_rule(c, (qs_rule){kind, 0, c->around->user_temp, "", label_of(c, list, entry)});
+      qs_add_path_rule(
+          c, (qs_rule){kind, 0, c->around->user_temp, "", qs_reason_listed(c->arena, list, entry)});
   }
   return true;
 }
@@ -120,7 +117,7 @@ static bool add_denied(qs_compiler *c, const qs_value *value, qs_rule_kind kind,
                        qs_error *err) {
   for (size_t i = 0; i < value->list.count; i++) {
     const char *entry = value->list.items[i];
-    qs_rule rule = {.kind = kind, .label = label_of(c, list, entry)};
+    qs_rule rule = {.kind = kind, .label = qs_reason_listed(c->arena, list, entry)};
     const char *problem = add_denied_entry(c, rule, read_entry(c, entry));
     if (problem) return qs_fail_field(err, value->field, "\"%.200s\" %s.", entry, problem);
   }
@@ -144,7 +141,7 @@ static void add_network(qs_compiler *c, const qs_value *values) {
   for (size_t i = 0; i < sockets->count; i++) {
     const char *socket = sockets->items[i];
     if (socket[0] != '@') {
-      const char *label = label_of(c, "allowUnixSockets", socket);
+      const char *label = qs_reason_listed(c->arena, "allowUnixSockets", socket);
       socket = locate(c, socket);
       qs_add_path_rule(c, (qs_rule){QS_ALLOW_READ, 0, socket, "", label});
       socket = qs_resolve(c->resolver, socket).path;

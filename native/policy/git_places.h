@@ -2,11 +2,14 @@
 #ifndef QS_POLICY_GIT_PLACES_H
 #define QS_POLICY_GIT_PLACES_H
 
+#include "base/reason.h"
 #include "policy/resolver.h"
 
-#define QS_GIT_RULE(reason) QS_PROTECTED reason "; set allowGitConfig to allow it"
-#define QS_GIT_HOOK_RULE QS_GIT_RULE("git would run this hook outside the sandbox")
-#define QS_GIT_SETTINGS_RULE QS_GIT_RULE("git reads settings from here that can start a program")
+#define QS_GIT_ADVICE "; set allowGitConfig to allow it"
+#define QS_GIT_RULE(kind, text) QS_PROTECTED(kind, text QS_GIT_ADVICE)
+#define QS_GIT_HOOK_RULE QS_GIT_RULE("git-hook", "git would run this hook outside the sandbox")
+#define QS_GIT_SETTINGS_RULE                                                                       \
+  QS_GIT_RULE("git-config", "git reads settings from here that can start a program")
 
 /* How a ".git" file starts. */
 #define QS_GIT_POINTER_PREFIX "gitdir: "

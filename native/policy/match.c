@@ -74,7 +74,9 @@ bool qs_rule_overrides(const qs_policy *policy, const qs_rule *rule, const char 
     return rest[0] &&
            qs_pattern_matches_name(rule->pattern, qs_path_name(rest), policy->ignore_case);
   if (rule->flags & QS_RULE_SKIPS_DEPENDENCIES)
-    return matches_at_any_depth(policy, rule->pattern, rest);
+    return matches_at_any_depth(policy, rule->pattern, rest) &&
+           !(rule->kind == QS_DENY_WRITE && policy->exempt &&
+             policy->exempt(policy->exemptions, path));
   if (!qs_pattern_matches(rule->pattern, rest, policy->ignore_case)) return false;
   /* A pattern for everywhere must not hide the system's certificates and libraries. */
   return !qs_is_for_everywhere(rule) || !only_system_allows(policy, path);
@@ -118,8 +120,9 @@ qs_verdict qs_may_link(const qs_policy *policy, const char *path) {
     if (rule->flags & QS_RULE_SYSTEM || !qs_path_below(rule->path, path, policy->ignore_case))
       continue;
     verdict.allowed = false;
-    verdict.rule =
-        allows(rule) ? QS_PROTECTED "a symlink here would redirect an allowed path" : rule->label;
+    verdict.rule = allows(rule)
+                       ? QS_PROTECTED("on-the-way", "a symlink here would redirect an allowed path")
+                       : rule->label;
   }
   return verdict;
 }

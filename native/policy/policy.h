@@ -2,6 +2,7 @@
 #ifndef QS_POLICY_POLICY_H
 #define QS_POLICY_POLICY_H
 
+#include "base/reason.h"
 #include "base/wire.h"
 
 typedef enum {
@@ -27,7 +28,7 @@ typedef struct {
   unsigned flags;
   const char *path;    /* real; for a pattern, the folder that it starts at */
   const char *pattern; /* "" for a rule on `path` and all below it */
-  const char *label;   /* what a violation calls this rule */
+  const char *label;   /* its reason: see base/reason.h */
 } qs_rule;
 
 /* 0 is no limit. */
@@ -59,6 +60,11 @@ typedef struct {
   /* Whether the user has let the running command write a path; NULL where nobody is asked. */
   bool (*approved)(void *answers, const char *path);
   void *answers;
+
+  /* Whether denyWrite's entries with no slash skip a path, for what only the disk or the session's
+   * past can tell; NULL where they skip nothing but dependency folders. */
+  bool (*exempt)(void *exemptions, const char *path);
+  void *exemptions;
 } qs_policy;
 
 typedef struct {
@@ -68,13 +74,9 @@ typedef struct {
   bool by_pattern;
 } qs_verdict;
 
-#define QS_OUTSIDE_READ "outside allowRead"
-#define QS_OUTSIDE_WRITE "outside allowWrite"
-
-/* The labels of protected places start with this. */
-#define QS_PROTECTED "protected: "
-
-#define QS_OWN_FILES_RULE QS_PROTECTED "this is part of the sandbox itself"
+#define QS_OUTSIDE_READ QS_OUTSIDE("allowRead")
+#define QS_OUTSIDE_WRITE QS_OUTSIDE("allowWrite")
+#define QS_OWN_FILES_RULE QS_PROTECTED("sandbox-files", "this is part of the sandbox itself")
 
 void qs_policy_add(qs_arena *arena, qs_policy *policy, qs_rule rule);
 

@@ -28,8 +28,10 @@ const char *qs_program_refusal(qs_arena *arena, const qs_policy *policy, const c
                /* Not under another system name: one file, as busybox is, may be many programs. */
                (qs_equal(listed, file) &&
                 (qs_equal(named, file) || qs_may_write(policy, named).allowed))) {
-      return qs_arena_format(arena, "commandPolicy blacklist \"%s\"", entry);
+      const char *text = qs_arena_format(arena, "commandPolicy blacklist \"%s\"", entry);
+      return qs_reason_make(arena, (qs_reason){"listed", "commandPolicy", entry, text});
     }
   }
-  return policy->whitelist ? "commandPolicy whitelist" : NULL;
+  return policy->whitelist ? QS_REASON("outside", "commandPolicy", "", "commandPolicy whitelist")
+                           : NULL;
 }

@@ -108,6 +108,11 @@ bool qs_parse_mode(qs_arena *arena, const cJSON *json, qs_value *value, qs_error
   return parse_choice(arena, json, choices, value, err);
 }
 
+bool qs_parse_caches(qs_arena *arena, const cJSON *json, qs_value *value, qs_error *err) {
+  static const char *const choices[] = {"shared", "private", NULL};
+  return parse_choice(arena, json, choices, value, err);
+}
+
 bool qs_parse_program_mode(qs_arena *arena, const cJSON *json, qs_value *value, qs_error *err) {
   static const char *const choices[] = {"blacklist", "whitelist", NULL};
   return parse_choice(arena, json, choices, value, err);

@@ -7,7 +7,7 @@
 #include "policy/path.h"
 #include "policy/programs.h"
 
-#define UNCHECKED QS_PROTECTED "this could not be checked"
+#define UNCHECKED QS_PROTECTED("unchecked", "this could not be checked")
 
 static const char *refusal_of(qs_arena *arena, const qs_policy *policy, const char *name,
                               qs_deed deed) {

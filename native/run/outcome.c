@@ -52,6 +52,21 @@ static void add_flag(qs_buffer *out, const char *key, bool flag) {
   begin(out, key, flag ? "true" : "false");
 }
 
+static void add_reason(qs_buffer *out, const char *reason) {
+  qs_arena arena = {0};
+  qs_reason fields = qs_reason_fields(&arena, reason);
+  add_text(out, "rule", fields.text);
+  if (fields.kind[0]) {
+    begin(out, "reason", "{");
+    add_text(out, "kind", fields.kind);
+    if (fields.list[0]) add_text(out, "list", fields.list);
+    if (fields.entry[0]) add_text(out, "entry", fields.entry);
+    qs_buffer_add_text(out, "}");
+  }
+  if (arena.failed) out->failed = true;
+  qs_arena_free(&arena);
+}
+
 void qs_write_status(qs_buffer *out, const qs_host *host) {
   qs_buffer_add_text(out, "{");
   add_flag(out, "available", host->available);
@@ -74,7 +89,7 @@ void qs_write_status(qs_buffer *out, const qs_host *host) {
 void qs_write_verdict(qs_buffer *out, const qs_verdict *verdict) {
   qs_buffer_add_text(out, "{");
   add_flag(out, "allowed", verdict->allowed);
-  add_text(out, "rule", verdict->rule);
+  add_reason(out, verdict->rule);
   qs_buffer_add_text(out, "}");
 }
 
@@ -84,7 +99,7 @@ bool qs_write_question(qs_buffer *out, qs_reader *in) {
   add_number(out, "id", id);
   add_text(out, "operation", operations[operation == QS_OP_NETWORK ? QS_OP_NETWORK : QS_OP_WRITE]);
   add_text(out, "target", qs_get_text(in));
-  add_text(out, "rule", qs_get_text(in));
+  add_reason(out, qs_get_text(in));
   add_flag(out, "later", qs_get_number(in));
   qs_buffer_add_text(out, "}");
   return !in->failed && !out->failed;
@@ -138,7 +153,7 @@ static bool add_violations(qs_buffer *out, const qs_buffer *frames) {
     begin(out, NULL, "{");
     add_text(out, "operation", operations[operation]);
     add_text(out, "target", target);
-    add_text(out, "rule", rule);
+    add_reason(out, rule);
     qs_buffer_add_text(out, "}");
   }
   qs_buffer_add_text(out, "]");

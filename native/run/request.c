@@ -203,7 +203,7 @@ static bool enter_cwd(qs_request *request, const char *cwd, qs_start *start, qs_
          qs_fail(err, QS_PERMISSION_DENIED,
                  "cwd %.600s may not be read (%s). Run the command in the workspace, or allow "
                  "that folder.",
-                 qs_outer_path(&request->resolver, cwd), verdict.rule);
+                 qs_outer_path(&request->resolver, cwd), qs_reason_text(verdict.rule));
 }
 
 static bool plan_direct(qs_request *request, const char *cwd, qs_start *start, qs_buffer *plan,

@@ -7,7 +7,8 @@
 #include "policy/path.h"
 #include "policy/programs.h"
 
-#define ON_THE_WAY QS_PROTECTED "this is on the way to a denied path, or a socket of the host's"
+#define ON_THE_WAY                                                                                 \
+  QS_PROTECTED("on-the-way", "this is on the way to a denied path, or a socket of the host's")
 
 static void add_denial(qs_arena *arena, const qs_order *order, const char *operation,
                        const char *target, qs_refusals *refusals) {
@@ -15,11 +16,12 @@ static void add_denial(qs_arena *arena, const qs_order *order, const char *opera
   if (qs_equal(operation, "network-outbound")) {
     /* Every look-up of a name tries this socket, and the connection that follows says more. */
     if (qs_ends_with(target, "/mDNSResponder") || qs_ends_with(target, "/syslog")) return;
-    qs_refusals_add(refusals, QS_OP_NETWORK,
-                    qs_starts_with(target, "remote:") ? target + 7 : target,
-                    target[0] == '/'  ? "outside allowUnixSockets"
-                    : policy->network ? "the network is open only through the proxy in HTTPS_PROXY"
-                                      : "networkEnabled false");
+    qs_refusals_add(
+        refusals, QS_OP_NETWORK, qs_starts_with(target, "remote:") ? target + 7 : target,
+        target[0] == '/'  ? QS_OUTSIDE("allowUnixSockets")
+        : policy->network ? QS_REASON("proxy-only", "", "",
+                                      "the network is open only through the proxy in HTTPS_PROXY")
+                          : QS_NETWORK_OFF);
   } else if (target[0] != '/' || qs_path_within(target, "/dev")) {
     return;
   } else if (qs_starts_with(operation, "file-write") || qs_equal(operation, "file-link")) {

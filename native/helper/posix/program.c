@@ -21,7 +21,8 @@ static bool may_start(qs_resolver *resolver, const qs_policy *policy, const char
   qs_verdict read = qs_may_read(policy, file.path);
   if (file.entry.type == QS_MISSING) return true; /* exec will say so */
   const char *rule = read.allowed ? qs_program_refusal(arena, policy, named, file.path) : read.rule;
-  return !rule || qs_fail(err, QS_PERMISSION_DENIED, "exec refused: %s (%s)", named, rule);
+  return !rule ||
+         qs_fail(err, QS_PERMISSION_DENIED, "exec refused: %s (%s)", named, qs_reason_text(rule));
 }
 
 const char *qs_choose_program(qs_resolver *resolver, const qs_policy *policy, const qs_start *start,

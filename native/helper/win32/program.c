@@ -107,7 +107,8 @@ bool qs_choose_command(qs_arena *arena, const qs_policy *policy, const qs_start 
     qs_verdict read = qs_may_read(policy, file);
     rule = read.allowed ? qs_image_refusal(arena, policy, file) : read.rule;
   }
-  if (rule) return qs_fail(err, QS_PERMISSION_DENIED, "exec refused: %s (%s)", shown, rule);
+  if (rule)
+    return qs_fail(err, QS_PERMISSION_DENIED, "exec refused: %s (%s)", shown, qs_reason_text(rule));
   GetSystemDirectoryW(system, MAX_PATH);
   return qs_program_command(arena, shown, &start->argv,
                             qs_arena_format(arena, "%s\\cmd.exe", qs_narrow(arena, system, -1)),

@@ -53,7 +53,7 @@ static void end(file_call *call) {
 
 static bool refuse(const file_call *call, const char *path, const char *rule) {
   return qs_fail(call->err, QS_PERMISSION_DENIED, "%s refused: %.500s (%s)", call->verb, path,
-                 rule);
+                 qs_reason_text(rule));
 }
 
 static bool fail(const file_call *call, int error) {

@@ -28,7 +28,7 @@ static bool admit(const file_call *call, const char *path, qs_verdict verdict) {
   return qs_fail(call->err, QS_PERMISSION_DENIED, "%s refused: %.500s (%s)", call->verb,
                  qs_outer_path(&call->resolver, path),
                  verdict.allowed ? "only commands have this path, inside the sandbox"
-                                 : verdict.rule);
+                                 : qs_reason_text(verdict.rule));
 }
 
 /* The policy is asked whether or not anything is there: a denied file's absence is not told. */

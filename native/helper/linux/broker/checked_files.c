@@ -33,8 +33,9 @@ static const char *refusal_at_open(qs_call *call, qs_git_role role, bool exists,
   qs_close(&taken);
   if (possible) return NULL;
   return role == QS_GIT_CONFIG
-             ? QS_GIT_RULE("git's config changes only through `git config`, and in harmless keys")
-             : QS_GIT_RULE("this could point git at a repository elsewhere");
+             ? QS_GIT_RULE("git-config",
+                           "git's config changes only through `git config`, and in harmless keys")
+             : QS_GIT_RULE("git-link", "this could point git at a repository elsewhere");
 }
 
 long qs_open_checked(qs_call *call, qs_git_role role, bool exists, int flags, mode_t mode) {

@@ -77,7 +77,7 @@ long qs_open_device(qs_call *call, qs_place *place, int flags) {
   bool terminal = character && is_pty(place->status.st_rdev);
   const char *rule = verdict.allowed ? NULL : verdict.rule;
   if (!rule && (terminal ? !qs_is_own_pty(broker, place) : !(verdict.flags & QS_RULE_DEVICE)))
-    rule = QS_PROTECTED "this is one of the host's devices";
+    rule = QS_PROTECTED("system", "this is one of the host's devices");
   if (rule) return qs_refuse(call, writes ? QS_OP_WRITE : QS_OP_READ, place->path, rule);
   /* Should the path be swapped, Landlock lets the command write nothing but these terminals.
    * It would not stop the fourth access mode, which can cut a file short without writing it. */

@@ -11,7 +11,7 @@
 #include "policy/domains.h"
 #include "protocols/dns.h"
 
-#define NO_UDP QS_PROTECTED "UDP does not leave the sandbox"
+#define NO_UDP QS_PROTECTED("udp", "UDP does not leave the sandbox")
 
 static uint64_t inet_key(uint64_t inode) {
   return qs_hash(&inode, sizeof inode);

@@ -75,10 +75,10 @@ long qs_write_not_found(qs_call *call, const qs_place *place, long error, bool c
 const char *qs_host_entry_refusal(qs_call *call, const char *path, bool exists) {
   qs_broker *broker = call->broker;
   if (qs_path_within(path, "/proc") || qs_path_within(path, "/sys"))
-    return QS_PROTECTED "this changes the system";
+    return QS_PROTECTED("system", "this changes the system");
   if (!qs_path_within(path, "/dev")) return NULL;
   const char *name = qs_path_below(path, "/dev/shm", false);
-  if (!name || !name[0]) return QS_PROTECTED "devices may be used, not changed";
+  if (!name || !name[0]) return QS_PROTECTED("system", "devices may be used, not changed");
   if (getpid() == 1) return NULL; /* with its own namespaces comes its own /dev/shm */
 
   size_t length = strcspn(name, "/");
@@ -87,7 +87,7 @@ const char *qs_host_entry_refusal(qs_call *call, const char *path, bool exists) 
       qs_table_find(&broker->own_shm, name, length) ||
       (!exists && !name[length] && qs_table_add(&broker->arena, &broker->own_shm, name, length));
   pthread_mutex_unlock(&broker->mutex);
-  return own ? NULL : QS_PROTECTED "this is another program's shared memory";
+  return own ? NULL : QS_PROTECTED("system", "this is another program's shared memory");
 }
 
 void qs_note(qs_call *call, const char *path, const struct stat *now) {
@@ -114,7 +114,8 @@ long qs_allow_create(qs_call *call, qs_place *place, mode_t type, qs_git_role *r
   if (qs_path_within(place->path, "/proc")) return -ENOENT; /* as the kernel answers there */
   const char *rule = qs_check_create(&call->check, place->path, type, role);
   if (!rule && S_ISDIR(type) && getpid() != 1 && qs_path_within(place->path, "/dev/shm"))
-    rule = QS_PROTECTED "in a shared /dev/shm only files can be counted as memory; use $TMPDIR";
+    rule = QS_PROTECTED("system",
+                        "in a shared /dev/shm only files can be counted as memory; use $TMPDIR");
   if (!rule) rule = qs_host_entry_refusal(call, place->path, false);
   if (rule) return qs_refuse(call, QS_OP_WRITE, place->path, rule);
   qs_note(call, place->path, NULL);

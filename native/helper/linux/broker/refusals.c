@@ -17,7 +17,7 @@ static bool is_within_reach(const qs_spec *spec, const char *path) {
 }
 
 static bool could_be_granted(const qs_spec *spec, const char *path, const char *rule) {
-  return !qs_starts_with(rule, QS_PROTECTED) && !qs_may_write(&spec->policy, path).allowed &&
+  return !qs_reason_is_protected(rule) && !qs_may_write(&spec->policy, path).allowed &&
          qs_may_approve(&spec->policy, path) && !qs_path_within(path, "/dev") &&
          !qs_path_within(path, "/sys") &&
          (is_within_reach(spec, path) || qs_equal(rule, QS_OUTSIDE_WRITE));
@@ -65,7 +65,7 @@ bool qs_reconsider(qs_call *call, long *result) {
 }
 
 long qs_refuse_connection(qs_call *call, const char *target, const char *rule) {
-  bool may_ask = call->broker->setup.spec->asks && !qs_starts_with(rule, QS_PROTECTED);
+  bool may_ask = call->broker->setup.spec->asks && !qs_reason_is_protected(rule);
   long answer = may_ask ? ask(call, QS_OP_NETWORK, target, rule, false) : 0;
   if (answer != 0) return answer > 0 ? 0 : answer;
   return qs_refuse(call, QS_OP_NETWORK, target, rule);

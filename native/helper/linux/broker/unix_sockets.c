@@ -13,7 +13,7 @@
 #include "policy/path.h"
 
 #define PATH_AT offsetof(struct sockaddr_un, sun_path)
-#define RULE "outside allowUnixSockets"
+#define RULE QS_OUTSIDE("allowUnixSockets")
 
 /* Inode numbers are used again at once, so the key takes in the generation and the birth time. */
 static uint64_t file_key(int fd) {

@@ -68,7 +68,7 @@ static const char *config_refusal(qs_git_view *view, qs_resolver *resolver, cons
   qs_git_config was = {0}, now = {0};
   if (before->length) qs_git_config_parse(arena, before->data, before->length, &was);
   if (after->length && !qs_git_config_parse(arena, after->data, after->length, &now))
-    return QS_GIT_RULE("this is not a well-formed git config");
+    return QS_GIT_RULE("git-config", "this is not a well-formed git config");
   const qs_strings *harmless = qs_in_project(policy, edit->path)
                                    ? &policy->harmless_git_keys
                                    : &policy->harmless_git_keys_elsewhere;
@@ -81,8 +81,12 @@ static const char *config_refusal(qs_git_view *view, qs_resolver *resolver, cons
     key = "core.worktree";
   if (!key) return NULL;
   if (qs_equal(key, "core.hookspath"))
-    return QS_GIT_RULE("core.hooksPath names hooks that git would run outside the sandbox");
-  return qs_arena_format(arena, QS_GIT_RULE("git's %.100s is not known to be harmless"), key);
+    return QS_GIT_RULE("git-hook",
+                       "core.hooksPath names hooks that git would run outside the sandbox");
+  const char *entry = qs_arena_format(arena, "%.100s", key);
+  const char *text = qs_arena_format(
+      arena, QS_PROTECTED_PREFIX "git's %s is not known to be harmless" QS_GIT_ADVICE, entry);
+  return qs_reason_make(arena, (qs_reason){"git-config", "", entry, text});
 }
 
 /* ---- Pointers ---- */

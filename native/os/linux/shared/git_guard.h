@@ -8,7 +8,8 @@
 #include "policy/git_places.h"
 #include "policy/policy.h"
 
-#define QS_GIT_ELSEWHERE_RULE QS_GIT_RULE("this would point git at a repository elsewhere")
+#define QS_GIT_ELSEWHERE_RULE                                                                      \
+  QS_GIT_RULE("git-link", "this would point git at a repository elsewhere")
 
 typedef enum {
   QS_GIT_NOTHING,

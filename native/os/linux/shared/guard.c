@@ -15,9 +15,11 @@
 
 enum { MOST_CHECKED_BYTES = 1 << 20 };
 
-#define SOCKET_RULE QS_PROTECTED "a socket that is moved here would pass for a listed one"
-#define SYMLINK_RULE QS_GIT_RULE("git would write through a symlink in its own folder")
-#define HARD_LINK_RULE QS_GIT_RULE("git's own files may have no other name outside its folder")
+#define SOCKET_RULE                                                                                \
+  QS_PROTECTED("on-the-way", "a socket that is moved here would pass for a listed one")
+#define SYMLINK_RULE QS_GIT_RULE("git-link", "git would write through a symlink in its own folder")
+#define HARD_LINK_RULE                                                                             \
+  QS_GIT_RULE("git-link", "git's own files may have no other name outside its folder")
 
 void qs_guard_init(qs_guard *guard, const qs_policy *policy) {
   guard->policy = policy;
@@ -98,7 +100,8 @@ const char *qs_check_hiding(qs_check *check, const char *path, bool folder) {
   if (!hides && check->guard->policy->guard_git)
     hides = qs_git_role_of(&view, path) ||
             (folder && (qs_is_git_folder(&view, path) || qs_git_folder_above(&view, path)));
-  return hides ? QS_PROTECTED "its owner must stay able to read this, for the rules to be checked"
+  return hides ? QS_PROTECTED("unchecked",
+                              "its owner must stay able to read this, for the rules to be checked")
                : NULL;
 }
 
@@ -179,7 +182,8 @@ static const char *check_new_work_tree(qs_check *check, qs_git_view *view, qs_re
   qs_strings_add(view->arena, &places.routes, edit->git_folder);
   return qs_repositories_add(&check->guard->repositories, check->lock, resolver, &places)
              ? NULL
-             : QS_PROTECTED "the disk is full, so other commands cannot be told of a work tree";
+             : QS_PROTECTED("unchecked",
+                            "the disk is full, so other commands cannot be told of a work tree");
 }
 
 /* How a file with a role comes to its path. */

@@ -127,8 +127,10 @@ static const char *link_refusal(const qs_repositories *known, const char *path) 
   qs_arena arena = {0};
   const char *key = route_key(known, &arena, path), *rule = NULL;
   if (qs_table_find(&known->routes, key, strlen(key)))
-    rule = QS_GIT_RULE("a symlink here would send git to another repository or work tree");
-  if (known->routes_missing) rule = QS_GIT_RULE("there are too many submodules to check a symlink");
+    rule =
+        QS_GIT_RULE("git-link", "a symlink here would send git to another repository or work tree");
+  if (known->routes_missing)
+    rule = QS_GIT_RULE("git-link", "there are too many submodules to check a symlink");
   if (arena.failed) rule = QS_NO_MEMORY_RULE;
   qs_arena_free(&arena);
   return rule;

@@ -11,8 +11,8 @@
 #include "policy/policy.h"
 
 #define QS_UNSEEN_RULE                                                                             \
-  QS_PROTECTED "a folder on the way cannot be searched, so this cannot be checked"
-#define QS_NO_MEMORY_RULE QS_PROTECTED "memory ran out, so this cannot be checked"
+  QS_PROTECTED("unchecked", "a folder on the way cannot be searched, so this cannot be checked")
+#define QS_NO_MEMORY_RULE QS_PROTECTED("unchecked", "memory ran out, so this cannot be checked")
 
 typedef struct {
   const qs_policy *policy;
