@@ -1,5 +1,5 @@
 import type { StatusNote } from './settings-types.js';
-import type { SandboxStatus, Strength } from './types.js';
+import type { Reason, SandboxStatus, Strength } from './types.js';
 
 /**
  * What the addon exports. Requests and answers are JSON text; sessions, commands and calls are
@@ -13,7 +13,7 @@ export interface Binding {
     listener: CoreListener,
   ) => Core;
   /**
-   * The rule against a deed, or null. `policy` is that of an `admit`, and `path` a real one. `other`
+   * The packed reason against a deed (see reason.ts), or null. `policy` is that of an `admit`, and `path` a real one. `other`
    * is a move's target or a symlink's text, and `content` all that a written file will hold.
    */
   judge(
@@ -211,11 +211,7 @@ export interface Question {
   /** A path, or `host:port`. */
   target: string;
   rule: string;
+  reason?: Reason;
   /** The running command cannot be given this: a yes only makes the violation say so. */
   later: boolean;
-}
-
-export interface Verdict {
-  allowed: boolean;
-  rule: string;
 }

@@ -1,5 +1,5 @@
 /** The public types of the stored settings, the audit log and the questions to the user. */
-import type { SandboxConfig, SandboxSettings, Violation } from './types.js';
+import type { Hint, Reason, SandboxConfig, SandboxSettings, Violation } from './types.js';
 
 /** Objects at every depth become optional. An array is replaced whole. */
 export type DeepPartial<T> = T extends readonly unknown[]
@@ -41,6 +41,8 @@ export interface AskRequest {
   target: string;
   /** The rule that refuses it, or what makes the command risky. */
   rule: string;
+  /** The rule as data. A risky command has none. */
+  reason?: Reason;
   /** `''` for the default session. */
   sessionId: string;
   command: string;
@@ -88,6 +90,7 @@ export interface CommandAuditEntry extends AuditBase {
   /** The `code` of the error, if the call rejected. */
   error?: string;
   violations: Violation[];
+  hints?: Hint[];
   answers: AuditAnswer[];
   /** A text or a list was too long, and only its start is kept. */
   truncated?: true;

@@ -113,6 +113,8 @@ export interface SandboxOptions {
   mountPath?: string;
   /** Where `qiming-sandbox-helper` is, if not beside the addon. */
   helperPath?: string;
+  /** Adds the PATH of the user's login shell to the app's. On by default in Electron. */
+  loginPath?: boolean;
 }
 
 /** `undefined` removes a variable. */
@@ -169,10 +171,36 @@ export interface SpawnOptions extends RunOptions {
   pty?: TerminalSize;
 }
 
+/** Why a rule decides as it does. docs/hints.md lists the kinds, and more may be added. */
+export interface Reason {
+  kind: string;
+  /** The option whose list decided, such as `denyWrite`. */
+  list?: string;
+  /** The entry of that list that matched, or the git key or address that was refused. */
+  entry?: string;
+}
+
 export interface Violation {
   operation: 'write' | 'read' | 'network' | 'exec';
   target: string;
+  /** `reason` as an English phrase. */
   rule: string;
+  reason?: Reason;
+  /** Would let it through. The command chose what is in it, so ask the user before applying it. */
+  grant?: Grant;
+}
+
+/** What the sandbox may have done to a command that no violation shows. See docs/hints.md. */
+export interface Hint {
+  kind: string;
+  /** In English, for a person or a model. */
+  message: string;
+  /** As in a violation. */
+  grant?: Grant;
+  /** Which case of its kind it is, where the kind has several. */
+  detail?: string;
+  /** The paths that the message names. */
+  paths?: string[];
 }
 
 export interface FileChange {
@@ -193,6 +221,8 @@ export interface ExecuteResult {
   resources: { cpuMs: number; peakMemoryBytes: number };
   violations: Violation[];
   violationsTruncated: boolean;
+  /** Absent when there are none. */
+  hints?: Hint[];
   /** The net effect, with absolute paths. Absent where unknown. */
   changes?: FileChange[];
   changesTruncated: boolean;
@@ -242,6 +272,7 @@ export interface FolderListing {
 export interface Verdict {
   allowed: boolean;
   rule: string;
+  reason?: Reason;
 }
 
 export interface Explanation {

@@ -3,7 +3,10 @@ import type { Answer, AskRequest, AuditAnswer } from '../settings-types.js';
 import type { Consents } from './consents.js';
 import type { QuestionQueue, QueuedQuestion } from './queue.js';
 
-type Subject = Pick<AskRequest, 'operation' | 'target' | 'rule' | 'sandboxed' | 'forNextCommand'>;
+type Subject = Pick<
+  AskRequest,
+  'operation' | 'target' | 'rule' | 'reason' | 'sandboxed' | 'forNextCommand'
+>;
 type Asker = Pick<AskRequest, 'sessionId' | 'command' | 'cwd'>;
 
 /** The questions of one command. */
@@ -28,9 +31,15 @@ export class Interview {
 
   /** While the command waits in a refused call. */
   aboutRefusal(question: Question, reply: (allow: boolean) => void): void {
-    const { operation, target, rule, later } = question;
+    const { operation, target, rule, reason, later } = question;
     this.#ask(
-      { operation, target, rule, ...(later && { forNextCommand: true }) },
+      {
+        operation,
+        target,
+        rule,
+        ...(reason && { reason }),
+        ...(later && { forNextCommand: true }),
+      },
       ({ answer, by }) => {
         const allow = answer === 'allow' || answer === 'allow-session';
         if (allow && later) this.#consents.grantLater(question, answer === 'allow-session');

@@ -208,7 +208,7 @@ export class ContainerCommand implements Driver, Tenant {
   }
 
   #takeQuestion(body: Reader): void {
-    const [id, { operation, target, rule }, later] = [
+    const [id, { operation, target, ...why }, later] = [
       body.number(),
       body.violation(),
       body.number(),
@@ -223,7 +223,7 @@ export class ContainerCommand implements Driver, Tenant {
         id,
         operation: network ? 'network' : 'write',
         target: this.#onHost(target),
-        rule,
+        ...why,
         later: later !== 0,
       });
   }

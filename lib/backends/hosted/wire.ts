@@ -1,4 +1,5 @@
 /** The frames of native/base/wire.h. */
+import { unpackReason } from '../../reason.js';
 import type { Violation } from '../../types.js';
 
 const HEADER = 8;
@@ -57,7 +58,7 @@ export class Reader {
   }
 
   violation(): Violation {
-    return { operation: this.oneOf(OPERATIONS), target: this.text(), rule: this.text() };
+    return { operation: this.oneOf(OPERATIONS), target: this.text(), ...unpackReason(this.text()) };
   }
 }
 

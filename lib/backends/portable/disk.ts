@@ -6,6 +6,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import type { Deed } from '../../binding.js';
+import { OUTSIDE_WRITE, unpackReason } from '../../reason.js';
 import { loadAddon } from '../native-loader.js';
 import { Changes } from './changes.js';
 import { exclusively, tell } from './host.js';
@@ -176,7 +177,7 @@ export class Disk {
 
   /** For a write that no rule could allow. */
   refuse(file: string): Error {
-    this.#report('write', file, 'outside allowWrite');
+    this.#report('write', file, OUTSIDE_WRITE);
     return diskError('EACCES', file);
   }
 
@@ -186,7 +187,7 @@ export class Disk {
     if (rule === null) return undefined;
     return () => {
       this.#report('exec', `/usr/bin/${name}`, rule);
-      return rule;
+      return unpackReason(rule).rule;
     };
   }
 
@@ -318,8 +319,8 @@ export class Disk {
     return real;
   }
 
-  #report(operation: 'read' | 'write' | 'exec', target: string, rule: string): void {
+  #report(operation: 'read' | 'write' | 'exec', target: string, packed: string): void {
     if (this.refusals++ < MAX_REFUSALS)
-      tell({ kind: 'refused', violation: { operation, target, rule } });
+      tell({ kind: 'refused', violation: { operation, target, ...unpackReason(packed) } });
   }
 }
