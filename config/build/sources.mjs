@@ -22,7 +22,14 @@ export function sourcesFor(system) {
   const parts = PARTS[/** @type {System} */ (system)] ?? PARTS.linux;
   const own = parts.map((part) => `os/${part}`);
   return {
-    common: filesIn(['base', 'policy', 'protocols', 'plans', ...own.map((it) => `${it}/shared`)]),
+    common: filesIn([
+      'base',
+      'policy',
+      'toolconfig',
+      'protocols',
+      'plans',
+      ...own.map((it) => `${it}/shared`),
+    ]),
     addon: filesIn(['addon', 'run', 'net', 'store', 'os', ...own]),
     helper: filesIn(
       parts.map((part) => `helper/${part}`),

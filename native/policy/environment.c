@@ -3,9 +3,10 @@
 
 #include "base/text.h"
 #include "policy/compiler.h"
-#include "policy/mirrors.h"
 #include "policy/path.h"
 #include "policy/pattern.h"
+#include "toolconfig/credentials.h"
+#include "toolconfig/settings.h"
 
 const char *qs_environment_get(const qs_strings *environment, const char *name) {
   size_t length = strlen(name);
@@ -52,7 +53,7 @@ static void add_mirror_file(qs_compiler *c, qs_table *taken, const cJSON *entry)
   const char *text = NULL;
   for (size_t i = 0; !text && i < sources.count; i++)
     text = qs_read_text(c->resolver, sources.items[i]);
-  text = text ? qs_mirror_settings(c->arena, qs_json_text(entry, "format"), text) : "";
+  text = text ? qs_settings_without_credentials(c->arena, qs_json_text(entry, "format"), text) : "";
   /* Always set: the tool then never tries the user's own file, which it may not read. */
   if (variable) set_path(c, taken, variable, qs_path_join(c->arena, c->around->cache, name));
   qs_cache_file *files =

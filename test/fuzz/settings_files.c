@@ -1,15 +1,18 @@
 /* git's config, and the package managers' settings. */
 #include "fuzz.h"
 #include "policy/git_config.h"
-#include "policy/mirrors.h"
+#include "toolconfig/settings.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  static const char *const formats[] = {"npmrc", "pip", "cargo", "goenv"};
+  static const char *const formats[] = {"npmrc", "yarnrc", "yaml",       "toml",
+                                        "ini",   "env",    "properties", "xml"};
   qs_arena arena = {0};
   qs_git_config config;
   const char *text = qs_arena_slice(&arena, (const char *)data, size);
-  for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
-    qs_mirror_settings(&arena, formats[i], text);
+  for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
+    qs_settings_without_credentials(&arena, formats[i], text);
+    qs_setting_value(&arena, formats[i], text, "cache");
+  }
   if (qs_git_config_parse(&arena, text, size, &config)) {
     assert(!qs_git_config_unsafe_change(&config, &config, &(qs_strings){0}));
     assert(!config.count ==

@@ -1,5 +1,5 @@
-/* Takes credentials out of lists of URLs. Where a text can be read two ways, more is removed. */
-#include "policy/mirrors.h"
+/* Where a text can be read two ways, more is removed. */
+#include "toolconfig/credentials.h"
 
 #include <string.h>
 
@@ -100,4 +100,87 @@ const char *qs_without_credentials(qs_arena *arena, const char *value) {
     if (!cut) out = copy(out, scheme, at);
   }
   return clean;
+}
+
+static bool is_capital(char c) {
+  return qs_lower(c) != c;
+}
+
+static bool is_small(char c) {
+  return c >= 'a' && c <= 'z';
+}
+
+/* The length of the word at `at`, which is 0 at a sign. "AWSKey" is two words. */
+static size_t word_length(const char *at) {
+  size_t length = 0;
+  while (at[length] != '+' && is_scheme_byte(at[length]) &&
+         !(length && is_capital(at[length]) &&
+           (!is_capital(at[length - 1]) || is_small(at[length + 1]))))
+    length++;
+  return length;
+}
+
+bool qs_name_has_word(const char *name, const char *const *words) {
+  for (size_t length; *name; name += length ? length : 1) {
+    length = word_length(name);
+    for (const char *const *word = words; length && *word; word++)
+      if (strlen(*word) == length && qs_same_start(name, *word, length, true)) return true;
+  }
+  return false;
+}
+
+static bool contains_any(const char *text, const char *const *parts) {
+  for (; *text; text++)
+    for (const char *const *part = parts; *part; part++)
+      if (qs_lower(*text) == **part && qs_same_start(text, *part, strlen(*part), true)) return true;
+  return false;
+}
+
+bool qs_is_secret_name(const char *name) {
+  static const char *const parts[] = {
+      "token",   "passw",      "passphrase", "secret",    "credential",  "authoriz",    "authentic",
+      "apikey",  "privatekey", "accesskey",  "clientkey", "client-cert", "client_cert", "username",
+      "keyfile", "storepass",  "keypass",    "cookie",    NULL};
+  static const char *const words[] = {"auth", "goauth", "oauth", "key", "otp",    "pass",
+                                      "pwd",  "pw",     "pat",   "jwt", "bearer", NULL};
+  return contains_any(name, parts) || qs_name_has_word(name, words);
+}
+
+/* Whether `text` gives a value to a secret name. A name after a slash is a host or a folder. */
+static bool sets_a_secret(qs_arena *arena, const char *text) {
+  static const char *const marks[] = {"bearer ", "private key", NULL};
+  for (const char *at = text, *end; *at; at = end + (*end != '\0')) {
+    for (end = at; is_scheme_byte(*end) || (*end && strchr("_-.", *end));) end++;
+    if (end == at || (at > text && at[-1] == '/')) continue;
+    char sign = end[strspn(end, "\\\"' ")];
+    if ((*at == '-' || sign == '=' || sign == ':') &&
+        qs_is_secret_name(qs_arena_slice(arena, at, (size_t)(end - at))))
+      return true;
+  }
+  return contains_any(text, marks);
+}
+
+/* Where the first URL starts, or NULL. The "git" of ssh is everyone's name, and is needed. */
+static const char *first_url(const char *text) {
+  const char *url = strstr(text, "://");
+  if (url && qs_starts_with(url, "://git@") && url - text >= 3 && qs_starts_with(url - 3, "ssh"))
+    return url + strlen("://git@");
+  return url;
+}
+
+const char *qs_text_without_credentials(qs_arena *arena, const char *text) {
+  const char *url = first_url(text);
+  if (url) {
+    const char *start = qs_arena_slice(arena, text, (size_t)(url - text));
+    const char *rest = qs_without_credentials(arena, url);
+    /* conda keeps a token in the path: https://host/t/TOKEN/channel. */
+    const char *token = strstr(rest, "/t/"), *after = "";
+    if (token) {
+      after = token + 3 + strcspn(token + 3, SEPARATORS "/");
+      if (strstr(after, "/t/")) return NULL;
+      rest = qs_arena_slice(arena, rest, (size_t)(token - rest));
+    }
+    text = qs_arena_format(arena, "%s%s%s", start, rest, after);
+  }
+  return sets_a_secret(arena, text) ? NULL : text;
 }
