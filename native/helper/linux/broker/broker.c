@@ -67,6 +67,7 @@ static const route routes[] = {
     [SYS_ioctl] = {qs_on_file_ioctl, {.fd = 1, .rest = 2}, true},
     [SYS_execve] = {qs_on_exec, {.path = 1}, true},
     [SYS_execveat] = {qs_on_exec, {.fd = 1, .path = 2, .flags = 5}, true},
+    [SYS_clone] = {qs_on_shared_descriptors, {0}, true},
     [SYS_socket] = {qs_on_socket, {0}, true},
     [SYS_bind] = {qs_on_bind, {0}, false},
     [SYS_listen] = {qs_on_listen, {0}, true},

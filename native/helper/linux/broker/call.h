@@ -44,6 +44,7 @@ struct qs_broker {
 
   atomic_uint idle_threads, threads, calls_taken, calls_seen;
   atomic_bool exec_seen, stopped;
+  atomic_bool descriptors_shared; /* two processes of the command have had one table of them */
 
   qs_checked_file checked[QS_MOST_CHECKED]; /* under the exclusive tree lock */
   atomic_uint checked_count;
@@ -100,6 +101,7 @@ qs_handler qs_on_mkdir, qs_on_mknod, qs_on_symlink, qs_on_unlink, qs_on_rename, 
 qs_handler qs_on_truncate, qs_on_chmod, qs_on_chown, qs_on_times, qs_on_xattr, qs_on_file_ioctl;
 qs_handler qs_on_exec, qs_on_process, qs_on_affinity;
 qs_handler qs_on_socket, qs_on_bind, qs_on_listen, qs_on_connect, qs_on_send;
+qs_handler qs_on_shared_descriptors;
 
 /* ---- broker.c ---- */
 

@@ -20,11 +20,20 @@ typedef struct {
   size_t right_count;
 } message;
 
-/* With one thread, the caller cannot swap the descriptor for one that takes an address. */
+/* A clone that shares descriptors with a new process, as LeakSanitizer's does. It is noted before
+ * it happens, and for the rest of the command. Its flags are in a register, so they cannot change.
+ */
+long qs_on_shared_descriptors(qs_call *call) {
+  call->broker->descriptors_shared = true;
+  return QS_CONTINUE;
+}
+
+/* Whether nobody can swap the caller's descriptor for one that takes an address. The threads are
+ * counted first: a second one could share the descriptors with a new process, and then end. */
 static bool caller_is_alone(qs_call *call) {
   char status[4096];
   return qs_caller_status(call, status, sizeof status) == 0 &&
-         qs_number_after(status, "\nThreads:", 10) == 1;
+         qs_number_after(status, "\nThreads:", 10) == 1 && !call->broker->descriptors_shared;
 }
 
 static long read_data(qs_call *call, const struct iovec *parts, size_t count, message *m) {

@@ -276,9 +276,10 @@ static void emit_inspection(qs_bpf *bpf, const qs_filter_options *options, int c
   case SYS_unshare:
     qs_bpf_load_argument(bpf, 0);
     qs_bpf_if_any(bpf, NAMESPACES, FAIL(EPERM));
-    /* The broker counts on a process with one thread having its descriptors to itself. */
+    if (call != SYS_clone || !spec->features.broker) break;
+    /* The broker must know if a process with one thread may not have its descriptors to itself. */
     qs_bpf_mask(bpf, CLONE_FILES | CLONE_THREAD);
-    if (call == SYS_clone) qs_bpf_if_equal(bpf, CLONE_FILES, FAIL(EPERM));
+    qs_bpf_if_equal(bpf, CLONE_FILES, BROKER);
     break;
   case SYS_seccomp:
     /* With a listener of its own, a command that outlived the broker could approve its calls. */
