@@ -32,7 +32,7 @@ export function sourcesFor(system) {
     ]),
     addon: filesIn(['addon', 'run', 'net', 'store', 'os', ...own]),
     helper: filesIn(
-      parts.map((part) => `helper/${part}`),
+      ['clean', ...parts].map((part) => `helper/${part}`),
       true,
     ),
   };

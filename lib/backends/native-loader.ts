@@ -60,11 +60,20 @@ function didNotLoad(error: unknown): StatusNote {
   return { problem: `${ADDON} did not load (${messageOf(error)}).`, fix: howToGetTheAddon() };
 }
 
+function requireAddon(): NonNullable<typeof found> {
+  const place = findAddon();
+  if ('addon' in place) return place;
+  throw new SandboxError(SandboxErrorCode.SANDBOX_UNAVAILABLE, `${place.problem} ${place.fix}`);
+}
+
 /** Throws SANDBOX_UNAVAILABLE. */
 export function loadAddon(): Addon {
-  const place = findAddon();
-  if ('addon' in place) return place.addon;
-  throw new SandboxError(SandboxErrorCode.SANDBOX_UNAVAILABLE, `${place.problem} ${place.fix}`);
+  return requireAddon().addon;
+}
+
+/** The package's own helper. Throws SANDBOX_UNAVAILABLE. */
+export function findHelper(): string {
+  return path.join(requireAddon().folder, HELPER);
 }
 
 export function loadNativeBackend(customHelper: string | undefined): Backend {

@@ -12,6 +12,7 @@ import {
 } from '../binding.js';
 import { messageOf, SandboxError, SandboxErrorCode, toSandboxError } from '../errors.js';
 import { hostEnv } from '../host.js';
+import { pruneWhenDue } from '../layers.js';
 import { signalName } from '../signals.js';
 import type { ExecuteResult } from '../types.js';
 import type {
@@ -32,9 +33,11 @@ interface Task {
 export class NativeBackend implements Backend {
   readonly #core: Core;
   readonly #tasks = new Map<number, Task>();
+  readonly #helper: string;
   #lastId = 0;
 
   constructor(binding: Binding, options: CoreOptions) {
+    this.#helper = options.helperPath;
     this.#core = new binding.Core(JSON.stringify(options), this.#onEvent.bind(this));
   }
 
@@ -88,6 +91,8 @@ export class NativeBackend implements Backend {
       view,
       ownTimeoutOnly,
     });
+    // A container's commands give no event here.
+    if (call.call === 'admit' && !view?.ephemeral) pruneWhenDue(this.#helper);
     return this.#ask((id) =>
       this.#core.call(id, session, `${rules}\n${JSON.stringify(call)}`, data),
     );
@@ -108,6 +113,7 @@ export class NativeBackend implements Backend {
     const task = this.#tasks.get(id);
     switch (event) {
       case CoreEvent.Started:
+        pruneWhenDue(this.#helper);
         return task?.events?.started();
       case CoreEvent.Output:
         return task?.events?.output(detail === 1 ? 'stdout' : 'stderr', first as Buffer);

@@ -12,6 +12,7 @@ export const HELP = `Usage:
   qiming-sandbox config import FILE         replace them with a JSON file's; - is the input
   qiming-sandbox config export [FILE]       write them as JSON
   qiming-sandbox log [options]              show the audit log, newest first
+  qiming-sandbox clean [--dry-run]          show the workspaces' caches, and free those not in use
   qiming-sandbox mcp [options]              serve the agent tools for this folder, over stdio
   qiming-sandbox opencode install|doctor|uninstall [--dry-run]
                                             put OpenCode's tools in the sandbox
@@ -19,7 +20,7 @@ export const HELP = `Usage:
 
 One word after "--" is a shell script. Several are a program and its arguments.
 
-For all but doctor and opencode, which take only --json:
+For all but doctor, clean and opencode, which take only --json:
   --settings FILE            the stored settings [qiming-sandbox/settings.db in the config folder]
   --json                     print JSON, also for an error
 
@@ -75,5 +76,5 @@ run exits with the command's code, or 128 + n after signal n, or:
   ${ExitCode.Refused}  the command or its folder was refused
   ${ExitCode.ResourceLimit}  over the memory or process limit
   ${ExitCode.BrokenPipe}  the reader of the output went away
-doctor exits with 1 if a check failed.
+doctor exits with 1 if a check failed, and clean if a cache could not be removed.
 `;

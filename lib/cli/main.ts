@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { UsageError } from './arguments.js';
+import { clean } from './clean.js';
 import { config } from './config.js';
 import { doctor } from './doctor.js';
 import { explain } from './explain.js';
@@ -16,6 +17,7 @@ const COMMANDS = new Map<string, (args: string[]) => Promise<number>>([
   ['doctor', doctor],
   ['config', config],
   ['log', log],
+  ['clean', clean],
   // These load third-party code, which the others do without.
   ['mcp', async (args) => (await import('./mcp.js')).mcp(args)],
   ['opencode', async (args) => (await import('./opencode.js')).opencode(args)],

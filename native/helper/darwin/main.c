@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "helper/clean/clean.h"
 #include "helper/darwin/roles.h"
 
 int main(int argc, char **argv) {
@@ -10,6 +11,7 @@ int main(int argc, char **argv) {
   signal(SIGPIPE, SIG_IGN);
   if (qs_equal(role, "keep")) return qs_keeper_main(argv[0]);
   if (qs_equal(role, "selftest") && argc == 4) return qs_selftest_main(argv[3]);
+  if (qs_equal(role, "clean") && argc == 3) return qs_clean_main(argv[2]);
   fputs("This program is started by @qiming/sandbox-native. Run qiming-sandbox instead.\n", stderr);
   return 2;
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "helper/clean/clean.h"
 #include "helper/linux/roles.h"
 
 /* Tells the host that systemd-run has done its part. Stdin is /dev/null. */
@@ -19,6 +20,7 @@ int main(int argc, char **argv) {
   if (qs_equal(role, "contain")) return qs_concierge_main(argv + 2);
   if (qs_equal(role, "features")) return qs_features_main();
   if (qs_equal(role, "selftest") && argc == 4) return qs_selftest_main(argv[2], argv[3]);
+  if (qs_equal(role, "clean") && argc == 3) return qs_clean_main(argv[2]);
   fputs("This program is started by @qiming/sandbox-native. Run qiming-sandbox instead.\n", stderr);
   return 2;
 }

@@ -22,7 +22,7 @@ typedef struct {
 } removal;
 
 /* Go's module cache, for one, is made of folders that their owner may not write. */
-static DIR *open_for_removal(int parent, const char *name) {
+DIR *qs_open_as_owner(int parent, const char *name) {
 #ifdef __APPLE__
   fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
   int handle = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -45,7 +45,7 @@ static void empty_folder(removal *r, DIR *folder, int depth) {
   for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
     const char *name = entry->d_name;
     if (qs_equal(name, ".") || qs_equal(name, "..") || unlinkat(fd, name, 0) == 0) continue;
-    DIR *below = open_for_removal(fd, name);
+    DIR *below = qs_open_as_owner(fd, name);
     if (!below) continue;
     if (depth < DEEPEST) {
       empty_folder(r, below, depth + 1);
@@ -60,7 +60,7 @@ static void empty_folder(removal *r, DIR *folder, int depth) {
 }
 
 void qs_remove_tree(const char *folder) {
-  DIR *top = open_for_removal(AT_FDCWD, folder);
+  DIR *top = qs_open_as_owner(AT_FDCWD, folder);
   if (!top) return;
   removal r = {dirfd(top), 0};
   for (int pass = 0; pass < MOST_PASSES; pass++) {

@@ -2,6 +2,12 @@
 #ifndef QS_HELPER_SWEEP_H
 #define QS_HELPER_SWEEP_H
 
+#include <dirent.h>
+
+/* Gives the folder `name` mode 0700 and opens it, unless it is a symlink. The caller closes the
+ * result, which is NULL after a failure. */
+DIR *qs_open_as_owner(int parent, const char *name);
+
 /* Follows no symlink. */
 void qs_remove_tree(const char *folder);
 

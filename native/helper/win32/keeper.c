@@ -6,11 +6,12 @@
 #include "base/protocol.h"
 #include "base/text.h"
 #include "helper/win32/roles.h"
+#include "helper/win32/sweep.h"
 #include "os/unbrokered/shared/orders.h"
 #include "os/win32/shared/pipes.h"
 #include "policy/path.h"
 
-enum { DEEPEST = 400, LAST_THREAD_MS = 15000, REMOVAL_TRIES = 20 };
+enum { LAST_THREAD_MS = 15000, REMOVAL_TRIES = 20 };
 
 typedef struct {
   qs_keeper *keeper;
@@ -24,32 +25,12 @@ const char *qs_relay_name(qs_arena *arena) {
   return qs_arena_format(arena, "\\\\.\\pipe\\qiming-relay-%s", qs_random_name(arena));
 }
 
-/* A junction goes, and not what it leads to. */
-static bool remove_tree(const char *path, int depth) {
-  qs_arena arena = {0};
-  const wchar_t *name = qs_long_path(&arena, path);
-  DWORD attributes = GetFileAttributesW(name);
-  bool folder = attributes & FILE_ATTRIBUTE_DIRECTORY, gone = attributes == INVALID_FILE_ATTRIBUTES;
-  if (!gone && folder && !(attributes & FILE_ATTRIBUTE_REPARSE_POINT) && depth < DEEPEST) {
-    qs_strings names = qs_real_disk.list(&qs_real_disk, &arena, path, QS_ALL_NAMES);
-    for (size_t i = 0; i < names.count; i++) {
-      const char *below = qs_path_join(&arena, path, names.items[i]);
-      if (!arena.failed) remove_tree(below, depth + 1);
-    }
-  }
-  if (!gone && attributes & FILE_ATTRIBUTE_READONLY)
-    SetFileAttributesW(name, FILE_ATTRIBUTE_NORMAL);
-  gone = gone || (folder ? RemoveDirectoryW(name) : DeleteFileW(name));
-  qs_arena_free(&arena);
-  return gone;
-}
-
 /* A folder whose ACEs could not all be taken back keeps its journal, for the next sweep. */
 static void clear_up(const char *folder, int tries) {
   if (!qs_take_back(folder)) return;
   qs_delete_container(folder);
   /* A virus scanner, or a host that is still dying, may hold a file for a moment. */
-  while (!remove_tree(folder, 0) && --tries > 0) Sleep(50);
+  while (!qs_remove_tree(folder) && --tries > 0) Sleep(50);
 }
 
 /* Clears up after the hosts that no longer hold their folders' locks. */

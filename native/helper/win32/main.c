@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "helper/clean/clean.h"
 #include "helper/win32/roles.h"
 
 static HANDLE handle_of(const char *number) {
@@ -20,6 +21,7 @@ int main(int argc, char **argv) {
   if (qs_equal(role, "usher")) return qs_usher_main(handle_of(argv[2]), last);
   if (qs_equal(role, "expose")) return qs_expose_main(argv[2], port);
   if (qs_equal(role, "selftest")) return qs_selftest_main(argv[2], port);
+  if (qs_equal(role, "clean") && argc == 3) return qs_clean_main(argv[2]);
   fputs("This program is started by @qiming/sandbox-native. Run qiming-sandbox instead.\n", stderr);
   return 2;
 }

@@ -1,0 +1,10 @@
+/* Removes what a session leaves on the disk. */
+#ifndef QS_WIN32_SWEEP_H
+#define QS_WIN32_SWEEP_H
+
+#include <stdbool.h>
+
+/* A junction goes, and not what it leads to. Returns whether `path` is gone. */
+bool qs_remove_tree(const char *path);
+
+#endif
