@@ -1,0 +1,16 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { needs, onHost } from './support/files.mjs';
+import { setUp } from './support/fixture.mjs';
+
+const HUGE_PAGES = 'cat /sys/kernel/mm/transparent_hugepage/hpage_pmd_size';
+const QUESTIONS = [
+  ["apt's list of packages", 'LC_ALL=C apt-cache policy bash', 'ls /var/lib/apt/lists/*Packages*'],
+  ['the size of a huge page', HUGE_PAGES, HUGE_PAGES],
+];
+
+for (const [what, command, check] of QUESTIONS) {
+  test(`${what} is the same as outside`, needs(what, check), async (t) => {
+    assert.equal(await setUp(t).output(command), onHost(command));
+  });
+}
