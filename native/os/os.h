@@ -122,8 +122,10 @@ bool qs_os_remove_file(qs_os_session *session, const qs_policy *policy, const ch
 bool qs_os_list_folder(qs_arena *arena, const qs_policy *policy, const char *path,
                        const char **real, qs_strings *names, qs_error *err);
 
-/* As qs_may_write, with all that the back end adds to it. `place` was resolved in `arena`. */
-qs_verdict qs_os_explain_write(qs_arena *arena, const qs_policy *policy, const qs_resolved *place);
+/* As qs_may_write, with all that the back end adds to it. `place` was resolved in `arena`.
+ * `session` may be NULL. */
+qs_verdict qs_os_explain_write(qs_os_session *session, qs_arena *arena, const qs_policy *policy,
+                               const qs_resolved *place);
 
 typedef enum {
   QS_DEED_READ,

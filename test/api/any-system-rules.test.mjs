@@ -59,7 +59,8 @@ test("a pattern holds, as do git's hooks", needs('patterns'), async (t) => {
   const { writes, succeeds, workspace } = setUpAnywhere(t);
   writeFiles(workspace, { 'sub/a.pem': 'old', '.git/hooks/pre-commit': 'old', '.git/HEAD': '' });
   for (const file of ['sub/a.pem', '.git/hooks/pre-commit']) {
-    assert.ok(!(await writes(file)), file);
+    // For hook managers, a write to a hook that exists may be discarded instead of failing.
+    assert.ok(!(await writes(file)) || file.startsWith('.git/hooks/'), file);
     assert.ok(!(await succeeds(js("require('fs').renameSync(process.argv[1], 'moved')", file))));
     assert.equal(read(workspace, file), 'old');
     assert.ok(await writes(file, { denyWrite: [], allowGitConfig: true }), file);

@@ -26,14 +26,14 @@ typedef struct {
   qs_error *err;
 } file_call;
 
-static file_call *begin(const qs_policy *policy, const char *verb, const char *path,
-                        qs_error *err) {
+static file_call *begin(const qs_policy *policy, qs_history *history, const char *verb,
+                        const char *path, qs_error *err) {
   file_call *call = calloc(1, sizeof *call);
   if (!call) {
     qs_fail_memory(err);
     return NULL;
   }
-  qs_guard_init(&call->guard, policy);
+  qs_guard_init(&call->guard, policy, history);
   call->check.guard = &call->guard;
   call->viewer.own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
   qs_place_init(&call->place, &call->viewer);
@@ -112,7 +112,7 @@ static bool read_found(file_call *call, qs_buffer *content) {
 }
 
 bool qs_os_read_file(const qs_policy *policy, const char *path, qs_buffer *content, qs_error *err) {
-  file_call *call = begin(policy, "read", path, err);
+  file_call *call = begin(policy, NULL, "read", path, err);
   int found;
   if (!call) return false;
   bool done = find(call, false, true, &found) && (found == 0 || fail(call, -found)) &&
@@ -136,8 +136,10 @@ static bool make_next_folder(file_call *call, const qs_buffer *content) {
   if (result != 0) return fail(call, -result);
   rule = qs_check_create(&call->check, call->place.path, S_IFDIR, &role);
   if (rule) return refuse(call, call->place.path, rule);
-  return mkdirat(call->place.folder, call->place.name, 0777) == 0 ||
-         fail(call, errno == EEXIST ? ENOENT : errno);
+  if (mkdirat(call->place.folder, call->place.name, 0777) != 0)
+    return fail(call, errno == EEXIST ? ENOENT : errno);
+  qs_record_made(&call->guard.exemptions, call->place.folder, call->place.name);
+  return true;
 }
 
 static bool write_locked(file_call *call, const qs_buffer *content, unsigned mode) {
@@ -162,9 +164,13 @@ static bool write_locked(file_call *call, const qs_buffer *content, unsigned mod
   struct stat like =
       exists ? place->status : (struct stat){.st_uid = (uid_t)-1, .st_gid = (gid_t)-1};
   if (mode) like.st_mode = mode;
-  return qs_replace_file(place->folder, place->name, content->data, content->length,
-                         exists || mode ? &like : NULL) ||
-         fail(call, errno);
+  qs_before_removal(&call->check, place->path);
+  qs_before_creation(&call->check, place->path);
+  if (!qs_replace_file(place->folder, place->name, content->data, content->length,
+                       exists || mode ? &like : NULL))
+    return fail(call, errno);
+  qs_record_made(&call->guard.exemptions, place->folder, place->name);
+  return true;
 }
 
 static bool remove_locked(file_call *call) {
@@ -174,6 +180,7 @@ static bool remove_locked(file_call *call) {
   if (found != 0 || place->folder < 0) return fail(call, found ? -found : EINVAL);
   const char *rule = qs_check_remove(&call->check, place->path, place->status.st_mode & S_IFMT);
   if (rule) return refuse(call, place->path, rule);
+  qs_before_removal(&call->check, place->path);
   return unlinkat(place->folder, place->name, S_ISDIR(place->status.st_mode) ? AT_REMOVEDIR : 0) ==
              0 ||
          fail(call, errno);
@@ -182,9 +189,14 @@ static bool remove_locked(file_call *call) {
 /* Writes `content`, or with NULL removes the file. */
 static bool change(qs_os_session *session, const qs_policy *policy, const char *path,
                    const qs_buffer *content, unsigned mode, qs_error *err) {
-  file_call *call = begin(policy, content ? "write" : "remove", path, err);
+  qs_history *history = session->history < 0 ? NULL : qs_history_map(session->history);
+  if (!history && session->history >= 0) return qs_fail_memory(err);
+  file_call *call = begin(policy, history, content ? "write" : "remove", path, err);
   qs_tree_lock lock;
-  if (!call) return false;
+  if (!call) {
+    qs_history_unmap(history);
+    return false;
+  }
   qs_tree_lock_init(&lock, qs_tree_lock_open(session->folders.state_root));
   bool locked = !content || content->length <= QS_LARGEST_FILE
                     ? qs_tree_lock_take(&lock, true) || fail(call, errno)
@@ -194,6 +206,7 @@ static bool change(qs_os_session *session, const qs_policy *policy, const char *
   if (locked) qs_tree_lock_release(&lock);
   qs_close(&lock.fd);
   end(call);
+  qs_history_unmap(history);
   return done;
 }
 
@@ -209,7 +222,7 @@ bool qs_os_remove_file(qs_os_session *session, const qs_policy *policy, const ch
 
 bool qs_os_list_folder(qs_arena *arena, const qs_policy *policy, const char *path,
                        const char **real, qs_strings *names, qs_error *err) {
-  file_call *call = begin(policy, "list", path, err);
+  file_call *call = begin(policy, NULL, "list", path, err);
   char alias[32];
   int found;
   if (!call) return false;
@@ -224,16 +237,19 @@ bool qs_os_list_folder(qs_arena *arena, const qs_policy *policy, const char *pat
   return done;
 }
 
-qs_verdict qs_os_explain_write(qs_arena *arena, const qs_policy *policy, const qs_resolved *place) {
+qs_verdict qs_os_explain_write(qs_os_session *session, qs_arena *arena, const qs_policy *policy,
+                               const qs_resolved *place) {
   qs_guard guard;
   qs_check check = {.guard = &guard};
   qs_git_role role = QS_GIT_NOTHING;
-  qs_verdict verdict = qs_may_write(policy, place->path);
-  qs_guard_init(&guard, policy);
+  qs_history *history = session && session->history >= 0 ? qs_history_map(session->history) : NULL;
+  qs_guard_init(&guard, policy, history);
+  qs_verdict verdict = qs_may_write(guard.policy, place->path);
   const char *rule = qs_check_change(&check, place->path, &role);
   if (!rule && role && place->entry.type != QS_FOLDER) rule = QS_GIT_SETTINGS_RULE;
   if (rule) verdict = (qs_verdict){.rule = qs_arena_copy(arena, rule)};
   qs_arena_free(&check.arena);
   qs_guard_free(&guard);
+  qs_history_unmap(history);
   return verdict;
 }

@@ -44,7 +44,7 @@ const char *qs_os_judge(qs_arena *arena, const qs_policy *policy, const qs_deed 
     qs_verdict verdict = qs_may_read(policy, deed->path);
     return verdict.allowed ? NULL : verdict.rule;
   }
-  qs_guard_init(&guard, policy);
+  qs_guard_init(&guard, policy, NULL);
   const char *rule = judge_change(&check, deed);
   if (rule) rule = qs_arena_copy(arena, rule);
   if (check.arena.failed) arena->failed = true;

@@ -11,6 +11,7 @@
 #include "net/client.h"
 #include "os/folders.h"
 #include "os/linux/links.h"
+#include "os/linux/shared/history.h"
 #include "os/posix/shared/disk.h"
 #include "os/posix/shared/io.h"
 #include "os/posix/shared/spawn.h"
@@ -37,7 +38,7 @@ qs_os_session *qs_os_session_new(const qs_context *context) {
   qs_os_session *session = calloc(1, sizeof *session);
   if (!session) return NULL;
   session->context = context;
-  session->control = -1;
+  session->control = session->history = -1;
   return session;
 }
 
@@ -55,6 +56,8 @@ static bool start_keeper(qs_os_session *session, qs_error *err) {
   const struct timeval patience = {ORDER_WAIT_S, 0};
   qs_buffer order = {0};
   int ends[2];
+  if (session->history < 0 && (session->history = qs_history_create(false)) < 0)
+    return qs_fail_errno(err, "could not set memory aside for the session");
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
     return qs_fail_errno(err, "could not make a socket for the sandbox");
   setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
@@ -62,7 +65,7 @@ static bool start_keeper(qs_os_session *session, qs_error *err) {
   qs_put_text(&order, session->folders.own);
   qs_put_number(&order, session->sweep);
   qs_frame_end(&order, 0);
-  pid_t pid = qs_send_frame(ends[0], &order, NULL, 0)
+  pid_t pid = qs_send_frame(ends[0], &order, &session->history, 1)
                   ? qs_spawn_keeper(&session->scope, helper, ends[1])
                   : -1;
   qs_buffer_free(&order);
@@ -97,6 +100,7 @@ void qs_os_session_close(qs_os_session *session) {
   if (session->folders.own[0] && qs_ensure_keeper(session, &ignored)) end_keeper(session, true);
   if (session->gateway) qs_gateway_stop(session->gateway);
   qs_leave_session_folder(&session->folders);
+  qs_close(&session->history);
   free(session);
 }
 

@@ -20,6 +20,7 @@ struct qs_os_session {
   qs_folders folders;
   pid_t keeper; /* or 0 */
   int control;
+  int history; /* shared/history.h; it outlasts a keeper, and is -1 before the first */
   qs_scope scope;
   unsigned generation;
   bool sweep;                 /* have the keeper clear up after crashed hosts */

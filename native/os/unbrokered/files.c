@@ -122,7 +122,9 @@ bool qs_os_list_folder(qs_arena *arena, const qs_policy *policy, const char *pat
   return done;
 }
 
-qs_verdict qs_os_explain_write(qs_arena *arena, const qs_policy *policy, const qs_resolved *place) {
+qs_verdict qs_os_explain_write(qs_os_session *session, qs_arena *arena, const qs_policy *policy,
+                               const qs_resolved *place) {
+  (void)session;
   (void)arena;
   return qs_may_write(policy, place->path);
 }

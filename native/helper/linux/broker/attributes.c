@@ -99,7 +99,9 @@ static long allow_owner_rights(qs_call *call, mode_t rights) {
 long qs_on_chmod(qs_call *call) {
   char alias[32];
   mode_t mode = (mode_t)qs_rest(call, 0);
+  call->handles_hooks = true;
   long result = allow_target(call, false);
+  if (result == QS_AT_HOOK) return qs_chmod_hook(call, mode);
   if (result == 0 && S_ISLNK(call->place.status.st_mode)) return -EOPNOTSUPP;
   if (result == 0) result = allow_owner_rights(call, mode);
   if (result != 0) return result;

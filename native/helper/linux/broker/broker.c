@@ -163,6 +163,7 @@ static void serve(qs_call *call) {
   call->dns_stream = -1;
   for (bool again = true; again;) {
     call->check = (qs_check){.guard = &call->broker->guard, .context = call};
+    call->handles_hooks = false;
     qs_place_init(&call->place, &call->viewer);
     qs_place_init(&call->other, &call->viewer);
     result = found ? found->handler(call) : -ENOSYS;
@@ -277,8 +278,9 @@ qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err) {
     return NULL;
   }
   broker->setup = *setup;
-  broker->policy = &setup->spec->policy;
-  qs_guard_init(&broker->guard, broker->policy);
+  qs_history *history = qs_history_map(setup->fds[QS_FD_HISTORY]);
+  qs_guard_init(&broker->guard, &setup->spec->policy, history);
+  broker->policy = broker->guard.policy;
   qs_tree_lock_init(&broker->lock, setup->fds[QS_FD_TREE_LOCK]);
   pthread_mutex_init(&broker->mutex, NULL);
   pthread_mutex_init(&broker->catching, NULL);
@@ -296,7 +298,7 @@ qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err) {
   sigprocmask(SIG_BLOCK, &wake.sa_mask, NULL);
   broker->own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
   broker->board = qs_board_map(setup->fds[QS_FD_BOARD]);
-  if (broker->own_fds >= 0 && broker->board && stat("/", &root) == 0 &&
+  if (broker->own_fds >= 0 && broker->board && history && stat("/", &root) == 0 &&
       sigaction(WAKE_SIGNAL, &wake, NULL) == 0) {
     broker->root_device = root.st_dev;
     if (add_thread(broker)) return broker;
@@ -310,7 +312,7 @@ qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err) {
 uint64_t qs_broker_look(qs_broker *broker) {
   unsigned taken = broker->calls_taken;
   if (atomic_exchange(&broker->calls_seen, taken) == taken) add_thread(broker);
-  return qs_tally_shared_memory(broker, false);
+  return qs_tally_shared_memory(broker, false) + qs_tally_hooks(broker);
 }
 
 void qs_broker_stop(qs_broker *broker) {
@@ -318,4 +320,5 @@ void qs_broker_stop(qs_broker *broker) {
   if (pthread_rwlock_wrlock(&broker->lock.threads) == 0)
     pthread_rwlock_unlock(&broker->lock.threads);
   qs_tally_shared_memory(broker, true);
+  qs_report_hooks(broker);
 }

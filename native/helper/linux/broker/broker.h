@@ -33,7 +33,7 @@ bool qs_broker_always_takes(int call);
 qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err);
 
 /* Call now and then: it adds a thread if a slow call is holding up the others. Returns the bytes
- * that the command keeps in a /dev/shm shared with the host. */
+ * that the command keeps in a /dev/shm shared with the host, and in stand-ins for hooks. */
 uint64_t qs_broker_look(qs_broker *broker);
 
 /* Once the command's processes are gone: waits for the change in hand, and allows no other. */

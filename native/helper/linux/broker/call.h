@@ -17,6 +17,8 @@ enum {
   QS_CONTINUE = -10001  /* let the kernel make the call: only where the bad case fails there too */
 };
 
+enum { QS_AT_HOOK = -10002 }; /* see qs_allow_change; never a handler's result */
+
 enum { QS_MOST_CHECKED = 16, QS_MOST_KEPT_SOCKETS = 256, QS_CALLERS = 8 };
 
 typedef struct {
@@ -47,7 +49,8 @@ struct qs_broker {
   atomic_bool descriptors_shared; /* two processes of the command have had one table of them */
 
   qs_checked_file checked[QS_MOST_CHECKED]; /* under the exclusive tree lock */
-  atomic_uint checked_count;
+  unsigned checked_count;
+  atomic_bool checks_writes; /* QS_CHECKED_FD has been given out */
 
   pthread_rwlock_t umask_lock;
   mode_t umask;
@@ -60,6 +63,7 @@ struct qs_broker {
   qs_arena arena;
   qs_table own_shm; /* entries that the command made in a /dev/shm shared with the host */
   qs_table own_ptys, slow_destinations;
+  qs_table hooks; /* their stand-ins, by path */
   qs_kept_socket kept[QS_MOST_KEPT_SOCKETS];
 };
 
@@ -83,6 +87,7 @@ typedef struct {
   qs_viewer viewer;
   qs_check check;
   bool locked, exclusive;
+  bool handles_hooks; /* set by a handler that can answer for a hook with hooks.c */
   qs_place place, other;
   char path[PATH_MAX], path2[PATH_MAX];  /* as the caller gave them */
   const char *refused_path, *refused_by; /* a write to ask the user about, or NULL */
@@ -167,11 +172,17 @@ bool qs_is_nameless(const qs_place *place);
 /* For a write to a path that was not found. Returns the error for the caller. */
 long qs_write_not_found(qs_call *call, const qs_place *place, long error, bool creating);
 
-/* Checks a change of the opened place's content or attributes, and notes it in the ledger. */
+/* Checks a change of the opened place's content or attributes, and notes it in the ledger. This and
+ * qs_allow_create return QS_AT_HOOK, and report nothing, if the call `handles_hooks` and
+ * qs_is_at_hook holds. */
 long qs_allow_change(qs_call *call, qs_place *place, qs_git_role *role);
 
-/* Checks a new entry, and notes it. */
+/* Checks a new entry, and notes it. Call qs_note_made once it is there. */
 long qs_allow_create(qs_call *call, qs_place *place, mode_t type, qs_git_role *role);
+
+/* Enters the new entry at the place in the session's history if `result` is no error, and returns
+ * `result`. */
+long qs_note_made(qs_call *call, const qs_place *place, long result);
 
 /* What the host's own devices and shared memory add to the policy: NULL, or the rule. */
 const char *qs_host_entry_refusal(qs_call *call, const char *path, bool exists);
@@ -210,5 +221,35 @@ uint64_t qs_tally_shared_memory(qs_broker *broker, bool remove);
 
 /* Opens a file with a git role for writing. The lock is held exclusively. */
 long qs_open_checked(qs_call *call, qs_git_role role, bool exists, int flags, mode_t mode);
+
+/* Whether the caller can be given QS_CHECKED_FD, and is likely to write through it. */
+bool qs_can_check_writes(qs_call *call);
+
+/* Answers a call other than `write` on a checked file that holds `length` bytes. */
+long qs_answer_other_write(const qs_call *call, size_t length);
+
+/* ---- hooks.c: all act on the call's place, and change no hook that is on the disk ---- */
+
+/* Whether `rule`, which may be NULL, refuses the place only for being in a hooks folder. */
+bool qs_is_at_hook(qs_call *call, const char *rule);
+
+/* These answer a call for which qs_is_at_hook holds. The first three are for an existing entry. */
+long qs_open_hook(qs_call *call, int flags);
+long qs_remove_hook(qs_call *call);
+long qs_chmod_hook(qs_call *call, mode_t mode);
+long qs_open_new_hook(qs_call *call, int flags);
+
+/* Whether the command has been told that the hook which is there was removed. */
+bool qs_is_removed_hook(qs_call *call);
+
+/* Answers a write to QS_CHECKED_FD, or returns QS_CONTINUE if qs_open_new_hook did not give that
+ * descriptor. The lock is held exclusively. */
+long qs_write_new_hook(qs_call *call);
+
+/* Once the command has ended: lists each hook that it would have left changed as a violation. */
+void qs_report_hooks(qs_broker *broker);
+
+/* The bytes of memory that the stand-ins take. */
+uint64_t qs_tally_hooks(qs_broker *broker);
 
 #endif

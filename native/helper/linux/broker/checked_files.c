@@ -24,14 +24,19 @@ static bool caller_is_shell(const qs_call *call) {
   return readlink(link, program, sizeof program - 1) > 0 && qs_ends_with(program, "sh");
 }
 
-static const char *refusal_at_open(qs_call *call, qs_git_role role, bool exists, int flags) {
+bool qs_can_check_writes(qs_call *call) {
   int taken = qs_reach(call, QS_CHECKED_FD);
+  if (taken >= 0) close(taken);
+  if (taken >= 0 || caller_is_shell(call)) return false;
+  call->broker->checks_writes = true;
+  return true;
+}
+
+static const char *refusal_at_open(qs_call *call, qs_git_role role, bool exists, int flags) {
   /* uv opens an empty ".git" in its cache at every start. */
   bool emptied = exists && (flags & O_TRUNC || call->place.status.st_size == 0);
   bool replaces = !exists || (role != QS_GIT_CONFIG && emptied);
-  bool possible = taken < 0 && replaces && !caller_is_shell(call);
-  qs_close(&taken);
-  if (possible) return NULL;
+  if (replaces && qs_can_check_writes(call)) return NULL;
   return role == QS_GIT_CONFIG
              ? QS_GIT_RULE("git-config",
                            "git's config changes only through `git config`, and in harmless keys")
@@ -50,6 +55,7 @@ long qs_open_checked(qs_call *call, qs_git_role role, bool exists, int flags, mo
     own = qs_result(
         openat(place->folder, place->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     qs_umask_end(call);
+    qs_note_made(call, place, own);
   }
   if (own < 0) return own;
   if (!exists) fchmod((int)own, (mode & ~broker->umask) | S_IRUSR);
@@ -105,23 +111,26 @@ static long write_checked(qs_call *call, qs_checked_file *file) {
   return ftruncate(file->fd, (off_t)text->length) == 0 ? (long)size : -errno;
 }
 
+long qs_answer_other_write(const qs_call *call, size_t length) {
+  switch (call->request.data.nr) {
+  case SYS_ftruncate: /* the next write replaces all that the file holds anyway */
+    return qs_argument(call, 1) == length ? 0 : -EINVAL;
+  case SYS_sendfile: /* at these two errors, programs copy with read and write */
+    return -EINVAL;
+  default:
+    return -EXDEV;
+  }
+}
+
 long qs_on_checked_write(qs_call *call) {
-  if (call->broker->checked_count == 0) return QS_CONTINUE;
+  if (!call->broker->checks_writes) return QS_CONTINUE;
   long result = qs_lock(call, true);
   if (result != 0) return result;
   /* The descriptor that we gave cannot be written to, so any other may go ahead. */
   if (qs_find_object(call, &call->place, QS_CHECKED_FD, "", AT_EMPTY_PATH, true) != 0)
     return QS_CONTINUE;
   qs_checked_file *file = find_checked(call->broker, &call->place.status);
-  if (!file) return QS_CONTINUE;
-  switch (call->request.data.nr) {
-  case SYS_write:
-    return write_checked(call, file);
-  case SYS_ftruncate: /* the next write replaces all that the file holds anyway */
-    return qs_argument(call, 1) == file->text.length ? 0 : -EINVAL;
-  case SYS_sendfile: /* at these two errors, programs copy with read and write */
-    return -EINVAL;
-  default:
-    return -EXDEV;
-  }
+  if (!file) return qs_write_new_hook(call);
+  return call->request.data.nr == SYS_write ? write_checked(call, file)
+                                            : qs_answer_other_write(call, file->text.length);
 }

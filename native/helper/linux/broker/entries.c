@@ -39,12 +39,13 @@ static long make_entry(qs_call *call, mode_t type, mode_t mode) {
   if (S_ISLNK(type)) call->check.link_text = call->path2;
   if (result == 0) result = qs_allow_create(call, place, type, &role);
   if (result != 0) return result;
-  if (S_ISLNK(type)) return qs_result(symlinkat(call->path2, place->folder, place->name));
+  if (S_ISLNK(type))
+    return qs_note_made(call, place, qs_result(symlinkat(call->path2, place->folder, place->name)));
   if ((result = qs_umask_begin(call)) != 0) return result;
   result = qs_result(S_ISDIR(type) ? mkdirat(place->folder, place->name, mode)
                                    : mknodat(place->folder, place->name, type | mode, 0));
   qs_umask_end(call);
-  return result;
+  return qs_note_made(call, place, result);
 }
 
 long qs_on_mkdir(qs_call *call) {
@@ -82,9 +83,11 @@ long qs_on_unlink(qs_call *call) {
   if (!folder && (flags || place->slash)) return -ENOTDIR;
 
   const char *rule = qs_check_remove(&call->check, place->path, place->status.st_mode);
+  if (!folder && qs_is_at_hook(call, rule)) return qs_remove_hook(call);
   if (!rule) rule = qs_host_entry_refusal(call, place->path, true);
   if (rule) return folder && !flags ? -EISDIR : qs_refuse(call, QS_OP_WRITE, place->path, rule);
   qs_note(call, place->path, &place->status);
+  qs_before_removal(&call->check, place->path);
   bool slow = hold_if_large(place);
   result = qs_result(unlinkat(place->folder, place->name, flags));
   if (slow) qs_may_block(call);
@@ -188,6 +191,7 @@ static long link_as_copy(qs_call *call, qs_git_role role) {
     result = qs_refuse(call, QS_OP_WRITE, to->path, rule);
   else if (result == 0 && !qs_replace_file(to->folder, to->name, text.data, text.length, &like))
     result = -errno;
+  qs_note_made(call, to, result);
   qs_close(&fd);
   qs_buffer_free(&text);
   return result;

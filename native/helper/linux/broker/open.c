@@ -82,10 +82,12 @@ static long open_new(qs_call *call, int flags, mode_t mode) {
   qs_git_role role;
   if (place->slash) return -EISDIR;
   long result = qs_allow_create(call, place, S_IFREG, &role);
+  if (result == QS_AT_HOOK) return qs_open_new_hook(call, flags);
   if (result != 0) return result;
   if (role) return qs_open_checked(call, role, false, flags, mode);
   /* O_EXCL: whatever has appeared since we looked has not been checked. */
   result = create_masked(call, place->folder, place->name, flags | O_EXCL, mode);
+  qs_note_made(call, place, result);
   size_t size = strlen(place->path) + 1;
   if (result >= 0 && size <= PATH_MAX && fstat((int)result, &call->newest.status) == 0)
     memcpy(call->newest.path, place->path, size);
@@ -98,8 +100,9 @@ static long open_unnamed(qs_call *call, int flags, mode_t mode) {
   if (!S_ISDIR(place->status.st_mode)) return -ENOTDIR;
   qs_verdict verdict = qs_may_write(call->broker->policy, place->path);
   if (!verdict.allowed) return qs_refuse(call, QS_OP_WRITE, place->path, verdict.rule);
-  return give(call, create_masked(call, place->object, ".", flags & ~O_NOFOLLOW, mode), flags,
-              S_IFREG | mode);
+  long fd = create_masked(call, place->object, ".", flags & ~O_NOFOLLOW, mode);
+  if (fd >= 0) qs_record_made(&call->broker->guard.exemptions, (int)fd, "");
+  return give(call, fd, flags, S_IFREG | mode);
 }
 
 /* The kernel's protected_regular, which a reopening would pass by. */
@@ -120,6 +123,7 @@ static long open_existing(qs_call *call, int flags, bool writes) {
   if (S_ISCHR(type) || S_ISBLK(type)) return qs_open_device(call, place, flags);
   if (flags & O_CREAT && is_planted(place)) return -EACCES;
   long result = writes ? qs_allow_change(call, place, &role) : allow_read(call);
+  if (result == QS_AT_HOOK) return qs_open_hook(call, flags);
   if (result != 0) return result;
   return role ? qs_open_checked(call, role, true, flags, 0) : open_found(call, flags);
 }
@@ -140,7 +144,7 @@ static long attempt(qs_call *call, int flags, mode_t mode, bool exclusive) {
   if (result == -ENOENT && creates && place->folder >= 0) return open_new(call, flags, mode);
   if (result != 0 && !writes && !creates) return read_not_found(call, result);
   if (result != 0) return qs_write_not_found(call, place, result, creates);
-  if (only_new) return -EEXIST;
+  if (only_new && !qs_is_removed_hook(call)) return -EEXIST;
   if ((flags & O_TMPFILE) == O_TMPFILE) return open_unnamed(call, flags, mode);
   return open_existing(call, flags, writes);
 }
@@ -161,6 +165,7 @@ long qs_on_open(qs_call *call) {
   if (unnamed && (!(flags & O_DIRECTORY) || (flags & O_ACCMODE) == O_RDONLY)) return -EINVAL;
   long result = qs_read_paths(call);
   if (result != 0) return result;
+  call->handles_hooks = true;
   result = flags & O_CREAT && qs_ends_with(call->path, "/") ? create_with_slash(call) : AGAIN;
   for (int i = 0; i < MOST_ATTEMPTS && result == AGAIN; i++)
     result = attempt(call, flags, (mode_t)qs_rest(call, 0) & 07777, false);

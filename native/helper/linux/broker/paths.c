@@ -104,6 +104,7 @@ long qs_allow_change(qs_call *call, qs_place *place, qs_git_role *role) {
   *role = QS_GIT_NOTHING;
   if (qs_is_nameless(place)) return 0;
   const char *rule = qs_check_change(&call->check, place->path, role);
+  if (call->handles_hooks && qs_is_at_hook(call, rule)) return QS_AT_HOOK;
   if (!rule && place->status.st_nlink > 0) rule = qs_host_entry_refusal(call, place->path, true);
   if (rule) return qs_refuse(call, QS_OP_WRITE, place->path, rule);
   if (place->status.st_nlink > 0) qs_note(call, place->path, &place->status);
@@ -113,13 +114,20 @@ long qs_allow_change(qs_call *call, qs_place *place, qs_git_role *role) {
 long qs_allow_create(qs_call *call, qs_place *place, mode_t type, qs_git_role *role) {
   if (qs_path_within(place->path, "/proc")) return -ENOENT; /* as the kernel answers there */
   const char *rule = qs_check_create(&call->check, place->path, type, role);
+  if (call->handles_hooks && qs_is_at_hook(call, rule)) return QS_AT_HOOK;
   if (!rule && S_ISDIR(type) && getpid() != 1 && qs_path_within(place->path, "/dev/shm"))
     rule = QS_PROTECTED("system",
                         "in a shared /dev/shm only files can be counted as memory; use $TMPDIR");
   if (!rule) rule = qs_host_entry_refusal(call, place->path, false);
   if (rule) return qs_refuse(call, QS_OP_WRITE, place->path, rule);
   qs_note(call, place->path, NULL);
+  qs_before_creation(&call->check, place->path);
   return 0;
+}
+
+long qs_note_made(qs_call *call, const qs_place *place, long result) {
+  if (result >= 0) qs_record_made(&call->broker->guard.exemptions, place->folder, place->name);
+  return result;
 }
 
 /* The kernel applies the mask, since a folder's default ACL takes its place. */

@@ -131,6 +131,7 @@ static long bind_from(qs_call *call, const qs_socket *socket, qs_address *addres
   if ((result = qs_umask_begin(call)) != 0) return result;
   result = qs_result(bind(socket->fd, &address->any, address->length));
   qs_umask_end(call);
+  qs_note_made(call, place, result);
   if (result == 0 && qs_place_open(place) == 0)
     qs_board_add_socket(call->broker->board, file_key(place->object), socket->inode);
   return result;

@@ -16,6 +16,7 @@
 #include "helper/linux/keeper/launch.h"
 #include "helper/linux/roles.h"
 #include "helper/posix/sweep.h"
+#include "os/linux/shared/history.h"
 #include "os/linux/shared/spec.h"
 #include "os/linux/shared/tree_lock.h"
 #include "os/posix/shared/io.h"
@@ -45,7 +46,7 @@ typedef struct {
   qs_cgroups cgroups;
   launcher *launchers;
   slot *ended; /* slots whose cgroups are not empty yet */
-  int events, exits, board;
+  int events, exits, board, history;
   unsigned serial;
 } keeper;
 
@@ -127,10 +128,12 @@ static bool forward(keeper *k, slot *s, qs_reader spec, int *fds) {
   fds[QS_FD_LIFE] = life[1];
   fds[QS_FD_TREE_LOCK] = qs_tree_lock_open(k->state_root);
   fds[QS_FD_BOARD] = fcntl(k->board, F_DUPFD_CLOEXEC, 0);
+  fds[QS_FD_HISTORY] = fcntl(k->history, F_DUPFD_CLOEXEC, 0);
   qs_policy_get(&start, &arena, &policy);
   qs_frame_begin(&order, QS_FORK);
   qs_put_bytes(&order, spec.at, (size_t)(spec.end - spec.at));
-  bool ready = !start.failed && fds[QS_FD_TREE_LOCK] >= 0 && fds[QS_FD_BOARD] >= 0;
+  bool ready = !start.failed && fds[QS_FD_TREE_LOCK] >= 0 && fds[QS_FD_BOARD] >= 0 &&
+               fds[QS_FD_HISTORY] >= 0;
   qs_put_number(&order, ready ? qs_cgroups_add(&k->cgroups, s->serial, &policy.limits, fds) : 0);
   qs_put_number(&order, s->serial);
   qs_frame_end(&order, 0);
@@ -193,7 +196,7 @@ static bool open_session(keeper *k) {
   sigemptyset(&child);
   sigaddset(&child, SIGCHLD);
   sigprocmask(SIG_BLOCK, &child, NULL);
-  if (!qs_receive_frame(QS_CONTROL_FD, &frame, NULL, 0) ||
+  if (!qs_receive_frame(QS_CONTROL_FD, &frame, &k->history, 1) ||
       qs_frame_open(frame.data, &order) != QS_KEEP)
     return false;
   k->folder = qs_arena_copy(&k->arena, qs_get_text(&order));
@@ -207,6 +210,7 @@ static bool open_session(keeper *k) {
   k->events = epoll_create1(EPOLL_CLOEXEC);
   k->exits = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
   k->board = qs_board_create();
+  if (k->history < 0) k->history = qs_history_create(true);
   qs_cgroups_remove_all(k->folder);
   qs_cgroups_open(&k->cgroups, k->folder);
   struct epoll_event orders = {EPOLLIN, {.ptr = k}}, exits = {EPOLLIN, {.ptr = &k->exits}};

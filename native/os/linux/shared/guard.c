@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "os/linux/shared/git_content.h"
+#include "os/linux/shared/lfs_hooks.h"
 #include "os/linux/shared/tree_walk.h"
 #include "os/posix/shared/disk.h"
 #include "os/posix/shared/io.h"
@@ -21,8 +22,12 @@ enum { MOST_CHECKED_BYTES = 1 << 20 };
 #define HARD_LINK_RULE                                                                             \
   QS_GIT_RULE("git-link", "git's own files may have no other name outside its folder")
 
-void qs_guard_init(qs_guard *guard, const qs_policy *policy) {
-  guard->policy = policy;
+void qs_guard_init(qs_guard *guard, const qs_policy *policy, qs_history *history) {
+  guard->exemptions = (qs_exemptions){.policy = policy, .history = history};
+  guard->with_exemptions = *policy;
+  guard->with_exemptions.exempt = qs_is_exempt;
+  guard->with_exemptions.exemptions = &guard->exemptions;
+  guard->policy = &guard->with_exemptions;
   qs_repositories_init(&guard->repositories, policy);
 }
 
@@ -37,10 +42,29 @@ static const char *named(qs_check *check, const char *path) {
   return qs_without_alias(&check->arena, check->guard->policy, path);
 }
 
+void qs_before_creation(qs_check *check, const char *path) {
+  qs_record_arrival(&check->guard->exemptions, named(check, path));
+}
+
+void qs_before_removal(qs_check *check, const char *path) {
+  qs_record_departure(&check->guard->exemptions, named(check, path));
+}
+
+/* The exemptions as they will be after the move or link that is being checked. */
+static qs_exemptions exemptions_ahead(const qs_check *check) {
+  qs_exemptions ahead = check->guard->exemptions;
+  ahead.from = check->from;
+  ahead.to = check->to;
+  return ahead;
+}
+
 /* By the policy and the repositories' places, and with `link` for a symlink. */
 static const char *rule_against(qs_check *check, const char *path, bool link) {
   qs_guard *guard = check->guard;
-  qs_verdict verdict = (link ? qs_may_link : qs_may_write)(guard->policy, path);
+  qs_policy policy = *guard->policy;
+  qs_exemptions ahead = exemptions_ahead(check);
+  policy.exemptions = &ahead;
+  qs_verdict verdict = (link ? qs_may_link : qs_may_write)(&policy, path);
   if (!verdict.allowed) return verdict.rule;
   if (!guard->policy->guard_git || !path[1]) return NULL;
   return qs_repositories_refusal(&guard->repositories, check->lock, path, link);
@@ -105,6 +129,22 @@ const char *qs_check_hiding(qs_check *check, const char *path, bool folder) {
                : NULL;
 }
 
+/* A hook rule on the path itself is for a script that a hook links to, or for the folder. */
+bool qs_is_in_hooks_folder(qs_check *check, const char *path) {
+  path = named(check, path);
+  const qs_policy *policy = check->guard->policy;
+  qs_policy other = *policy;
+  other.rules = NULL;
+  other.rule_count = 0;
+  for (size_t i = 0; i < policy->rule_count; i++)
+    if (!qs_equal(policy->rules[i].label, QS_GIT_HOOK_RULE))
+      qs_policy_add(&check->arena, &other, policy->rules[i]);
+  if (check->arena.failed || !qs_may_write(&other, path).allowed) return false;
+  qs_git_view view = {.arena = &check->arena};
+  const char *above = rule_against(check, qs_path_parent(view.arena, path), false);
+  return (above && qs_equal(above, QS_GIT_HOOK_RULE)) || qs_git_role_of(&view, path) == QS_GIT_HOOK;
+}
+
 /* ---- Links in a git folder, where the host's git writes in place ---- */
 
 static const char *check_symlink(qs_git_view *view, const char *path, const char *text) {
@@ -131,6 +171,11 @@ const char *qs_check_hard_link(qs_check *check, const char *from, const char *to
   to = named(check, to);
   qs_git_view view = {.arena = &check->arena, .made = to};
   if (S_ISSOCK(type) && qs_lists_socket(check->guard->policy, to)) return SOCKET_RULE;
+  /* An older file gains no exemption from a new name. */
+  check->from = from;
+  check->to = to;
+  const char *rule = rule_against(check, to, false);
+  if (rule) return rule;
   return check->guard->policy->guard_git ? check_other_name(&view, from, to) : NULL;
 }
 
@@ -232,22 +277,42 @@ static const char *take_over(qs_check *check, qs_git_view *view, const char *sou
   if (!rule) {
     const struct timespec times[] = {status.st_atim, status.st_mtim};
     int folder = qs_open_path(qs_path_parent(view->arena, source), O_PATH | O_DIRECTORY);
+    bool made = qs_session_made(&check->guard->exemptions, source);
     if (!qs_replace_file(folder, qs_path_name(source), text.data, text.length, &status))
       rule = QS_GIT_SETTINGS_RULE;
     else
       utimensat(folder, qs_path_name(source), times, AT_SYMLINK_NOFOLLOW);
+    if (!rule && made) qs_record_made(&check->guard->exemptions, folder, qs_path_name(source));
     qs_close(&folder);
   }
   qs_buffer_free(&text);
   return rule;
 }
 
-/* Whether `config` is that of the repository which the workspace is, or is in. */
-static bool is_main_config(qs_arena *arena, const qs_policy *policy, const char *config) {
-  const char *folder = qs_path_parent(arena, config);
+/* Whether `entry` is directly in the git folder of the repository which the workspace is, or is in.
+ */
+static bool is_of_main_repository(qs_arena *arena, const qs_policy *policy, const char *entry) {
+  const char *folder = qs_path_parent(arena, entry);
   if (qs_equal(folder, policy->linked_repository)) return true;
   if (qs_equal_fold(qs_path_name(folder), ".git")) folder = qs_path_parent(arena, folder);
   return qs_path_below(policy->workspace, folder, policy->ignore_case) != NULL;
+}
+
+/* Whether it is a hook that the session got from git-lfs in some other repository. Such a hook must
+ * not keep the session from moving or deleting its own clone. */
+static bool is_own_lfs_hook(qs_check *check, const char *path) {
+  const qs_guard *guard = check->guard;
+  qs_git_view view = {.arena = &check->arena};
+  qs_buffer text = {0};
+  struct stat status;
+  bool own = qs_is_lfs_hook_name(qs_path_name(path)) &&
+             qs_git_role_of(&view, path) == QS_GIT_HOOK &&
+             qs_session_made(&guard->exemptions, path) && !rule_against(check, path, false) &&
+             !is_of_main_repository(view.arena, guard->policy, qs_path_parent(view.arena, path)) &&
+             read_checked(path, &text, &status) && status.st_nlink == 1 &&
+             qs_is_lfs_hook(qs_path_name(path), &text);
+  qs_buffer_free(&text);
+  return own;
 }
 
 /* A config that is gone starts nothing, and cannot be put back. So other repositories can be
@@ -257,7 +322,9 @@ const char *qs_check_remove(qs_check *check, const char *path, mode_t type) {
   qs_git_view view = {.arena = &check->arena};
   qs_git_role role;
   const char *rule = check_entry(check, &view, path, type, false, &role);
-  if (rule || role != QS_GIT_CONFIG || !is_main_config(view.arena, check->guard->policy, path))
+  if (rule && is_own_lfs_hook(check, path)) return NULL;
+  if (rule || role != QS_GIT_CONFIG ||
+      !is_of_main_repository(view.arena, check->guard->policy, path))
     return rule;
   return check_text(check, &view, path, role, REPLACING, &(qs_buffer){0});
 }
@@ -280,6 +347,20 @@ typedef struct {
   const char *from, *to; /* the same for a tree that stays, and only gains a meaning */
   const char *rule;
 } tree_check;
+
+/* The last step for each entry of a move. What it records holds even if the move then fails, and
+ * can only take an exemption away. */
+static const char *admit_moved(qs_check *check, const char *source, const char *path) {
+  const qs_exemptions ahead = exemptions_ahead(check);
+  bool older = !qs_session_made(&ahead, source);
+  const char *rule = older && !check->older_admitted ? qs_admit_older(&ahead) : NULL;
+  if (rule) return rule;
+  check->older_admitted |= older;
+  if (older) qs_record_departure(&ahead, source);
+  qs_record_departure(&ahead, path);
+  qs_record_arrival(&ahead, path);
+  return NULL;
+}
 
 /* In a folder that is becoming a git folder: whether the entry needs a new look. */
 static bool gains_meaning(qs_git_view *view, const char *path, mode_t type) {
@@ -305,8 +386,13 @@ static bool check_below(void *context, const char *source, mode_t type) {
     culprit = path;
     bool carried = moves && strstr(source + strlen(tree->from), "/.git/") &&
                    (qs_in_project(policy, source) || !qs_in_project(policy, path));
-    rule = check_arrival(&one, &view, source, path, type, carried ? CARRIED : NEW);
+    bool lfs_hook = moves && is_own_lfs_hook(&one, source);
+    one.from = tree->check->from;
+    one.to = tree->check->to;
+    rule = lfs_hook ? rule_against(&one, path, false)
+                    : check_arrival(&one, &view, source, path, type, carried ? CARRIED : NEW);
   }
+  if (!rule && moves) rule = admit_moved(tree->check, source, path);
   if (rule) {
     tree->rule = qs_arena_copy(&tree->check->arena, rule);
     tree->check->culprit = qs_arena_copy(&tree->check->arena, culprit);
@@ -347,13 +433,22 @@ const char *qs_check_move(qs_check *check, const char *from, const char *to, mod
   from = named(check, from);
   to = named(check, to);
   qs_git_view view = {&check->arena, to, from, false}, now = {.arena = &check->arena};
+  check->from = check->to = NULL;
+  check->older_admitted = false;
   const char *rule = qs_check_remove(check, from, type);
   if (rule) {
     check->culprit = from;
     return rule;
   }
   bool replacing = check->guard->policy->guard_git && qs_git_role_of(&now, to);
+  check->from = from;
+  check->to = to;
+  const qs_exemptions ahead = exemptions_ahead(check);
   rule = check_arrival(check, &view, from, to, type, replacing ? REPLACING : NEW);
+  if (!rule && S_ISDIR(type)) rule = qs_replacement_refusal(&ahead);
   if (!rule && S_ISDIR(type)) rule = check_tree(check, &view, from, to);
-  return rule ? rule : check_neighbours(check, &view);
+  if (!rule) rule = check_neighbours(check, &view);
+  if (!rule) rule = admit_moved(check, from, to);
+  check->from = check->to = NULL;
+  return rule;
 }

@@ -8,7 +8,8 @@
 enum { QS_CONTROL_FD = 3 };
 
 typedef enum {
-  QS_KEEP,    /* to the keeper, first: text session folder; number: whether to sweep */
+  QS_KEEP,    /* to the keeper, first: text session folder; number: whether to sweep; the
+                 history, unless the host cannot share it */
   QS_PREPARE, /* to the keeper: bytes launch, bytes spec; the slot's first descriptors */
   QS_EXPOSE,  /* to the keeper: number port; a listener, and a link to the gateway */
   QS_READY,   /* from a launcher, with its network namespace */
@@ -32,6 +33,7 @@ enum {
   QS_FD_LIFE = QS_FD_FROM_HOST, /* its closing tells the keeper that the slot has ended */
   QS_FD_TREE_LOCK,
   QS_FD_BOARD,
+  QS_FD_HISTORY,
   QS_FD_CGROUP,      /* a v2 folder */
   QS_FD_JOIN_MEMORY, /* this and the next two: files to write "0" to */
   QS_FD_JOIN_PIDS,
