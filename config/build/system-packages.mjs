@@ -15,6 +15,7 @@ export const SYSTEM_PACKAGES = {
     'ripgrep',
   ],
   agents: ['ripgrep', 'git', 'iproute2', 'python3-pylsp', 'python3-pyflakes'],
+  everyday: ['git', 'maven'],
   lint: ['clang-format', 'clang-tidy', 'libcmocka-dev', 'g++-mingw-w64-x86-64-posix'],
   suites: ['libpython3.11-testsuite', 'chromium', 'iproute2'],
   bench: ['socat', 'ripgrep', 'curl', 'iproute2'],
