@@ -146,12 +146,15 @@ bool qs_is_secret_name(const char *name) {
   return contains_any(name, parts) || qs_name_has_word(name, words);
 }
 
-/* Whether `text` gives a value to a secret name. A name after a slash is a host or a folder. */
+/* Whether `text` gives a value to a secret name. One after a slash or before a port is a place. */
 static bool sets_a_secret(qs_arena *arena, const char *text) {
-  static const char *const marks[] = {"bearer ", "private key", NULL};
+  static const char *const marks[] = {"bearer ",     "private key", "ghp_",
+                                      "github_pat_", "glpat-",      NULL};
   for (const char *at = text, *end; *at; at = end + (*end != '\0')) {
     for (end = at; is_scheme_byte(*end) || (*end && strchr("_-.", *end));) end++;
     if (end == at || (at > text && at[-1] == '/')) continue;
+    bool has_port = *end == ':' && end[1] >= '0' && end[1] <= '9' && find_any(at, end, ".") < end;
+    if (has_port) continue;
     char sign = end[strspn(end, "\\\"' ")];
     if ((*at == '-' || sign == '=' || sign == ':') &&
         qs_is_secret_name(qs_arena_slice(arena, at, (size_t)(end - at))))

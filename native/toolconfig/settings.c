@@ -100,7 +100,7 @@ static place enter(reader *in, place from, const char *name) {
   static const char *const proxies[] = {"proxy", "noproxy", NULL};
   /* The keys of these tables are the user's own names, such as a registry called "auth". */
   static const char named[] = " source registries scopes npmscopes npmregistries alias package "
-                              "packageextensions dependencies peerdependencies ";
+                              "allowbuilds packageextensions dependencies peerdependencies ";
   place to = {from.name, name, from.depth + 1, from.left_out};
   const char *clean = qs_text_without_credentials(in->arena, name);
   if (*name == '@' && qs_ends_with(name, ":registry")) clean = name = "registry";

@@ -84,9 +84,10 @@ job("Yarn PnP runs from the user's cache, and the user goes on", ['yarn 4'], asy
 
 job('npm installs a program for later commands, and not for the user', ['npm'], async (user) => {
   await livedIn(user, 'npm install');
+  await user.outside('npm config set prefix ~/.npm-global');
   await user.inside('npm install --global third', user.online);
   assert.equal(await user.inside('third'), 'third\n');
-  assert.notEqual((await user.tryOutside('command -v third')).exitCode, 0);
+  await user.outside('test ! -e ~/.npm-global/bin/third');
 });
 
 job('Playwright starts the browser that the user downloaded', ['npm'], async (user) => {

@@ -173,6 +173,12 @@ static void pip_keeps_each_line_of_a_value(void **state) {
          "https://b.test\n[install]\nuser = true\n");
 }
 
+static void a_value_can_show_a_secret_that_its_key_does_not(void **state) {
+  (void)state;
+  expect("toml", "a = 'ghp_1'\nb = ['Authorization: s']\nc = '--password s'\nd = 'auth.test:80'",
+         "d = 'auth.test:80'\n");
+}
+
 static void go_keeps_proxies_flags_and_patterns(void **state) {
   (void)state;
   expect("env",
@@ -261,6 +267,7 @@ int main(void) {
       cmocka_unit_test(yaml_keeps_its_shape_and_no_empty_key),
       cmocka_unit_test(toml_keeps_tables_of_every_kind),
       cmocka_unit_test(pip_keeps_each_line_of_a_value),
+      cmocka_unit_test(a_value_can_show_a_secret_that_its_key_does_not),
       cmocka_unit_test(go_keeps_proxies_flags_and_patterns),
       cmocka_unit_test(gradle_keeps_its_options),
       cmocka_unit_test(maven_keeps_mirrors_and_profiles),

@@ -5,7 +5,7 @@ const sandbox = new QimingSandbox();
 const [command, config] = process.argv.slice(2);
 try {
   const result = await sandbox.execute(command, process.cwd(), JSON.parse(config));
-  console.log(JSON.stringify({ ...result, type: sandbox.getType() }));
+  console.log(JSON.stringify({ ...result, type: sandbox.getStatus().type }));
 } finally {
   await sandbox.cleanup();
 }
