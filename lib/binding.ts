@@ -1,5 +1,5 @@
 import type { StatusNote } from './settings-types.js';
-import type { Reason, SandboxStatus, Strength } from './types.js';
+import type { Explanation, Reason, SandboxStatus, Strength } from './types.js';
 
 /**
  * What the addon exports. Requests and answers are JSON text; sessions, commands and calls are
@@ -200,9 +200,18 @@ export type Call =
   | { call: 'writeFile'; path: string; mode?: number }
   | { call: 'listFolder'; path: string } // answers { names, truncated }, marked as in resolver.h
   | { call: 'explainAll'; paths: string[] } // answers an Explanation for each
+  | { call: 'diagnose'; paths: string[]; destinations: string[] } // answers a Diagnosis
   | { call: 'exposePort'; port: number } // answers the port on the host's loopback
   | { call: 'plan'; platform: string; shell?: string; paths?: string[] } // answers a Plan
   | { call: 'explain'; path: string }; // answers { path, read: Verdict, write: Verdict }
+
+/** What the rules say of paths and destinations that a command named, in the order asked. */
+export interface Diagnosis {
+  /** `null` for a path of a container's own. `grantable` leaves out rules that a grant would meet. */
+  paths: ((Explanation & { grantable: boolean }) | null)[];
+  /** Whether each may be reached. */
+  destinations: boolean[];
+}
 
 /** A refused write or connection that waits for an answer, while the timeout's clock stands. */
 export interface Question {

@@ -1,8 +1,11 @@
 import { StringDecoder } from 'node:string_decoder';
-import type { BackendSession, CommandControl, CommandEvents, Failure } from './backends/backend.js';
+import type { BackendResult, CommandControl, CommandEvents, Failure } from './backends/backend.js';
 import type { CommandRequest, Question } from './binding.js';
 import { AbortError, messageOf, SandboxError, SandboxErrorCode, toSandboxError } from './errors.js';
+import { diagnose } from './hints/diagnose.js';
+import { OutputSample } from './hints/output-sample.js';
 import type { CheckedCommand } from './options.js';
+import type { Session } from './session.js';
 import type { ExecuteResult, OutputStream } from './types.js';
 
 /** Follows a command for `spawn`. Its methods must not throw. */
@@ -29,6 +32,8 @@ export class Command implements CommandEvents {
   #waiting: ((control: CommandControl) => void)[] = [];
   #decoders: Record<OutputStream, StringDecoder> | undefined;
   #handlerFailure: { cause: unknown } | undefined;
+  #started: { session: Session; request: CommandRequest } | undefined;
+  readonly #sample = new OutputSample();
   #ended = false;
 
   constructor(observer?: CommandObserver) {
@@ -49,9 +54,10 @@ export class Command implements CommandEvents {
   }
 
   /** Does nothing if the command was aborted while it waited. */
-  start(session: BackendSession, request: CommandRequest): void {
+  start(session: Session, request: CommandRequest): void {
     if (this.#ended) return;
-    const control = session.start(request, this);
+    const control = session.backend.start(request, this);
+    this.#started = { session, request };
     this.#control = control;
     for (const action of this.#waiting.splice(0)) action(control);
   }
@@ -73,6 +79,7 @@ export class Command implements CommandEvents {
   }
 
   output(stream: OutputStream, bytes: Buffer): void {
+    this.#sample.add(stream, bytes);
     if (this.#decoders) this.#report(this.#decoders[stream].write(bytes), stream);
     this.#observer?.output(stream, bytes);
   }
@@ -85,12 +92,18 @@ export class Command implements CommandEvents {
     this.#watcher?.asked(question);
   }
 
-  ended(failure: Failure | undefined, result: ExecuteResult | undefined): void {
+  ended(failure: Failure | undefined, result: BackendResult | undefined): void {
     if (this.#decoders) {
       this.#report(this.#decoders.stdout.end(), 'stdout');
       this.#report(this.#decoders.stderr.end(), 'stderr');
     }
-    this.#finish(result, this.#errorFor(failure, result));
+    const finish = () => this.#finish(result, this.#errorFor(failure, result));
+    const pending =
+      result &&
+      this.#started &&
+      diagnose({ ...this.#started, result, failure, sample: this.#sample });
+    if (pending) pending.then(finish);
+    else finish();
   }
 
   #errorFor(failure: Failure | undefined, result: ExecuteResult | undefined): Error | undefined {
@@ -111,7 +124,7 @@ export class Command implements CommandEvents {
     this.#call?.signal?.removeEventListener('abort', this.#abort);
     this.#watcher?.ended(result, error);
     // It leads to the instance, which a process that the caller keeps must not keep alive.
-    this.#watcher = undefined;
+    this.#watcher = this.#started = undefined;
     this.#observer?.ended(result);
   }
 

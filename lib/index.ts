@@ -5,3 +5,4 @@ export { SandboxConfigManager } from './settings/manager.js';
 export type * from './settings-types.js';
 export { Sandbox, type SmallResult, type SmallSandboxOptions } from './small-sandbox.js';
 export type * from './types.js';
+export { findWorkspace } from './workspace.js';

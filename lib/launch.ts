@@ -6,7 +6,6 @@ import type { CommandRequest, Question } from './binding.js';
 import type { Command, CommandWatcher } from './command.js';
 import { commandText } from './command-text.js';
 import { SandboxError, SandboxErrorCode } from './errors.js';
-import { hostEnv } from './host.js';
 import type { CheckedCommand, CheckedSession, EnvChanges } from './options.js';
 import { withSettings } from './rules.js';
 import { DEFAULT_SESSION_ID, type Session } from './session.js';
@@ -14,12 +13,13 @@ import { toAuditEntry } from './settings/audit-entry.js';
 import { modeHere, type SettingsSource } from './settings/manager.js';
 import type { NewAuditEntry } from './settings/store.js';
 import type { AuditAnswer, ViolationEvent } from './settings-types.js';
-import type { ExecuteResult, SandboxConfig } from './types.js';
+import type { Env, ExecuteResult, SandboxConfig } from './types.js';
 
 /** What a launch takes from its instance. */
 export interface LaunchContext {
   source: SettingsSource | undefined;
   questions: QuestionQueue;
+  hostEnv(): Env;
   onViolation(violation: ViolationEvent): void;
   onEnd(): void;
 }
@@ -154,7 +154,7 @@ export class Launch implements CommandWatcher {
   }
 
   #start(): void {
-    this.#run.start(this.#session.backend, this.#request());
+    this.#run.start(this.#session, this.#request());
   }
 
   #request(): CommandRequest {
@@ -168,7 +168,7 @@ export class Launch implements CommandWatcher {
       workspace: this.#workspace,
       ...withSettings(this.#context.source, this.#layers),
       grant: spent ? spent.grant : call.grant,
-      hostEnv: hostEnv(),
+      hostEnv: this.#context.hostEnv(),
       // The host's own TERM, if it has one, says nothing of what shows this terminal.
       env: call.pty ? { TERM: 'xterm-256color', ...this.#env } : this.#env,
       shell: call.shell,
@@ -194,6 +194,7 @@ export class Launch implements CommandWatcher {
       duration: result?.duration ?? 0,
       error,
       violations: result?.violations ?? [],
+      hints: result?.hints,
       answers: this.#interview?.answers ?? [],
       truncated: result?.violationsTruncated || undefined,
     };

@@ -48,12 +48,15 @@ export function checkSandboxOptions(options: unknown) {
     'onAsk',
     'askTimeout',
     'helperPath',
+    'loginPath',
   ];
   const given = checkObject('options', options, known);
   return {
     config: checkConfig(given.config),
     choice: checkBackendChoice(given),
     settings: optional('settings', given.settings, checkManager),
+    loginPath:
+      optional('loginPath', given.loginPath, checkBoolean) ?? 'electron' in process.versions,
     onAsk: optional('onAsk', given.onAsk, checkAskHandler),
     askTimeout: optional('askTimeout', given.askTimeout, checkAskTimeout) ?? DEFAULT_ASK_SECONDS,
   };

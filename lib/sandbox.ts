@@ -8,6 +8,7 @@ import { AbortError, invalid, SandboxError, SandboxErrorCode } from './errors.js
 import { absolutePath, hostEnv } from './host.js';
 import { Launch } from './launch.js';
 import { guardListeners } from './listeners.js';
+import { loginPath } from './login-path.js';
 import {
   type CheckedCommand,
   type CheckedSession,
@@ -61,8 +62,10 @@ const collected = new FinalizationRegistry<SessionTable>((sessions) => sessions.
  */
 export class QimingSandbox extends EventEmitter<{ violation: [violation: ViolationEvent] }> {
   readonly #choice: BackendChoice;
-  readonly #settings: SandboxConfigManager | undefined;
-  readonly #source: SettingsSource | undefined;
+  #knownSettings: SandboxConfigManager | undefined;
+  #findSettings: (() => SandboxConfigManager | undefined) | undefined;
+  readonly #wantsLoginPath: boolean;
+  #loginFolders: string[] | undefined;
   readonly #questions: QuestionQueue;
   readonly #constructorConfig: object;
   /** The constructor's config, then that of the last `initialize`. */
@@ -72,10 +75,10 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
 
   constructor(options: SandboxOptions = {}) {
     super();
-    const { config, choice, settings, onAsk, askTimeout } = checkSandboxOptions(options);
+    const { config, choice, settings, onAsk, askTimeout, loginPath } = checkSandboxOptions(options);
     this.#choice = choice;
-    this.#settings = settings;
-    this.#source = sourceOf(settings);
+    this.#knownSettings = settings;
+    this.#wantsLoginPath = loginPath;
     this.#questions = new QuestionQueue(onAsk, askTimeout);
     this.#constructorConfig = config;
     this.#layers = new Staged([config]);
@@ -109,9 +112,25 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
     return sandbox;
   }
 
+  /**
+   * @internal For a program that outlives the making of the settings file. Until `find` gives the
+   * settings, it is asked again before each call.
+   */
+  static following(
+    find: () => SandboxConfigManager | undefined,
+    options: SandboxOptions,
+  ): QimingSandbox {
+    const sandbox = new QimingSandbox({ ...options, settings: find() });
+    sandbox.#findSettings = find;
+    return sandbox;
+  }
+
   /** @internal One with the same rules, for the host's own programs. */
   nativeTwin(): QimingSandbox {
-    const twin = new QimingSandbox({ settings: this.#settings, helperPath: this.helperPath });
+    const twin = QimingSandbox.following(() => this.#settings, {
+      helperPath: this.helperPath,
+      loginPath: this.#wantsLoginPath,
+    });
     twin.#layers.propose(Promise.resolve(this.#layers.latest)).catch(() => {});
     return twin;
   }
@@ -263,7 +282,7 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
       path: checkName('path', path),
       workspace: checkPath('workspace', workspace),
       grant: own.grant,
-      ...this.#rules([...(await this.#layers.latest), own.config]),
+      ...this.#rules([...(await this.#readyLayers), own.config]),
     });
     return value as Explanation;
   }
@@ -275,7 +294,7 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
       call: 'plan',
       workspace: checkPath('workspace', workspace),
       ...options,
-      ...this.#rules([...(await this.#layers.latest), own]),
+      ...this.#rules([...(await this.#readyLayers), own]),
     });
     return value as Plan;
   }
@@ -307,6 +326,25 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
     return this.#loadedBackend;
   }
 
+  get #settings(): SandboxConfigManager | undefined {
+    this.#knownSettings ??= this.#findSettings?.();
+    return this.#knownSettings;
+  }
+
+  get #source(): SettingsSource | undefined {
+    return sourceOf(this.#settings);
+  }
+
+  /** The instance's layers, once they are checked and the login shell has answered. */
+  get #readyLayers(): object[] | Promise<object[]> {
+    const layers = this.#layers.latest;
+    if (!this.#wantsLoginPath || this.#loginFolders || this.backend !== 'native') return layers;
+    return Promise.all([layers, loginPath()]).then(([ready, folders]) => {
+      this.#loginFolders = folders;
+      return ready;
+    });
+  }
+
   #addSession(id: string, firstWorkspace?: string): Session {
     return this.#sessions.add(id, new Session(this.#backend.openSession(), firstWorkspace));
   }
@@ -326,7 +364,7 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
   async #warm(id: string, session: Session, options: unknown): Promise<CheckedSession> {
     const checked = checkSessionOptions(options);
     const { workspace, config, env } = checked;
-    const layers = [...(await this.#layers.latest), config];
+    const layers = [...(await this.#readyLayers), config];
     const call = this.#settings?.isEnabled(id) === false ? 'check' : 'warm';
     await session.backend
       .call({ call, workspace, env, ...this.#rules(layers) })
@@ -342,7 +380,7 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
 
   #rules(layers: object[]): Pick<PolicyRequest, 'layers' | 'protect' | 'hide' | 'hostEnv'> {
     this.#source?.store.current();
-    return { ...withSettings(this.#source, layers), hostEnv: hostEnv() };
+    return { ...withSettings(this.#source, layers), hostEnv: hostEnv(this.#loginFolders) };
   }
 
   async #callOutsideSessions(request: CallRequest): Promise<CallAnswer> {
@@ -363,7 +401,7 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
     }
     this.#sessions.hold();
     try {
-      const [instance, options] = await Promise.all([this.#layers.latest, session.options.latest]);
+      const [instance, options] = await Promise.all([this.#readyLayers, session.options.latest]);
       const workspace = options?.workspace ?? (session.firstWorkspace as string);
       const layers = options ? [...instance, options.config] : instance;
       const request = { ...call, workspace, env: options?.env, ...this.#rules(layers) };
@@ -380,10 +418,12 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
       if (call.signal?.aborted) throw new AbortError(call.signal.reason);
       const id = call.sessionId ?? DEFAULT_SESSION_ID;
       const session = this.#sessions.get(id) ?? this.#addSession(id, call.workspace ?? call.cwd);
+      const source = this.#source;
       session.running++;
       this.#sessions.hold();
       const context = {
-        source: this.#source,
+        source,
+        hostEnv: () => hostEnv(this.#loginFolders),
         questions: this.#questions,
         onViolation: (violation: ViolationEvent) => this.emit('violation', violation),
         onEnd: () => {
@@ -394,7 +434,7 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
       const launch = new Launch(context, run, call, session);
       run.prepare(call, launch);
 
-      const instance = this.#layers.latest;
+      const instance = this.#readyLayers;
       const options = session.options.latest;
       if (instance instanceof Promise || options instanceof Promise) {
         Promise.all([instance, options])

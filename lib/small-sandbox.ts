@@ -38,6 +38,7 @@ function showingWorkspace(native: Backend): Backend {
       return {
         ...session,
         start: (request, events) => session.start({ ...request, view }, events),
+        call: (request, data) => session.call({ ...request, view }, data),
       };
     },
   };

@@ -1,4 +1,4 @@
-import type { Violation } from './types.js';
+import type { Hint, Violation } from './types.js';
 
 /** A command picks its own file names. They must not forge lines or drive the terminal. */
 export function printable(text: string): string {
@@ -6,13 +6,27 @@ export function printable(text: string): string {
   return text.replace(/\p{Cc}/gu, (character) => `\\x${hex(character)}`);
 }
 
-function reason(rule: string): string {
-  if (rule.startsWith('outside ') || rule.startsWith('protected:')) return `is ${rule}`;
-  if (rule === 'networkEnabled false') return `needs the network, which is off (${rule})`;
-  if (rule === 'commandPolicy whitelist') return `is not on the ${rule}`;
-  return `matches ${rule}`;
+/** A protected place has its own sentence in `rule`, which says what to do. */
+function predicate({ rule, reason }: Violation): string {
+  switch (reason?.kind) {
+    case 'listed':
+      return `matches ${rule}`;
+    case 'outside':
+      return reason.list === 'commandPolicy' ? `is not on the ${rule}` : `is ${rule}`;
+    case 'network-off':
+      return `needs the network, which is off (${rule})`;
+    case 'proxy-only':
+    case undefined:
+      return `(${rule})`;
+    default:
+      return `is ${rule}`;
+  }
 }
 
-export function describeViolation({ operation, target, rule }: Violation): string {
-  return `${operation} refused: ${target} ${reason(rule)}`;
+export function describeViolation(violation: Violation): string {
+  return `${violation.operation} refused: ${violation.target} ${predicate(violation)}`;
+}
+
+export function describeHint({ message }: Hint): string {
+  return `hint: ${message}`;
 }

@@ -32,6 +32,12 @@ export interface Failure {
   cause?: unknown;
 }
 
+/** A result before its hints are worked out. */
+export interface BackendResult extends ExecuteResult {
+  /** The command exited and left processes running, which were killed. */
+  jobsEnded?: boolean;
+}
+
 /** They are never called from inside a method of the back end, and must not throw. */
 export interface CommandEvents {
   started(): void;
@@ -41,7 +47,7 @@ export interface CommandEvents {
   /** Only for a request with `ask`. The call waits until `answer` replies. */
   asked?(question: Question): void;
   /** The last event, with one of the two or both. */
-  ended(failure: Failure | undefined, result: ExecuteResult | undefined): void;
+  ended(failure: Failure | undefined, result: BackendResult | undefined): void;
 }
 
 /** Every method may be called before the command has started and after it has ended. */

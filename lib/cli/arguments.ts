@@ -2,7 +2,14 @@
 import { type ParseArgsConfig, parseArgs } from 'node:util';
 import { DEFAULT_CONFIG } from '../defaults.js';
 import { messageOf, SandboxError, SandboxErrorCode } from '../errors.js';
-import type { SandboxConfig, SandboxOptions, SandboxSettings, UnenforcedPolicy } from '../types.js';
+import type {
+  CacheSharing,
+  SandboxConfig,
+  SandboxOptions,
+  SandboxSettings,
+  UnenforcedPolicy,
+} from '../types.js';
+import { findWorkspace } from '../workspace.js';
 import { helpCommand } from './report.js';
 
 export class UsageError extends SandboxError {
@@ -17,6 +24,7 @@ export const LIST = { type: 'string', multiple: true } as const;
 
 export const POLICY_OPTIONS = {
   workspace: TEXT,
+  'find-workspace': FLAG,
   settings: TEXT,
   'no-settings': FLAG,
   'allow-read': LIST,
@@ -24,6 +32,8 @@ export const POLICY_OPTIONS = {
   'allow-write': LIST,
   'deny-write': LIST,
   'allow-git-config': FLAG,
+  'protect-agent-config': FLAG,
+  caches: TEXT,
   network: FLAG,
   'allow-domain': LIST,
   'deny-domain': LIST,
@@ -88,11 +98,13 @@ function commandPolicy(
   return denied && { mode: 'blacklist', list: denied };
 }
 
-/** A list starts as the stored one, else as the default. */
+/** A list starts as the stored one, else as the default. One that no option names is left out. */
 export function toConfig(values: PolicyValues, stored?: SandboxSettings): SandboxConfig {
   const config: SandboxConfig = {
     networkEnabled: values.network || (values['allow-domain'] && true),
     allowGitConfig: values['allow-git-config'],
+    protectAgentConfig: values['protect-agent-config'],
+    caches: values.caches as CacheSharing | undefined,
     commandPolicy: commandPolicy(values, stored?.commandPolicy),
     memoryLimit: values.memory === 'none' ? null : values.memory,
     cpuLimit: parseLimit('cpu', values.cpu),
@@ -108,11 +120,19 @@ export function toConfig(values: PolicyValues, stored?: SandboxSettings): Sandbo
   }
   const base = { ...DEFAULT_CONFIG, ...stored?.filesystem, ...stored?.network };
   for (const option of lists) {
+    if (values[option] === undefined && !cleared.includes(option)) continue;
     const key = LIST_KEYS[option];
     const start = cleared.includes(option) ? [] : base[key];
     config[key] = [...start, ...(values[option] ?? [])];
   }
   return config;
+}
+
+/** `folder` is the command's. Undefined if no option names a workspace. */
+export function toWorkspace(values: PolicyValues, folder = '.'): string | undefined {
+  if (!values['find-workspace']) return values.workspace;
+  if (values.workspace === undefined) return findWorkspace(folder);
+  throw new UsageError('give --workspace or --find-workspace, not both.');
 }
 
 export function toBackend({

@@ -2,7 +2,7 @@ import { absolutePath } from '../host.js';
 import { QimingSandbox } from '../sandbox.js';
 import type { Verdict } from '../types.js';
 import { printable } from '../violation-text.js';
-import { FLAG, POLICY_OPTIONS, parse, toConfig, UsageError } from './arguments.js';
+import { FLAG, POLICY_OPTIONS, parse, toConfig, toWorkspace, UsageError } from './arguments.js';
 import { printJson } from './report.js';
 import { findSettings } from './stored.js';
 
@@ -19,7 +19,7 @@ export async function explain(args: string[]): Promise<number> {
   const settings = findSettings(values);
   const config = toConfig(values, settings?.getConfig());
   const sandbox = new QimingSandbox({ settings });
-  const answer = await sandbox.explain(path, values.workspace ?? '.', config);
+  const answer = await sandbox.explain(path, toWorkspace(values) ?? '.', config);
   if (values.json) {
     printJson(answer);
   } else {

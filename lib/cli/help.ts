@@ -29,12 +29,15 @@ brackets. An option marked + may be repeated, and adds to its list instead of re
 Relative rules start at the workspace.
   --no-settings              start from the defaults, and log nothing
   --workspace DIR            the project's folder [the command's folder]
+  --find-workspace           take the top of the repository that holds the command's folder
   --allow-read PATH        + [${defaults.allowRead.join(' ')}]
   --deny-read PATTERN      + [${defaults.denyRead.join(' ')}]
   --allow-write PATH       + [${defaults.allowWrite.join(' ')}]
   --deny-write PATTERN     + [${defaults.denyWrite.join(' ')}]
   --clear LIST             + drop the defaults of a list, as in --clear allow-write
   --allow-git-config         let the command change git's hooks and config
+  --protect-agent-config     refuse writes to .mcp.json, .vscode/tasks.json and their kind
+  --caches shared|private    show the user's package caches, or start with empty ones [shared]
   --network                  turn the network on
   --allow-domain NAME      + turn it on for these destinations only
   --deny-domain NAME       + refuse these destinations
@@ -64,6 +67,7 @@ For plan:
 
 For mcp:
   --no-lsp, --no-format      start no language server; run no formatter
+  --no-login-path            do not add the login shell's PATH
 
 For log:
   --limit COUNT              entries to show [50]

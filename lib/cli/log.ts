@@ -1,5 +1,5 @@
 import type { AuditEntry, AuditPage, CommandAuditEntry } from '../settings-types.js';
-import { describeViolation, printable } from '../violation-text.js';
+import { describeHint, describeViolation, printable } from '../violation-text.js';
 import { FLAG, parse, parseNumber, TEXT, UsageError } from './arguments.js';
 import { printJson, say } from './report.js';
 import { findSettings } from './stored.js';
@@ -17,6 +17,7 @@ function commandLines(entry: CommandAuditEntry): string[] {
   return [
     `[${facts.join(', ')}] ${command}`,
     ...entry.violations.map(describeViolation),
+    ...(entry.hints ?? []).map(describeHint),
     ...entry.answers.map((it) => `asked: ${it.operation} ${it.target}: ${it.answer} (${it.by})`),
   ];
 }

@@ -2,10 +2,9 @@
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
-import { absolutePath } from '../host.js';
+import { absolutePath, isInside, realPath } from '../host.js';
 import { readPackageJson } from '../package-files.js';
 import { QimingSandbox } from '../sandbox.js';
-import { isInside, realPath } from '../tools/bench.js';
 import { describeSandbox } from '../tools/prompt.js';
 import { createTools, type SandboxTools } from '../tools/toolset.js';
 import {
@@ -15,11 +14,12 @@ import {
   parse,
   toBackend,
   toConfig,
+  toWorkspace,
   UsageError,
 } from './arguments.js';
 import { findSettings } from './stored.js';
 
-function serve(tools: SandboxTools, instructions: string): Server {
+function serve(tools: SandboxTools, instructions: string, refresh: () => Promise<void>): Server {
   const { version } = readPackageJson('package.json') as { version: string };
   const server = new Server(
     { name: 'qiming-sandbox', version },
@@ -32,6 +32,7 @@ function serve(tools: SandboxTools, instructions: string): Server {
     })),
   }));
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
+    await refresh();
     const { output, isError } = await tools.call(params.name, params.arguments, { signal });
     return { content: [{ type: 'text', text: output }], isError };
   });
@@ -44,29 +45,41 @@ export async function mcp(args: string[]): Promise<number> {
     ...BACKEND_OPTIONS,
     'no-lsp': FLAG,
     'no-format': FLAG,
+    'no-login-path': FLAG,
   });
   if (positionals.length > 0) throw new UsageError('mcp takes only options.');
-  const workspace = realPath(absolutePath(values.workspace ?? '.'));
+  const workspace = realPath(absolutePath(toWorkspace(values) ?? '.'));
   // Some clients start their servers in the root or the home folder.
   if (values.workspace === undefined && isInside(realPath(absolutePath('~')), workspace)) {
     throw new UsageError(
       `${workspace} holds the whole home folder. Name the project with --workspace.`,
     );
   }
-  const settings = findSettings(values);
-  const config = toConfig(values, settings?.getConfig());
-  const sandbox = new QimingSandbox({ settings, ...toBackend(values) });
+  const sandbox = QimingSandbox.following(() => findSettings(values), {
+    ...toBackend(values),
+    loginPath: !values['no-login-path'],
+  });
+  // An option adds to a stored list, so its list is made again when the stored one changes.
+  const currentConfig = () => toConfig(values, sandbox.settings?.getConfig());
+  let applied: string | undefined;
+  const refresh = async () => {
+    const config = currentConfig();
+    if (JSON.stringify(config) === applied) return;
+    await sandbox.initialize(config);
+    applied = JSON.stringify(config);
+  };
   const tools = createTools({
     workspace,
     sandbox,
-    config,
     lsp: { enabled: values['no-lsp'] ? false : undefined },
     format: values['no-format'] ? false : undefined,
   });
+  await refresh();
   await tools.open();
   const server = serve(
     tools,
-    describeSandbox(workspace, config, settings?.getConfig(), sandbox.mountPath),
+    describeSandbox(workspace, currentConfig(), sandbox.settings?.getConfig(), sandbox.mountPath),
+    refresh,
   );
   await server.connect(new StdioServerTransport());
   await new Promise((resolve) => {

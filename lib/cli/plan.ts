@@ -1,7 +1,15 @@
 import { QimingSandbox } from '../sandbox.js';
 import type { Plan, PlanPlatform } from '../types.js';
 import { printable } from '../violation-text.js';
-import { FLAG, POLICY_OPTIONS, parse, TEXT, toConfig, UsageError } from './arguments.js';
+import {
+  FLAG,
+  POLICY_OPTIONS,
+  parse,
+  TEXT,
+  toConfig,
+  toWorkspace,
+  UsageError,
+} from './arguments.js';
 import { printJson } from './report.js';
 import { findSettings } from './stored.js';
 
@@ -54,7 +62,7 @@ export async function plan(args: string[]): Promise<number> {
   const { values, positionals } = parse(args, options);
   if (positionals.length > 0) throw new UsageError('plan takes only options.');
   const settings = findSettings(values);
-  const answer = await new QimingSandbox({ settings }).plan(values.workspace ?? '.', {
+  const answer = await new QimingSandbox({ settings }).plan(toWorkspace(values) ?? '.', {
     ...toConfig(values, settings?.getConfig()),
     platform: values.platform as PlanPlatform | undefined,
     shell: values.shell,

@@ -1,24 +1,21 @@
 /** What the command line says about a run, for a person or an agent to act on. */
 import { messageOf, SandboxError, SandboxErrorCode } from '../errors.js';
 import type { ExecuteResult, Violation } from '../types.js';
-import { describeViolation, printable } from '../violation-text.js';
+import { describeHint, describeViolation, printable } from '../violation-text.js';
 
-/** By the start of a violation's rule. A protected place carries its own advice. */
-const ADVICE: [string, string][] = [
-  ['denyWrite', 'Write to another path, or ask the user to take this entry out of denyWrite.'],
-  ['denyRead', 'Do without this path, or ask the user to take this entry out of denyRead.'],
-  ['outside allowWrite', 'Write in the workspace or $TMPDIR, or ask the user for --allow-write.'],
-  ['outside allowRead', 'Use a path in the workspace, or ask the user for --allow-read.'],
-  [
-    'commandPolicy blacklist',
-    'Do without this program, or ask the user to drop its --deny-command.',
-  ],
-  ['commandPolicy whitelist', 'Use a listed program, or ask the user for --allow-command.'],
-  ['networkEnabled', 'Work offline, or ask the user for --allow-domain or --network.'],
-  ['outside allowedDomains', 'Use a listed destination, or ask the user for --allow-domain.'],
-  ['deniedDomains', 'Do without this destination, or ask the user to drop its --deny-domain.'],
-  ['outside allowUnixSockets', 'Do without this socket, or ask the user for --allow-unix-socket.'],
-];
+/** By a reason's kind and list. A protected place carries its own advice. */
+const ADVICE: Partial<Record<string, string>> = {
+  'listed denyWrite': 'Write to another path, or ask the user to take this entry out of denyWrite.',
+  'listed denyRead': 'Do without this path, or ask the user to take this entry out of denyRead.',
+  'outside allowWrite': 'Write in the workspace or $TMPDIR, or ask the user for --allow-write.',
+  'outside allowRead': 'Use a path in the workspace, or ask the user for --allow-read.',
+  'listed commandPolicy': 'Do without this program, or ask the user to drop its --deny-command.',
+  'outside commandPolicy': 'Use a listed program, or ask the user for --allow-command.',
+  'network-off': 'Work offline, or ask the user for --allow-domain or --network.',
+  'outside allowedDomains': 'Use a listed destination, or ask the user for --allow-domain.',
+  'listed deniedDomains': 'Do without this destination, or ask the user to drop its --deny-domain.',
+  'outside allowUnixSockets': 'Do without this socket, or ask the user for --allow-unix-socket.',
+};
 
 const MAIN_PROGRAM = 'qiming-sandbox';
 let speaker = MAIN_PROGRAM;
@@ -34,9 +31,8 @@ function violationLines(violations: Violation[]): string[] {
   const byAdvice = new Map<string | undefined, string[]>();
   for (const violation of violations) {
     // It names the main program's options.
-    const advice = (speaker === MAIN_PROGRAM ? ADVICE : []).find(([start]) =>
-      violation.rule.startsWith(start),
-    )?.[1];
+    const { kind = '', list = '' } = violation.reason ?? {};
+    const advice = speaker === MAIN_PROGRAM ? ADVICE[`${kind} ${list}`.trim()] : undefined;
     const lines = byAdvice.get(advice) ?? [];
     lines.push(printable(describeViolation(violation)));
     byAdvice.set(advice, lines);
@@ -52,9 +48,11 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value)}\n`);
 }
 
-export function printFindings({ violations, violationsTruncated, unenforced }: ExecuteResult) {
+export function printFindings(result: ExecuteResult) {
+  const { violations, violationsTruncated, hints = [], unenforced } = result;
   const lines = violationLines(violations);
   if (violationsTruncated) lines.push('more was refused than is listed here.');
+  lines.push(...hints.map(describeHint).map(printable));
   if (unenforced.length) {
     lines.push(`not fully enforced: ${unenforced.join(', ')}. "qiming-sandbox doctor" says why.`);
   }

@@ -14,6 +14,7 @@ import {
   TEXT,
   toBackend,
   toConfig,
+  toWorkspace,
   UsageError,
 } from './arguments.js';
 import { ExitCode } from './exit-codes.js';
@@ -103,7 +104,7 @@ export async function run(args: string[]): Promise<number> {
     ...config,
     // The stored mode is about an app's sessions. Whoever types this command wants the sandbox.
     sandbox: true,
-    workspace: values.workspace,
+    workspace: toWorkspace(values, values.cwd),
     // The command's terminal is shown on this process's own.
     env: toEnv([...(interactive && process.env.TERM ? ['TERM'] : []), ...(values.env ?? [])]),
     shell: values.shell,

@@ -12,7 +12,7 @@ import {
   parseTree,
 } from 'jsonc-parser';
 import { invalid, messageOf } from '../errors.js';
-import { realPath } from '../tools/bench.js';
+import { realPath } from '../host.js';
 import { decode } from '../tools/files/text.js';
 import { parseJsonc } from './jsonc.js';
 import { ownFolder } from './project.js';

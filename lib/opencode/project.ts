@@ -3,12 +3,11 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { DEFAULT_CONFIG } from '../defaults.js';
 import { invalid, messageOf } from '../errors.js';
-import { absolutePath } from '../host.js';
+import { absolutePath, isInside, realPath } from '../host.js';
 import { checkImage } from '../options.js';
 import { QimingSandbox } from '../sandbox.js';
 import { defaultSettingsPath } from '../settings/location.js';
 import { SandboxConfigManager } from '../settings/manager.js';
-import { isInside, realPath } from '../tools/bench.js';
 import { checkLspEnabled, checkShellOptions } from '../tools/options.js';
 import { describeSandbox } from '../tools/prompt.js';
 import type { ShellOptions, ToolsOptions } from '../tools/types.js';
@@ -77,7 +76,7 @@ function ownFiles(directory: string): string[] {
 
 export function openProject({ directory, worktree }: Place): {
   options: ToolsOptions;
-  prompt: string;
+  prompt(): string;
 } {
   const home = realPath(absolutePath('~'));
   // Outside a repository OpenCode names the root, and some people keep their home folder in one.
@@ -88,21 +87,23 @@ export function openProject({ directory, worktree }: Place): {
   const shell = { ...user.shell, ...project.shell };
   if (!user.shell.allowWorkdirOutsideProject) shell.allowWorkdirOutsideProject = false;
 
-  const settings = existsSync(defaultSettingsPath()) ? new SandboxConfigManager() : undefined;
-  const stored = settings?.getConfig();
+  const image = project.image ?? user.image ?? (process.env.SANDBOX_IMAGE?.trim() || undefined);
+  const sandbox = QimingSandbox.following(
+    () => (existsSync(defaultSettingsPath()) ? new SandboxConfigManager() : undefined),
+    { image, backend: image ? 'docker' : 'native' },
+  );
   // The stored lists hold beside these.
-  const base = stored ? { denyRead: [], denyWrite: [] } : DEFAULT_CONFIG;
+  const base = sandbox.settings ? { denyRead: [], denyWrite: [] } : DEFAULT_CONFIG;
   const keys = ['auth.json', 'mcp-auth.json'].map((name) => path.join(ownFolder('DATA'), name));
   const config = {
     denyRead: [...base.denyRead, ...keys],
     denyWrite: [...base.denyWrite, ...ownFiles(directory)],
   };
-  const shown = { denyWrite: [...(stored?.filesystem ?? DEFAULT_CONFIG).denyWrite, ...OWN_NAMES] };
   const lsp = { enabled: user.lsp !== false && project.lsp !== false };
-  const image = project.image ?? user.image ?? (process.env.SANDBOX_IMAGE?.trim() || undefined);
-  const sandbox = new QimingSandbox({ settings, image, backend: image ? 'docker' : 'native' });
-  return {
-    options: { workspace, sandbox, config, shell, lsp },
-    prompt: describeSandbox(workspace, shown, stored, sandbox.mountPath),
+  const prompt = () => {
+    const stored = sandbox.settings?.getConfig();
+    const denyWrite = [...(stored?.filesystem ?? DEFAULT_CONFIG).denyWrite, ...OWN_NAMES];
+    return describeSandbox(workspace, { denyWrite }, stored, sandbox.mountPath);
   };
+  return { options: { workspace, sandbox, config, shell, lsp }, prompt };
 }

@@ -36,7 +36,7 @@ async function close(sessionId: string): Promise<void> {
   await tools?.close();
 }
 
-connection.onRequest(DESCRIBE, () => project().prompt);
+connection.onRequest(DESCRIBE, () => project().prompt());
 connection.onRequest(CLOSE, ({ sessionId }) => close(sessionId));
 connection.onRequest(CALL, ({ id, sessionId, name, args }, token) => {
   const stop = new AbortController();

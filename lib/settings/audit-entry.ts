@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { escapeQuotes } from '../command-text.js';
 import type { EnvChanges } from '../options.js';
+import type { Grant, Hint, Violation } from '../types.js';
 import type { NewAuditEntry } from './store.js';
 
 const MAX_COMMAND = 8192;
@@ -38,16 +39,35 @@ export function toAuditEntry(whole: NewAuditEntry, env: EnvChanges = {}): NewAud
     truncated = true;
     return hidden.slice(0, most).replace(/\p{Surrogate}$/u, '');
   };
+  /** A grant that was changed would name another place, so it is kept only as it is. */
+  const keepGrant = (grant?: Grant) =>
+    Object.values(grant ?? {})
+      .flat()
+      .every((it) => keep(it) === it)
+      ? grant
+      : undefined;
   const keepTarget = <T extends { target: string; rule: string }>(item: T): T => ({
     ...item,
     target: keep(item.target),
     rule: keep(item.rule),
   });
+  const keepViolation = ({ reason, grant, ...rest }: Violation): Violation => ({
+    ...keepTarget(rest),
+    reason: reason?.entry ? { ...reason, entry: keep(reason.entry) } : reason,
+    grant: keepGrant(grant),
+  });
+  const keepHint = (hint: Hint): Hint => ({
+    ...hint,
+    message: keep(hint.message),
+    paths: hint.paths?.map((it) => keep(it)),
+    grant: keepGrant(hint.grant),
+  });
   const entry = {
     ...whole,
     command: keep(whole.command, MAX_COMMAND),
     cwd: keep(whole.cwd, MAX_COMMAND),
-    violations: whole.violations.slice(0, MAX_VIOLATIONS).map(keepTarget),
+    violations: whole.violations.slice(0, MAX_VIOLATIONS).map(keepViolation),
+    hints: whole.hints?.map(keepHint),
     answers: whole.answers.map(keepTarget),
   };
   return { ...entry, truncated: truncated || undefined };

@@ -9,6 +9,7 @@ import type { AuditPage, CommandAuditEntry, StatusNote } from '../settings-types
 import type { SandboxSettings } from '../types.js';
 import type { SettingsAction, Store, StoreFailure } from './binding.js';
 import { auditLogPath, databaseFiles, IN_MEMORY, realFile } from './location.js';
+import { withReasons } from './old-reasons.js';
 
 export type NewAuditEntry = Omit<CommandAuditEntry, 'id' | 'time'>;
 
@@ -99,7 +100,7 @@ export class SettingsStore {
   async readLog(before: number, limit: number, sessionId?: string): Promise<AuditPage> {
     const page = await this.#open.readLog(before, limit, sessionId);
     if (typeof page !== 'string') throw toSandboxError(toFailure(page));
-    return JSON.parse(page);
+    return withReasons(JSON.parse(page));
   }
 
   /** For the end of the process, which ends its commands too. */

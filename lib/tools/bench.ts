@@ -1,7 +1,7 @@
 /** What all tools work with: the session, its paths, and the call at hand. */
-import { realpathSync, type Stats, statSync } from 'node:fs';
+import { type Stats, statSync } from 'node:fs';
 import path from 'node:path';
-import { absolutePath } from '../host.js';
+import { absolutePath, isInside, realPath } from '../host.js';
 import type { QimingSandbox } from '../sandbox.js';
 import type { Env, ExecuteResult, RunOptions, SandboxConfig, SandboxProcess } from '../types.js';
 import { checkText } from '../values.js';
@@ -23,16 +23,6 @@ export function errnoOf(error: unknown): unknown {
   return Object(Object(error).cause).code;
 }
 
-/** The part that does not exist stays as it is. */
-export function realPath(file: string): string {
-  try {
-    return realpathSync.native(file);
-  } catch {
-    const parent = path.dirname(file);
-    return parent === file ? file : path.join(realPath(parent), path.basename(file));
-  }
-}
-
 /** Undefined whatever the error, which could tell what a denied folder holds. */
 export function statusOf(file: string): Stats | undefined {
   try {
@@ -40,11 +30,6 @@ export function statusOf(file: string): Stats | undefined {
   } catch {
     return undefined;
   }
-}
-
-export function isInside(file: string, folder: string): boolean {
-  const [first] = path.relative(folder, file).split(path.sep);
-  return first !== '..' && !first.endsWith(':');
 }
 
 export class Bench {

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { AbortError, messageOf, SandboxError, SandboxErrorCode } from '../errors.js';
+import { realPath } from '../host.js';
 import { QimingSandbox } from '../sandbox.js';
 import { checkBoolean, checkName, checkObject, checkPath, optional, wrongType } from '../values.js';
-import { Bench, type Call, type Reply, realPath, ToolError } from './bench.js';
+import { Bench, type Call, type Reply, ToolError } from './bench.js';
 import { Editor } from './files/editor.js';
 import { Files } from './files/files.js';
 import { list, read } from './files/read.js';

@@ -28,14 +28,14 @@ qs_start qs_get_start(qs_reader *in, qs_arena *arena) {
 
 void qs_put_end(qs_buffer *out, const qs_end *end) {
   const uint64_t numbers[] = {end->ending,      end->exit_code,      end->signal, end->cpu_ms,
-                              end->peak_memory, end->peak_processes, end->held};
+                              end->peak_memory, end->peak_processes, end->held,   end->jobs_ended};
   for (size_t i = 0; i < QS_COUNT(numbers); i++) qs_put_number(out, numbers[i]);
 }
 
 qs_end qs_get_end(qs_reader *in) {
   qs_end end;
   uint64_t *const numbers[] = {&end.ending,      &end.exit_code,      &end.signal, &end.cpu_ms,
-                               &end.peak_memory, &end.peak_processes, &end.held};
+                               &end.peak_memory, &end.peak_processes, &end.held,   &end.jobs_ended};
   for (size_t i = 0; i < QS_COUNT(numbers); i++) *numbers[i] = qs_get_number(in);
   return end;
 }

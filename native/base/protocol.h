@@ -49,7 +49,8 @@ typedef struct {
 
 typedef struct {
   uint64_t ending, exit_code, signal, cpu_ms, peak_memory, peak_processes;
-  uint64_t held; /* a bit for each qs_aspect that the kernel limited */
+  uint64_t held;       /* a bit for each qs_aspect that the kernel limited */
+  uint64_t jobs_ended; /* whether the command exited and left running processes, now killed */
 } qs_end;
 
 /* How the names of session folders start. */

@@ -80,6 +80,8 @@ static void serve(call *c, qs_request *request) {
     list_folder(c, request, path);
   } else if (qs_equal(name, "explainAll")) {
     qs_explain_all(request, &c->value);
+  } else if (qs_equal(name, "diagnose")) {
+    qs_diagnose(request, &c->value);
   } else if (qs_equal(name, "exposePort")) {
     expose_port(c, request);
   } else {

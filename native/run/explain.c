@@ -1,5 +1,9 @@
 #include "run/explain.h"
 
+#include <string.h>
+
+#include "base/text.h"
+#include "policy/domains.h"
 #include "policy/path.h"
 #include "policy/windows_path.h"
 #include "run/outcome.h"
@@ -18,28 +22,32 @@ const char *qs_locate(qs_request *request, const char *given) {
   return qs_path_join(&request->arena, request->around.workspace, path);
 }
 
-void qs_explain(qs_request *request, const char *path, qs_buffer *out) {
+static void add_verdicts(qs_request *request, const qs_resolved *place, qs_buffer *out) {
   const qs_policy *policy = &request->compiled.policy;
-  qs_resolved place = qs_resolve(&request->resolver, path);
-  qs_os_session *os = request->session ? request->session->os : NULL;
-  qs_verdict read = qs_may_read(policy, place.path);
-  qs_verdict write = request->around.foreign
-                         ? qs_may_write(policy, place.path)
-                         : qs_os_explain_write(os, &request->arena, policy, &place);
-  for (size_t i = 0; i < place.links.count; i++) {
-    qs_verdict link = qs_may_read(policy, place.links.items[i]);
+  qs_verdict read = qs_may_read(policy, place->path);
+  qs_verdict write = request->around.foreign ? qs_may_write(policy, place->path)
+                                             : qs_os_explain_write(request->session->os,
+                                                                   &request->arena, policy, place);
+  for (size_t i = 0; i < place->links.count; i++) {
+    qs_verdict link = qs_may_read(policy, place->links.items[i]);
     if (link.by_pattern) read = link;
-    link = qs_may_write(policy, place.links.items[i]);
+    link = qs_may_write(policy, place->links.items[i]);
     if (link.by_pattern) write = link;
   }
-  qs_buffer_add_text(out, "{\"path\":");
-  qs_write_text(out, qs_outer_path(&request->resolver, place.path));
+  qs_buffer_add_text(out, "\"path\":");
+  qs_write_text(out, qs_outer_path(&request->resolver, place->path));
   qs_buffer_add_text(out, ",\"read\":");
   qs_write_verdict(out, &read);
   qs_buffer_add_text(out, ",\"write\":");
   qs_write_verdict(out, &write);
-  qs_buffer_add_text(out, "}");
   if (request->arena.failed) out->failed = true;
+}
+
+void qs_explain(qs_request *request, const char *path, qs_buffer *out) {
+  qs_resolved place = qs_resolve(&request->resolver, path);
+  qs_buffer_add_text(out, "{");
+  add_verdicts(request, &place, out);
+  qs_buffer_add_text(out, "}");
 }
 
 void qs_explain_all(qs_request *request, qs_buffer *out) {
@@ -50,4 +58,87 @@ void qs_explain_all(qs_request *request, qs_buffer *out) {
     qs_explain(request, qs_locate(request, paths.items[i]), out);
   }
   qs_buffer_add_text(out, "]");
+}
+
+/* The disk as a command sees it: what it may read, and the folders and links that lead there. */
+typedef struct {
+  qs_disk disk;
+  const qs_compiled *compiled;
+} inside_view;
+
+static bool is_visible(const qs_compiled *compiled, const char *path) {
+  if (qs_may_read(&compiled->policy, path).allowed) return true;
+  for (size_t i = 0; i < compiled->root_count; i++) {
+    const qs_resolved *root = &compiled->roots[i].place;
+    if (qs_path_within(root->path, path)) return true;
+    for (size_t n = 0; n < root->links.count; n++)
+      if (qs_path_within(root->links.items[n], path)) return true;
+  }
+  return false;
+}
+
+static qs_entry look_from_inside(const qs_disk *disk, qs_arena *arena, const char *path) {
+  const inside_view *view = (const inside_view *)disk;
+  return is_visible(view->compiled, path) ? qs_os_disk()->look(qs_os_disk(), arena, path)
+                                          : (qs_entry){.type = QS_MISSING};
+}
+
+/* A grant is a deeper rule than a denied folder, and follows symlinks that the command cannot see.
+ * So this goes by where the path really leads. */
+static bool may_be_granted(qs_request *request, const char *path) {
+  const qs_policy *policy = &request->compiled.policy;
+  const char *real = qs_resolve(&request->resolver, path).path;
+  qs_verdict write = qs_folder_verdict(policy, real, true);
+  return !request->around.ephemeral && !qs_path_below(policy->home, real, policy->ignore_case) &&
+         qs_may_approve(policy, real) && (write.allowed || qs_equal(write.rule, QS_OUTSIDE_WRITE));
+}
+
+/* In a container, "~" and the system's folders are the container's own. */
+static bool is_the_hosts(const qs_request *request, const char *given, const char *path) {
+  const qs_policy *policy = &request->compiled.policy;
+  if (!request->around.shown_at) return true;
+  return given[0] != '~' &&
+         (qs_path_within(path, policy->workspace) || qs_path_within(path, policy->home));
+}
+
+static void diagnose_path(qs_request *request, qs_resolver *inside, const char *given,
+                          qs_buffer *out) {
+  qs_resolved place = qs_resolve(inside, qs_locate(request, given));
+  if (!is_the_hosts(request, given, place.path)) {
+    qs_buffer_add_text(out, "null");
+    return;
+  }
+  bool grantable = !qs_may_write(&request->compiled.policy, place.path).allowed &&
+                   may_be_granted(request, place.path);
+  qs_buffer_add_text(out, grantable ? "{\"grantable\":true," : "{\"grantable\":false,");
+  add_verdicts(request, &place, out);
+  qs_buffer_add_text(out, "}");
+}
+
+/* `target` is "host:port". A link-local address never counts, since a cloud's keys are there. */
+static bool may_connect(qs_request *request, const char *target) {
+  qs_destination to = {0};
+  return qs_set_authority(&to, target, strlen(target)) &&
+         (to.name[0] || !qs_ip_is_link_local(&to.ip)) &&
+         !qs_destination_refusal(&request->arena, &request->compiled.policy, &to);
+}
+
+void qs_diagnose(qs_request *request, qs_buffer *out) {
+  qs_strings paths = qs_json_strings(&request->arena, request->command, "paths");
+  qs_strings destinations = qs_json_strings(&request->arena, request->command, "destinations");
+  inside_view view = {*qs_os_disk(), &request->compiled};
+  view.disk.look = look_from_inside;
+  qs_resolver inside = {.disk = &view.disk, .arena = &request->arena};
+  qs_buffer_add_text(out, "{\"paths\":[");
+  for (size_t i = 0; i < paths.count; i++) {
+    qs_buffer_add_text(out, i ? "," : "");
+    diagnose_path(request, &inside, paths.items[i], out);
+  }
+  qs_buffer_add_text(out, "],\"destinations\":[");
+  for (size_t i = 0; i < destinations.count; i++) {
+    qs_buffer_add_text(out, i ? "," : "");
+    qs_buffer_add_text(out, may_connect(request, destinations.items[i]) ? "true" : "false");
+  }
+  qs_buffer_add_text(out, "]}");
+  if (request->arena.failed) out->failed = true;
 }

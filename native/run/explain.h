@@ -13,4 +13,9 @@ void qs_explain(qs_request *request, const char *path, qs_buffer *out);
 /* Appends an array of them, for the request's `paths`. */
 void qs_explain_all(qs_request *request, qs_buffer *out);
 
+/* Appends the Diagnosis of lib/binding.ts, for the request's `paths` and `destinations`. A command
+ * chose them, so they are resolved as it would resolve them: no verdict depends on what is hidden.
+ */
+void qs_diagnose(qs_request *request, qs_buffer *out);
+
 #endif

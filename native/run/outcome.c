@@ -215,6 +215,7 @@ void qs_write_result(qs_buffer *out, const qs_record *record, qs_error *err) {
   add_number(out, "signal", end.signal & 0xff);
   add_flag(out, "truncated", record->output_truncated);
   add_flag(out, "sandboxed", !record->direct);
+  if (end.jobs_ended) add_flag(out, "jobsEnded", true);
   begin(out, "duration", duration);
   begin(out, "resources", "{");
   add_number(out, "cpuMs", end.cpu_ms);

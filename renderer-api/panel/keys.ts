@@ -4,8 +4,8 @@ import type { SandboxSettings, SettingsUpdate } from '@qiming/sandbox-native';
 type Leaf = string | number | boolean | null | string[];
 
 type KeysOf<Tree, Value> = {
-  [Key in keyof Tree & string]: Tree[Key] extends Leaf
-    ? Tree[Key] extends Value
+  [Key in keyof Tree & string]-?: Tree[Key] extends Leaf | undefined
+    ? Tree[Key] extends Value | undefined
       ? Key
       : never
     : `${Key}.${KeysOf<Tree[Key], Value>}`;

@@ -19,13 +19,14 @@ function quoted(text: Text, value: string): Child[] {
   ];
 }
 
-function facts(text: Text, { operation, target, rule, command, cwd, sessionId }: Question) {
+function facts(text: Text, question: Question) {
+  const { operation, target, command, cwd, sessionId } = question;
   const fact = (name: string, ...value: Child[]) => [h('dt', {}, name), h('dd', {}, ...value)];
   return [
     ...(operation === 'command' ? [] : fact(text.ask.targets[operation], ...quoted(text, target))),
     ...fact(text.ask.command, ...quoted(text, command)),
     ...(operation === 'command' ? fact(text.ask.folder, literal(cwd)) : []),
-    ...fact(text.ask.reason, describeRule(text, rule)),
+    ...fact(text.ask.reason, describeRule(text, question)),
     ...(sessionId === '' ? [] : fact(text.ask.session, literal(sessionId))),
   ];
 }

@@ -1,20 +1,32 @@
+/** Reasons and hints, in the words that the panel uses for the settings. */
+import type { Hint, Violation } from '@qiming/sandbox-native';
 import { h } from './dom.js';
 import { reported } from './problem.js';
-import { reasonOf } from './rules.js';
+import { listOf } from './rules.js';
 import type { Text } from './text/index.js';
 
-/** A refusal's rule, in the words that the panel uses for the settings. */
-export function describeRule(text: Text, rule: string): HTMLElement {
-  const reason = reasonOf(rule);
-  const say = (words: string) => h('span', {}, words);
-  switch (reason.kind) {
-    case 'listed':
-      return say(text.reasons.listed(reason.entry, text.fields[reason.list].label));
-    case 'unlisted':
-      return say(text.reasons.unlisted(text.fields[reason.list].label));
-    case 'other':
-      return reported(text, rule.replace(/^askForDangerousOps:/, 'This command'));
-    default:
-      return say(text.reasons[reason.kind]);
-  }
+/** A kind that the panel does not know shows as the main process put it. */
+function sentence(text: Text, known: Record<string, string>, key: string, english: string) {
+  return Object.hasOwn(known, key) ? h('span', {}, known[key]) : reported(text, english);
+}
+
+export function describeRule(
+  text: Text,
+  { rule, reason }: Pick<Violation, 'rule' | 'reason'>,
+): HTMLElement {
+  if (reason === undefined)
+    return reported(text, rule.replace(/^askForDangerousOps:/, 'This command'));
+  const list = listOf(reason);
+  if (list === undefined) return sentence(text, text.reasons, reason.kind, rule);
+  const { label } = text.fields[list];
+  const { listed, outside } = text.listReasons;
+  return h(
+    'span',
+    {},
+    reason.kind === 'listed' ? listed(reason.entry ?? '', label) : outside(label),
+  );
+}
+
+export function describeHint(text: Text, { kind, detail, message }: Hint): HTMLElement {
+  return sentence(text, text.hints, detail ? `${kind}/${detail}` : kind, message);
 }

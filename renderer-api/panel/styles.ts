@@ -158,6 +158,7 @@ const REPORTS = `
   .marks { display: flex; flex-wrap: wrap; gap: 8px; align-items: baseline; }
   .refusal { padding: 6px 10px; border-radius: 8px; background: var(--tint); font-size: 13px; }
   .refusal strong, .notice strong { color: var(--bad); }
+  .advice strong { color: var(--warn); }
 `;
 
 const OVERLAYS = `

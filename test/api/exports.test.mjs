@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { test } from 'node:test';
 import {
   DEFAULT_CONFIG,
+  findWorkspace,
   QimingSandbox,
   Sandbox,
   SandboxConfigManager,
@@ -18,6 +19,7 @@ test('require and import give the same things', () => {
     { ...required },
     {
       DEFAULT_CONFIG,
+      findWorkspace,
       QimingSandbox,
       Sandbox,
       SandboxConfigManager,

@@ -230,7 +230,7 @@ export class ContainerCommand implements Driver, Tenant {
 
   #readEnding(body: Reader): Ending {
     const breach = body.oneOf(BREACHES) ?? undefined;
-    const [exitCode, signal, cpuMs, peakMemoryBytes] = Array.from({ length: 6 }, () =>
+    const [exitCode, signal, cpuMs, peakMemoryBytes, , , jobs] = Array.from({ length: 7 }, () =>
       body.number(),
     );
     this.job.started();
@@ -244,6 +244,7 @@ export class ContainerCommand implements Driver, Tenant {
     return {
       ...{ breach, exitCode, signal, resources: { cpuMs, peakMemoryBytes }, violationsTruncated },
       ...(known ? { changes } : {}),
+      jobsEnded: jobs !== 0,
       changesTruncated: body.number() !== 0,
     };
   }

@@ -2,8 +2,14 @@
 import type { Admission, CommandRequest, Question } from '../../binding.js';
 import { messageOf, SandboxError, SandboxErrorCode } from '../../errors.js';
 import { signalName } from '../../signals.js';
-import type { ExecuteResult, OutputStream, Violation } from '../../types.js';
-import type { BackendSession, CommandControl, CommandEvents, Failure } from '../backend.js';
+import type { OutputStream, Violation } from '../../types.js';
+import type {
+  BackendResult,
+  BackendSession,
+  CommandControl,
+  CommandEvents,
+  Failure,
+} from '../backend.js';
 import { Capture } from './capture.js';
 import { Gate } from './gate.js';
 import type { Driver, Ending, Job, Runner } from './runner.js';
@@ -207,7 +213,7 @@ export class HostedCommand implements Job {
   #result(
     { signal, ...facts }: Omit<Ending, 'breach' | 'failure'>,
     duration: number,
-  ): ExecuteResult {
+  ): BackendResult {
     const { stdout, stderr } = this.#captures;
     const violations = [...this.#violations.values()];
     const number = signal ?? (facts.exitCode === undefined ? KILLED : 0);

@@ -1,7 +1,7 @@
 /** What a hosted back end adds to the core's rules: a place where commands run. */
 import type { Admission, CommandRequest, Gaps, Question, View } from '../../binding.js';
-import type { ExecuteResult, OutputStream, Violation } from '../../types.js';
-import type { BackendStatus, CommandControl, Failure } from '../backend.js';
+import type { OutputStream, Violation } from '../../types.js';
+import type { BackendResult, BackendStatus, CommandControl, Failure } from '../backend.js';
 import type { Gate } from './gate.js';
 
 /** One session's. Its methods reject with a SandboxError. */
@@ -42,7 +42,7 @@ export interface Job {
   end(ending: Ending): void;
 }
 
-export interface Ending extends Partial<Omit<ExecuteResult, 'signal'>> {
+export interface Ending extends Partial<Omit<BackendResult, 'signal'>> {
   signal?: number;
   breach?: 'time' | 'memory' | 'processes';
   failure?: Failure;

@@ -2,7 +2,8 @@
 import { lstatSync } from 'node:fs';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { messageOf } from '../../errors.js';
-import { type Bench, type Call, type Reply, realPath, ToolError } from '../bench.js';
+import { realPath } from '../../host.js';
+import { type Bench, type Call, type Reply, ToolError } from '../bench.js';
 import type { LanguageServers } from '../lsp/servers.js';
 import type { ToolArguments } from '../schemas.js';
 import { Output } from '../shell/output.js';

@@ -3,7 +3,8 @@ import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { messageOf, SandboxError, SandboxErrorCode } from '../../errors.js';
-import { type Bench, errnoOf, realPath, ToolError } from '../bench.js';
+import { realPath } from '../../host.js';
+import { type Bench, errnoOf, ToolError } from '../bench.js';
 import { BINARY, decode, type TextFile } from './text.js';
 
 const MAX_BYTES = 32 << 20;

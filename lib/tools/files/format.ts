@@ -2,8 +2,9 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { messageOf } from '../../errors.js';
+import { isInside } from '../../host.js';
 import { readPackageJson } from '../../package-files.js';
-import { type Bench, isInside } from '../bench.js';
+import type { Bench } from '../bench.js';
 import { findProgram } from '../programs.js';
 import type { Files } from './files.js';
 import { plainLineEnds } from './text.js';

@@ -2,9 +2,10 @@
 import path from 'node:path';
 import type { Diagnostic } from 'vscode-languageserver-protocol';
 import { messageOf } from '../../errors.js';
+import { realPath } from '../../host.js';
 import { readPackageJson } from '../../package-files.js';
 import type { FileChange } from '../../types.js';
-import { type Bench, realPath, ToolError } from '../bench.js';
+import { type Bench, ToolError } from '../bench.js';
 import type { Files } from '../files/files.js';
 import { shortened } from '../files/read.js';
 import { findProgram } from '../programs.js';

@@ -4,10 +4,10 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { loadAddon } from '../../backends/native-loader.js';
 import { messageOf, SandboxErrorCode } from '../../errors.js';
-import { absolutePath } from '../../host.js';
+import { absolutePath, isInside, realPath } from '../../host.js';
 import type { ExecuteResult, FileChange, SandboxProcess } from '../../types.js';
-import { describeViolation, printable } from '../../violation-text.js';
-import { type Bench, type Call, isInside, type Reply, realPath, ToolError } from '../bench.js';
+import { describeHint, describeViolation, printable } from '../../violation-text.js';
+import { type Bench, type Call, type Reply, ToolError } from '../bench.js';
 import type { ToolArguments } from '../schemas.js';
 import type { ShellOptions } from '../types.js';
 import { Output } from './output.js';
@@ -17,9 +17,6 @@ const MAX_KEPT = 64;
 const MAX_VIOLATIONS = 20;
 const GRACE_MS = 2000;
 const ON_FILES = /^(cd|rm|cp|mv|mkdir|touch|chmod|chown|cat) /;
-
-/** A refused read is no violation, and an unlisted folder is simply not there. */
-const MAY_BE_HIDDEN = /(Permission denied|Operation not permitted|Read-only file system)/;
 
 interface Job {
   command: string;
@@ -31,17 +28,20 @@ interface Job {
   ending?: string[];
 }
 
-function explainRefusals({ violations, exitCode }: ExecuteResult, output: string): string[] {
-  if (violations.length === 0) {
-    const hidden = exitCode !== 0 && MAY_BE_HIDDEN.test(output);
-    return hidden ? ["The sandbox's rules may be the cause: it opens little but the project."] : [];
-  }
+function explainRefusals({ violations, exitCode }: ExecuteResult): string[] {
+  if (violations.length === 0) return [];
   const more = violations.length - MAX_VIOLATIONS;
   return [
-    'The sandbox refused the following. Trying again or another way will fail too: do without, or ask the user to allow it.',
-    ...violations.slice(0, MAX_VIOLATIONS).map((it) => `- ${printable(describeViolation(it))}`),
+    exitCode === 0
+      ? 'The command exited with 0, and the sandbox refused the following on the way. That matters only if the work needed it.'
+      : 'The sandbox refused the following. Trying again or another way will fail too: do without, or ask the user to allow it.',
+    ...violations.slice(0, MAX_VIOLATIONS).map((it) => `- ${describeViolation(it)}`),
     ...(more > 0 ? [`- and ${more} more`] : []),
   ];
+}
+
+function findings(result: ExecuteResult): string[] {
+  return [...explainRefusals(result), ...(result.hints ?? []).map(describeHint)].map(printable);
 }
 
 /** The paths that a script plainly gives to the programs that OpenCode's own shell looks at. */
@@ -152,11 +152,11 @@ export class Shell {
     this.onChanges(result.changes ?? []);
     const text = output.take();
     const ending = failure ?? (result.exitCode !== 0 && `Exit code ${result.exitCode}.`);
-    const { exitCode: exit, violations, unenforced } = result;
+    const { exitCode: exit, violations, hints, unenforced } = result;
     return {
-      output: join(text, [...(ending ? [ending] : []), ...explainRefusals(result, text)]),
+      output: join(text, [...(ending ? [ending] : []), ...findings(result)]),
       isError: failure !== undefined,
-      metadata: { exit, violations, unenforced },
+      metadata: { exit, violations, ...(hints && { hints }), unenforced },
     };
   }
 
@@ -180,7 +180,7 @@ export class Shell {
     child.stdout.resume();
     child.stderr.resume();
     const end = (how: string, result?: ExecuteResult) => {
-      job.ending = [how, ...(result ? explainRefusals(result, '') : [])];
+      job.ending = [how, ...(result ? findings(result) : [])];
       this.onChanges(result?.changes ?? []);
     };
     const ended = child.result.then(

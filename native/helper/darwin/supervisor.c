@@ -30,7 +30,7 @@ typedef struct {
   qs_refusals refusals;
   bool marked; /* the system tells its processes by their mark */
 
-  bool over, abandoned, unwatched;
+  bool over, abandoned, unwatched, jobs_ended;
   uint64_t deadline; /* as qs_now_us; 0 for none */
   qs_ending ending;
 } supervisor;
@@ -218,7 +218,8 @@ static void report_end(supervisor *s, int status, const struct rusage *usage) {
                 (reaped > m->cpu_us ? reaped : m->cpu_us) / 1000,
                 m->peak_memory,
                 m->peak_threads,
-                s->marked ? 1U << QS_PROCESSES : 0};
+                s->marked ? 1U << QS_PROCESSES : 0,
+                s->jobs_ended && !signal};
   /* One that ended before the first look. macOS gives this in bytes. */
   if (end.peak_memory == 0) end.peak_memory = (uint64_t)usage->ru_maxrss;
   if (!s->order.direct) await_denials(s, end.exit_code != 0 && !signal ? LOG_DELAY_US : 0);
@@ -237,6 +238,7 @@ int qs_supervisor_main(qs_reader order, qs_post *post) {
   if (ran) watch(&s);
   /* The last to close a terminal waits until what it wrote has been read. */
   if (ran && s.order.terminal) qs_terminal_gather(&s.terminal);
+  s.jobs_ended = ran && s.ending == QS_EXITED && !s.abandoned && qs_tree_has_jobs(&s.tree);
   if (ran) qs_tree_kill(&s.tree);
   if (ran && s.order.terminal) {
     qs_terminal_gather(&s.terminal);

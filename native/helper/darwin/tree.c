@@ -6,6 +6,7 @@
 
 /* macOS stops at pid 99,999. Pages of `known` that no pid falls in cost nothing. */
 enum { PID_ROOM = 1 << 22, MOST_LISTED = 1 << 17, MOST_ROUNDS = 2000, MOST_UNSURE_ROUNDS = 20 };
+enum { LAST_MOMENT_ROUNDS = 10, LAST_MOMENT_STEP_US = 2000 };
 enum { UNKNOWN, STRANGER, MEMBER, PRESENT = 4 };
 
 /* A pid is not used again before the others have been, so what is known of one that is listed twice
@@ -77,6 +78,15 @@ bool qs_tree_look(qs_tree *tree) {
 void qs_tree_signal(const qs_tree *tree, int signal, bool children_first) {
   for (size_t i = 0; i < tree->count; i++)
     kill(tree->members[children_first ? tree->count - 1 - i : i], signal);
+}
+
+bool qs_tree_has_jobs(qs_tree *tree) {
+  for (int round = 0; round < LAST_MOMENT_ROUNDS; round++) {
+    if (!qs_tree_look(tree) || tree->count == 0) return false;
+    if (tree->count == 1 && tree->members[0] == tree->root) return false;
+    usleep(LAST_MOMENT_STEP_US);
+  }
+  return true;
 }
 
 /* A process can fork and end between a listing and the kill, so it takes a round that finds none.

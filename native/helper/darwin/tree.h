@@ -26,6 +26,8 @@ bool qs_tree_begin(qs_tree *tree);
 /* False if the processes cannot be listed. */
 bool qs_tree_look(qs_tree *tree);
 void qs_tree_signal(const qs_tree *tree, int signal, bool children_first);
+/* Whether a member other than the root is still running after a moment in which to exit. */
+bool qs_tree_has_jobs(qs_tree *tree);
 void qs_tree_kill(qs_tree *tree);
 void qs_tree_free(qs_tree *tree);
 

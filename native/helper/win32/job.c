@@ -3,7 +3,7 @@
 #include "plans/win32.h"
 #include "policy/strength.h"
 
-enum { END_WAIT_MS = 5000, MOST_AT_ONCE = 256 };
+enum { END_WAIT_MS = 5000, LAST_MOMENT_MS = 50, MOST_AT_ONCE = 256 };
 
 /* No flag lets a process break away. There are no limits on the user interface, since a job that
  * has them can hold no other job, and Node, cargo and Python's launcher each make one. */
@@ -63,6 +63,15 @@ qs_ending qs_job_look(qs_job *job, void (*born)(void *context, DWORD id), void *
     if (message == JOB_OBJECT_MSG_NEW_PROCESS && born) born(context, (DWORD)(uintptr_t)process);
   }
   return QS_EXITED;
+}
+
+/* The usher is one of `own`. Another, such as a console host, may outlast it. */
+bool qs_job_has_jobs(const qs_job *job) {
+  DWORD others = job->own > 0 ? job->own - 1 : 0;
+  for (ULONGLONG until = GetTickCount64() + LAST_MOMENT_MS;
+       account_of(job).ActiveProcesses > others; Sleep(1))
+    if (GetTickCount64() >= until) return true;
+  return false;
 }
 
 void qs_job_end(qs_job *job, qs_end *end) {

@@ -24,6 +24,10 @@ bool qs_job_limit(qs_job *job, const qs_limits *limits, qs_error *err);
  * breached, or QS_EXITED. */
 qs_ending qs_job_look(qs_job *job, void (*born)(void *context, DWORD id), void *context);
 
+/* After the usher's exit: whether a process of the command's is still running after a moment in
+ * which to exit. */
+bool qs_job_has_jobs(const qs_job *job);
+
 /* Ends its processes and waits for that. Fills in the figures of `end`, which may be NULL. */
 void qs_job_end(qs_job *job, qs_end *end);
 

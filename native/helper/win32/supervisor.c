@@ -221,7 +221,7 @@ static void take_exit(supervisor *s) {
   DWORD code = 1;
   GetExitCodeProcess(s->usher, &code);
   if (code == STATUS_CONTROL_C_EXIT) finish_with(s, QS_EXITED, INTERRUPT);
-  if (!s->over) s->end.exit_code = code;
+  if (!s->over) s->end = (qs_end){.exit_code = code, .jobs_ended = qs_job_has_jobs(&s->job)};
   s->over = true;
 }
 

@@ -3,6 +3,7 @@ import type {
   AuditAnswer,
   AuditEntry,
   CommandAuditEntry,
+  Hint,
   SandboxSettings,
   SettingsAuditEntry,
   Violation,
@@ -10,7 +11,7 @@ import type {
 } from '@qiming/sandbox-native';
 import { badge, button, type Child, h, literal, newId } from '../dom.js';
 import { Problem } from '../problem.js';
-import { describeRule } from '../reason.js';
+import { describeHint, describeRule } from '../reason.js';
 import { remedyFor } from '../rules.js';
 import type { Labelled, Text } from '../text/index.js';
 import type { View } from '../view.js';
@@ -56,7 +57,7 @@ function refusalRow(view: View, violation: Violation): HTMLElement {
     'div',
     { id },
     h('p', {}, h('strong', {}, text.refused[violation.operation]), ' ', literal(violation.target)),
-    h('p', { class: 'hint' }, describeRule(text, violation.rule)),
+    h('p', { class: 'hint' }, describeRule(text, violation)),
   );
   const line = h('div', { class: 'row' }, words, allow);
   const row = h('div', { class: 'refusal', tabindex: '-1' }, line, problem.element);
@@ -73,6 +74,15 @@ function refusals(view: View, violations: Violation[]): Child[] {
   };
   const more = button(view.text.activity.showMore(rest.length), showRest, { class: 'small' });
   return [...rowsOf(violations.slice(0, FIRST_REFUSALS)), rest.length > 0 && more];
+}
+
+function hintRow(text: Text, hint: Hint): HTMLElement {
+  return h(
+    'div',
+    { class: 'refusal advice' },
+    h('p', {}, h('strong', {}, text.activity.hint), ' ', describeHint(text, hint)),
+    ...(hint.paths ?? []).map((path) => h('p', {}, literal(path))),
+  );
 }
 
 function row(text: Text, time: number, title: Child, marks: Child[], details: Child[]) {
@@ -118,7 +128,8 @@ function commandRow(view: View, entry: CommandAuditEntry): HTMLElement {
   const answers = entry.answers
     .filter(({ answer, operation }) => answer !== 'deny' || operation === 'command')
     .map((answer) => answerLine(text, answer));
-  const details = [...answers, ...refusals(view, entry.violations)];
+  const hints = (entry.hints ?? []).map((hint) => hintRow(text, hint));
+  const details = [...answers, ...refusals(view, entry.violations), ...hints];
   return row(text, entry.time, commandTitle(entry.command), marks, details);
 }
 

@@ -29,6 +29,11 @@ export function filesSection(view: View): HTMLElement {
     listField(view, 'filesystem.allowRead', { example: '~/datasets' }),
     listField(view, 'filesystem.denyRead', { example: 'secrets.json' }),
     switchField(view, 'filesystem.allowGitConfig', text.fields['filesystem.allowGitConfig']),
+    switchField(
+      view,
+      'filesystem.protectAgentConfig',
+      text.fields['filesystem.protectAgentConfig'],
+    ),
   );
 }
 

@@ -51,6 +51,10 @@ export const en = {
       label: 'Allow changes to git hooks and config',
       hint: 'git later runs these outside the sandbox.',
     },
+    'filesystem.protectAgentConfig': {
+      label: 'Protect the settings of agents and editors',
+      hint: 'Such as .mcp.json and .vscode/tasks.json, which start programs outside the sandbox.',
+    },
     'resources.memory': { label: 'Memory', hint: 'Like 512m or 2g' },
     'resources.cpu': { label: 'CPU', hint: 'Cores' },
     'resources.timeout': { label: 'Time', hint: 'Seconds' },
@@ -153,14 +157,47 @@ export const en = {
     exec: 'Program refused',
   },
   andMore: (more: number) => `and ${more} more`,
-  reasons: {
+  listReasons: {
     listed: (entry: string, list: string) => `Matches ${entry} in “${list}”.`,
-    unlisted: (list: string) => `Not in “${list}”.`,
+    outside: (list: string) => `Not in “${list}”.`,
+  },
+  /** By a reason's kind. */
+  reasons: {
     'network-off': 'The network is off.',
     host: 'This is your own computer, which must be listed by name and port.',
-    git: 'git would later run or trust this outside the sandbox.',
+    'link-local': 'This is a link-local address, which must be listed as such.',
+    udp: 'UDP does not leave the sandbox.',
+    'proxy-only': 'The network is open only through the sandbox’s proxy.',
+    'malformed-name': 'The server name in this connection is malformed.',
+    'git-hook': 'git would later run this hook outside the sandbox.',
+    'git-config': 'This git setting could start a program outside the sandbox.',
+    'git-link': 'This could point git at another repository.',
+    'agent-config': 'An agent or editor starts programs through this file.',
+    startup: 'This runs outside the sandbox when you log in or open a shell.',
+    'sandbox-files': 'These are the sandbox’s own files.',
+    system: 'This is part of the system, or one of its devices.',
+    'on-the-way': 'This leads to a path that a rule names, so it must stay as it is.',
+    unchecked: 'The sandbox could not check this, so it was refused.',
+  },
+  /** By a hint's kind, or kind and detail. Its paths follow the sentence. */
+  hints: {
+    'hidden-path': 'This path is outside “Readable folders”, so it looks missing to commands.',
+    'hidden-path/denied': 'The rules hide this path on purpose, so it looks missing to commands.',
+    'repository-above':
+      'The workspace is part of a larger repository, whose rest is hidden. Open this folder instead:',
+    'jobs-ended': 'Processes that the command left running were ended with it.',
+    'git-incomplete':
+      'git was refused a write, so the work tree or a push may be partial. Check with git status.',
+    'git-incomplete/hooks':
+      'git hooks were not installed or changed. To allow that, turn on “Allow changes to git hooks and config”.',
+    'host-runs':
+      'The command changed files through which an agent or editor starts programs outside the sandbox. Review them:',
+    'unsupported/privileges': 'sudo and its kind do not work in the sandbox.',
+    'unsupported/container': 'Containers cannot be started from the sandbox.',
+    'unsupported/udp': 'UDP and ping do not leave the sandbox.',
   },
   activity: {
+    hint: 'Hint',
     empty: 'Nothing yet.',
     off: 'The log is off. New refusals show here only while this page is open.',
     older: 'Show older',

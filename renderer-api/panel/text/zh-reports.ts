@@ -1,5 +1,5 @@
 /**
- * Chinese for what the main process says in English: errors, notes, rules and checks. A text that
+ * Chinese for what the main process says in English: errors, notes, risks and checks. A text that
  * is not known here shows in English.
  */
 
@@ -48,13 +48,6 @@ const SENTENCES: [start: string, chinese: string][] = [
   ['it needs a POSIX shell', '需要 POSIX shell'],
   ['no command runs', '无法运行任何命令'],
   ['it was not refused', '操作没有被拒绝'],
-
-  ["protected: other sessions'", '受保护：这里存放着其他会话和工作区的文件。'],
-  ['protected: this runs outside the sandbox', '受保护：它之后会在沙箱外自动运行。'],
-  ['protected: this is part of the sandbox', '受保护：这是沙箱自身的一部分。'],
-  ['protected: this changes the system', '受保护：这会更改系统。'],
-  ["protected: this is one of the host's devices", '受保护：这是本机的设备。'],
-  ['protected: this is a link-local address', '受保护：这是链路本地地址。'],
 
   ['This command overwrites', '这条命令会覆盖或删除远程仓库的历史。'],
   ['This command discards', '这条命令会丢弃尚未提交的修改。'],

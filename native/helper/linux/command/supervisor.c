@@ -37,6 +37,7 @@ typedef struct {
   uint64_t deadline; /* as qs_now_us; 0 for none */
   qs_ending ending;
   int status;
+  bool exited, jobs_ended; /* the child ended by itself; and left processes running */
 } supervisor;
 
 static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *stale,
@@ -136,6 +137,7 @@ static void reap(supervisor *s) {
   for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
     if (pid != s->child) continue;
     s->status = status;
+    s->exited = !s->over && WIFEXITED(status);
     finish_with(s, QS_EXITED);
   }
 }
@@ -192,7 +194,8 @@ static void report_end(supervisor *s) {
   qs_frame_begin(&frame, QS_END);
   qs_put_end(&frame, &(qs_end){s->ending == QS_EXITED ? breach : s->ending,
                                signal ? 128 + signal : WEXITSTATUS(s->status), signal, cpu_ms,
-                               s->monitor.peak_memory, s->monitor.peak_tasks, s->monitor.held});
+                               s->monitor.peak_memory, s->monitor.peak_tasks, s->monitor.held,
+                               s->jobs_ended});
   qs_put_bytes(&frame, s->terminal.shown.data, s->terminal.shown.length);
   qs_ledger_close(&s->ledger, s->broker != NULL, &frame);
   qs_frame_end(&frame, 0);
@@ -221,6 +224,7 @@ int qs_supervisor_main(qs_reader order, int *fds, int launcher_alive, bool own_n
     watch(&s);
   else
     qs_send_failure(fds[QS_FD_CHANNEL], &err, stale);
+  s.jobs_ended = s.exited && qs_has_running_jobs();
   qs_end_tree(&s.child, &s.status);
   if (s.broker) qs_broker_stop(s.broker);
   if (s.unwatched) {

@@ -6,12 +6,13 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "os/posix/shared/io.h"
 
-enum { DEEPEST = 4096, PATIENCE_US = 100000 };
+enum { DEEPEST = 4096, PATIENCE_US = 100000, LAST_MOMENT_US = 20000 };
 
 bool qs_pids_reserve(qs_pids *pids) {
   if (pids->count < pids->capacity) return true;
@@ -135,6 +136,30 @@ static bool all_beyond_reach(void) {
     beyond = kill(pids.items[i], 0) != 0 && errno == EPERM;
   free(pids.items);
   return beyond;
+}
+
+/* A process that was told to end keeps that signal pending until it is gone. */
+static bool is_at_work(pid_t pid) {
+  const uint64_t endings =
+      1U << (SIGHUP - 1) | 1U << (SIGINT - 1) | 1U << (SIGKILL - 1) | 1U << (SIGTERM - 1);
+  char file[32], status[4096];
+  snprintf(file, sizeof file, "/proc/%d/status", pid);
+  return qs_read_small(AT_FDCWD, file, status, sizeof status) > 0 &&
+         !strstr(status, "\nState:\tZ") && !(qs_number_after(status, "\nShdPnd:", 16) & endings);
+}
+
+bool qs_has_running_jobs(void) {
+  for (uint64_t deadline = qs_now_us() + LAST_MOMENT_US; qs_now_us() < deadline;) {
+    pid_t pid = waitpid(-1, NULL, WNOHANG | __WALL);
+    if (pid < 0) return false;
+    if (pid == 0) usleep(500);
+  }
+  qs_pids pids = {0};
+  bool found = false;
+  qs_list_descendants(&pids, NULL);
+  for (size_t i = 0; !found && i < pids.count; i++) found = is_at_work(pids.items[i]);
+  free(pids.items);
+  return found;
 }
 
 void qs_end_tree(const pid_t *watched, int *status) {

@@ -25,6 +25,10 @@ bool qs_is_descendant(pid_t task);
 
 void qs_kill_descendants(const qs_pids *spared);
 
+/* Whether a process below this one is still at work. Those that are about to exit get a moment to
+ * do so, and are reaped. It returns at once if there is none. */
+bool qs_has_running_jobs(void);
+
 /* Kills and reaps all that it may. If `watched` is among them, `*status` gets its wait status. */
 void qs_end_tree(const pid_t *watched, int *status);
 
