@@ -9,6 +9,9 @@ const MAX_PATH_LENGTH = 1024;
 const FILE_ERROR =
   /no such file|permission denied|not permitted|access is denied|\b(ENOENT|EACCES|EPERM)\b|cannot find (module|the)|(can't|cannot|could not|unable to) (open|access|read|stat|cd)|does not exist/i;
 const URL_OF_NO_FILE = /(?<![\w+.-])(?!file:)[a-z][\w+.-]{0,20}:\/\/\S*/gi;
+/** A list of folders to search, such as PATH, names many that nothing needs. */
+const SEARCH_PATH = /(?<!\S)\S*[^\s:]{2}:(?:~?\/[^/]|\$\{?\w{0,20}PATH)\S*/g;
+const VARIABLE = /^(export |declare -x )?\w+=/;
 const HOME_VARIABLE = /"?\$(?:HOME\b|\{HOME\})"?/g;
 const QUOTED = /(?<!\w)['"`‘“]([^'"`’”\n]+)['"’”]/g;
 const WORD = /(?:\b[A-Za-z]:[\\/])?(?:\\ |[^\s'"`‘’“”:;,=|&<>()[\]{}])+/g;
@@ -44,7 +47,7 @@ export function namedPaths({ request, script, lines }: Evidence): string[] {
   const nearby = [workspace, hostEnv.HOME ?? workspace].map((it) => `/${it.split('/')[1]}/`);
   const isUsual = (word: string) =>
     USUAL_ROOTS.test(word) || nearby.some((root) => word.startsWith(root));
-  const own = wordsOf(script.replace(HOME_VARIABLE, '~'), isOnePath);
+  const own = wordsOf(script.replace(HOME_VARIABLE, '~').replace(SEARCH_PATH, ' '), isOnePath);
   const errors = lines.filter((line) => FILE_ERROR.test(line));
   // As in "cat: /home/li/My Notes/a.txt: No such file or directory".
   const blamed = errors.flatMap((line) => {
@@ -64,7 +67,8 @@ export function namedPaths({ request, script, lines }: Evidence): string[] {
       .map((word) => `${cwd}${path.sep}${word}`),
     // A folder above the workspace turns up in any listing of the environment.
     ...lines
-      .flatMap((line) => wordsOf(line, isOnePath))
+      .filter((line) => !VARIABLE.test(line))
+      .flatMap((line) => wordsOf(line.replace(SEARCH_PATH, ' '), isOnePath))
       .filter((word) => word !== '~' && ROOTED.test(word) && isUsual(word))
       .filter((word) => !workspace.startsWith(word) && word !== hostEnv.HOME)
       .filter((word) => !word.startsWith(workspace + path.sep)),

@@ -96,6 +96,7 @@ test('ordinary failures get no hint', async (t) => {
     'echo "GET /api/users 404"; sed s/a/b/ missing; awk /x/ missing',
     'mkdir -p sub; cd sub; cat ../missing',
     'env; exit 1',
+    'PATH=$HOME/bin:$PATH; echo "looked in $PATH"; exit 1',
     `echo ${outside}/note`,
     'echo "a; sudo b" docker; command -v sudo; exit 1',
     'git status; touch a.key',
@@ -153,11 +154,11 @@ test('findWorkspace knows worktrees and submodules, and stops below the home fol
   const other = makeFolder();
   onHost(INIT, other);
   onHost(
-    `${INIT}; git worktree add -q tree; git submodule -q add ${other} sub; mkdir tree/a sub/a`,
+    `${INIT}; git worktree add -q tree; git submodule -q add ${other} sub; mkdir tree/in sub/in`,
     top,
   );
   assert.deepEqual(
-    ['tree/a', 'sub/a', 'plain', '.'].map((name) => findWorkspace(`${top}/${name}`)),
+    ['tree/in', 'sub/in', 'plain', '.'].map((name) => findWorkspace(`${top}/${name}`)),
     [`${top}/tree`, `${top}/sub`, top, top],
   );
   onHost('git init -q', home);

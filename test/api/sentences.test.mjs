@@ -3,21 +3,18 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { test } from 'node:test';
-import ts from 'typescript';
+import { transformSync } from 'esbuild';
 
 const root = new URL('../../', import.meta.url);
 const source = (name) => fs.readFileSync(new URL(name, root), 'utf8');
 const built = (name) => createRequire(root)(`./dist/${name}.js`);
 
 function panelText(language) {
-  const options = { compilerOptions: { module: 'commonjs' } };
-  const { outputText } = ts.transpileModule(
-    source(`renderer-api/panel/text/${language}.ts`),
-    options,
-  );
-  const exports = {};
-  new Function('exports', 'require', outputText)(exports, () => ({}));
-  return exports[language];
+  const file = source(`renderer-api/panel/text/${language}.ts`);
+  const module = {};
+  const { code } = transformSync(file, { loader: 'ts', format: 'cjs' });
+  new Function('module', 'require', code)(module, () => ({}));
+  return module.exports[language];
 }
 
 /** A kind is the first argument of a macro, or in the first field of a qs_reason. */
