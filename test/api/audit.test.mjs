@@ -11,7 +11,12 @@ test('a command is logged with its session, outcome, violations and answers', as
   await failureOf(run(['sleep', '600'], { timeout: 0.05 }));
   await run('true', { sandbox: false });
   const [outside, slow, refused] = (await settings.getAudit()).entries;
-  const violation = { operation: 'write', target: `${workspace}/.env`, rule: 'denyWrite ".env"' };
+  const violation = {
+    operation: 'write',
+    target: `${workspace}/.env`,
+    rule: 'denyWrite ".env"',
+    reason: { kind: 'listed', list: 'denyWrite', entry: '.env' },
+  };
   assert.deepEqual([refused.sessionId, refused.exitCode, refused.sandboxed], ['会话', 3, true]);
   assert.deepEqual(refused.violations, [violation]);
   assert.deepEqual(refused.answers, [{ ...violation, answer: 'deny', by: 'user' }]);

@@ -64,7 +64,18 @@ test('refused reads are listed only with reportReads, and missing files never', 
   const config = { denyRead: ['*.secret'] };
   assert.deepEqual(refused(await run(script, config), workspace), []);
   assert.deepEqual((await run(script, { ...config, reportReads: true })).violations, [
-    { operation: 'read', target: `${workspace}/dir/a.secret`, rule: 'denyRead "*.secret"' },
-    { operation: 'read', target: `${outside}/note`, rule: 'outside allowRead' },
+    {
+      operation: 'read',
+      target: `${workspace}/dir/a.secret`,
+      rule: 'denyRead "*.secret"',
+      reason: { kind: 'listed', list: 'denyRead', entry: '*.secret' },
+    },
+    {
+      operation: 'read',
+      target: `${outside}/note`,
+      rule: 'outside allowRead',
+      reason: { kind: 'outside', list: 'allowRead' },
+      grant: { read: [`${outside}/note`] },
+    },
   ]);
 });

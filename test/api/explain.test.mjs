@@ -10,7 +10,14 @@ test('it gives each verdict with its rule, and opens no session', async (t) => {
   const { path, read } = await sandbox.explain('~/.ssh/id', workspace);
   assert.deepEqual(
     [path, read],
-    [`${home}/.ssh/id`, { allowed: false, rule: 'denyRead "~/.ssh"' }],
+    [
+      `${home}/.ssh/id`,
+      {
+        allowed: false,
+        rule: 'denyRead "~/.ssh"',
+        reason: { kind: 'listed', list: 'denyRead', entry: '~/.ssh' },
+      },
+    ],
   );
   assert.deepEqual(sandbox.listSessions(), []);
 });
@@ -18,7 +25,11 @@ test('it gives each verdict with its rule, and opens no session', async (t) => {
 test("it follows the instance's config, the call's and a grant", async (t) => {
   const { sandbox, workspace } = setUp(t, { config: { allowWrite: [] } });
   const write = async (config) => (await sandbox.explain('a', workspace, config)).write;
-  assert.deepEqual(await write(), { allowed: false, rule: 'outside allowWrite' });
+  assert.deepEqual(await write(), {
+    allowed: false,
+    rule: 'outside allowWrite',
+    reason: { kind: 'outside', list: 'allowWrite' },
+  });
   assert((await write({ allowWrite: ['.'] })).allowed);
   assert((await write({ grant: { write: [workspace] } })).allowed);
 });

@@ -27,7 +27,13 @@ for (const [name, client] of Object.entries({ curl, fetch: fetchWith, Python: ur
     const { exitCode, violations } = await run(client('https://good.test/'), only('other.test'));
     assert.notEqual(exitCode, 0);
     assert.deepEqual(violations, [
-      { operation: 'network', target: 'good.test:443', rule: 'outside allowedDomains' },
+      {
+        operation: 'network',
+        target: 'good.test:443',
+        rule: 'outside allowedDomains',
+        reason: { kind: 'outside', list: 'allowedDomains' },
+        grant: { domains: ['good.test:443'] },
+      },
     ]);
   });
 }

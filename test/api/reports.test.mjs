@@ -49,9 +49,25 @@ test('each violation is listed once, with its real path and its rule', async (t)
   const script = `ln -s . here; echo > .env; echo > here/.env; touch a.key; echo > ${outside}/note`;
   const result = await run(script);
   assert.deepEqual(result.violations, [
-    { operation: 'write', target: `${workspace}/.env`, rule: 'denyWrite ".env"' },
-    { operation: 'write', target: `${workspace}/a.key`, rule: 'denyWrite "*.key"' },
-    { operation: 'write', target: `${outside}/note`, rule: 'outside allowWrite' },
+    {
+      operation: 'write',
+      target: `${workspace}/.env`,
+      rule: 'denyWrite ".env"',
+      reason: { kind: 'listed', list: 'denyWrite', entry: '.env' },
+    },
+    {
+      operation: 'write',
+      target: `${workspace}/a.key`,
+      rule: 'denyWrite "*.key"',
+      reason: { kind: 'listed', list: 'denyWrite', entry: '*.key' },
+    },
+    {
+      operation: 'write',
+      target: `${outside}/note`,
+      rule: 'outside allowWrite',
+      reason: { kind: 'outside', list: 'allowWrite' },
+      grant: { write: [`${outside}/note`] },
+    },
   ]);
   assert.equal(result.violationsTruncated, false);
   assert.deepEqual(result.changes, [{ path: `${workspace}/here`, kind: 'created' }]);

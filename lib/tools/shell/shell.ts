@@ -33,7 +33,7 @@ function explainRefusals({ violations, exitCode }: ExecuteResult): string[] {
   const more = violations.length - MAX_VIOLATIONS;
   return [
     exitCode === 0
-      ? 'The command exited with 0, and the sandbox refused the following on the way. That matters only if the work needed it.'
+      ? 'The command exited with 0, though the sandbox refused the following on the way. Trying again is needless: it matters only if the work depended on it.'
       : 'The sandbox refused the following. Trying again or another way will fail too: do without, or ask the user to allow it.',
     ...violations.slice(0, MAX_VIOLATIONS).map((it) => `- ${describeViolation(it)}`),
     ...(more > 0 ? [`- and ${more} more`] : []),
