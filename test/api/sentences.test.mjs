@@ -3,19 +3,10 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { test } from 'node:test';
-import { transformSync } from 'esbuild';
 
 const root = new URL('../../', import.meta.url);
 const source = (name) => fs.readFileSync(new URL(name, root), 'utf8');
 const built = (name) => createRequire(root)(`./dist/${name}.js`);
-
-function panelText(language) {
-  const file = source(`renderer-api/panel/text/${language}.ts`);
-  const module = {};
-  const { code } = transformSync(file, { loader: 'ts', format: 'cjs' });
-  new Function('module', 'require', code)(module, () => ({}));
-  return module.exports[language];
-}
 
 /** A kind is the first argument of a macro, or in the first field of a qs_reason. */
 function reasonKinds() {
@@ -28,7 +19,7 @@ function reasonKinds() {
   return new Set(kinds);
 }
 
-const [en, zh] = [panelText('en'), panelText('zh')];
+const [{ en }, { zh }] = ['en', 'zh'].map((name) => built(`renderer/panel/text/${name}`));
 
 test('every kind of reason has a sentence', () => {
   const kinds = reasonKinds();

@@ -116,3 +116,12 @@ test('the dialog says when a yes runs a command outside, and offers the sandbox'
   await outputOf(page);
   assert.equal((await invoke(page, 'sandbox:get-audit')).entries[0].sandboxed, true);
 });
+
+test("the activity list shows a command's hints, in either language", async (t) => {
+  const { page } = await launch(t, app);
+  await run(page, 'echo {} > .mcp.json; sleep 30 &');
+  await page.locator('.advice', { hasText: 'left running were ended' }).waitFor();
+  await page.locator('.advice code', { hasText: '.mcp.json' }).waitFor();
+  await page.locator('#language').selectOption('zh-CN');
+  await page.locator('.advice', { hasText: '已随命令一起终止' }).waitFor();
+});
