@@ -24,10 +24,11 @@ const char *qs_locate(qs_request *request, const char *given) {
 
 static void add_verdicts(qs_request *request, const qs_resolved *place, qs_buffer *out) {
   const qs_policy *policy = &request->compiled.policy;
+  qs_os_session *os = request->session ? request->session->os : NULL;
   qs_verdict read = qs_may_read(policy, place->path);
-  qs_verdict write = request->around.foreign ? qs_may_write(policy, place->path)
-                                             : qs_os_explain_write(request->session->os,
-                                                                   &request->arena, policy, place);
+  qs_verdict write = request->around.foreign
+                         ? qs_may_write(policy, place->path)
+                         : qs_os_explain_write(os, &request->arena, policy, place);
   for (size_t i = 0; i < place->links.count; i++) {
     qs_verdict link = qs_may_read(policy, place->links.items[i]);
     if (link.by_pattern) read = link;

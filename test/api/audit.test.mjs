@@ -15,10 +15,10 @@ test('a command is logged with its session, outcome, violations and answers', as
     operation: 'write',
     target: `${workspace}/.env`,
     rule: 'denyWrite ".env"',
-    reason: { kind: 'listed', list: 'denyWrite', entry: '.env' },
   };
+  const reason = { kind: 'listed', list: 'denyWrite', entry: '.env' };
   assert.deepEqual([refused.sessionId, refused.exitCode, refused.sandboxed], ['会话', 3, true]);
-  assert.deepEqual(refused.violations, [violation]);
+  assert.deepEqual(refused.violations, [{ ...violation, reason }]);
   assert.deepEqual(refused.answers, [{ ...violation, answer: 'deny', by: 'user' }]);
   assert.deepEqual([slow.command, slow.error], ['sleep 600', 'TIMEOUT']);
   assert.equal(outside.sandboxed, false);
