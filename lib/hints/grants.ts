@@ -15,11 +15,18 @@ const MAX_OFFERS = 200;
 const ONE_DESTINATION = /^([\w.-]+|\[[\da-f:.]+\]):\d+$/i;
 const VIRTUAL = /^\/(proc|sys|dev)(\/|$)/;
 
+/** git goes on to rename this over its settings, which are protected. */
+const GIT_CONFIG_LOCK = /[./]git\/?config\.lock$/;
+
 export function isPathOutside({ operation, target, reason }: Violation): boolean {
   const onFiles = operation === 'read' || operation === 'write';
   // A name that is not UTF-8 has lost its bytes, so a grant would name another file.
   return (
-    onFiles && reason?.kind === 'outside' && !VIRTUAL.test(target) && !target.includes('\ufffd')
+    onFiles &&
+    reason?.kind === 'outside' &&
+    !VIRTUAL.test(target) &&
+    !GIT_CONFIG_LOCK.test(target) &&
+    !target.includes('\ufffd')
   );
 }
 

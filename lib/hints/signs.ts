@@ -6,8 +6,9 @@ import type { Hint } from '../types.js';
 import type { Evidence } from './evidence.js';
 import { makeHint } from './messages.js';
 
+/** In git's own words, since other tools start a line with "error:" too. */
 const GIT_WAS_REFUSED =
-  /^(error|fatal|warning): (unable to (unlink|create|write|rmdir|checkout)|(could not|cannot) (create|lock|write|set|commit)|failed to remove|Unable to create)/;
+  /^(error|fatal|warning): (unable to (unlink|rmdir|create (file|symlink))|cannot create directory at|could not (lock|write) config file|could not create (work tree|leading dir)|Unable to create '.*\.lock')/;
 const GIT_WRITES =
   /^git( -\S+( [^-]\S*)?)* (am|apply|checkout|cherry-pick|clean|clone|lfs|merge|mv|pull|rebase|reset|restore|revert|rm|stash|submodule|switch|worktree)( |$)/;
 

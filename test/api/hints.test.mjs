@@ -100,6 +100,7 @@ test('ordinary failures get no hint', async (t) => {
     `echo ${outside}/note`,
     'echo "a; sudo b" docker; command -v sudo; exit 1',
     'git status; touch a.key',
+    'touch a.key; echo "error: could not create home directory"; exit 1',
     'sleep 0 & wait',
     'sleep 30 & sleep 0.1; kill $!',
     'mkdir -p node_modules/a; touch node_modules/a/.mcp.json CLAUDE.md not.mcp.json',
