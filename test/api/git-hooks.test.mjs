@@ -200,6 +200,19 @@ attempt(lambda: ${put('.git/hooks/post-merge', lfsHook('post-merge'))})`),
   assert.equal(read(workspace, '.git/hooks/post-merge'), 'mine\n');
 });
 
+test('git-lfs can link an object from another repository on this disk', git, async (t) => {
+  const object = '.git/lfs/objects/ab';
+  const { output } = setUpRepository(
+    t,
+    `git init -q c; mkdir -p c/.git/lfs/tmp .git/lfs/objects; touch ${object}`,
+  );
+  const link = (to) => `os.link("${object}", "c/.git/${to}")`;
+  assert.equal(
+    await output(attempts(link('lfs/tmp/download'), link('FETCH_HEAD'))),
+    'ok\nEACCES\n',
+  );
+});
+
 test("git-lfs's hook does not keep a session from moving or deleting its clone", git, async (t) => {
   const { run, output, workspace } = setUpRepository(t, 'git init -q theirs');
   writeFiles(workspace, {

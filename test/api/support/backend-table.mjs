@@ -6,6 +6,7 @@ import http from 'node:http';
 import path from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
 import { after, describe, test } from 'node:test';
+import { setTimeout } from 'node:timers/promises';
 import { QimingSandbox } from '@qiming/sandbox-native';
 import { createTools } from '@qiming/sandbox-native/tools';
 import { exists, failureOf, makeFolder, read, writeFiles } from './fixture.mjs';
@@ -30,6 +31,7 @@ const DIFFERENCES = {
       servers: 'nothing can listen',
       processes: 'it starts none',
       questions: 'it refuses without asking',
+      'a broker': 'it has none',
     },
   },
 };
@@ -102,6 +104,20 @@ export function testBackend(backend, { slowness = 1, ...options } = {}) {
         await output('echo "[$SOME_TOKEN]"', { env: { SOME_TOKEN: 'given' } }),
         '[given]\n',
       );
+    });
+
+    test('relaxes patterns in vendor and new repositories', needs('a broker'), async () => {
+      const project = makeFolder({ 'old/go.mod': '', '.git/hooks/pre-commit': 'true\n' });
+      await setTimeout(20); // for the file system's clock, by which a container tells what is older
+      await sandbox.openSession('relaxed', { workspace: project });
+      await sandbox.writeFile('relaxed', 'new/go.mod', '');
+      const script = `mkdir -p old/vendor new/vendor clone/.git; touch clone/.git/HEAD
+        for folder in old/vendor new/vendor clone; do touch $folder/.env; done
+        echo true > .git/hooks/pre-commit`;
+      const result = await sandbox.execute(script, project, { sessionId: 'relaxed' });
+      await sandbox.cleanup('relaxed');
+      assert.deepEqual(refusals(result), [`write ${project}/new/vendor/.env`]);
+      assert.ok(exists(project, 'old/vendor/.env') && exists(project, 'clone/.env'));
     });
 
     test('keeps the head and the tail of long output', async () => {

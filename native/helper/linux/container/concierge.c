@@ -11,6 +11,7 @@
 #include "helper/linux/container/channels.h"
 #include "helper/linux/container/commands.h"
 #include "helper/linux/roles.h"
+#include "os/linux/shared/history.h"
 #include "os/linux/shared/socket_tables.h"
 #include "os/posix/shared/inet.h"
 #include "os/posix/shared/io.h"
@@ -46,7 +47,9 @@ static int start_keeper(void) {
   qs_put_text(&order, SESSION_FOLDER);
   qs_put_number(&order, false);
   qs_frame_end(&order, 0);
-  bool started = pid > 0 && qs_send_frame(ends[0], &order, NULL, 0);
+  int history = qs_history_create(true);
+  bool started = pid > 0 && history >= 0 && qs_send_frame(ends[0], &order, &history, 1);
+  qs_close(&history);
   qs_buffer_free(&order);
   return started ? ends[0] : -1;
 }

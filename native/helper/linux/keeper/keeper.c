@@ -16,7 +16,6 @@
 #include "helper/linux/keeper/launch.h"
 #include "helper/linux/roles.h"
 #include "helper/posix/sweep.h"
-#include "os/linux/shared/history.h"
 #include "os/linux/shared/spec.h"
 #include "os/linux/shared/tree_lock.h"
 #include "os/posix/shared/io.h"
@@ -210,7 +209,6 @@ static bool open_session(keeper *k) {
   k->events = epoll_create1(EPOLL_CLOEXEC);
   k->exits = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
   k->board = qs_board_create();
-  if (k->history < 0) k->history = qs_history_create(true);
   qs_cgroups_remove_all(k->folder);
   qs_cgroups_open(&k->cgroups, k->folder);
   struct epoll_event orders = {EPOLLIN, {.ptr = k}}, exits = {EPOLLIN, {.ptr = &k->exits}};

@@ -109,13 +109,21 @@ static bool is_manifest(const char *path) {
   return false;
 }
 
+/* A session makes its TMPDIR before it changes anything. */
+static bool predates_session(const qs_policy *policy, const entry *subject) {
+  for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++) {
+    if (!(rule->flags & QS_RULE_SCRATCH) || !qs_equal(rule->label, "TMPDIR")) continue;
+    entry temp = look(rule->path);
+    return subject->identified && temp.identified && subject->id.born_ns < temp.id.born_ns;
+  }
+  return false;
+}
+
 /* Editors and git replace a file to change it, so a manifest goes by its path. */
 static bool is_older_manifest(const qs_exemptions *e, const char *path) {
   entry found = look(path);
   if (!S_ISREG(found.type) || qs_history_has(e->history, about_path(e, PLACED, path))) return false;
-  /* The host may have written it for the session without a partial history knowing. */
-  uint64_t since = qs_history_partial_since(e->history);
-  return !since || (found.identified && found.id.born_ns < since) ||
+  return !qs_history_is_partial(e->history) || predates_session(e->policy, &found) ||
          qs_history_has(e->history, about_path(e, STOOD, path));
 }
 

@@ -154,10 +154,11 @@ static const char *check_symlink(qs_git_view *view, const char *path, const char
   return settle(view, qs_git_folder_above(view, path) ? SYMLINK_RULE : NULL);
 }
 
-/* Objects never change, and clones share them. */
+/* Objects never change, and clones share them. git-lfs passes its own through "lfs/tmp". */
 static bool is_rewritten_by_git(qs_git_view *view, const char *path) {
   const char *folder = qs_git_folder_above(view, path);
-  return folder && !strstr(path + strlen(folder), "/objects/");
+  const char *rest = folder ? path + strlen(folder) : NULL;
+  return rest && !strstr(rest, "/objects/") && !qs_starts_with(rest, "/lfs/tmp/");
 }
 
 static const char *check_other_name(qs_git_view *view, const char *from, const char *to) {

@@ -2,7 +2,6 @@
 
 #include <stdatomic.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -14,20 +13,19 @@ enum { TABLES = 4, FIRST_SLOTS = 4096, GROWTH = 8, PROBES = 16, LAST_PROBES = 10
 
 struct qs_history {
   uint64_t secret; /* keeps a command from choosing paths whose hashes collide */
-  uint64_t partial_since;
+  bool partial;
   atomic_bool spoilt;
   _Atomic uint64_t slots[FIRST_SLOTS * (1 + GROWTH * (1 + GROWTH * (1 + GROWTH)))];
 };
 
 int qs_history_create(bool partial) {
-  struct timespec now;
   int fd = memfd_create("qiming-history", MFD_CLOEXEC);
   qs_history *history =
       fd >= 0 && ftruncate(fd, sizeof(qs_history)) == 0 ? qs_history_map(fd) : NULL;
   if (!history || getentropy(&history->secret, sizeof history->secret) != 0)
     qs_close(&fd);
-  else if (partial && clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0)
-    history->partial_since = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+  else
+    history->partial = partial;
   qs_history_unmap(history);
   return fd;
 }
@@ -95,6 +93,6 @@ bool qs_history_is_spoilt(const qs_history *history) {
   return history->spoilt;
 }
 
-uint64_t qs_history_partial_since(const qs_history *history) {
-  return history->partial_since;
+bool qs_history_is_partial(const qs_history *history) {
+  return history->partial;
 }

@@ -6,7 +6,6 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 typedef struct qs_history qs_history;
 
@@ -19,7 +18,8 @@ typedef struct {
 } qs_fact;
 
 /* Returns the descriptor of a new, empty history, or -1 with errno set. A `partial` one is not told
- * of what the host changes for the session. */
+ * of all that the session changes: it is a container's, which the host and the session's other
+ * containers cannot reach. */
 int qs_history_create(bool partial);
 
 /* Maps the history behind `fd`, which stays the caller's. Returns NULL on failure. */
@@ -38,7 +38,6 @@ void qs_history_spoil(qs_history *history);
 /* Whether a fact was lost. The absence of a fact then proves nothing. */
 bool qs_history_is_spoilt(const qs_history *history);
 
-/* When a partial history began, in nanoseconds since 1970; 0 for any other. */
-uint64_t qs_history_partial_since(const qs_history *history);
+bool qs_history_is_partial(const qs_history *history);
 
 #endif

@@ -8,8 +8,7 @@
 enum { QS_CONTROL_FD = 3 };
 
 typedef enum {
-  QS_KEEP,    /* to the keeper, first: text session folder; number: whether to sweep; the
-                 history, unless the host cannot share it */
+  QS_KEEP,    /* to the keeper, first: text session folder; number: whether to sweep; history */
   QS_PREPARE, /* to the keeper: bytes launch, bytes spec; the slot's first descriptors */
   QS_EXPOSE,  /* to the keeper: number port; a listener, and a link to the gateway */
   QS_READY,   /* from a launcher, with its network namespace */
