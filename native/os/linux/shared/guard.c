@@ -305,7 +305,7 @@ static bool is_own_lfs_hook(qs_check *check, const char *path) {
   const qs_guard *guard = check->guard;
   qs_git_view view = {.arena = &check->arena};
   qs_buffer text = {0};
-  struct stat status;
+  struct stat status = {0};
   bool own = qs_is_lfs_hook_name(qs_path_name(path)) &&
              qs_git_role_of(&view, path) == QS_GIT_HOOK &&
              qs_session_made(&guard->exemptions, path) && !rule_against(check, path, false) &&
