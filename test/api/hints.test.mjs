@@ -40,7 +40,7 @@ test('a hidden path gets a hint, whose grant lets the command through', async (t
 
 test('a hint is the same whatever is at the hidden path', async (t) => {
   const { run, outside } = setUp(t);
-  const hints = async () => (await run(`cat ${outside}/a/passwd`)).hints;
+  const hints = async () => (await run(`cat ${outside}/a/passwd; exit 1`)).hints;
   const missing = await hints();
   assert.equal(missing.length, 1);
   writeFiles(outside, { 'a/passwd': '' });
@@ -229,4 +229,14 @@ test('the bash tool shows hints, and discourages retries only after a failure', 
   const succeeded = await ok('bash', { command: 'touch a.key; true' });
   assert.match(succeeded, /write refused/);
   assert.doesNotMatch(succeeded, /will fail too/);
+});
+
+test('the command line takes --protect-agent-config and --caches', async () => {
+  const cwd = makeFolder();
+  const cli = (...args) => runOnHost([process.execPath, cliPath, 'run', ...args], { cwd });
+  const plant = ['--', 'echo {} > .mcp.json'];
+  const refused = await cli('--protect-agent-config', '--caches', 'private', ...plant);
+  assert.deepEqual([refused.code, fs.existsSync(`${cwd}/.mcp.json`)], [1, false]);
+  assert.match((await cli(...plant)).stderr, /hint: The command changed .*\.mcp\.json/);
+  assert.match((await cli('--caches', 'some', ...plant)).stderr, /caches: .*shared/);
 });
