@@ -186,8 +186,11 @@ static bool is_star(key_part part) {
 }
 
 static bool key_matches(const key_parts *key, const char *pattern) {
+  size_t length = key->section.length;
+  if (!key->section.start || !qs_same_start(pattern, key->section.start, length, true) ||
+      pattern[length] != '.')
+    return false;
   key_parts want = split_key(pattern);
-  if (!same_part(want.section, key->section, true)) return false;
   if (is_star(want.name) && !want.subsection.start) return true;
   bool any_subsection = is_star(want.subsection) && key->subsection.start;
   return (any_subsection || same_part(want.subsection, key->subsection, false)) &&
@@ -237,6 +240,29 @@ static bool is_plain_remote(const char *value) {
   return is_plain_address(value, strlen(value));
 }
 
+/* An empty URL makes git forget the earlier ones, also those of another file. */
+static bool is_plain_url(const char *value) {
+  return value[0] && is_plain_remote(value);
+}
+
+/* git prints a line of this file that it cannot read, so it must be one of the work tree's. */
+static bool is_in_work_tree(const char *value) {
+  if (qs_starts_with(value, ":(optional)")) value += strlen(":(optional)");
+  return !value[0] || (!strchr("/~%:", value[0]) && !strstr(value, ".."));
+}
+
+/* "%G?" and its kind start the program that checks signatures. */
+static bool is_plain_format(const char *value) {
+  for (const char *at = strchr(value, '%'); at; at = strchr(at + 1, '%'))
+    if (at[1 + strspn(at + 1, "+- ")] == 'G') return false;
+  return true;
+}
+
+/* A longer text would start lines of its own in the list of a rebase's steps. */
+static bool is_comment_sign(const char *value) {
+  return qs_equal_fold(value, "auto") || (value[0] > ' ' && !value[1]);
+}
+
 static bool is_not_command(const char *value) {
   return value[0] != '!';
 }
@@ -266,7 +292,7 @@ static bool has_harmless_value(const key_parts *key, const char *value) {
     const char *key;
     bool (*allows)(const char *value);
   } rules[] = {
-      {"remote.*.url", is_plain_remote},
+      {"remote.*.url", is_plain_url},
       {"remote.*.pushurl", is_plain_remote},
       {"remote.pushdefault", is_plain_remote},
       {"branch.*.remote", is_plain_remote},
@@ -277,6 +303,14 @@ static bool has_harmless_value(const key_parts *key, const char *value) {
       {"branch.*.mergeoptions", are_plain_merge_options},
       {"commit.gpgsign", is_false},
       {"tag.gpgsign", is_false},
+      {"tag.forcesignannotated", is_false},
+      {"log.showsignature", is_false},
+      {"checkout.defaultremote", is_plain_remote},
+      {"clone.defaultremotename", is_plain_remote},
+      {"blame.ignorerevsfile", is_in_work_tree},
+      {"format.pretty", is_plain_format},
+      {"pretty.*", is_plain_format},
+      {"core.commentchar", is_comment_sign},
   };
   /* A remote with no URL is fetched by its name. */
   if (key_matches(key, "remote.*.*") &&
@@ -323,4 +357,70 @@ const char *qs_git_config_unsafe_change(const qs_git_config *before, const qs_gi
     bool removed = occurs_from(before, b, now) && !occurs_from(after, a, was);
     return removed ? was->key : now->key;
   }
+}
+
+/* ---- Partial clones ---- */
+
+enum { MOST_PROMISOR_SETTINGS = 64 };
+
+/* The remote that `setting` makes a promisor. It has no start if there is none. */
+static key_part promisor_of(const qs_git_setting *setting) {
+  key_parts key = split_key(setting->key);
+  if (key_matches(&key, "remote.*.promisor") || key_matches(&key, "remote.*.partialclonefilter"))
+    return key.subsection;
+  if (setting->value && key_matches(&key, "extensions.partialclone"))
+    return (key_part){setting->value, strlen(setting->value)};
+  return (key_part){0};
+}
+
+static bool is_promisor(const qs_git_config *config, key_part remote) {
+  for (size_t i = 0; i < config->count; i++)
+    if (same_part(promisor_of(&config->items[i]), remote, false)) return true;
+  return false;
+}
+
+/* The index of the remote's first URL from `at` on, or the number of settings. */
+static size_t next_url(const qs_git_config *config, size_t at, key_part remote) {
+  for (; at < config->count; at++) {
+    key_parts key = split_key(config->items[at].key);
+    if (key_matches(&key, "remote.*.url") && same_part(key.subsection, remote, false)) break;
+  }
+  return at;
+}
+
+/* A scheme other than file's, or ssh's "host:path". One letter before the colon is a drive. */
+static bool is_server(const char *url) {
+  size_t head = url ? strcspn(url, ":/") : 0;
+  return head > 1 && url[head] == ':' && !qs_starts_with(url, "file:") && is_plain_remote(url);
+}
+
+/* A remote with no URL is fetched by its name, as a path. */
+static bool has_only_servers(const qs_git_config *config, key_part remote) {
+  size_t at = next_url(config, 0, remote);
+  if (at == config->count) return false;
+  for (; at < config->count; at = next_url(config, at + 1, remote))
+    if (!is_server(config->items[at].value)) return false;
+  return true;
+}
+
+static bool has_same_urls(const qs_git_config *before, const qs_git_config *after,
+                          key_part remote) {
+  for (size_t b = 0, a = 0;; b++, a++) {
+    b = next_url(before, b, remote);
+    a = next_url(after, a, remote);
+    if (b == before->count || a == after->count) return b == before->count && a == after->count;
+    if (!same_setting(&before->items[b], &after->items[a])) return false;
+  }
+}
+
+const char *qs_git_config_local_promisor(const qs_git_config *before, const qs_git_config *after) {
+  for (size_t i = 0, seen = 0; i < after->count; i++) {
+    key_part remote = promisor_of(&after->items[i]);
+    if (!remote.start) continue;
+    if (++seen > MOST_PROMISOR_SETTINGS) return after->items[i].key;
+    if (!has_only_servers(after, remote) &&
+        !(is_promisor(before, remote) && has_same_urls(before, after, remote)))
+      return after->items[i].key;
+  }
+  return NULL;
 }

@@ -32,4 +32,11 @@ const char *qs_git_config_get(const qs_git_config *config, const char *key);
 const char *qs_git_config_unsafe_change(const qs_git_config *before, const qs_git_config *after,
                                         const qs_strings *harmless);
 
+/* git fetches missing objects from a promisor remote unasked, even for `git status`, and for a
+ * local one it runs in a repository that a command may control. Returns a key that makes a remote a
+ * promisor in `after` although not all its URLs are servers', unless `before` had that promisor
+ * with the same URLs. Returns NULL if there is none. More than 64 such keys are refused in any
+ * case. */
+const char *qs_git_config_local_promisor(const qs_git_config *before, const qs_git_config *after);
+
 #endif

@@ -15,6 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   }
   if (qs_git_config_parse(&arena, text, size, &config)) {
     assert(!qs_git_config_unsafe_change(&config, &config, &(qs_strings){0}));
+    if (config.count <= 64) assert(!qs_git_config_local_promisor(&config, &config));
     assert(!config.count ==
            !qs_git_config_unsafe_change(&(qs_git_config){0}, &config, &(qs_strings){0}));
   }

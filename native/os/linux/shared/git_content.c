@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "policy/git_config.h"
+#include "policy/git_places.h"
 #include "policy/path.h"
 
 bool qs_in_project(const qs_policy *policy, const char *path) {
@@ -35,12 +36,13 @@ static const char *plain_target(qs_git_view *view, qs_resolver *resolver, const 
 static bool may_set_work_tree(qs_git_view *view, qs_resolver *resolver, const qs_policy *policy,
                               qs_git_edit *edit, const char *value) {
   const char *top = qs_git_folder_above(view, edit->path);
-  const char *rest = top ? qs_path_below(edit->path, top, false) : "";
+  if (!top) return false;
+  const char *rest = qs_path_below(edit->path, top, false);
   const char *after_id =
       qs_starts_with(rest, "worktrees/") ? rest + strcspn(rest, "/") + 1 : rest + strlen(rest);
   after_id += strcspn(after_id, "/");
   bool of_worktree = qs_starts_with(after_id, "/modules/");
-  if (!top || (!of_worktree && !qs_starts_with(rest, "modules/"))) return false;
+  if (!of_worktree && !qs_starts_with(rest, "modules/")) return false;
   if (!value) return true;
   const char *tree = plain_target(view, resolver, policy, edit->path, value);
   const char *below = tree ? qs_path_below(tree, qs_path_parent(view->arena, top), false) : NULL;
@@ -61,6 +63,63 @@ static const char *key_with_place(const qs_git_config *config) {
   return NULL;
 }
 
+static bool is_worktree_config(const char *path) {
+  return qs_same_start(qs_path_name(path), "config.worktree", strlen("config.worktree"), true);
+}
+
+/* The other files that git reads along with the config at `path`, in any of the worktrees. */
+static qs_strings files_beside(qs_resolver *resolver, const qs_policy *policy, const char *path) {
+  qs_arena *arena = resolver->arena;
+  const char *common = qs_path_parent(arena, path), *list = qs_path_parent(arena, common);
+  if (is_worktree_config(path) && qs_equal(qs_path_name(list), "worktrees"))
+    common = qs_path_parent(arena, list);
+  list = qs_path_join(arena, common, "worktrees");
+  qs_git_places places = {0};
+  qs_git_add_settings(resolver, policy->home, qs_path_join(arena, common, "config"), &places);
+  qs_git_add_settings(resolver, policy->home, qs_path_join(arena, common, "config.worktree"),
+                      &places);
+  qs_strings ids = resolver->disk->list(resolver->disk, arena, list, QS_FOLDERS);
+  for (size_t i = 0; i < ids.count; i++)
+    qs_git_add_settings(resolver, policy->home,
+                        qs_arena_format(arena, "%s/%s/config.worktree", list, ids.items[i]),
+                        &places);
+  return places.settings;
+}
+
+static void append_settings(qs_arena *arena, qs_git_config *config, const qs_git_config *more) {
+  for (size_t i = 0; i < more->count; i++) {
+    qs_git_setting *items = qs_arena_grow(arena, config->items, config->count, sizeof *items);
+    if (!items) return;
+    items[config->count++] = more->items[i];
+    config->items = items;
+  }
+}
+
+/* The file must pass alone, since the others may be removed or be yet to come. It must also pass
+ * with them, since one may name a promisor and another its URL. */
+static const char *local_promisor(qs_resolver *resolver, const qs_policy *policy, const char *path,
+                                  qs_git_config was, qs_git_config now) {
+  qs_arena *arena = resolver->arena;
+  const char *key = qs_git_config_local_promisor(&was, &now);
+  qs_strings files = key ? (qs_strings){0} : files_beside(resolver, policy, path);
+  for (size_t i = 0; i < files.count; i++) {
+    const char *text =
+        qs_equal(files.items[i], path) ? NULL : qs_read_text(resolver, files.items[i]);
+    qs_git_config other = {0};
+    if (text) qs_git_config_parse(arena, text, strlen(text), &other);
+    append_settings(arena, &was, &other);
+    append_settings(arena, &now, &other);
+  }
+  return key ? key : qs_git_config_local_promisor(&was, &now);
+}
+
+static const char *key_refusal(qs_arena *arena, const char *key, const char *problem) {
+  const char *entry = qs_arena_format(arena, "%.100s", key);
+  const char *text =
+      qs_arena_format(arena, QS_PROTECTED_PREFIX "git's %s %s" QS_GIT_ADVICE, entry, problem);
+  return qs_reason_make(arena, (qs_reason){"git-config", "", entry, text});
+}
+
 static const char *config_refusal(qs_git_view *view, qs_resolver *resolver, const qs_policy *policy,
                                   qs_git_edit *edit) {
   qs_arena *arena = resolver->arena;
@@ -69,7 +128,9 @@ static const char *config_refusal(qs_git_view *view, qs_resolver *resolver, cons
   if (before->length) qs_git_config_parse(arena, before->data, before->length, &was);
   if (after->length && !qs_git_config_parse(arena, after->data, after->length, &now))
     return QS_GIT_RULE("git-config", "this is not a well-formed git config");
-  const qs_strings *harmless = qs_in_project(policy, edit->path)
+  /* The longer list adds the keys of a partial clone, which git keeps in the main config. */
+  bool in_project = qs_in_project(policy, edit->path);
+  const qs_strings *harmless = in_project && is_worktree_config(edit->path)
                                    ? &policy->harmless_git_keys
                                    : &policy->harmless_git_keys_elsewhere;
   const char *key =
@@ -79,14 +140,14 @@ static const char *config_refusal(qs_git_view *view, qs_resolver *resolver, cons
   if (!key && (tree && old_tree ? !qs_equal(tree, old_tree) : tree != old_tree) &&
       !may_set_work_tree(view, resolver, policy, edit, tree))
     key = "core.worktree";
-  if (!key) return NULL;
+  if (!key) {
+    if (in_project && !edit->carried) key = local_promisor(resolver, policy, edit->path, was, now);
+    return key ? key_refusal(arena, key, "is only allowed for a remote on a server") : NULL;
+  }
   if (qs_equal(key, "core.hookspath"))
     return QS_GIT_RULE("git-hook",
                        "core.hooksPath names hooks that git would run outside the sandbox");
-  const char *entry = qs_arena_format(arena, "%.100s", key);
-  const char *text = qs_arena_format(
-      arena, QS_PROTECTED_PREFIX "git's %s is not known to be harmless" QS_GIT_ADVICE, entry);
-  return qs_reason_make(arena, (qs_reason){"git-config", "", entry, text});
+  return key_refusal(arena, key, "is not known to be harmless");
 }
 
 /* ---- Pointers ---- */
