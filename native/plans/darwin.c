@@ -103,9 +103,29 @@ static bool is_folder_rule(const qs_rule *rule) {
 }
 
 static const char *operations_of(const qs_rule *rule) {
+  /* Making a folder cannot be told from moving one there, with all that it holds. */
+  if (rule->kind == QS_NO_LINK) return MOVES;
   return rule->kind == QS_ALLOW_READ                                  ? READS
          : rule->kind == QS_ALLOW_WRITE || rule->kind == QS_DENY_READ ? READS " " WRITES
                                                                       : WRITES;
+}
+
+/* Narrows `covered`, the filter of a rule, by the rule's exceptions. */
+static const char *less_exceptions(planner *p, const qs_rule *rule, const char *covered) {
+  const qs_policy *policy = p->policy;
+  qs_buffer all = {0};
+  for (size_t i = 0; i < policy->exception_count; i++) {
+    if (!qs_exception_narrows(&policy->exceptions[i], rule)) continue;
+    const char *regex = qs_exception_regex(p->arena, policy, &policy->exceptions[i]);
+    qs_buffer_add_text(&all,
+                       qs_arena_format(p->arena, " (require-not %s)", filter(p, "regex", regex)));
+  }
+  if (all.failed)
+    p->arena->failed = true;
+  else if (all.length > 0)
+    covered = qs_arena_format(p->arena, "(require-all %s%s)", covered, all.data);
+  qs_buffer_free(&all);
+  return covered;
 }
 
 static int compare_depth(const void *left, const void *right) {
@@ -126,7 +146,8 @@ static void add_folders(planner *p) {
   for (size_t i = 0; i < count; i++) {
     const qs_rule *rule = &rules[i];
     say(p, allows(rule), operations_of(rule),
-        allows(rule) ? filter(p, "subpath", rule->path) : denied_place(p, rule->path, true));
+        allows(rule) ? filter(p, "subpath", rule->path)
+                     : less_exceptions(p, rule, denied_place(p, rule->path, true)));
   }
   /* A clone of a folder is checked by that folder's name alone. */
   say(p, false, "file-clone", "(vnode-type DIRECTORY)");
@@ -151,10 +172,13 @@ static void add_overrides(planner *p) {
     const char *covered = rule->pattern[0]
                               ? filter(p, "regex", qs_pattern_regex(p->arena, p->policy, rule))
                               : denied_place(p, rule->path, rule->kind != QS_PIN);
+    if (rule->kind == QS_NO_LINK)
+      covered = qs_arena_format(
+          p->arena, "(require-all %s (require-not (vnode-type REGULAR-FILE)))", covered);
     if (qs_is_for_everywhere(rule))
       covered = qs_arena_format(p->arena, "(require-all %s (require-any%s))", covered,
                                 chosen_folders(p, false));
-    say_once(p, false, operations_of(rule), covered);
+    say_once(p, false, operations_of(rule), less_exceptions(p, rule, covered));
   }
 }
 

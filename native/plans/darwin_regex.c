@@ -9,6 +9,8 @@
 #define AND_BELOW "(/|$)"
 /* One to four bytes that are not printable ASCII. A set with such bytes in it is not portable. */
 #define OTHER_CHARACTER "[^ -~][^ -~]?[^ -~]?[^ -~]?"
+#define PRINTABLE "[ -.0-~]" /* but for the slash */
+#define NOTHING "//"
 
 static bool is_letter(char c) {
   return qs_lower(c) >= 'a' && qs_lower(c) <= 'z';
@@ -35,7 +37,7 @@ static void add_base(qs_buffer *out, const char *path, bool fold) {
 
 /* Asks the matcher about each printable character, so that the two read a set alike. Letters and
  * digits go in brackets; the signs, which mean things there, are alternatives. */
-static const char *add_set(qs_arena *arena, qs_buffer *out, const char *set, bool fold) {
+static const char *add_set(qs_arena *arena, qs_buffer *out, const char *set, bool fold, bool wide) {
   bool negated = set[1] == '!' || set[1] == '^', others = negated;
   const char *end = strchr(set + 2 + negated, ']') + 1, *bar = "";
   const char *alone = qs_arena_slice(arena, set, (size_t)(end - set));
@@ -53,12 +55,18 @@ static const char *add_set(qs_arena *arena, qs_buffer *out, const char *set, boo
     bar = "|";
   }
   if (plain[0]) qs_buffer_add_text(out, qs_arena_format(arena, "%s[%s]", bar, plain));
-  if (others) qs_buffer_add_text(out, bar[0] || plain[0] ? "|" OTHER_CHARACTER : OTHER_CHARACTER);
+  bool empty = !bar[0] && !plain[0];
+  if (others && wide)
+    qs_buffer_add_text(out, empty ? OTHER_CHARACTER : "|" OTHER_CHARACTER);
+  else if (empty)
+    qs_buffer_add_text(out, NOTHING);
   qs_buffer_add_text(out, ")");
   return end;
 }
 
-static void add_pattern(qs_arena *arena, qs_buffer *out, const char *pattern, bool fold) {
+/* `wide` says whether a "?" or a set takes every character outside ASCII, or none. */
+static void add_pattern(qs_arena *arena, qs_buffer *out, const char *pattern, bool fold,
+                        bool wide) {
   for (const char *at = pattern; *at;) {
     bool starts_part = at == pattern || at[-1] == '/';
     size_t stars = strspn(at, "*");
@@ -69,9 +77,9 @@ static void add_pattern(qs_arena *arena, qs_buffer *out, const char *pattern, bo
       at += stars;
       qs_buffer_add_text(out, starts_part && (!*at || *at == '/') ? "[^/]+" : "[^/]*");
     } else if (*at == '[') {
-      at = add_set(arena, out, at, fold);
+      at = add_set(arena, out, at, fold, wide);
     } else if (*at == '?') {
-      qs_buffer_add_text(out, "([^/]|" OTHER_CHARACTER ")");
+      qs_buffer_add_text(out, wide ? "([^/]|" OTHER_CHARACTER ")" : PRINTABLE);
       at++;
     } else {
       add_byte(out, *at++, fold);
@@ -130,8 +138,17 @@ const char *qs_pattern_regex(qs_arena *arena, const qs_policy *policy, const qs_
     add_any_but(&out, &policy->dependency_folders, "", 0);
     qs_buffer_add_text(&out, "/)*");
   }
-  add_pattern(arena, &out, rule->pattern, policy->ignore_case);
-  return finish(arena, &out, rule->kind == QS_PIN ? "$" : AND_BELOW);
+  add_pattern(arena, &out, rule->pattern, policy->ignore_case, true);
+  return finish(arena, &out, rule->kind == QS_PIN || rule->kind == QS_NO_LINK ? "$" : AND_BELOW);
+}
+
+const char *qs_exception_regex(qs_arena *arena, const qs_policy *policy,
+                               const qs_exception *exception) {
+  qs_buffer out = {0};
+  add_base(&out, exception->path, policy->ignore_case);
+  if (exception->pattern[0]) qs_buffer_add_text(&out, "/");
+  add_pattern(arena, &out, exception->pattern, policy->ignore_case, false);
+  return finish(arena, &out, AND_BELOW);
 }
 
 const char *qs_name_regex(qs_arena *arena, const char *name, bool fold) {

@@ -1,7 +1,7 @@
 /* Rules as regular expressions for Seatbelt, whose engine reads bytes and has no look-ahead.
  *
  * They agree with the matcher, but for one thing: where "?" or a set meets characters outside
- * ASCII, an expression may match more. Only deny rules have patterns, so that never allows more. */
+ * ASCII, a rule's expression may match more and an exception's less. Neither allows more. */
 #ifndef QS_PLANS_DARWIN_REGEX_H
 #define QS_PLANS_DARWIN_REGEX_H
 
@@ -12,6 +12,10 @@ const char *qs_folded_regex(qs_arena *arena, const char *path, bool below);
 
 /* Matches the paths that the pattern of `rule` covers. */
 const char *qs_pattern_regex(qs_arena *arena, const qs_policy *policy, const qs_rule *rule);
+
+/* Matches the paths that `exception` covers. */
+const char *qs_exception_regex(qs_arena *arena, const qs_policy *policy,
+                               const qs_exception *exception);
 
 /* Matches a file of that name in any folder. */
 const char *qs_name_regex(qs_arena *arena, const char *name, bool fold);

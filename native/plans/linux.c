@@ -130,18 +130,20 @@ bool qs_denies_inside(const qs_compiled *compiled) {
 
 /* ---- Without a broker, mounts hold what they can: the paths that exist at the start ---- */
 
-/* Returns whether `path` is still open to writing. */
+/* Returns whether what is below `path` is still to be searched. */
 static bool cover_if_denied(planner *p, const char *path, bool protect) {
   const mount *m = mount_of(p, path);
   qs_entry_type type = qs_look(p->resolver, path).type;
-  if (!m || !shows_host(m) || type == QS_MISSING || type == QS_LINK) return false;
-  if (!qs_may_read(p->policy, path).allowed)
-    add_mount(p, MASK, path, "/dev/null");
-  else if (m->kind == WRITABLE && (protect || !qs_may_write(p->policy, path).allowed))
-    add_mount(p, READ_ONLY, path, path);
-  else
-    return true;
-  return false;
+  if (!m || !(shows_host(m) || m->kind == MASK) || type == QS_MISSING || type == QS_LINK)
+    return false;
+  mount_kind now = m->kind;
+  mount_kind wanted = !qs_may_read(p->policy, path).allowed               ? MASK
+                      : protect || !qs_may_write(p->policy, path).allowed ? READ_ONLY
+                                                                          : WRITABLE;
+  /* Only an exception opens something again inside a folder that is covered. */
+  if (wanted > now || (wanted < now && p->policy->exception_count > 0))
+    add_mount(p, wanted, path, wanted == MASK ? "/dev/null" : path);
+  return (wanted <= now && wanted != MASK) || qs_may_hold_exceptions(p->policy, path);
 }
 
 static void cover_denied(planner *p) {
@@ -151,6 +153,9 @@ static void cover_denied(planner *p) {
   /* Nearest first, and only so far: the start must not grow with the workspace. */
   qs_strings folders = {0};
   qs_strings_add(p->arena, &folders, policy->workspace);
+  for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++)
+    if (QS_ENTRY_NUMBER(rule->flags) && !rule->pattern[0])
+      qs_strings_add(p->arena, &folders, rule->path);
   for (size_t next = 0, scanned = 0; next < folders.count && scanned < MOST_SCANNED; next++) {
     const qs_disk *disk = p->resolver->disk;
     qs_strings names = disk->list(disk, p->arena, folders.items[next], QS_ALL_NAMES);

@@ -39,6 +39,7 @@ typedef struct {
   const qs_policy *policy;
   qs_win32_plan plan;
   qs_table added;
+  qs_strings narrowed; /* denied folders in which an exception may open something */
 } planner;
 
 static void add_ace(planner *p, qs_effect effect, const char *path, const char *group,
@@ -88,8 +89,23 @@ static void pin_folders(planner *p, const char *folder, const char *group) {
 }
 
 static const char *group_of(planner *p, const qs_rule *rule) {
-  return qs_arena_format(p->arena, "%d %u %s %s", rule->kind, rule->flags, rule->path,
-                         rule->pattern);
+  /* ACEs outlast a command, so a rule with other exceptions must have another SID. */
+  uint64_t exceptions = 0;
+  for (size_t i = 0; i < p->policy->exception_count; i++) {
+    const qs_exception *it = &p->policy->exceptions[i];
+    if (qs_exception_narrows(it, rule))
+      exceptions = (exceptions * 31 + qs_hash(it->path, strlen(it->path))) * 31 +
+                   qs_hash(it->pattern, strlen(it->pattern));
+  }
+  const char *group =
+      qs_arena_format(p->arena, "%d %u %s %s", rule->kind, rule->flags, rule->path, rule->pattern);
+  if (!exceptions) return group;
+  return qs_arena_format(p->arena, "%s !%llx", group, (unsigned long long)exceptions);
+}
+
+static void add_start(planner *p, qs_strings *folders, const char *folder) {
+  if (qs_look(p->resolver, folder).type == QS_FOLDER && !qs_strings_has(folders, folder))
+    qs_strings_add(p->arena, folders, folder);
 }
 
 static void deny(planner *p, const qs_rule *rule, const char *path) {
@@ -100,6 +116,7 @@ static void deny(planner *p, const qs_rule *rule, const char *path) {
                                                                  : QS_REFUSE_WRITING;
   add_ace(p, effect, path, group_of(p, rule), false);
   pin_folders(p, folder_above(p->arena, path), group_of(p, rule));
+  if (QS_ENTRY_NUMBER(rule->flags)) add_start(p, &p->narrowed, path);
 }
 
 static void deny_paths(planner *p) {
@@ -130,11 +147,6 @@ static bool is_closed(const qs_policy *policy, const char *path, bool by_pattern
         qs_rule_overrides(policy, rule, path))
       return true;
   return false;
-}
-
-static void add_start(planner *p, qs_strings *folders, const char *folder) {
-  if (qs_look(p->resolver, folder).type == QS_FOLDER && !qs_strings_has(folders, folder))
-    qs_strings_add(p->arena, folders, folder);
 }
 
 /* Where patterns start, or the allowed folders below that. */
@@ -179,6 +191,45 @@ static void deny_matches(planner *p) {
   }
 }
 
+/* ---- Exceptions ---- */
+
+typedef enum { NO_ACCESS, READ_ACCESS, WRITE_ACCESS } access_level;
+
+/* What `path` has and hands down to the files in it. A pin holds for the entry alone. */
+static access_level access_at(const qs_policy *policy, const char *path) {
+  if (!qs_may_read(policy, path).allowed) return NO_ACCESS;
+  bool write = qs_folder_verdict(policy, path, true).allowed && !is_closed(policy, path, false);
+  return write ? WRITE_ACCESS : READ_ACCESS;
+}
+
+static void reopen(planner *p, const char *path, bool write) {
+  add_ace(p, write ? QS_REOPEN_TO_WRITE : QS_REOPEN_TO_READ, path, path, false);
+  if (p->plan.contained)
+    add_ace(p, write ? QS_GRANT_TO_WRITE : QS_GRANT_TO_READ, path, path, false);
+}
+
+/* A folder's denial is inherited, so what is excepted inside it is opened again, and what is denied
+ * inside that is closed again. */
+static void reopen_exceptions(planner *p) {
+  const qs_disk *disk = p->resolver->disk;
+  for (size_t i = 0; i < p->compiled->root_count; i++)
+    if (qs_may_hold_exceptions(p->policy, p->compiled->roots[i].place.path))
+      add_start(p, &p->narrowed, p->compiled->roots[i].place.path);
+  for (size_t next = 0; next < p->narrowed.count && next < QS_MOST_SEARCHED_FOLDERS; next++) {
+    const char *folder = p->narrowed.items[next];
+    access_level above = access_at(p->policy, folder);
+    qs_strings names = disk->list(disk, p->arena, folder, QS_ALL_NAMES);
+    for (size_t i = 0; i < names.count; i++) {
+      const char *path = qs_path_join(p->arena, folder, names.items[i]);
+      access_level own = access_at(p->policy, path);
+      qs_entry_type type = qs_look(p->resolver, path).type;
+      if (own > above && type != QS_LINK) reopen(p, path, own == WRITE_ACCESS);
+      if (own < above || own == WRITE_ACCESS) deny_if_matched(p, path, false);
+      if (p->narrowed.count < QS_MOST_SEARCHED_FOLDERS) add_start(p, &p->narrowed, path);
+    }
+  }
+}
+
 /* ---- Grants ---- */
 
 static bool is_below_denial(const planner *p, const char *path) {
@@ -216,9 +267,14 @@ static void grant(planner *p, const qs_root *root) {
 }
 
 qs_win32_plan qs_plan_win32(qs_resolver *resolver, const qs_compiled *compiled, bool contained) {
-  planner p = {resolver->arena, resolver, compiled, &compiled->policy, {contained, NULL, 0}, {0}};
+  planner p = {.arena = resolver->arena,
+               .resolver = resolver,
+               .compiled = compiled,
+               .policy = &compiled->policy,
+               .plan = {.contained = contained}};
   deny_paths(&p);
   deny_matches(&p);
+  reopen_exceptions(&p);
   for (size_t i = 0; i < compiled->root_count; i++) grant(&p, &compiled->roots[i]);
   return p.plan;
 }

@@ -14,6 +14,14 @@ void qs_policy_put(qs_buffer *out, const qs_policy *policy) {
     qs_put_text(out, rule->pattern);
     qs_put_text(out, rule->label);
   }
+  qs_put_number(out, policy->exception_count);
+  for (size_t i = 0; i < policy->exception_count; i++) {
+    const qs_exception *exception = &policy->exceptions[i];
+    qs_put_text(out, exception->path);
+    qs_put_text(out, exception->pattern);
+    qs_put_number(out, exception->first);
+    qs_put_number(out, exception->last);
+  }
   qs_put_strings(out, &policy->dependency_folders);
   qs_put_number(out, policy->ignore_case);
   qs_put_number(out, policy->guard_git);
@@ -48,6 +56,16 @@ void qs_policy_get(qs_reader *in, qs_arena *arena, qs_policy *policy) {
     rule->path = qs_get_text(in);
     rule->pattern = qs_get_text(in);
     rule->label = qs_get_text(in);
+  }
+  policy->exception_count = qs_get_count(in);
+  policy->exceptions = qs_arena_alloc(arena, policy->exception_count * sizeof *policy->exceptions);
+  if (!policy->exceptions) policy->exception_count = 0;
+  for (size_t i = 0; i < policy->exception_count; i++) {
+    qs_exception *exception = &policy->exceptions[i];
+    exception->path = qs_get_text(in);
+    exception->pattern = qs_get_text(in);
+    exception->first = (unsigned)qs_get_number(in);
+    exception->last = (unsigned)qs_get_number(in);
   }
   policy->dependency_folders = qs_get_strings(in, arena);
   policy->ignore_case = qs_get_number(in);

@@ -137,6 +137,22 @@ static qs_strings united(qs_arena *arena, qs_strings own, const qs_strings *adde
   return all;
 }
 
+static bool has_exceptions(const qs_strings *list) {
+  for (size_t i = 0; i < list->count; i++)
+    if (list->items[i][0] == '!') return true;
+  return false;
+}
+
+/* With exceptions an entry's place counts, so both lists are kept whole. */
+static qs_strings united_denials(qs_arena *arena, qs_strings own, const qs_strings *stored) {
+  qs_strings all = {0};
+  if (!has_exceptions(&own) && !has_exceptions(stored)) return united(arena, own, stored);
+  for (size_t i = 0; i < own.count; i++) qs_strings_add(arena, &all, own.items[i]);
+  qs_strings_add(arena, &all, QS_LAYER_BREAK);
+  for (size_t i = 0; i < stored->count; i++) qs_strings_add(arena, &all, stored->items[i]);
+  return all;
+}
+
 static qs_strings without_programs(qs_arena *arena, qs_strings own, const qs_strings *denied) {
   qs_strings rest = {0};
   for (size_t i = 0; i < own.count; i++) {
@@ -148,12 +164,13 @@ static qs_strings without_programs(qs_arena *arena, qs_strings own, const qs_str
   return rest;
 }
 
-static void keep_stored_denials(qs_arena *arena, qs_config *config) {
+static void keep_stored_denials(qs_arena *arena, qs_config *config, const qs_config *layer) {
   static const qs_option lists[] = {QS_DENIED_DOMAINS, QS_DENY_READ_LIST, QS_DENY_WRITE_LIST};
   qs_value *values = config->values;
   const qs_value *stored = config->stored;
   for (size_t i = 0; i < QS_COUNT(lists); i++)
-    values[lists[i]].list = united(arena, values[lists[i]].list, &stored[lists[i]].list);
+    if (layer->values[lists[i]].field)
+      values[lists[i]].list = united_denials(arena, values[lists[i]].list, &stored[lists[i]].list);
   if (stored[QS_PROGRAM_MODE].number != QS_BLACKLIST) return;
   qs_strings *programs = &values[QS_PROGRAM_LIST].list;
   *programs = values[QS_PROGRAM_MODE].number == QS_BLACKLIST
@@ -165,7 +182,7 @@ bool qs_config_apply(qs_arena *arena, qs_config *config, const cJSON *layer, qs_
   reading r = {.arena = arena, .first = 0, .end = QS_GRANT_READ, .err = err};
   bool is_stored = cJSON_IsArray(layer);
   if (!apply(&r, config, "", is_stored ? layer->child : layer)) return false;
-  if (config->stored) keep_stored_denials(arena, config);
+  if (config->stored) keep_stored_denials(arena, config, &r.found);
   qs_value *copy = is_stored ? qs_arena_alloc(arena, sizeof config->values) : NULL;
   if (copy) config->stored = memcpy(copy, config->values, sizeof config->values);
   return !arena->failed || qs_fail_memory(err);

@@ -44,6 +44,10 @@ typedef enum {
   QS_OPTION_COUNT
 } qs_option;
 
+/* In denyRead and denyWrite, this stands between the entries of two layers. An exception reaches
+ * back no further. No caller can give it, since an empty entry is refused. */
+#define QS_LAYER_BREAK ""
+
 typedef struct {
   const char *field;  /* as the caller spelt it; NULL while unset */
   const cJSON *given; /* the part of the layer that it was read from */

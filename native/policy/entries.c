@@ -1,10 +1,14 @@
 /* Turns the entries of the caller's lists into rules. */
+#include <assert.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "policy/agent_config.h"
 #include "policy/compiler.h"
+#include "policy/git_places.h"
 #include "policy/path.h"
 #include "policy/pattern.h"
+#include "policy/values.h"
 #include "policy/windows_path.h"
 
 const char *qs_host_path(qs_arena *arena, const qs_surroundings *around, const char *path) {
@@ -73,56 +77,194 @@ static bool add_allowed(qs_compiler *c, const qs_value *value, qs_rule_kind kind
   return true;
 }
 
-/* An entry with no slash, or only a trailing one. */
-static void add_name(qs_compiler *c, qs_rule rule, const char *name) {
-  const char *top = qs_path_join(c->arena, c->policy->workspace, name);
-  if (!qs_is_pattern(name) && qs_look(c->resolver, top).type == QS_LINK) {
-    rule.path = top;
-    qs_add_path_rule(c, rule);
-  }
-  rule.path = c->around->workspace;
-  rule.pattern = name;
-  rule.flags = QS_RULE_SKIPS_DEPENDENCIES;
-  qs_add_path_rule(c, rule);
-}
+/* ---- The deny lists ---- */
+
+enum { MOST_EXCEPTIONS = 4096 };
+
+/* What an entry of a deny list stands for. Either it has a `name`, or one or both of the others. */
+typedef struct {
+  const char *name;            /* of an entry with no slash, or only a trailing one */
+  const char *base;            /* the workspace, the home folder or "/" */
+  const char *path;            /* the entry as a plain path */
+  const char *start, *pattern; /* the entry as a pattern, and the folder where that starts */
+  bool everywhere;             /* its first part is "**" */
+} entry_parts;
 
 /* Returns what is wrong with the entry, or NULL. */
-static const char *add_denied_entry(qs_compiler *c, qs_rule rule, const char *entry) {
+static const char *split_entry(qs_compiler *c, const char *given, entry_parts *parts) {
+  const char *entry = read_entry(c, qs_entry_text(given)), *rest = entry;
   size_t head = strcspn(entry, "/");
   const char *first = qs_arena_slice(c->arena, entry, head);
   bool is_place = !head || qs_equal(first, "~") || qs_equal(first, ".") || qs_equal(first, "..");
   if (!is_place && !entry[head + strspn(entry + head, "/")]) {
-    add_name(c, rule, first);
+    parts->name = first;
     return NULL;
   }
-  const char *rest = entry, *base = qs_equal(first, "**") ? "/" : split_base(c, entry, &rest);
-  rule.path = qs_path_absolute(c->arena, base, rest);
+  parts->everywhere = qs_equal(first, "**");
+  parts->base = parts->everywhere ? "/" : split_base(c, entry, &rest);
+  const char *path = qs_path_absolute(c->arena, parts->base, rest);
   /* "[id]" is a common name for a folder, so such an entry holds both as a path and a pattern. */
-  if (!strpbrk(rest, "*?") || exists(c, rule.path)) qs_add_path_rule(c, rule);
+  if (!strpbrk(rest, "*?") || exists(c, path)) parts->path = path;
   if (!qs_is_pattern(rest)) return NULL;
 
   size_t plain = strcspn(rest, "*?[");
   while (plain > 0 && rest[plain - 1] != '/') plain--;
   if (strstr(rest + plain, "/../") || qs_ends_with(rest, "/.."))
     return "has \"..\" after a wildcard";
-  rule.pattern = qs_path_absolute(c->arena, "/", rest + plain) + 1;
-  const char *problem = qs_pattern_problem(rule.pattern);
-  if (problem) return exists(c, rule.path) ? NULL : problem;
-  rule.path = qs_path_absolute(c->arena, base, qs_arena_slice(c->arena, rest, plain));
+  const char *pattern = qs_path_absolute(c->arena, "/", rest + plain) + 1;
+  const char *problem = qs_pattern_problem(pattern);
+  if (problem) return exists(c, path) ? NULL : problem;
+  parts->pattern = pattern;
+  parts->start = qs_path_absolute(c->arena, parts->base, qs_arena_slice(c->arena, rest, plain));
+  return NULL;
+}
+
+static bool may_be_planted(const qs_policy *policy, const char *link) {
+  for (size_t i = 0; i < policy->rule_count; i++)
+    if (policy->rules[i].kind == QS_ALLOW_WRITE && qs_path_within(link, policy->rules[i].path))
+      return true;
+  return qs_may_be_planted(link, policy->workspace);
+}
+
+/* The real path, unless a command may have made a symlink on the way to lead the exception to
+ * other files. It then stays as it is written, and matches the symlink alone. */
+static const char *excepted_path(qs_compiler *c, const char *base, const char *path) {
+  const char *rest = qs_path_below(path, base, false);
+  if (rest) path = qs_path_absolute(c->arena, qs_resolve(c->resolver, base).path, rest);
+  qs_resolved place = qs_resolve(c->resolver, path);
+  for (size_t i = 0; i < place.links.count; i++)
+    if (may_be_planted(c->policy, place.links.items[i])) return path;
+  return place.path;
+}
+
+static void add_exception(qs_compiler *c, const entry_parts *parts, unsigned first, unsigned last) {
+  qs_policy *policy = c->policy;
+  qs_exception exception = {policy->workspace, parts->pattern, first, last};
+  if (parts->name) exception.pattern = qs_arena_format(c->arena, "**/%s", parts->name);
+  if (parts->pattern && !parts->everywhere)
+    exception.path = excepted_path(c, parts->base, parts->start);
+  if (exception.pattern) qs_policy_except(c->arena, policy, exception);
+  /* It starts in each allowed folder and not at "/", or the name of a folder above the workspace
+   * could lift the rule for all of it. */
+  for (size_t i = 0; parts->everywhere && parts->pattern && i < policy->rule_count; i++) {
+    exception.path = policy->rules[i].path;
+    if (policy->rules[i].kind <= QS_ALLOW_WRITE &&
+        !qs_path_below(policy->workspace, exception.path, policy->ignore_case) &&
+        !qs_path_below(exception.path, policy->workspace, policy->ignore_case))
+      qs_policy_except(c->arena, policy, exception);
+  }
+  if (parts->path)
+    qs_policy_except(c->arena, policy,
+                     (qs_exception){excepted_path(c, parts->base, parts->path), "", first, last});
+}
+
+static void add_name(qs_compiler *c, qs_rule rule, const char *name) {
+  const char *top = qs_path_join(c->arena, c->policy->workspace, name);
+  /* What a symlink leads to is denied for the link's name, whatever its own is. */
+  if (!qs_is_pattern(name) && qs_look(c->resolver, top).type == QS_LINK &&
+      !qs_is_excepted(c->policy, &rule, top))
+    qs_add_path_rule(c, (qs_rule){rule.kind, 0, top, "", rule.label});
+  rule.path = c->around->workspace;
+  rule.pattern = name;
+  rule.flags |= QS_RULE_SKIPS_DEPENDENCIES;
+  qs_add_path_rule(c, rule);
+}
+
+static bool is_allowed_folder(const qs_policy *policy, const char *path) {
+  for (size_t i = 0; i < policy->rule_count; i++)
+    if (policy->rules[i].kind <= QS_ALLOW_WRITE && qs_equal(policy->rules[i].path, path))
+      return true;
+  return false;
+}
+
+/* Returns what is wrong with the entry, or NULL. */
+static const char *add_denied_path(qs_compiler *c, qs_rule rule) {
+  const qs_policy *policy = c->policy;
+  const char *real = qs_resolve(c->resolver, rule.path).path;
+  if (qs_is_excepted(policy, &rule, real)) return NULL;
+  /* Such a folder is not mounted or granted at all, so nothing in it could be opened again. */
+  if (is_allowed_folder(policy, real)) {
+    for (size_t i = 0; i < policy->exception_count; i++)
+      if (qs_exception_narrows(&policy->exceptions[i], &rule) &&
+          qs_path_within(policy->exceptions[i].path, real))
+        return "denies the whole of an allowed folder, so it takes no exception. Allow the paths "
+               "inside it instead, or end it with \"/*\"";
+    rule.flags = 0;
+  }
   qs_add_path_rule(c, rule);
   return NULL;
 }
 
-static bool add_denied(qs_compiler *c, const qs_value *value, qs_rule_kind kind, const char *list,
-                       qs_error *err) {
-  for (size_t i = 0; i < value->list.count; i++) {
-    const char *entry = value->list.items[i];
-    qs_rule rule = {.kind = kind, .label = qs_reason_listed(c->arena, list, entry)};
-    const char *problem = add_denied_entry(c, rule, read_entry(c, entry));
+static const char *add_denial(qs_compiler *c, const entry_parts *parts, qs_rule rule) {
+  if (parts->name) add_name(c, rule, parts->name);
+  rule.path = parts->path;
+  const char *problem = parts->path ? add_denied_path(c, rule) : NULL;
+  rule.path = parts->start;
+  rule.pattern = parts->pattern;
+  if (parts->pattern) qs_add_path_rule(c, rule);
+  return problem;
+}
+
+/* The index of the first entry of the layer that the entry `at` belongs to. */
+static size_t layer_start(const qs_strings *list, size_t at) {
+  while (at > 0 && !qs_equal(list->items[at - 1], QS_LAYER_BREAK)) at--;
+  return at;
+}
+
+static bool exception_follows(const qs_strings *list, size_t at) {
+  while (++at < list->count && !qs_equal(list->items[at], QS_LAYER_BREAK))
+    if (list->items[at][0] == '!') return true;
+  return false;
+}
+
+/* Adds a list's exceptions, or else its rules. Its entries are numbered from `first`. */
+static bool add_entries(qs_compiler *c, const qs_value *value, qs_rule_kind kind, size_t first,
+                        bool exceptions, qs_error *err) {
+  const qs_strings *list = &value->list;
+  assert(first + list->count <= QS_MOST_ENTRY_NUMBER);
+  for (size_t i = 0; i < list->count; i++) {
+    const char *entry = list->items[i];
+    if (qs_equal(entry, QS_LAYER_BREAK) || (entry[0] == '!') != exceptions) continue;
+    entry_parts parts = {0};
+    unsigned number = (unsigned)(first + i);
+    const char *problem = split_entry(c, entry, &parts);
+    if (!problem && exceptions) {
+      add_exception(c, &parts, (unsigned)(first + layer_start(list, i)), number);
+      if (c->policy->exception_count > MOST_EXCEPTIONS)
+        problem = "is one exception too many. There may be 4096, and one that starts with \"**\" "
+                  "counts once for each allowed folder";
+    } else if (!problem) {
+      const char *name = kind == QS_DENY_READ ? "denyRead" : "denyWrite";
+      qs_rule rule = {.kind = kind, .label = qs_reason_listed(c->arena, name, entry)};
+      if (exception_follows(list, i)) rule.flags = number << QS_ENTRY_SHIFT;
+      problem = add_denial(c, &parts, rule);
+    }
     if (problem) return qs_fail_field(err, value->field, "\"%.200s\" %s.", entry, problem);
   }
   return true;
 }
+
+static bool add_denied(qs_compiler *c, const qs_value *value, qs_rule_kind kind, size_t first,
+                       qs_error *err) {
+  return add_entries(c, value, kind, first, true, err) &&
+         add_entries(c, value, kind, first, false, err);
+}
+
+static bool check_false_exceptions(qs_compiler *c, const qs_config *config, qs_option option,
+                                   qs_error *err) {
+  const qs_value *value = &config->values[option];
+  bool allows = option == QS_ALLOW_READ_LIST || option == QS_ALLOW_WRITE_LIST;
+  for (size_t i = 0; i < value->list.count; i++) {
+    const char *entry = value->list.items[i];
+    const char *problem = qs_false_exception(c->arena, entry, allows);
+    if (problem && !(config->stored && qs_strings_has(&config->stored[option].list, entry)) &&
+        !exists(c, locate(c, entry)))
+      return qs_fail_field(err, value->field, "\"%.200s\" %s.", entry, problem);
+  }
+  return true;
+}
+
+/* ---- The rest ---- */
 
 static void add_network(qs_compiler *c, const qs_value *values) {
   qs_policy *policy = c->policy;
@@ -167,14 +309,19 @@ static void add_programs(qs_compiler *c, const qs_value *values) {
 }
 
 bool qs_compile_entries(qs_compiler *c, const qs_config *config, qs_error *err) {
-  const qs_value *values = config->values;
+  static const qs_option lists[] = {QS_ALLOW_READ_LIST, QS_ALLOW_WRITE_LIST, QS_DENY_READ_LIST,
+                                    QS_DENY_WRITE_LIST};
+  const qs_value *values = config->values, *hidden = &values[QS_DENY_READ_LIST];
+  for (size_t i = 0; i < QS_COUNT(lists); i++)
+    if (!check_false_exceptions(c, config, lists[i], err)) return false;
   if (!add_allowed(c, &values[QS_ALLOW_READ_LIST], QS_ALLOW_READ, "allowRead", err) ||
       !add_allowed(c, &values[QS_ALLOW_WRITE_LIST], QS_ALLOW_WRITE, "allowWrite", err) ||
       !add_allowed(c, &values[QS_GRANT_READ], QS_ALLOW_READ, "grant", err) ||
       !add_allowed(c, &values[QS_GRANT_WRITE], QS_ALLOW_WRITE, "grant", err) ||
-      !add_denied(c, &values[QS_DENY_READ_LIST], QS_DENY_READ, "denyRead", err) ||
-      !add_denied(c, &values[QS_DENY_WRITE_LIST], QS_DENY_WRITE, "denyWrite", err))
+      !add_denied(c, hidden, QS_DENY_READ, 1, err) ||
+      !add_denied(c, &values[QS_DENY_WRITE_LIST], QS_DENY_WRITE, 1 + hidden->list.count, err))
     return false;
+  if (values[QS_PROTECT_AGENT_CONFIG].number) qs_protect_agent_config(c);
   add_network(c, values);
   add_programs(c, values);
   return true;

@@ -18,6 +18,33 @@ static qs_verdict verdict_of(const qs_rule *rule) {
   return (qs_verdict){allows(rule), rule->label, rule->flags, rule->pattern[0] != '\0'};
 }
 
+void qs_policy_except(qs_arena *arena, qs_policy *policy, qs_exception exception) {
+  qs_exception *all =
+      qs_arena_grow(arena, policy->exceptions, policy->exception_count, sizeof exception);
+  if (!all) return;
+  all[policy->exception_count++] = exception;
+  policy->exceptions = all;
+}
+
+bool qs_exception_narrows(const qs_exception *exception, const qs_rule *rule) {
+  unsigned entry = QS_ENTRY_NUMBER(rule->flags);
+  return entry != 0 && entry >= exception->first && entry <= exception->last;
+}
+
+bool qs_exception_covers(const qs_policy *policy, const qs_exception *exception, const char *path) {
+  const char *rest = qs_path_below(path, exception->path, policy->ignore_case);
+  return rest && (!exception->pattern[0] ||
+                  qs_pattern_matches(exception->pattern, rest, policy->ignore_case));
+}
+
+bool qs_is_excepted(const qs_policy *policy, const qs_rule *rule, const char *path) {
+  for (size_t i = 0; QS_ENTRY_NUMBER(rule->flags) && i < policy->exception_count; i++)
+    if (qs_exception_narrows(&policy->exceptions[i], rule) &&
+        qs_exception_covers(policy, &policy->exceptions[i], path))
+      return true;
+  return false;
+}
+
 qs_verdict qs_folder_verdict(const qs_policy *policy, const char *path, bool write) {
   qs_rule_kind other_side = write ? QS_ALLOW_READ : QS_DENY_WRITE;
   const qs_rule *winner = NULL;
@@ -26,7 +53,8 @@ qs_verdict qs_folder_verdict(const qs_policy *policy, const char *path, bool wri
     const qs_rule *rule = &policy->rules[i];
     if (rule->kind > QS_DENY_WRITE || rule->kind == other_side || rule->pattern[0]) continue;
     const char *rest = below(policy, rule, path);
-    if (rest && (!winner || rest > deepest || (rest == deepest && !allows(rule)))) {
+    if (rest && (!winner || rest > deepest || (rest == deepest && !allows(rule))) &&
+        !qs_is_excepted(policy, rule, path)) {
       winner = rule;
       deepest = rest;
     }
@@ -43,10 +71,18 @@ static bool is_dependency_folder(const qs_policy *policy, const char *name, size
   return false;
 }
 
-static bool matches_at_any_depth(const qs_policy *policy, const char *pattern, const char *rest) {
+/* Whether `pattern` matches the first parts of `rest`, or with `whole` all of them. */
+static bool matches_from(const qs_policy *policy, const char *pattern, const char *rest,
+                         bool whole) {
+  for (; *pattern; pattern = qs_next_part(pattern), rest = qs_next_part(rest))
+    if (!*rest || !qs_pattern_matches_name(pattern, rest, policy->ignore_case)) return false;
+  return !whole || !*rest;
+}
+
+static bool matches_at_any_depth(const qs_policy *policy, const qs_rule *rule, const char *rest) {
   while (*rest) {
     size_t length = strcspn(rest, "/");
-    if (qs_pattern_matches_name(pattern, rest, policy->ignore_case)) return true;
+    if (matches_from(policy, rule->pattern, rest, rule->kind == QS_NO_LINK)) return true;
     if (is_dependency_folder(policy, rest, length)) return false;
     rest += length + (rest[length] == '/');
   }
@@ -65,8 +101,7 @@ bool qs_is_for_everywhere(const qs_rule *rule) {
   return qs_equal(rule->path, "/") && qs_starts_with(rule->pattern, "**/");
 }
 
-bool qs_rule_overrides(const qs_policy *policy, const qs_rule *rule, const char *path) {
-  if (rule->kind <= QS_DENY_WRITE && !rule->pattern[0]) return false;
+static bool covers(const qs_policy *policy, const qs_rule *rule, const char *path) {
   const char *rest = below(policy, rule, path);
   if (!rest) return false;
   if (!rule->pattern[0]) return rule->kind == QS_PROTECT || !rest[0];
@@ -74,12 +109,17 @@ bool qs_rule_overrides(const qs_policy *policy, const qs_rule *rule, const char 
     return rest[0] &&
            qs_pattern_matches_name(rule->pattern, qs_path_name(rest), policy->ignore_case);
   if (rule->flags & QS_RULE_SKIPS_DEPENDENCIES)
-    return matches_at_any_depth(policy, rule->pattern, rest) &&
+    return matches_at_any_depth(policy, rule, rest) &&
            !(rule->kind == QS_DENY_WRITE && policy->exempt &&
              policy->exempt(policy->exemptions, path));
   if (!qs_pattern_matches(rule->pattern, rest, policy->ignore_case)) return false;
   /* A pattern for everywhere must not hide the system's certificates and libraries. */
   return !qs_is_for_everywhere(rule) || !only_system_allows(policy, path);
+}
+
+bool qs_rule_overrides(const qs_policy *policy, const qs_rule *rule, const char *path) {
+  if (rule->kind == QS_NO_LINK || (rule->kind <= QS_DENY_WRITE && !rule->pattern[0])) return false;
+  return covers(policy, rule, path) && !qs_is_excepted(policy, rule, path);
 }
 
 static qs_verdict decide(const qs_policy *policy, const char *path, bool write) {
@@ -94,6 +134,11 @@ static qs_verdict decide(const qs_policy *policy, const char *path, bool write) 
 
 qs_verdict qs_may_read(const qs_policy *policy, const char *path) {
   return decide(policy, path, false);
+}
+
+bool qs_may_hold_exceptions(const qs_policy *policy, const char *folder) {
+  return policy->exception_count > 0 && (QS_ENTRY_NUMBER(decide(policy, folder, false).flags) ||
+                                         QS_ENTRY_NUMBER(decide(policy, folder, true).flags));
 }
 
 bool qs_may_approve(const qs_policy *policy, const char *path) {
@@ -117,8 +162,9 @@ qs_verdict qs_may_link(const qs_policy *policy, const char *path) {
   qs_verdict verdict = qs_may_write(policy, path);
   for (size_t i = 0; verdict.allowed && i < policy->rule_count; i++) {
     const qs_rule *rule = &policy->rules[i];
-    if (rule->flags & QS_RULE_SYSTEM || !qs_path_below(rule->path, path, policy->ignore_case))
-      continue;
+    bool on_the_way = qs_path_below(rule->path, path, policy->ignore_case) ||
+                      (rule->kind == QS_NO_LINK && covers(policy, rule, path));
+    if (rule->flags & QS_RULE_SYSTEM || !on_the_way) continue;
     verdict.allowed = false;
     verdict.rule = allows(rule)
                        ? QS_PROTECTED("on-the-way", "a symlink here would redirect an allowed path")

@@ -83,7 +83,7 @@ bool qs_pattern_matches_name(const char *pattern, const char *name, bool fold) {
   return ends_part(pattern[strspn(pattern, "*")]);
 }
 
-static const char *next_part(const char *text) {
+const char *qs_next_part(const char *text) {
   text += strcspn(text, "/");
   return text + (*text == '/');
 }
@@ -91,9 +91,9 @@ static const char *next_part(const char *text) {
 bool qs_pattern_matches(const char *pattern, const char *path, bool fold) {
   /* Bit n of `reached`: the path so far matches the pattern's first n parts. */
   uint64_t reached = 1;
-  for (; *path && reached; path = next_part(path)) {
+  for (; *path && reached; path = qs_next_part(path)) {
     uint64_t next = 0, bit = 1;
-    for (const char *part = pattern; *part && bit; part = next_part(part), bit <<= 1) {
+    for (const char *part = pattern; *part && bit; part = qs_next_part(part), bit <<= 1) {
       if (!(reached & bit)) continue;
       if (qs_starts_with(part, "**/")) {
         reached |= bit << 1;

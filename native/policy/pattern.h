@@ -13,7 +13,10 @@ const char *qs_pattern_problem(const char *pattern);
  * The time is at most the length of the path times that of the pattern. */
 bool qs_pattern_matches(const char *pattern, const char *path, bool fold);
 
-/* Whether `pattern`, which has no slash, matches the text from `name` up to a slash or its end. */
+/* Whether the first part of `pattern` matches the text from `name` up to a slash or its end. */
 bool qs_pattern_matches_name(const char *pattern, const char *name, bool fold);
+
+/* What follows the first part of a pattern or a relative path; "" after the last. */
+const char *qs_next_part(const char *text);
 
 #endif

@@ -11,15 +11,16 @@ typedef enum {
   QS_DENY_READ,
   QS_DENY_WRITE,
   QS_PROTECT, /* never writable, whatever a deeper rule says */
-  QS_PIN      /* must stay as it is, unlike what is below it: a symlink on the way to another rule's
+  QS_PIN,     /* must stay as it is, unlike what is below it: a symlink on the way to another rule's
                  path, or with a pattern any entry of that name */
+  QS_NO_LINK  /* a folder on the way to a protected pattern, which may not be made a symlink */
 } qs_rule_kind;
 
 enum {
   QS_RULE_SYSTEM = 1,             /* a system folder or a toolchain, readable unasked */
   QS_RULE_SCRATCH = 2,            /* the sandbox's own folder: not listed in `changes` */
   QS_RULE_PROVIDED = 4,           /* made by the back end, not the host's file of that name */
-  QS_RULE_SKIPS_DEPENDENCIES = 8, /* a pattern with no slash, matched at any depth */
+  QS_RULE_SKIPS_DEPENDENCIES = 8, /* a pattern that is matched at any depth */
   QS_RULE_DEVICE = 16             /* names something in /dev, so it may open a device */
 };
 
@@ -31,6 +32,17 @@ typedef struct {
   const char *label;   /* its reason: see base/reason.h */
 } qs_rule;
 
+/* The upper half of a rule's flags numbers the deny entry that it comes from, if an exception
+ * follows that entry in its list. It is 0 in every other rule. */
+enum { QS_ENTRY_SHIFT = 16, QS_MOST_ENTRY_NUMBER = 0xffff };
+#define QS_ENTRY_NUMBER(flags) ((flags) >> QS_ENTRY_SHIFT)
+
+/* An entry with "!". The rules of the entries `first` to `last` do not hold where it matches. */
+typedef struct {
+  const char *path, *pattern; /* as in a rule */
+  unsigned first, last;
+} qs_exception;
+
 /* 0 is no limit. */
 typedef struct {
   uint64_t memory_bytes, cpu_thousandths, processes;
@@ -41,6 +53,8 @@ typedef struct {
   const char *alias; /* the host's path of a workspace that is shown elsewhere; else NULL or "" */
   qs_rule *rules;
   size_t rule_count;
+  qs_exception *exceptions;
+  size_t exception_count;
   qs_strings dependency_folders;
   bool ignore_case;
 
@@ -79,6 +93,7 @@ typedef struct {
 #define QS_OWN_FILES_RULE QS_PROTECTED("sandbox-files", "this is part of the sandbox itself")
 
 void qs_policy_add(qs_arena *arena, qs_policy *policy, qs_rule rule);
+void qs_policy_except(qs_arena *arena, qs_policy *policy, qs_exception exception);
 
 /* `path` is real: absolute, normalised, with no symlink before its last part. */
 qs_verdict qs_may_read(const qs_policy *policy, const char *path);
@@ -97,6 +112,18 @@ qs_verdict qs_folder_verdict(const qs_policy *policy, const char *path, bool wri
 
 /* Whether `rule` is one that beats any allowed folder, and covers `path`. */
 bool qs_rule_overrides(const qs_policy *policy, const qs_rule *rule, const char *path);
+
+/* Whether `exception` belongs to the entry that `rule` comes from. */
+bool qs_exception_narrows(const qs_exception *exception, const qs_rule *rule);
+
+/* Whether `exception` matches `path` or a folder above it. */
+bool qs_exception_covers(const qs_policy *policy, const qs_exception *exception, const char *path);
+
+/* Whether an exception lifts `rule` at `path`. */
+bool qs_is_excepted(const qs_policy *policy, const qs_rule *rule, const char *path);
+
+/* Whether `folder` is denied by a rule that an exception may lift further down. */
+bool qs_may_hold_exceptions(const qs_policy *policy, const char *folder);
 
 /* Whether it is a pattern that holds in every allowed folder but the system's. */
 bool qs_is_for_everywhere(const qs_rule *rule);

@@ -180,13 +180,40 @@ static const char *check_pattern(qs_arena *arena, const char **entry) {
   bool alternatives = brace && strchr(brace, ',') && strchr(brace, '}');
   const char *problem = check_path(arena, entry), *text = *entry;
   if (alternatives) return "has {a,b}, which patterns do not know. Give each its own string";
+  if (qs_starts_with(text, "\\!")) text++;
   if (QS_ON_WINDOWS) text = qs_from_windows(arena, text);
   if (problem || text[0] == '/') return problem;
-  if (text[0] == '!') return "starts with \"!\", but a deny rule has no exceptions";
   if (strchr(text, '\\'))
     return "has a backslash. Separate folders with \"/\", and write [*] for a plain \"*\"";
   if (strstr(text, "\xef\xbc\x8a")) return "has a full-width star. Write \"*\"";
   return qs_is_pattern(text) ? qs_pattern_problem(text) : NULL;
+}
+
+static const char *check_denial(qs_arena *arena, const char **entry) {
+  const char *text = qs_trim(arena, *entry);
+  if (text[0] != '!') return check_pattern(arena, entry);
+  text++;
+  const char *problem = check_pattern(arena, &text);
+  *entry = qs_arena_format(arena, "!%s", text);
+  return text[0] ? problem : "names nothing. Write an exception like \"!test/**\"";
+}
+
+const char *qs_entry_text(const char *entry) {
+  entry += entry[0] == '!';
+  return entry + qs_starts_with(entry, "\\!");
+}
+
+const char *qs_false_exception(qs_arena *arena, const char *entry, bool in_allow_list) {
+  const char *tidy = qs_tidy(arena, entry);
+  if (in_allow_list && tidy[0] == '!')
+    return "starts with \"!\", and only the deny lists take exceptions. Put the path in denyRead "
+           "or denyWrite, or write \"./\" before a name that starts so";
+  if (tidy[0] == '!' && entry[0] != '!')
+    return "starts with a full-width \"!\". Write \"!\" for an exception, or \"./\" before a name "
+           "that starts so";
+  bool joined = strstr(tidy, ",!") || strstr(tidy, ", !") || strstr(tidy, LIST_COMMA "!") ||
+                (strchr("*.", tidy[0]) && tidy[0] && tidy[1] != '/' && strstr(tidy, " !"));
+  return joined ? SEVERAL_IN_ONE : NULL;
 }
 
 static const char *check_nothing(qs_arena *arena, const char **entry) {
@@ -210,7 +237,7 @@ bool qs_parse_paths(qs_arena *arena, const cJSON *json, qs_value *value, qs_erro
 }
 
 bool qs_parse_patterns(qs_arena *arena, const cJSON *json, qs_value *value, qs_error *err) {
-  return parse_list(arena, json, check_pattern, value, err);
+  return parse_list(arena, json, check_denial, value, err);
 }
 
 bool qs_parse_literal_paths(qs_arena *arena, const cJSON *json, qs_value *value, qs_error *err) {

@@ -11,4 +11,11 @@ qs_value_parser qs_parse_unenforced, qs_parse_mode, qs_parse_program_mode, qs_pa
 qs_value_parser qs_parse_paths, qs_parse_patterns, qs_parse_literal_paths, qs_parse_programs;
 qs_value_parser qs_parse_domains, qs_parse_upstream_proxy;
 
+/* What is wrong with an entry of a file list that looks like an exception and is none, or NULL. A
+ * file may have such a name, so this is no error in what was stored, or where the file exists. */
+const char *qs_false_exception(qs_arena *arena, const char *entry, bool in_allow_list);
+
+/* The path or pattern in an entry of a deny list: what follows its "!", with "\!" read as "!". */
+const char *qs_entry_text(const char *entry);
+
 #endif

@@ -12,11 +12,6 @@ const char *qs_shown_path(qs_arena *arena, const qs_policy *policy, const char *
   return !below ? path : below[0] ? qs_path_join(arena, shown_at, below) : shown_at;
 }
 
-static const char *next_part(const char *path) {
-  size_t length = strcspn(path, "/");
-  return path + length + (path[length] == '/');
-}
-
 static bool at_any_depth(const char *pattern) {
   return qs_equal(pattern, "**") || qs_starts_with(pattern, "**/");
 }
@@ -24,21 +19,21 @@ static bool at_any_depth(const char *pattern) {
 static void add_rest(qs_arena *arena, qs_strings *rests, const char *rest) {
   if (qs_strings_has(rests, rest)) return;
   qs_strings_add(arena, rests, rest);
-  if (at_any_depth(rest)) add_rest(arena, rests, next_part(rest));
+  if (at_any_depth(rest)) add_rest(arena, rests, qs_next_part(rest));
 }
 
 /* What may be left of `pattern` once it has matched the parts of `way`; "" if it matched whole. */
 static qs_strings rests_after(qs_arena *arena, const char *pattern, const char *way, bool fold) {
   qs_strings rests = {0};
   add_rest(arena, &rests, pattern);
-  for (; *way; way = next_part(way)) {
+  for (; *way; way = qs_next_part(way)) {
     qs_strings later = {0};
     for (size_t i = 0; i < rests.count; i++) {
       const char *rest = rests.items[i];
       if (!rest[0] || at_any_depth(rest))
         add_rest(arena, &later, rest);
       else if (qs_pattern_matches_name(qs_arena_slice(arena, rest, strcspn(rest, "/")), way, fold))
-        add_rest(arena, &later, next_part(rest));
+        add_rest(arena, &later, qs_next_part(rest));
     }
     rests = later;
   }
@@ -60,6 +55,30 @@ static void add_from_above(qs_arena *arena, qs_policy *shown, qs_rule rule, cons
   }
 }
 
+static void show_exception(qs_arena *arena, const qs_policy *policy, qs_policy *shown,
+                           qs_exception exception) {
+  const char *shown_at = shown->workspace;
+  const char *way = qs_path_below(policy->workspace, exception.path, policy->ignore_case);
+  /* At its own path it must not reach into the shown workspace, where it would match other files.
+   */
+  if (!qs_path_below(exception.path, shown_at, policy->ignore_case) &&
+      !qs_path_below(shown_at, exception.path, policy->ignore_case))
+    qs_policy_except(arena, shown, exception);
+  qs_strings rests = {0};
+  if (qs_exception_covers(policy, &exception, policy->workspace)) {
+    qs_policy_except(arena, shown, (qs_exception){shown_at, "", exception.first, exception.last});
+  } else if (qs_path_below(exception.path, policy->workspace, policy->ignore_case)) {
+    exception.path = qs_shown_path(arena, policy, shown_at, exception.path);
+    qs_policy_except(arena, shown, exception);
+  } else if (way) {
+    rests = rests_after(arena, exception.pattern, way, policy->ignore_case);
+  }
+  for (size_t i = 0; i < rests.count; i++)
+    if (rests.items[i][0])
+      qs_policy_except(arena, shown,
+                       (qs_exception){shown_at, rests.items[i], exception.first, exception.last});
+}
+
 qs_policy qs_show_workspace(qs_arena *arena, const qs_policy *policy, const char *shown_at) {
   qs_policy shown = *policy;
   if (!shown_at || qs_equal(shown_at, policy->workspace)) return shown;
@@ -68,10 +87,16 @@ qs_policy qs_show_workspace(qs_arena *arena, const qs_policy *policy, const char
     shown.alias = policy->workspace;
   shown.rules = NULL;
   shown.rule_count = 0;
+  shown.exceptions = NULL;
+  shown.exception_count = 0;
+  for (size_t i = 0; i < policy->exception_count; i++)
+    show_exception(arena, policy, &shown, policy->exceptions[i]);
   for (int write = 0; write < 2; write++) {
     qs_verdict top = qs_folder_verdict(policy, policy->workspace, write);
     qs_rule_kind kind = (top.allowed ? QS_ALLOW_READ : QS_DENY_READ) + write;
-    qs_policy_add(arena, &shown, (qs_rule){kind, top.flags, shown_at, "", top.rule});
+    /* It stands for all the folder rules above, so no exception to one of them lifts it. */
+    unsigned flags = top.flags & ((1U << QS_ENTRY_SHIFT) - 1);
+    qs_policy_add(arena, &shown, (qs_rule){kind, flags, shown_at, "", top.rule});
   }
   for (size_t i = 0; i < policy->rule_count; i++) {
     qs_rule rule = policy->rules[i];

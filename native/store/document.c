@@ -6,6 +6,7 @@
 #include "policy/config.h"
 #include "policy/path.h"
 #include "policy/pattern.h"
+#include "policy/values.h"
 #include "policy/windows_path.h"
 #include "store/files.h"
 
@@ -28,10 +29,18 @@ static bool is_storable(qs_option option) {
   return option != QS_UPSTREAM_PROXY && option != QS_NO_PROXY;
 }
 
+/* An entry that comes again after an exception denies again, and the other way round. */
+static bool is_repeated(const qs_strings *list, size_t at) {
+  const char *entry = list->items[at];
+  while (at-- > 0 && (list->items[at][0] == '!') == (entry[0] == '!'))
+    if (qs_equal(list->items[at], entry)) return true;
+  return false;
+}
+
 static cJSON *clean_list(const qs_strings *list) {
   cJSON *array = cJSON_CreateArray();
   for (size_t i = 0; array && i < list->count; i++) {
-    if (qs_strings_has(&(qs_strings){list->items, i}, list->items[i])) continue;
+    if (is_repeated(list, i)) continue;
     if (cJSON_AddItemToArray(array, cJSON_CreateString(list->items[i]))) continue;
     cJSON_Delete(array);
     return NULL;
@@ -77,8 +86,10 @@ static bool check_update(qs_arena *arena, qs_option option, const qs_value *valu
   if (!allows && option != QS_DENY_READ_LIST && option != QS_DENY_WRITE_LIST) return true;
   for (size_t i = 0; i < value->list.count; i++) {
     const char *entry = value->list.items[i];
-    const char *path = QS_ON_WINDOWS ? qs_from_windows(arena, entry) : entry;
+    const char *path = allows ? entry : qs_entry_text(entry);
+    if (QS_ON_WINDOWS) path = qs_from_windows(arena, path);
     const char *problem = allows ? allow_problem(arena, path) : deny_problem(path);
+    if (!problem && !exists(path)) problem = qs_false_exception(arena, entry, allows);
     if (problem) return qs_fail_field(err, value->field, "\"%.200s\" %s.", entry, problem);
   }
   return true;

@@ -31,7 +31,8 @@ static void check(qs_resolver *resolver, const qs_compiled *compiled, qs_surroun
   assert(qs_may_write(&shown, there).allowed <= qs_may_write(policy, path).allowed);
 }
 
-/* The first line is a path. The rest is JSON, or else a line for each of the four file lists. */
+/* The first line is a path. The rest is JSON, or else a line for each of the four file lists,
+ * with tabs between the entries. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static const char *const keys[] = {"denyWrite", "denyRead", "allowWrite", "allowRead"};
   static cJSON *tables;
@@ -46,8 +47,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const char *name = take_line(&arena, &rest);
   cJSON *layer = rest[0] == '{' ? cJSON_Parse(rest) : cJSON_CreateObject();
   for (size_t i = 0; rest[0] && rest[0] != '{' && i < QS_COUNT(keys); i++) {
-    const char *entry = take_line(&arena, &rest);
-    cJSON_AddItemToObject(layer, keys[i], cJSON_CreateStringArray(&entry, 1));
+    cJSON *list = cJSON_AddArrayToObject(layer, keys[i]);
+    for (const char *at = take_line(&arena, &rest); *at; at += strspn(at, "\t")) {
+      size_t length = strcspn(at, "\t");
+      cJSON_AddItemToArray(list, cJSON_CreateString(qs_arena_slice(&arena, at, length)));
+      at += length;
+    }
   }
   qs_surroundings around = made_up_surroundings(tables);
   if (layer && qs_config_apply(&arena, &config, qs_json_at(tables, "defaults"), &err) &&

@@ -36,6 +36,7 @@ static qs_strings list(const qs_disk *disk, qs_arena *arena, const char *path, q
   qs_strings names = {0};
   if (wanted == QS_ALL_NAMES && qs_equal(path, "/home/li/app"))
     qs_strings_add(arena, &names, ".env");
+  if (wanted == QS_ALL_NAMES && qs_equal(path, "/tmp/a")) qs_strings_add(arena, &names, "b");
   return names;
 }
 

@@ -142,6 +142,25 @@ static void without_a_broker_mounts_cover_what_exists(void **state) {
   assert_true(has_option(&made, "--tmpfs", "/home/li/.ssh"));
 }
 
+static void without_a_broker_mounts_follow_exceptions(void **state) {
+  qs_linux_plan made = plan(*state, "{'denyWrite':['.env','!.e*']}", false);
+  assert_false(qs_strings_has(&made.options, "/home/li/app/.env"));
+  made = plan(*state, "{'denyRead':['/tmp/a','!/tmp/a/b']}", false);
+  assert_true(has_option(&made, "--tmpfs", "/tmp/a"));
+  assert_true(has_option(&made, "--bind", "/tmp/a/b"));
+}
+
+static void a_container_keeps_exceptions_to_the_same_files(void **state) {
+  bench *b = *state;
+  qs_surroundings around = made_up_surroundings(b->json);
+  around.shown_at = "/shown";
+  assert_true(compile(b, "{'denyWrite':['*.pem','!test/**','!/home/*/app/ok','!/sh*/no']}"));
+  b->compiled.policy = qs_plan_container(&b->resolver, &b->compiled, &around).policy;
+  expect(b, "/shown/test/a.pem", "rw");
+  expect(b, "/shown/ok/a.pem", "rw");
+  expect(b, "/shown/no/a.pem", "r");
+}
+
 static void a_container_keeps_the_way_to_a_mount_in_place(void **state) {
   bench *b = *state;
   qs_surroundings around = made_up_surroundings(b->json);
@@ -163,6 +182,8 @@ int main(void) {
       TEST(the_plan_mounts_what_is_allowed_and_no_more),
       TEST(only_a_denial_inside_a_readable_folder_has_reads_watched),
       TEST(without_a_broker_mounts_cover_what_exists),
+      TEST(without_a_broker_mounts_follow_exceptions),
+      TEST(a_container_keeps_exceptions_to_the_same_files),
       TEST(a_container_keeps_the_way_to_a_mount_in_place),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
