@@ -21,7 +21,7 @@ const VALUE_PROBLEMS: [start: string, chinese: string][] = [
   ["names another user's home", '指向其他用户的主目录。请写出完整路径。'],
   ['starts with a variable', '以变量开头，而变量不会被展开。主目录请写“~”。'],
   ['has {a,b}', '含有不支持的 {a,b} 写法。请每行写一个。'],
-  ['starts with "!"', '以“!”开头，但禁止规则不支持例外。'],
+  ['starts with "!"', '以“!”开头，而只有“禁止读取”和“禁止写入”支持例外。'],
   ['has a full-width star', '含有全角星号。请改用半角的“*”。'],
   ['is a pattern', '含有通配符，而只有禁止列表支持通配符。请填写具体的文件夹或文件。'],
   ["is not a program's name", '不是程序名。不支持参数和通配符。'],
