@@ -35,7 +35,7 @@ export interface CoreOptions {
   appPaths: string[];
   /** The files of `config/`, by name without the extension. */
   tables: Record<
-    'defaults' | 'system' | 'toolchains' | 'environment' | 'protected' | 'seatbelt',
+    'defaults' | 'system' | 'toolchains' | 'caches' | 'environment' | 'protected' | 'seatbelt',
     unknown
   >;
 }

@@ -116,6 +116,7 @@ function coreOptions(helperPath: string, customHelper: string | undefined): Core
       system: readPackageJson('config/system.json'),
       toolchains: readPackageJson('config/toolchains.json'),
       environment: readPackageJson('config/environment.json'),
+      caches: readPackageJson('config/caches.json'),
       protected: readPackageJson('config/protected.json'),
       seatbelt: readPackageText('config/seatbelt.sb'),
     },

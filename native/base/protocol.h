@@ -56,6 +56,13 @@ typedef struct {
 /* How the names of session folders start. */
 #define QS_SESSION_PREFIX "s-"
 
+/* A session's folder has a file named with this and a layer's name for each layer that it uses. */
+#define QS_LAYER_MARKER "layer-"
+
+/* The file in a layer that holds its workspace's path. It is written when a session starts to use
+ * the layer. */
+#define QS_LAYER_WORKSPACE_FILE "workspace"
+
 /* Each of these puts a whole frame. */
 void qs_put_start(qs_buffer *out, const qs_start *start);
 void qs_put_failure(qs_buffer *out, const qs_error *err, bool may_retry);

@@ -1,4 +1,4 @@
-/* The folders that the sandbox keeps: one for each session, and a cache for each workspace. */
+/* The folders that the sandbox keeps: one for each session, and a layer for each workspace. */
 #ifndef QS_OS_FOLDERS_H
 #define QS_OS_FOLDERS_H
 
@@ -16,11 +16,14 @@ bool qs_make_session_folder(qs_folders *folders, const cJSON *host_env, qs_error
 /* Lets go of it, if there is one. The keeper removes it. */
 void qs_leave_session_folder(qs_folders *folders);
 
-/* Makes sure of TMPDIR and the workspace's cache, and names them in `around`. */
+/* Makes sure of TMPDIR and the workspace's layer, marks that as in use, and names both in `around`.
+ */
 bool qs_make_command_folders(const qs_folders *folders, qs_resolver *resolver,
                              qs_surroundings *around, qs_error *err);
 
-/* Brings the mirror settings in the cache up to date. */
-void qs_write_cache_files(qs_arena *arena, const qs_compiled *compiled);
+/* Makes the layer's tree, if the policy has one, and brings the copies of the user's settings and
+ * the symlinks in it up to date. Call it before a plan is made. It fails only if there can be no
+ * tree: an entry that cannot be written costs the command a setting, and never a rule. */
+bool qs_prepare_layer(qs_resolver *resolver, const qs_compiled *compiled, qs_error *err);
 
 #endif

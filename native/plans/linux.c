@@ -31,6 +31,7 @@ typedef struct {
   qs_linux_plan *plan;
   mount *mounts;
   size_t count;
+  qs_strings symlinks;
 } planner;
 
 void qs_plan_provided(qs_arena *arena, bool isolated, qs_surroundings *around) {
@@ -94,11 +95,21 @@ static bool is_open(const qs_policy *policy, const qs_root *root) {
          !qs_path_within(root->place.path, "/proc");
 }
 
+/* Whether one of the layer's mounts is above `path`, or with `at` at that very path. */
+static bool has_layer_mount(const qs_layer *layer, const char *path, bool at) {
+  for (size_t i = 0; layer->kind == QS_LAYER_MOUNTED && i < layer->folder_count; i++) {
+    const char *rest = qs_path_below(path, layer->folders[i].path, false);
+    if (rest && at == !rest[0]) return true;
+  }
+  return false;
+}
+
 static void mount_roots(planner *p) {
   for (size_t i = 0; i < p->compiled->root_count; i++) {
     const qs_root *root = &p->compiled->roots[i];
     const qs_resolved *place = &root->place;
-    if (!is_open(p->policy, root)) continue;
+    if (!is_open(p->policy, root) || has_layer_mount(&p->compiled->layer, place->path, true))
+      continue;
     bool write = root->write && qs_folder_verdict(p->policy, place->path, true).allowed;
     if (place->entry.type != QS_MISSING) {
       add_mount(p, write ? WRITABLE : READ_ONLY, place->path, place->path);
@@ -192,6 +203,31 @@ static void add_stand_in(planner *p, const char *path, const char *name) {
     add_mount(p, STAND_IN, place.path, qs_path_join(p->arena, p->input->session_folder, name));
 }
 
+/* In a user namespace root's files seem to be nobody's, and ssh refuses to include such a file. */
+static void add_own_copy(planner *p, const char *path) {
+  qs_resolved file = qs_resolve(p->resolver, path);
+  const char *text =
+      qs_may_read(p->policy, file.path).allowed ? qs_read_text(p->resolver, path) : NULL;
+  if (!text || !is_shown(p, file.path) || mount_of(p, file.path)->kind != READ_ONLY) return;
+  const char *copy = qs_arena_format(p->arena, "%s/copy-%llx", p->input->session_folder,
+                                     (unsigned long long)qs_hash(text, strlen(text)));
+  qs_add_path_pair(p->arena, &p->plan->copies, file.path, copy);
+  add_mount(p, STAND_IN, file.path, copy);
+}
+
+static void add_own_copies(planner *p) {
+  const qs_disk *disk = p->resolver->disk;
+  for (size_t i = 0; i < p->compiled->own_copies.count; i++) {
+    const char *path = p->compiled->own_copies.items[i];
+    qs_resolved place = qs_resolve(p->resolver, path);
+    qs_strings names = {0};
+    if (place.entry.type == QS_FOLDER) names = disk->list(disk, p->arena, place.path, QS_ALL_NAMES);
+    for (size_t n = 0; n < names.count; n++)
+      add_own_copy(p, qs_path_join(p->arena, place.path, names.items[n]));
+    add_own_copy(p, path);
+  }
+}
+
 static void add_option(planner *p, const char *option, const char *first, const char *second) {
   const char *words[] = {option, first, second};
   for (size_t i = 0; i < QS_COUNT(words) && words[i]; i++)
@@ -210,19 +246,43 @@ static void add_mount_option(planner *p, const mount *m) {
                m->path);
 }
 
+/* Whether bubblewrap can make an entry at `path`, which nothing of the host's shows. */
+static bool is_blank(const planner *p, const char *path) {
+  const mount *m = mount_of(p, path);
+  return !m || m->kind == MASK || m->kind == PRIVATE_TMP;
+}
+
+static void add_symlink(planner *p, const char *link, const char *target) {
+  if (!is_blank(p, link) || qs_strings_has(&p->symlinks, link)) return;
+  qs_strings_add(p->arena, &p->symlinks, link);
+  add_option(p, "--symlink", target, link);
+}
+
 /* A path must lead inside where it leads outside, so the symlinks on its way are made there too. */
-static void add_links(planner *p) {
-  qs_strings made = {0};
-  for (size_t i = 0; i < p->compiled->root_count; i++) {
-    const qs_root *root = &p->compiled->roots[i];
-    for (size_t n = 0; n < root->place.links.count && is_open(p->policy, root); n++) {
-      const char *link = root->place.links.items[n];
-      const mount *m = mount_of(p, link);
-      if ((m && m->kind != MASK && m->kind != PRIVATE_TMP) || qs_strings_has(&made, link)) continue;
-      qs_strings_add(p->arena, &made, link);
-      add_option(p, "--symlink", qs_look(p->resolver, link).target, link);
-    }
+static void add_links(planner *p, const qs_strings *links) {
+  for (size_t i = 0; i < links->count; i++)
+    add_symlink(p, links->items[i], qs_look(p->resolver, links->items[i]).target);
+}
+
+static void add_empty_folder(planner *p, const char *path, const qs_strings *links) {
+  if (is_blank(p, path)) add_option(p, "--dir", path, NULL);
+  add_links(p, links);
+}
+
+/* The entries that are no mounts of bubblewrap's. */
+static void add_entries(planner *p) {
+  const qs_compiled *compiled = p->compiled;
+  const qs_layer *layer = &compiled->layer;
+  for (size_t i = 0; i < compiled->root_count; i++)
+    if (is_open(p->policy, &compiled->roots[i])) add_links(p, &compiled->roots[i].place.links);
+  for (size_t i = 0; i < compiled->empty_folders.count; i++) {
+    qs_resolved place = qs_resolve(p->resolver, compiled->empty_folders.items[i]);
+    if (place.entry.type == QS_FOLDER) add_empty_folder(p, place.path, &place.links);
   }
+  for (size_t i = 0; layer->kind == QS_LAYER_MOUNTED && i < layer->folder_count; i++)
+    add_empty_folder(p, layer->folders[i].path, &layer->folders[i].links);
+  for (size_t i = 0; !p->input->shown_at && i < layer->stand_in_count; i++)
+    add_symlink(p, layer->stand_ins[i].path, layer->stand_ins[i].replacement);
 }
 
 static void add_options(planner *p) {
@@ -240,7 +300,7 @@ static void add_options(planner *p) {
                                       "/"};
   for (size_t i = 0; i < QS_COUNT(fixed); i++) add_option(p, fixed[i], NULL, NULL);
   for (size_t i = 0; i < p->count; i++) add_mount_option(p, &p->mounts[i]);
-  add_links(p);
+  add_entries(p);
   for (size_t i = 0; i < p->count; i++)
     if (p->mounts[i].kind == MASK && p->mounts[i].entry.type == QS_FOLDER)
       add_option(p, "--remount-ro", p->mounts[i].path, NULL);
@@ -281,9 +341,72 @@ static void add_grants(planner *p) {
   }
 }
 
+/* ---- The layer ---- */
+
+static void add_layer_mount(planner *p, qs_layer_mount mount) {
+  qs_layer_mounts *all = &p->plan->layer;
+  qs_layer_mount *items = qs_arena_grow(p->arena, all->items, all->count, sizeof mount);
+  if (!items) return;
+  items[all->count++] = mount;
+  all->items = items;
+}
+
+static int compare_layer_mounts(const void *left, const void *right) {
+  return strcmp(((const qs_layer_mount *)left)->path, ((const qs_layer_mount *)right)->path);
+}
+
+/* Only commands have the layer at those paths, so only their copy of the policy says so. The host's
+ * own file calls must never take the user's folders for writable. */
+static void mount_layer(planner *p, const qs_layer *layer) {
+  qs_policy *policy = &p->plan->spec.policy;
+  policy->rules = NULL;
+  policy->rule_count = 0;
+  for (size_t i = 0; i < p->policy->rule_count; i++)
+    qs_policy_add(p->arena, policy, p->policy->rules[i]);
+  for (const qs_layer_folder *f = layer->folders; f < layer->folders + layer->folder_count; f++) {
+    add_layer_mount(p, (qs_layer_mount){f->path, f->name, f->cache ? f->cache : "",
+                                        f->cache ? f->cache_inode : 0});
+    if (qs_path_within(f->path, layer->tree) ||
+        (has_layer_mount(layer, f->path, false) && is_blank(p, f->path)))
+      continue;
+    qs_policy_add(p->arena, policy,
+                  (qs_rule){.kind = QS_ALLOW_WRITE,
+                            .flags = QS_RULE_PROVIDED | QS_RULE_SCRATCH,
+                            .path = f->path,
+                            .label = "caches"});
+    add_grant(p, f->path, true, NULL);
+  }
+  for (const mount *m = p->mounts; m < p->mounts + p->count; m++) {
+    if (!has_layer_mount(layer, m->path, false)) continue;
+    add_layer_mount(p, (qs_layer_mount){m->path, "", "", 0});
+    if (m->kind == READ_ONLY)
+      qs_policy_add(p->arena, policy,
+                    (qs_rule){.kind = QS_DENY_WRITE,
+                              .flags = QS_RULE_SYSTEM,
+                              .path = m->path,
+                              .label = QS_OUTSIDE_WRITE});
+  }
+  p->plan->layer.root = layer->root;
+  p->plan->layer.tree = layer->tree;
+  qsort(p->plan->layer.items, p->plan->layer.count, sizeof(qs_layer_mount), compare_layer_mounts);
+}
+
+static void add_layer(planner *p) {
+  const qs_layer *layer = &p->compiled->layer;
+  qs_spec *spec = &p->plan->spec;
+  if (layer->kind == QS_LAYER_MOUNTED && layer->folder_count > 0) mount_layer(p, layer);
+  if (layer->kind != QS_LAYER_LINKED) return;
+  for (size_t i = 0; i < layer->folder_count; i++)
+    qs_add_path_pair(p->arena, &spec->linked_caches, layer->folders[i].cache,
+                     layer->folders[i].path);
+  for (size_t i = 0; !spec->features.isolated && i < layer->stand_in_count; i++)
+    qs_add_path_pair(p->arena, &spec->stand_ins, layer->stand_ins[i].path,
+                     layer->stand_ins[i].replacement);
+}
+
 void qs_plan_linux(qs_resolver *resolver, const qs_compiled *compiled, const qs_plan_input *input,
                    qs_linux_plan *plan) {
-  planner p = {resolver->arena, resolver, compiled, &compiled->policy, input, plan, NULL, 0};
+  planner p = {resolver->arena, resolver, compiled, &compiled->policy, input, plan, NULL, 0, {0}};
   const qs_features *features = &input->features;
   qs_spec *spec = &plan->spec;
   *plan = (qs_linux_plan){.helper = input->helper,
@@ -306,11 +429,13 @@ void qs_plan_linux(qs_resolver *resolver, const qs_compiled *compiled, const qs_
     if (!features->broker) cover_denied(&p);
     add_stand_in(&p, "/etc/hosts", QS_HOSTS_FILE);
     add_stand_in(&p, "/etc/resolv.conf", QS_RESOLVER_FILE);
+    add_own_copies(&p);
     if (input->shown_at) show_elsewhere(&p);
     sort_mounts(&p);
     add_options(&p);
   }
   add_grants(&p);
+  add_layer(&p);
   for (const mount *m = p.mounts; m < p.mounts + p.count; m++)
     if (m->kind >= WRITABLE)
       plan->identity = plan->identity * 31 + m->entry.inode + (m->entry.device << 40);

@@ -21,6 +21,8 @@ typedef struct {
   const char *helper; /* as the sandbox sees it */
   qs_spec spec;
   const char *private_tmp; /* a folder that must exist, or NULL */
+  qs_path_pairs copies;    /* files of the host's, and where a copy of each must exist */
+  qs_layer_mounts layer;
   uint64_t identity; /* changes when the host replaces a file that a mount is made of, or on */
 } qs_linux_plan;
 

@@ -19,7 +19,7 @@ void qs_add_rule(qs_compiler *c, qs_rule rule) {
   qs_policy_add(c->arena, c->policy, rule);
 }
 
-static void add_root(qs_compiler *c, qs_resolved place, bool write) {
+void qs_add_root(qs_compiler *c, qs_resolved place, bool write) {
   qs_root *roots = qs_arena_grow(c->arena, c->out->roots, c->out->root_count, sizeof *roots);
   if (!roots) return;
   roots[c->out->root_count++] = (qs_root){place, write};
@@ -38,7 +38,7 @@ void qs_add_path_rule(qs_compiler *c, qs_rule rule) {
   if (!turned_off) qs_add_rule(c, rule);
   for (size_t i = 0; i < place.links.count; i++)
     qs_add_rule(c, (qs_rule){.kind = QS_PIN, .path = place.links.items[i], .label = pinned});
-  if (allows) add_root(c, place, rule.kind == QS_ALLOW_WRITE);
+  if (allows) qs_add_root(c, place, rule.kind == QS_ALLOW_WRITE);
 }
 
 /* Whether a denyRead covers `path`, other than one on the whole home folder or more. */
@@ -52,14 +52,22 @@ static bool is_singled_out(const qs_policy *policy, const char *path) {
   return false;
 }
 
+bool qs_passes_planted_link(const qs_compiler *c, const qs_resolved *place) {
+  const qs_strings *state_roots = &c->around->state_roots;
+  for (size_t i = 0; i < place->links.count; i++) {
+    const char *link = place->links.items[i];
+    if (qs_may_write(c->policy, link).allowed || qs_may_be_planted(link, c->policy->workspace))
+      return true;
+    for (size_t n = 0; n < state_roots->count; n++)
+      if (qs_path_within(link, state_roots->items[n])) return true;
+  }
+  return false;
+}
+
 void qs_add_system_path(qs_compiler *c, const char *path, const char *label) {
   qs_resolved place = qs_resolve(c->resolver, path);
   if (place.entry.type != QS_FILE && place.entry.type != QS_FOLDER) return;
-  /* A command may have planted a symlink, to be shown what it leads to. */
-  for (size_t i = 0; i < place.links.count; i++)
-    if (qs_may_write(c->policy, place.links.items[i]).allowed ||
-        qs_may_be_planted(place.links.items[i], c->policy->workspace))
-      return;
+  if (qs_passes_planted_link(c, &place)) return;
   if (!qs_folder_verdict(c->policy, place.path, false).allowed) {
     if (qs_path_within(c->policy->home, place.path) || is_singled_out(c->policy, place.path))
       return;
@@ -67,7 +75,7 @@ void qs_add_system_path(qs_compiler *c, const char *path, const char *label) {
   } else if (place.links.count == 0) {
     return;
   }
-  add_root(c, place, false);
+  qs_add_root(c, place, false);
 }
 
 const char *qs_table_path(qs_compiler *c, const char *entry) {
@@ -111,10 +119,8 @@ static void add_own_folders(qs_compiler *c) {
                     .label = QS_PROTECTED("sandbox-files",
                                           "other sessions' and workspaces' files are kept here")});
   add_all(c, &around->hidden_paths, (qs_rule){.kind = QS_DENY_READ, .label = QS_OWN_FILES_RULE});
-  if (!around->ephemeral) {
+  if (!around->ephemeral)
     qs_add_path_rule(c, (qs_rule){QS_ALLOW_WRITE, QS_RULE_SCRATCH, around->temp, "", "TMPDIR"});
-    qs_add_path_rule(c, (qs_rule){QS_ALLOW_WRITE, QS_RULE_SCRATCH, around->cache, "", "caches"});
-  }
   add_all(c, &around->provided_read, (qs_rule){QS_ALLOW_READ, provided, NULL, "", "system"});
   add_all(c, &around->provided_write, (qs_rule){QS_ALLOW_WRITE, provided, NULL, "", "system"});
 }
@@ -127,17 +133,20 @@ static void add_system_folders(qs_compiler *c) {
     const char *below = qs_path_below(c->policy->home, place.path, false);
     if (below && below[0] && !qs_folder_verdict(c->policy, c->policy->home, false).allowed)
       qs_add_rule(c, (qs_rule){QS_DENY_READ, 0, c->policy->home, "", QS_OUTSIDE_READ});
-    add_root(c, place, false);
+    qs_add_root(c, place, false);
     qs_add_rule(c, (qs_rule){QS_ALLOW_READ, QS_RULE_SYSTEM, place.path, "", "system"});
   }
   qs_strings linked_files = qs_table_paths(c, c->around->system, "linkedFiles");
   add_system_paths(c, &linked_files, "system");
+  c->out->empty_folders = qs_table_paths(c, c->around->system, "emptyFolders");
+  c->out->own_copies = qs_table_paths(c, c->around->system, "ownCopies");
 }
 
 static void add_users_tools(qs_compiler *c, const qs_git_places *git) {
   add_system_paths(c, &c->around->app_paths, "the app's own files");
   add_system_paths(c, &git->settings, "git's user settings");
   add_system_paths(c, &git->lists, "git's user settings");
+  add_system_paths(c, &git->hooks, "git's user settings");
   qs_compile_toolchains(c);
 }
 
@@ -234,7 +243,7 @@ static void add_protected_places(qs_compiler *c) {
 }
 
 /* Every brokered call is matched against every rule, so drop those that can decide nothing. */
-static void drop_idle_rules(qs_policy *policy) {
+static void drop_idle_rules(qs_policy *policy, const qs_layer *layer) {
   size_t kept = 0;
   for (size_t i = 0; i < policy->rule_count; i++) {
     const qs_rule *rule = &policy->rules[i];
@@ -246,6 +255,9 @@ static void drop_idle_rules(qs_policy *policy) {
                (qs_path_below(rule->path, allow->path, policy->ignore_case) ||
                 qs_path_below(allow->path, rule->path, policy->ignore_case));
     }
+    for (size_t n = 0; !needed && layer->kind == QS_LAYER_MOUNTED && n < layer->folder_count; n++)
+      needed = qs_path_within(rule->path, layer->folders[n].path) ||
+               qs_path_within(layer->folders[n].path, rule->path);
     if (needed) policy->rules[kept++] = *rule;
   }
   policy->rule_count = kept;
@@ -273,7 +285,6 @@ bool qs_compile(qs_resolver *resolver, const qs_config *config, const qs_surroun
   qs_policy *policy = &out->policy;
   qs_compiler c = {resolver->arena, resolver, around, out, policy};
   memset(out, 0, sizeof *out);
-  out->cache = around->cache;
   if (around->user_temp) out->user_temp = qs_resolve(resolver, around->user_temp).path;
   policy->workspace = qs_resolve(resolver, around->workspace).path;
   policy->home = qs_resolve(resolver, around->home).path;
@@ -297,10 +308,11 @@ bool qs_compile(qs_resolver *resolver, const qs_config *config, const qs_surroun
   add_own_folders(&c);
   qs_git_places git = add_git(&c);
   add_protected_places(&c);
-  drop_idle_rules(policy);
   if (!around->hosted) add_system_folders(&c);
   if (!around->shown_at) add_users_tools(&c, &git);
   if (around->hosted && !around->ephemeral) lend_git_settings(&c, &git);
+  if (around->layer) qs_compile_layer(&c, (qs_cache_sharing)values[QS_CACHES].number);
+  drop_idle_rules(policy, &out->layer);
   add_private_tmp(&c);
   if (!c.arena->failed) return true;
   return qs_fail(

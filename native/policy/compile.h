@@ -6,6 +6,7 @@
 #include "policy/policy.h"
 #include "policy/proxy.h"
 #include "policy/resolver.h"
+#include "toolconfig/layer.h"
 
 /* All that a policy depends on besides its options. Paths are absolute. */
 typedef struct {
@@ -13,8 +14,9 @@ typedef struct {
   const cJSON *system; /* this OS's part of config/system.json */
   const cJSON *host_env, *env;
   const char *home, *workspace;
-  const char *temp, *cache; /* the session's and the workspace's own folders */
-  qs_strings state_roots;   /* the folders that hold those of every session and workspace */
+  const char *temp, *layer; /* the session's and the workspace's own folders; `layer` may be NULL */
+  qs_layer_kind layer_kind;
+  qs_strings state_roots; /* the folders that hold those of every session and workspace */
   qs_strings own_paths, hidden_paths, app_paths;
   qs_strings provided_read, provided_write; /* what the back end makes itself, such as /dev/null */
   bool private_tmp;                         /* whether it can make a /tmp of its own */
@@ -27,7 +29,7 @@ typedef struct {
    * and no part of the host's /tmp. */
   const char *shown_at;
   bool hosted;    /* nor of its system: they run in a container, or in the portable back end */
-  bool ephemeral; /* there is no `temp` and no `cache` */
+  bool ephemeral; /* there is no `temp` and no `layer` */
 } qs_surroundings;
 
 /* An allowed path as the disk has it now. */
@@ -36,11 +38,6 @@ typedef struct {
   bool write;
 } qs_root;
 
-/* A file that the host is to put in the workspace's cache folder. */
-typedef struct {
-  const char *name, *text;
-} qs_cache_file;
-
 typedef struct {
   qs_policy policy;
   qs_root *roots;
@@ -48,10 +45,9 @@ typedef struct {
   bool private_tmp;
   qs_proxies proxies;
   qs_strings environment; /* NAME=value */
-  const char *cache;
-  const char *user_temp; /* real, or NULL */
-  qs_cache_file *cache_files;
-  size_t cache_file_count;
+  const char *user_temp;  /* real, or NULL */
+  qs_layer layer;
+  qs_strings empty_folders, own_copies; /* from config/system.json, for a back end that mounts */
 } qs_compiled;
 
 /* `out` lives in the resolver's arena, and points into `config` and `around`. */

@@ -1,12 +1,10 @@
-/* A command's variables: the allow list, the package caches, the mirrors, then the caller's own. */
+/* A command's variables: the caller's own, the presets, and the host's by the allow list. */
 #include <string.h>
 
 #include "base/text.h"
 #include "policy/compiler.h"
-#include "policy/path.h"
 #include "policy/pattern.h"
 #include "toolconfig/credentials.h"
-#include "toolconfig/settings.h"
 
 const char *qs_environment_get(const qs_strings *environment, const char *name) {
   size_t length = strlen(name);
@@ -33,8 +31,20 @@ static void set(qs_compiler *c, qs_table *taken, const char *name, const char *v
     qs_strings_add(c->arena, &c->out->environment, qs_arena_format(c->arena, "%s=%s", name, value));
 }
 
-static void set_path(qs_compiler *c, qs_table *taken, const char *name, const char *path) {
-  set(c, taken, name, c->around->hosted ? path : qs_outer_path(c->resolver, path));
+const char *qs_path_for_commands(const qs_compiler *c, const char *path) {
+  return c->around->hosted ? path : qs_outer_path(c->resolver, path);
+}
+
+void qs_set_variable(qs_compiler *c, const char *name, const char *value) {
+  qs_strings *environment = &c->out->environment;
+  if (qs_json_at(c->around->env, name)) return;
+  const char *variable = qs_arena_format(c->arena, "%s=%s", name, value);
+  size_t at = 0, length = strlen(name) + 1;
+  while (at < environment->count && strncmp(environment->items[at], variable, length) != 0) at++;
+  if (at < environment->count)
+    environment->items[at] = variable;
+  else
+    qs_strings_add(c->arena, environment, variable);
 }
 
 static bool is_listed(const qs_compiler *c, const qs_strings *names, const char *name) {
@@ -46,43 +56,10 @@ static bool is_listed(const qs_compiler *c, const qs_strings *names, const char 
   return false;
 }
 
-static void add_mirror_file(qs_compiler *c, qs_table *taken, const cJSON *entry) {
-  qs_compiled *out = c->out;
-  qs_strings sources = qs_table_paths(c, entry, "from");
-  const char *name = qs_json_text(entry, "to"), *variable = qs_json_text(entry, "variable");
-  const char *text = NULL;
-  for (size_t i = 0; !text && i < sources.count; i++)
-    text = qs_read_text(c->resolver, sources.items[i]);
-  text = text ? qs_settings_without_credentials(c->arena, qs_json_text(entry, "format"), text) : "";
-  /* Always set: the tool then never tries the user's own file, which it may not read. */
-  if (variable) set_path(c, taken, variable, qs_path_join(c->arena, c->around->cache, name));
-  qs_cache_file *files =
-      qs_arena_grow(c->arena, out->cache_files, out->cache_file_count, sizeof *files);
-  if (!files) return;
-  files[out->cache_file_count++] = (qs_cache_file){name, text};
-  out->cache_files = files;
-}
-
 static void set_all(qs_compiler *c, qs_table *taken, const cJSON *variables) {
   const cJSON *item;
   cJSON_ArrayForEach(item, variables) {
     set(c, taken, item->string, item->valuestring);
-  }
-}
-
-static void set_caches(qs_compiler *c, qs_table *taken, const cJSON *variables) {
-  const cJSON *item;
-  cJSON_ArrayForEach(item, variables) {
-    set_path(c, taken, item->string, qs_path_join(c->arena, c->around->cache, item->valuestring));
-  }
-}
-
-static void add_caches(qs_compiler *c, qs_table *taken, const cJSON *table, const cJSON *system) {
-  const cJSON *files = qs_json_at(table, "mirrorFiles"), *item;
-  set_caches(c, taken, qs_json_at(table, "caches"));
-  set_caches(c, taken, qs_json_at(system, "caches"));
-  cJSON_ArrayForEach(item, files) {
-    add_mirror_file(c, taken, item);
   }
 }
 
@@ -115,7 +92,8 @@ void qs_compile_environment(qs_compiler *c) {
   qs_table taken = {0};
 
   for (size_t i = 0; i < temps.count; i++)
-    set_path(c, &taken, temps.items[i], around->ephemeral ? "/tmp" : around->temp);
+    set(c, &taken, temps.items[i],
+        qs_path_for_commands(c, around->ephemeral ? "/tmp" : around->temp));
   set_all(c, &taken, around->env);
   /* These turn off checks for updates, which would be violations that no command asked for. */
   set_all(c, &taken, qs_json_at(table, "preset"));
@@ -123,7 +101,6 @@ void qs_compile_environment(qs_compiler *c) {
   set_all(c, &taken, around->preset);
   /* And these turn off retries: npm alone would try a refused download for 70 seconds. */
   if (!c->policy->network) set_all(c, &taken, qs_json_at(table, "presetOffline"));
-  if (!around->ephemeral) add_caches(c, &taken, table, system);
   add_hosts_own(c, &taken, table);
   if (!around->hosted) set(c, &taken, "PATH", qs_json_text(system, "defaultPath"));
 }

@@ -62,11 +62,11 @@ const char *qs_path_absolute(qs_arena *arena, const char *base, const char *path
   return used ? clean : "/";
 }
 
-const char *qs_cache_name(qs_arena *arena, const char *workspace) {
+const char *qs_layer_name(qs_arena *arena, const char *workspace) {
   char name[25];
   snprintf(name, sizeof name, "%s", qs_path_name(workspace));
   for (char *c = name; *c; c++)
     if (!(qs_lower(*c) >= 'a' && qs_lower(*c) <= 'z') && !(*c >= '0' && *c <= '9')) *c = '_';
-  return qs_arena_format(arena, "%s-%016llx", name,
+  return qs_arena_format(arena, "%s.%016llx", name,
                          (unsigned long long)qs_hash(workspace, strlen(workspace)));
 }

@@ -19,7 +19,7 @@ const char *qs_path_join(qs_arena *arena, const char *folder, const char *rest);
 /* Normalises any `path` by its text alone. A relative one starts at `base`. */
 const char *qs_path_absolute(qs_arena *arena, const char *base, const char *path);
 
-/* What a workspace's cache folder is called, given the workspace's real path. */
-const char *qs_cache_name(qs_arena *arena, const char *workspace);
+/* What a workspace's layer is called, given the workspace's real path. */
+const char *qs_layer_name(qs_arena *arena, const char *workspace);
 
 #endif

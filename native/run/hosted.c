@@ -66,10 +66,9 @@ bool qs_hosted_plan(qs_request *request, qs_buffer *plan, qs_error *err) {
   const qs_limits *limits = &compiled->policy.limits;
   qs_container_plan made = {.policy = compiled->policy};
   qs_buffer policy = {0};
-  if (!request->around.ephemeral) {
+  if (!qs_prepare_layer(&request->resolver, compiled, err)) return false;
+  if (!request->around.ephemeral)
     made = qs_plan_container(&request->resolver, compiled, &request->around);
-    qs_write_cache_files(&request->arena, compiled);
-  }
   cJSON *json = cJSON_CreateObject();
   add_binds(request, json, &made);
   add_path(request, json, "workspace", compiled->policy.workspace);

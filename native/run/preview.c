@@ -94,7 +94,8 @@ bool qs_preview(qs_request *request, qs_buffer *out, qs_error *err) {
   bool on_linux = qs_equal(platform, "linux"), on_darwin = qs_equal(platform, "darwin");
   around->foreign = !qs_equal(platform, qs_os_name());
   around->temp = STATE "/session/tmp";
-  around->cache = STATE "/cache";
+  around->layer = STATE "/layer";
+  around->layer_kind = on_linux ? QS_LAYER_MOUNTED : QS_LAYER_PLAIN;
   around->git_by_name = !on_linux;
   qs_strings_add(&request->arena, &around->state_roots, STATE);
   if (on_linux) qs_plan_provided(&request->arena, true, around);

@@ -49,8 +49,8 @@ static bool minds_case(const qs_disk *disk, const char *folder) {
 const qs_disk made_up_disk = {look, read_nothing, list, minds_case, false};
 
 cJSON *read_tables(void) {
-  static const char *const names[] = {"defaults", "system", "toolchains", "environment",
-                                      "protected"};
+  static const char *const names[] = {"defaults",    "system", "toolchains",
+                                      "environment", "caches", "protected"};
   static char text[65536];
   cJSON *tables = cJSON_CreateObject();
   for (size_t i = 0; i < QS_COUNT(names); i++) {
@@ -73,5 +73,6 @@ qs_surroundings made_up_surroundings(const cJSON *tables) {
                            .home = "/home/li",
                            .workspace = "/home/li/short",
                            .temp = "/state/temp",
-                           .cache = "/state/cache"};
+                           .layer = "/state/cache",
+                           .layer_kind = QS_LAYER_MOUNTED};
 }

@@ -28,7 +28,7 @@ static bool is_aside(const char *name) {
 static bool is_in_use(const survey *s, const char *name) {
   qs_arena arena = {0};
   const char *marker =
-      qs_arena_format(&arena, "layer-%s", is_aside(name) ? name + strlen(ASIDE) : name);
+      qs_arena_format(&arena, QS_LAYER_MARKER "%s", is_aside(name) ? name + strlen(ASIDE) : name);
   bool used = false;
   for (size_t i = 0; !used && i < s->state_roots.count; i++) {
     const char *root = s->state_roots.items[i];

@@ -3,10 +3,9 @@
 #ifndef QS_HELPER_LAYER_FILES_H
 #define QS_HELPER_LAYER_FILES_H
 
-#include "base/arena.h"
+#include "base/protocol.h"
 #include "plans/pruning.h"
 
-#define QS_LAYER_WORKSPACE_FILE "workspace"
 enum { QS_LONGEST_WORKSPACE = 4096, QS_DEEPEST_MEASURED = 128 };
 
 /* Gives way to other programs, on the processor and the disk. */

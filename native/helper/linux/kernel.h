@@ -21,6 +21,9 @@
 #define PIDFD_THREAD O_EXCL
 #endif
 
+/* For open_tree and move_mount. The kernel's header and libc's cannot be included together. */
+enum { QS_OPEN_TREE_CLONE = 1, QS_AT_RECURSIVE = 0x8000, QS_MOVE_MOUNT_BY_DESCRIPTORS = 0x44 };
+
 /* The kernel restarts a call that ends with this, or turns it into EINTR, as the handler asks. */
 enum { QS_ERESTARTSYS = 512 };
 

@@ -6,11 +6,13 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "helper/linux/command/tree.h"
+#include "helper/linux/layer/attach.h"
 #include "helper/linux/roles.h"
 #include "os/linux/shared/spec.h"
 #include "os/posix/shared/io.h"
@@ -20,6 +22,7 @@ enum { EXIT_WAIT_MS = 500 };
 typedef struct {
   bool own_namespaces; /* whether each supervisor can be given its own */
   int alive[2], exits;
+  int overlay_server, overlay_lock; /* -1 without overlays */
   qs_pids supervisors;
 } launcher;
 
@@ -46,6 +49,8 @@ static bool take_order(launcher *l) {
     close(QS_CONTROL_FD);
     close(l->alive[1]);
     close(l->exits);
+    qs_close(&l->overlay_server);
+    qs_close(&l->overlay_lock);
     _exit(qs_supervisor_main(order, fds, l->alive[0], l->own_namespaces));
   }
   if (pid > 0) {
@@ -69,10 +74,29 @@ static void reap(launcher *l) {
   for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
     orphans |= !qs_pids_remove(&l->supervisors, pid) || WIFSIGNALED(status);
   if (orphans && !l->own_namespaces) qs_kill_descendants(&l->supervisors);
+  /* The next command is to find what the user has downloaded meanwhile. */
+  if (l->overlay_server >= 0) send(l->overlay_server, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static bool mount_layer(launcher *l) {
+  qs_arena arena = {0};
+  qs_buffer frame = {0};
+  qs_reader order;
+  bool mounted = qs_receive_frame(QS_CONTROL_FD, &frame, &l->overlay_server, 1) &&
+                 qs_frame_open(frame.data, &order) == QS_MOUNT;
+  if (mounted) {
+    qs_layer_mounts mounts = qs_get_layer_mounts(&order, &arena);
+    mounted = !order.failed &&
+              (mounts.count == 0 || qs_attach_layer(&mounts, l->overlay_server, &l->overlay_lock));
+  }
+  qs_buffer_free(&frame);
+  qs_arena_free(&arena);
+  return mounted;
 }
 
 int qs_launcher_main(bool isolated) {
-  launcher l = {.own_namespaces = isolated && getpid() == 1};
+  launcher l = {
+      .own_namespaces = isolated && getpid() == 1, .overlay_server = -1, .overlay_lock = -1};
   qs_buffer ready = {0};
   sigset_t child;
   sigemptyset(&child);
@@ -80,9 +104,13 @@ int qs_launcher_main(bool isolated) {
   sigprocmask(SIG_BLOCK, &child, NULL);
   l.exits = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
   int network = isolated ? open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC) : -1;
-  qs_frame_end(&ready, qs_frame_begin(&ready, QS_READY));
+  bool mounted = !isolated || mount_layer(&l);
+  qs_frame_begin(&ready, QS_READY);
+  qs_put_number(&ready, mounted);
+  qs_frame_end(&ready, 0);
   if (l.exits < 0 || pipe2(l.alive, O_CLOEXEC) != 0 || prctl(PR_SET_DUMPABLE, 0) != 0 ||
-      prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || !qs_send_frame(QS_CONTROL_FD, &ready, &network, 1))
+      prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || !qs_send_frame(QS_CONTROL_FD, &ready, &network, 1) ||
+      !mounted)
     return 1;
   qs_close(&network);
   qs_buffer_free(&ready);

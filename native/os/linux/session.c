@@ -12,6 +12,7 @@
 #include "os/folders.h"
 #include "os/linux/links.h"
 #include "os/linux/shared/history.h"
+#include "os/linux/shared/tree_lock.h"
 #include "os/posix/shared/disk.h"
 #include "os/posix/shared/io.h"
 #include "os/posix/shared/spawn.h"
@@ -127,7 +128,8 @@ static bool write_new(int folder, const char *name, const char *text) {
 static bool write_stand_ins(int folder) {
   char name[HOST_NAME_MAX + 1] = "", hosts[256];
   gethostname(name, sizeof name - 1);
-  snprintf(hosts, sizeof hosts, "127.0.0.1 localhost %s\n::1 localhost ip6-localhost\n", name);
+  snprintf(hosts, sizeof hosts, "127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.0.1 %s\n",
+           name);
   return write_new(folder, QS_HOSTS_FILE, hosts) &&
          write_new(folder, QS_RESOLVER_FILE, "nameserver 127.0.0.1\n");
 }
@@ -159,6 +161,11 @@ bool qs_os_surround(qs_os_session *session, const qs_host *host, qs_resolver *re
                     qs_surroundings *around, qs_error *err) {
   if (!ensure_folder(session, host->features & QS_IN_SCOPE, around->host_env, err)) return false;
   qs_plan_provided(resolver->arena, qs_features_of(host).isolated, around);
+  bool mounts = qs_features_of(host).isolated &&
+                faccessat((int)session->folders.lock, QS_NO_MOUNTS_FILE, F_OK, 0) != 0;
+  around->layer_kind = mounts                        ? QS_LAYER_MOUNTED
+                       : qs_features_of(host).broker ? QS_LAYER_LINKED
+                                                     : QS_LAYER_PLAIN;
   return qs_make_command_folders(&session->folders, resolver, around, err);
 }
 
@@ -174,7 +181,7 @@ static bool put_plan(const qs_os_session *session, const char *bwrap, const char
                      const qs_linux_plan *made, const qs_proxies *proxies, qs_buffer *plan,
                      qs_error *err) {
   qs_buffer launch = {0}, spec = {0};
-  qs_put_launch(&launch, bwrap, &made->options, helper, !made->spec.direct);
+  qs_put_launch(&launch, bwrap, &made->options, helper, !made->spec.direct, &made->layer);
   qs_put_number(&launch, bwrap[0] ? made->identity : 0);
   qs_put_number(&launch, session->generation);
   qs_spec_put(&spec, &made->spec);
@@ -187,6 +194,20 @@ static bool put_plan(const qs_os_session *session, const char *bwrap, const char
   return !failed || qs_fail_memory(err);
 }
 
+/* Without mounts a command can move a folder from the layer into its workspace, and the lock keeps
+ * it from doing so while that folder is being filled. */
+static bool prepare_layer(const qs_os_session *session, qs_resolver *resolver,
+                          const qs_compiled *compiled, qs_error *err) {
+  if (compiled->layer.kind != QS_LAYER_LINKED) return qs_prepare_layer(resolver, compiled, err);
+  qs_tree_lock lock;
+  qs_tree_lock_init(&lock, qs_tree_lock_open(session->folders.state_root));
+  bool prepared = qs_tree_lock_take(&lock, false)
+                      ? qs_prepare_layer(resolver, compiled, err)
+                      : qs_fail_errno(err, "could not lock the workspace's caches");
+  qs_close(&lock.fd);
+  return prepared;
+}
+
 bool qs_os_plan(qs_os_session *session, const qs_host *host, qs_resolver *resolver,
                 const qs_compiled *compiled, const qs_slot_options *options, qs_buffer *plan,
                 qs_error *err) {
@@ -194,9 +215,15 @@ bool qs_os_plan(qs_os_session *session, const qs_host *host, qs_resolver *resolv
                          session->folders.own, options->report_reads,
                          options->terminal,    options->shown_at};
   qs_linux_plan made;
+  if (!prepare_layer(session, resolver, compiled, err)) return false;
   qs_plan_linux(resolver, compiled, &input, &made);
   made.spec.asks = options->asks && input.features.broker;
-  qs_write_cache_files(resolver->arena, compiled);
+  for (size_t i = 0; i < made.copies.count; i++) {
+    const qs_path_pair *copy = &made.copies.items[i];
+    const char *text = qs_read_text(resolver, copy->users);
+    if (!write_new(AT_FDCWD, copy->ours, text ? text : "") && errno != EEXIST)
+      return qs_fail_errno(err, "could not write %s", copy->ours);
+  }
   if (made.private_tmp && mkdir(made.private_tmp, 0700) != 0 && errno != EEXIST)
     return qs_fail_errno(err, "could not make %s", made.private_tmp);
   if (resolver->arena->failed) return qs_fail_memory(err);

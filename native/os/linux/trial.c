@@ -29,7 +29,7 @@ static bool compile_trial(qs_os_session *session, const qs_host *host, qs_resolv
   qs_arena *arena = resolver->arena;
   qs_config config = {0};
   qs_surroundings around = {.tables = context->tables, .system = context->system};
-  around.workspace = around.temp = around.cache = qs_path_join(arena, session->folders.own, "tmp");
+  around.workspace = around.temp = qs_path_join(arena, session->folders.own, "tmp");
   around.home = qs_path_join(arena, session->folders.own, "home");
   if (mkdir(around.temp, 0700) != 0) return qs_fail_errno(err, "could not make %s", around.temp);
   qs_plan_provided(arena, qs_features_of(host).isolated, &around);

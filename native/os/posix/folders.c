@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/protocol.h"
 #include "base/text.h"
 #include "os/folders.h"
-#include "os/posix/shared/disk.h"
 #include "os/posix/shared/io.h"
 #include "policy/path.h"
 
@@ -77,48 +77,47 @@ static const char *user_caches(qs_resolver *resolver, const qs_surroundings *aro
   return qs_path_join(arena, real, "qiming-sandbox");
 }
 
-static bool make_cache(qs_arena *arena, const char *root, const char *cache) {
-  if (make_private(root) && make_private(cache)) return true;
-  return mkdir(qs_path_parent(arena, root), 0700) == 0 && make_private(root) && make_private(cache);
+static bool make_layer(qs_arena *arena, const char *root, const char *layer) {
+  if (make_private(root) && make_private(layer)) return true;
+  return mkdir(qs_path_parent(arena, root), 0700) == 0 && make_private(root) && make_private(layer);
+}
+
+/* Keeps the layer from being pruned. Returns whether the session had not used it before. */
+static bool mark_in_use(qs_arena *arena, const qs_folders *folders, const char *layer_name) {
+  const char *marker = qs_arena_format(arena, QS_LAYER_MARKER "%s", layer_name);
+  int fd = openat((int)folders->lock, marker, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  bool made = fd >= 0;
+  qs_close(&fd);
+  return made;
+}
+
+static void record_use(qs_arena *arena, const char *layer, const char *workspace) {
+  const char *path = qs_path_join(arena, layer, QS_LAYER_WORKSPACE_FILE);
+  int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  if (fd >= 0) qs_write_all(fd, workspace, strlen(workspace));
+  qs_close(&fd);
 }
 
 bool qs_make_command_folders(const qs_folders *folders, qs_resolver *resolver,
                              qs_surroundings *around, qs_error *err) {
   qs_arena *arena = resolver->arena;
   const char *workspace = qs_resolve(resolver, around->workspace).path;
-  const char *name = qs_cache_name(arena, workspace), *root = user_caches(resolver, around);
+  const char *name = qs_layer_name(arena, workspace), *root = user_caches(resolver, around);
   qs_strings_add(arena, &around->state_roots, qs_arena_copy(arena, folders->state_root));
   if (root) qs_strings_add(arena, &around->state_roots, root);
   if (arena->failed) return qs_fail_memory(err);
   if (around->ephemeral) return true;
   around->temp = qs_path_join(arena, folders->own, "tmp");
   if (!make_private(around->temp)) return qs_fail_errno(err, "could not make %s", around->temp);
+  bool first_use = mark_in_use(arena, folders, name);
   /* The sandbox leaves nothing in a workspace, even one that is the home folder. */
   if (!root || qs_path_within(root, workspace) ||
-      !make_cache(arena, root, qs_path_join(arena, root, name))) {
+      !make_layer(arena, root, qs_path_join(arena, root, name))) {
     root = qs_path_join(arena, folders->state_root, "caches");
-    if (!make_cache(arena, root, qs_path_join(arena, root, name)))
-      return qs_fail_errno(err, "could not make a cache folder in %s", root);
+    if (!make_layer(arena, root, qs_path_join(arena, root, name)))
+      return qs_fail_errno(err, "could not make a layer in %s", root);
   }
-  around->cache = qs_path_join(arena, root, name);
+  around->layer = qs_path_join(arena, root, name);
+  if (first_use) record_use(arena, around->layer, workspace);
   return true;
-}
-
-/* Commands write in the cache, so no name in it is followed. A file that cannot be written costs
- * the command its mirror, and no rule. */
-static void write_cache_file(qs_arena *arena, const char *cache, const qs_cache_file *file) {
-  const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
-  const char *path = qs_path_join(arena, cache, file->name), *parent = qs_path_parent(arena, path);
-  const char *present = qs_real_disk.read(&qs_real_disk, arena, path);
-  if (arena->failed || qs_equal(present ? present : "", file->text)) return;
-  mkdir(parent, 0700);
-  int folder = open(parent, flags);
-  if (folder >= 0)
-    qs_replace_file(folder, qs_path_name(path), file->text, strlen(file->text), NULL);
-  qs_close(&folder);
-}
-
-void qs_write_cache_files(qs_arena *arena, const qs_compiled *compiled) {
-  for (size_t i = 0; i < compiled->cache_file_count; i++)
-    write_cache_file(arena, compiled->cache, &compiled->cache_files[i]);
 }

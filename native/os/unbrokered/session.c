@@ -89,8 +89,8 @@ bool qs_os_plan(qs_os_session *session, const qs_host *host, qs_resolver *resolv
                 const qs_compiled *compiled, const qs_slot_options *options, qs_buffer *plan,
                 qs_error *err) {
   qs_buffer own = {0};
+  if (!qs_prepare_layer(resolver, compiled, err)) return false;
   qs_system_plan(session->context, host, resolver, compiled, options, &own);
-  qs_write_cache_files(resolver->arena, compiled);
   qs_order order = {.terminal = options->terminal,
                     .report_reads = options->report_reads,
                     .policy = compiled->policy,

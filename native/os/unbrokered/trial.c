@@ -38,12 +38,11 @@ bool qs_trials_begin(qs_trials *trials, const qs_context *context, const cJSON *
     if (qs_json_text(host_env, passed.items[i]))
       cJSON_AddStringToObject(variables, passed.items[i], qs_json_text(host_env, passed.items[i]));
   around.host_env = variables;
-  around.workspace = around.temp = around.cache = qs_path_join(arena, own, WORKSPACE);
+  around.workspace = around.temp = qs_path_join(arena, own, WORKSPACE);
   around.home = qs_path_join(arena, own, "home");
   qs_system_surround(context, NULL, &trials->resolver, &around);
   qs_strings_add(arena, &config.values[QS_DENY_WRITE_LIST].list, "*.key");
   bool compiled = qs_compile(&trials->resolver, &config, &around, &trials->compiled, err);
-  trials->compiled.cache_file_count = 0;
   cJSON_Delete(variables);
   return compiled;
 }

@@ -56,20 +56,33 @@ bool qs_make_command_folders(const qs_folders *folders, qs_resolver *resolver,
   qs_strings_add(arena, &around->state_roots, qs_arena_copy(arena, folders->state_root));
   if (around->ephemeral) return true;
   around->temp = qs_path_join(arena, folders->own, "tmp");
-  around->cache = qs_path_join(arena, caches,
-                               qs_cache_name(arena, qs_resolve(resolver, around->workspace).path));
-  return make_folder(arena, around->temp, err) && make_folder(arena, caches, err) &&
-         make_folder(arena, around->cache, err);
+  const char *workspace = qs_resolve(resolver, around->workspace).path;
+  const char *name = qs_layer_name(arena, workspace), *shown = qs_to_windows(arena, workspace);
+  around->layer = qs_path_join(arena, caches, name);
+  /* For the pruning of layers: see docs/caches.md. */
+  qs_write_real_file(qs_arena_format(arena, "%s/" QS_LAYER_MARKER "%s", folders->own, name), "", 0,
+                     0);
+  if (!make_folder(arena, around->temp, err) || !make_folder(arena, caches, err) ||
+      !make_folder(arena, around->layer, err))
+    return false;
+  qs_write_real_file(qs_path_join(arena, around->layer, QS_LAYER_WORKSPACE_FILE), shown,
+                     strlen(shown), 0);
+  return true;
 }
 
-/* A file that cannot be written costs the command its mirror, and no rule. */
-void qs_write_cache_files(qs_arena *arena, const qs_compiled *compiled) {
-  for (size_t i = 0; i < compiled->cache_file_count; i++) {
-    const qs_cache_file *file = &compiled->cache_files[i];
-    const char *path = qs_path_join(arena, compiled->cache, file->name);
-    const char *present = qs_real_disk.read(&qs_real_disk, arena, path);
-    if (arena->failed || qs_equal(present ? present : "", file->text)) continue;
-    qs_make_real_folder(qs_path_parent(arena, path));
-    qs_write_real_file(path, file->text, strlen(file->text), 0);
+bool qs_prepare_layer(qs_resolver *resolver, const qs_compiled *compiled, qs_error *err) {
+  const qs_layer *layer = &compiled->layer;
+  qs_arena *arena = resolver->arena;
+  if (!layer->root) return true;
+  if (!make_folder(arena, layer->tree, err)) return false;
+  for (const qs_layer_entry *e = layer->entries; e < layer->entries + layer->entry_count; e++) {
+    const char *path = qs_path_join(arena, layer->tree, e->name);
+    const char *present = resolver->disk->read(resolver->disk, arena, path);
+    if (arena->failed || (present && qs_equal(present, e->text))) continue;
+    for (const char *end = strchr(e->name, '/'); end; end = strchr(end + 1, '/'))
+      qs_make_real_folder(qs_path_join(arena, layer->tree,
+                                       qs_arena_slice(arena, e->name, (size_t)(end - e->name))));
+    qs_write_real_file(path, e->text, strlen(e->text), 0);
   }
+  return true;
 }

@@ -91,6 +91,8 @@ typedef struct {
   qs_place place, other;
   char path[PATH_MAX], path2[PATH_MAX];  /* as the caller gave them */
   const char *refused_path, *refused_by; /* a write to ask the user about, or NULL */
+  const char *path_to_unfold;            /* a write that reached a linked cache, or NULL */
+  unsigned unfoldings;
   int dns_stream; /* a connection to serve once the call is answered, or -1 */
   qs_caller callers[QS_CALLERS];
   struct {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "helper/linux/broker/call.h"
+#include "helper/linux/broker/linked_caches.h"
 #include "helper/linux/command/mover.h"
 #include "os/posix/shared/disk.h"
 #include "os/posix/shared/io.h"
@@ -234,7 +235,8 @@ long qs_on_link(qs_call *call) {
 
   /* A new name is a way to write the file. For one that may only be read, tools know to copy. */
   qs_verdict by_folder = qs_folder_verdict(call->broker->policy, from->path, true);
-  if (qs_is_nameless(from) || has_unknown_name(from) || qs_equal(by_folder.rule, QS_OUTSIDE_WRITE))
+  if (qs_is_nameless(from) || has_unknown_name(from) || qs_is_cache_link(call, from) ||
+      qs_equal(by_folder.rule, QS_OUTSIDE_WRITE))
     return -EXDEV;
   if (call->broker->policy->approved &&
       (refuse_unasked(call, from->path) || refuse_unasked(call, to->path)))

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "helper/linux/broker/call.h"
+#include "helper/linux/broker/linked_caches.h"
 #include "os/posix/shared/io.h"
 #include "policy/path.h"
 
@@ -166,6 +167,10 @@ long qs_on_open(qs_call *call) {
   long result = qs_read_paths(call);
   if (result != 0) return result;
   call->handles_hooks = true;
+  /* A read that came here only in case it has a stand-in is Landlock's to decide. */
+  if (!(flags & (O_ACCMODE | O_CREAT | O_TRUNC)) && !qs_use_stand_in(call) &&
+      !call->broker->setup.spec->watch_reads)
+    return QS_CONTINUE;
   result = flags & O_CREAT && qs_ends_with(call->path, "/") ? create_with_slash(call) : AGAIN;
   for (int i = 0; i < MOST_ATTEMPTS && result == AGAIN; i++)
     result = attempt(call, flags, (mode_t)qs_rest(call, 0) & 07777, false);

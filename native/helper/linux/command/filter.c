@@ -250,7 +250,7 @@ static void emit_open(qs_bpf *bpf, const qs_spec *spec, unsigned flags_argument)
     return;
   }
   qs_bpf_if_any(bpf, O_WRONLY | O_RDWR | O_CREAT | O_TRUNC, BROKER);
-  qs_bpf_return(bpf, spec->watch_reads ? BROKER : ALLOW);
+  qs_bpf_return(bpf, spec->watch_reads || spec->stand_ins.count > 0 ? BROKER : ALLOW);
 }
 
 /* Calls on a process: 0 is the caller itself, and any other may be the supervisor or a stranger. */

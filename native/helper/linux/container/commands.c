@@ -121,7 +121,7 @@ static bool put_order(qs_buffer *frame, const qs_features *features, qs_reader o
   spec.terminal = qs_get_number(&order);
   spec.asks = qs_get_number(&order) && features->broker;
   qs_spec_put(&bytes, &spec);
-  qs_put_launch(&launch, "", &(qs_strings){0}, QS_VIEW_HELPER, true);
+  qs_put_launch(&launch, "", &(qs_strings){0}, QS_VIEW_HELPER, true, &(qs_layer_mounts){0});
   qs_put_prepare(frame, &launch, &bytes);
   bool whole = !policy.failed && !order.failed && !arena.failed && !frame->failed;
   qs_buffer_free(&launch);

@@ -61,7 +61,7 @@ static launcher *launcher_for(keeper *k, qs_reader launch, qs_error *err) {
   if (!l) {
     qs_fail_memory(err);
     l = wanted.failed ? NULL : calloc(1, sizeof *l);
-    if (l && (l->control = qs_launch(&k->network, launch, err)) >= 0) {
+    if (l && (l->control = qs_launch(&k->network, k->folder, launch, err)) >= 0) {
       l->launch = wanted;
       l->next = k->launchers;
       return k->launchers = l;

@@ -6,11 +6,14 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "helper/linux/layer/overlay_server.h"
 #include "os/linux/shared/spec.h"
 #include "os/posix/shared/io.h"
 #include "os/posix/shared/spawn.h"
+#include "policy/path.h"
 
 enum { LAUNCH_WAIT_MS = 30000 };
 
@@ -40,13 +43,41 @@ static bool explain_failure(int errors, qs_error *err) {
                  said[0] ? said : "its helper ended, or did not answer");
 }
 
-int qs_launch(qs_session_network *network, qs_reader launch, qs_error *err) {
+/* Asks for the overlays, which are then mounted while bubblewrap sets up. */
+static bool order_mounts(int control, const qs_layer_mounts *mounts) {
+  qs_buffer order = {0};
+  int server = -1;
+  size_t first = 0;
+  while (first < mounts->count && !mounts->items[first].cache[0]) first++;
+  if (first < mounts->count) server = qs_request_overlays(mounts);
+  qs_frame_begin(&order, QS_MOUNT);
+  qs_put_layer_mounts(&order, mounts);
+  qs_frame_end(&order, 0);
+  bool sent = qs_send_frame(control, &order, &server, 1);
+  qs_close(&server);
+  qs_buffer_free(&order);
+  return sent;
+}
+
+static bool has_mounted(const qs_buffer *ready, const char *session_folder, qs_error *err) {
+  qs_arena arena = {0};
+  qs_reader answer;
+  qs_frame_open(ready->data, &answer);
+  if (qs_get_number(&answer)) return true;
+  mknod(qs_path_join(&arena, session_folder, QS_NO_MOUNTS_FILE), S_IFREG | 0600, 0);
+  qs_arena_free(&arena);
+  return qs_fail(err, QS_EXECUTION_FAILED, "the sandbox could not mount the workspace's caches");
+}
+
+int qs_launch(qs_session_network *network, const char *session_folder, qs_reader launch,
+              qs_error *err) {
   qs_arena arena = {0};
   qs_buffer ready = {0};
   const char *bwrap = qs_get_text(&launch);
   qs_strings options = qs_get_strings(&launch, &arena);
   const char *helper = qs_get_text(&launch);
   bool sandboxed = qs_get_number(&launch);
+  qs_layer_mounts mounts = qs_get_layer_mounts(&launch, &arena);
   const char *isolated[] = {bwrap, "--args", "4", "--", helper, "launch", "isolated", NULL};
   const char *plain[] = {helper, "launch", NULL};
   int control[2] = {-1, -1}, errors[2] = {-1, -1}, namespace = -1, file = -1;
@@ -63,11 +94,13 @@ int qs_launch(qs_session_network *network, qs_reader launch, qs_error *err) {
   qs_close(&control[1]);
   qs_close(&errors[1]);
   if (pid > 0) {
-    if (!qs_wait_readable(control[0], LAUNCH_WAIT_MS) ||
+    if (launch.failed || (bwrap[0] && !order_mounts(control[0], &mounts)) ||
+        !qs_wait_readable(control[0], LAUNCH_WAIT_MS) ||
         !qs_receive_frame(control[0], &ready, &namespace, 1))
       explain_failure(errors[0], err);
     else
       started = (!bwrap[0] || namespace >= 0 || explain_failure(errors[0], err)) &&
+                has_mounted(&ready, session_folder, err) &&
                 (!sandboxed || qs_network_adopt(network, namespace, err));
     if (!started) kill(pid, SIGKILL);
   }

@@ -7,6 +7,7 @@
 
 /* `launch` is as spec.h describes it. Blocks until the launcher is ready, and returns the socket to
  * it, whose closing ends it; or -1. */
-int qs_launch(qs_session_network *network, qs_reader launch, qs_error *err);
+int qs_launch(qs_session_network *network, const char *session_folder, qs_reader launch,
+              qs_error *err);
 
 #endif

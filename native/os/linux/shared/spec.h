@@ -2,6 +2,7 @@
 #ifndef QS_LINUX_SPEC_H
 #define QS_LINUX_SPEC_H
 
+#include "os/linux/shared/layer_mounts.h"
 #include "policy/policy.h"
 
 /* The descriptor on which the keeper and the launcher take their orders. */
@@ -11,14 +12,15 @@ typedef enum {
   QS_KEEP,    /* to the keeper, first: text session folder; number: whether to sweep; history */
   QS_PREPARE, /* to the keeper: bytes launch, bytes spec; the slot's first descriptors */
   QS_EXPOSE,  /* to the keeper: number port; a listener, and a link to the gateway */
-  QS_READY,   /* from a launcher, with its network namespace */
+  QS_MOUNT,   /* to a launcher in bubblewrap, first: qs_layer_mounts; the overlay server's socket */
+  QS_READY,   /* from a launcher, with its network namespace: number whether it made those mounts */
   QS_FORK     /* to a launcher: bytes spec; number aspects in cgroups, serial; all descriptors */
 } qs_order;
 
 /* `bwrap` is "" for none. Anything else that should tell it from another launch may follow:
  * commands with the same launch share a launcher. */
 void qs_put_launch(qs_buffer *out, const char *bwrap, const qs_strings *options, const char *helper,
-                   bool sandboxed);
+                   bool sandboxed, const qs_layer_mounts *layer);
 void qs_put_prepare(qs_buffer *out, const qs_buffer *launch, const qs_buffer *spec);
 
 /* The descriptors of one command's slot. */
@@ -72,12 +74,25 @@ typedef struct {
   uint64_t device, inode; /* what it was when the policy was compiled; 0 for whatever is there */
 } qs_grant;
 
+/* A path of the user's, and what takes its place in the layer. */
+typedef struct {
+  const char *users, *ours;
+} qs_path_pair;
+
+typedef struct {
+  qs_path_pair *items;
+  size_t count;
+} qs_path_pairs;
+
+void qs_add_path_pair(qs_arena *arena, qs_path_pairs *pairs, const char *users, const char *ours);
+
 typedef struct {
   qs_policy policy;
   qs_features features;
   qs_grant *grants;
   size_t grant_count;
-  bool own_root; /* "/" is the sandbox's own, not the host's */
+  qs_path_pairs linked_caches, stand_ins; /* see broker/linked_caches.h */
+  bool own_root;                          /* "/" is the sandbox's own, not the host's */
   bool watch_reads, report_reads, terminal, asks;
   bool direct; /* outside the sandbox: nothing above counts but `terminal` */
 } qs_spec;

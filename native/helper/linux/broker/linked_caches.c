@@ -1,0 +1,105 @@
+#include "helper/linux/broker/linked_caches.h"
+
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "os/posix/shared/io.h"
+#include "os/posix/shared/layer_tree.h"
+#include "policy/path.h"
+
+enum { COPY_STEP = 1 << 30 };
+
+/* The layer's folder for the cache that holds `path`, or NULL. */
+static const qs_path_pair *cache_holding(const qs_spec *spec, const char *path) {
+  for (size_t i = 0; i < spec->linked_caches.count; i++)
+    if (qs_path_within(path, spec->linked_caches.items[i].users))
+      return &spec->linked_caches.items[i];
+  return NULL;
+}
+
+bool qs_is_in_linked_cache(const qs_spec *spec, const char *path) {
+  return cache_holding(spec, path) && qs_may_read(&spec->policy, path).allowed;
+}
+
+bool qs_is_cache_link(const qs_call *call, const qs_place *place) {
+  char text[PATH_MAX] = "";
+  return S_ISLNK(place->status.st_mode) &&
+         readlinkat(place->object, "", text, sizeof text - 1) > 0 &&
+         cache_holding(call->broker->setup.spec, text);
+}
+
+static int open_without_links(int folder, const char *path, int flags) {
+  struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+}
+
+static bool draft_folder(int folder, const char *draft, const char *original) {
+  int made = mkdirat(folder, draft, 0700) == 0
+                 ? open_without_links(folder, draft, O_RDONLY | O_DIRECTORY)
+                 : -1;
+  bool whole = made >= 0 && qs_link_cache_entries(made, original);
+  qs_close(&made);
+  return whole;
+}
+
+static bool draft_file(int folder, const char *draft, int original, const struct stat *status) {
+  const struct timespec times[] = {status->st_atim, status->st_mtim};
+  int made = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  ssize_t sent = -1;
+  while (made >= 0 && (sent = sendfile(made, original, NULL, COPY_STEP)) > 0) continue;
+  bool whole = sent == 0 && fchmod(made, status->st_mode & 0777) == 0 && futimens(made, times) == 0;
+  qs_close(&made);
+  return whole;
+}
+
+/* The new entry is made beside the symlink, and swapped in whole: others are reading meanwhile. */
+static void replace_link(qs_call *call, int folder, const char *name, const char *original) {
+  const char *draft =
+      qs_arena_format(&call->check.arena, ".qiming-%llx", (unsigned long long)qs_now_us());
+  struct stat status;
+  int fd = open_without_links(AT_FDCWD, original, O_RDONLY | O_NONBLOCK);
+  if (fd < 0) return;
+  if (!call->check.arena.failed && fstat(fd, &status) == 0 &&
+      (S_ISDIR(status.st_mode) ? draft_folder(folder, draft, original)
+                               : S_ISREG(status.st_mode) && draft_file(folder, draft, fd, &status)))
+    renameat2(folder, draft, folder, name, RENAME_EXCHANGE);
+  unlinkat(folder, draft, 0);
+  qs_close(&fd);
+}
+
+void qs_unfold_cache(qs_call *call, const char *path) {
+  qs_arena *arena = &call->check.arena;
+  const qs_path_pair *cache = cache_holding(call->broker->setup.spec, path);
+  /* Under the lock no command can move a folder out of the layer while it is being filled. */
+  int folder = qs_lock(call, true) == 0
+                   ? open_without_links(AT_FDCWD, cache->ours, O_RDONLY | O_DIRECTORY)
+                   : -1;
+  for (const char *end = path + strlen(cache->users); *end && folder >= 0;) {
+    end += 1 + strcspn(end + 1, "/");
+    const char *original = qs_arena_slice(arena, path, (size_t)(end - path));
+    const char *name = qs_path_name(original);
+    if (qs_links_to(folder, name, original)) replace_link(call, folder, name, original);
+    int next = open_without_links(folder, name, O_RDONLY | O_DIRECTORY);
+    qs_close(&folder);
+    folder = next;
+  }
+  qs_close(&folder);
+  qs_unlock(call);
+}
+
+bool qs_use_stand_in(qs_call *call) {
+  const qs_path_pairs *stand_ins = &call->broker->setup.spec->stand_ins;
+  for (const qs_path_pair *it = stand_ins->items; it < stand_ins->items + stand_ins->count; it++) {
+    if (!qs_equal(qs_path_name(call->path), qs_path_name(it->users)) ||
+        qs_find(call, &call->place, qs_folder_argument(call, false), call->path) != 0 ||
+        !qs_equal(call->place.path, it->users))
+      continue;
+    snprintf(call->path, sizeof call->path, "%s", it->ours);
+    return true;
+  }
+  return false;
+}

@@ -1,0 +1,84 @@
+#include "os/posix/shared/layer_tree.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "os/posix/shared/io.h"
+
+static int enter(int folder, const char *name) {
+  const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+  int fd = openat(folder, name, flags);
+  if (fd >= 0) return fd;
+  if (errno == ENOTDIR || errno == ELOOP) unlinkat(folder, name, 0);
+  if (errno == EACCES && fchmodat(folder, name, 0700, AT_SYMLINK_NOFOLLOW) != 0) return -1;
+  if (mkdirat(folder, name, 0700) != 0 && errno == EACCES && fchmod(folder, 0700) == 0)
+    mkdirat(folder, name, 0700);
+  return openat(folder, name, flags);
+}
+
+int qs_make_way(int base, const char *path) {
+  int folder = fcntl(base, F_DUPFD_CLOEXEC, 0);
+  while (*path && folder >= 0) {
+    char name[NAME_MAX + 1];
+    size_t length = strcspn(path, "/");
+    snprintf(name, sizeof name, "%.*s", (int)length, path);
+    int next = enter(folder, name);
+    qs_close(&folder);
+    folder = next;
+    path += length + (path[length] == '/');
+  }
+  return folder;
+}
+
+static bool read_link(int folder, const char *name, char text[PATH_MAX]) {
+  ssize_t length = readlinkat(folder, name, text, PATH_MAX - 1);
+  text[length < 0 ? 0 : length] = '\0';
+  return length > 0;
+}
+
+bool qs_links_to(int folder, const char *name, const char *target) {
+  char text[PATH_MAX];
+  return read_link(folder, name, text) && qs_equal(text, target);
+}
+
+static bool join(char path[PATH_MAX], const char *folder, const char *name) {
+  return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
+}
+
+bool qs_link_cache_entries(int folder, const char *cache_path) {
+  DIR *cache = opendir(cache_path);
+  bool whole = cache != NULL;
+  for (const struct dirent *entry; whole && (entry = readdir(cache)) != NULL;) {
+    char target[PATH_MAX];
+    bool is_link = (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) &&
+                   read_link(dirfd(cache), entry->d_name, target);
+    if (is_link || join(target, cache_path, entry->d_name))
+      whole = symlinkat(target, folder, entry->d_name) == 0 || errno == EEXIST;
+  }
+  if (cache) closedir(cache);
+  return whole;
+}
+
+void qs_drop_outdated(int folder, const char *cache_path) {
+  int own = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  DIR *entries = own < 0 ? NULL : fdopendir(own);
+  if (!entries) qs_close(&own);
+  for (const struct dirent *entry; entries && (entry = readdir(entries)) != NULL;) {
+    char path[PATH_MAX];
+    struct stat users, ours;
+    if (entry->d_type == DT_DIR || !join(path, cache_path, entry->d_name)) continue;
+    bool outdated = lstat(path, &users) != 0
+                        ? errno == ENOENT && qs_links_to(folder, entry->d_name, path)
+                        : fstatat(folder, entry->d_name, &ours, AT_SYMLINK_NOFOLLOW) == 0 &&
+                              S_ISREG(ours.st_mode) && users.st_mtime > ours.st_mtime;
+    if (outdated) unlinkat(folder, entry->d_name, 0);
+  }
+  if (entries) closedir(entries);
+}

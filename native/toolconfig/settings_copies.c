@@ -1,0 +1,86 @@
+/* Decides which of the user's tool settings are copied into the layer, and how tools find them. */
+#include "base/text.h"
+#include "policy/path.h"
+#include "toolconfig/layer_builder.h"
+#include "toolconfig/settings.h"
+
+/* The first of a row's files that exists, or NULL. */
+static const char *find_source(const qs_layer_builder *b, const cJSON *row) {
+  const cJSON *candidates = qs_json_at(row, "from"), *candidate;
+  cJSON_ArrayForEach(candidate, candidates) {
+    const char *path = qs_users_path(b, candidate->valuestring);
+    if (!path) continue;
+    qs_resolved file = qs_resolve(b->compiler->resolver, path);
+    if (file.entry.type == QS_FILE && !qs_passes_planted_link(b->compiler, &file)) return path;
+  }
+  return NULL;
+}
+
+static const char *read_source(const qs_layer_builder *b, const char *source) {
+  return source && !qs_is_hidden(b, source) ? qs_read_text(b->compiler->resolver, source) : NULL;
+}
+
+const char *qs_users_setting(qs_layer_builder *b, const char *name, const char *key) {
+  const cJSON *rows = qs_json_at(b->table, "settings"), *row;
+  cJSON_ArrayForEach(row, rows) {
+    if (!qs_equal(qs_json_text(row, "name"), name)) continue;
+    const char *source = find_source(b, row), *text = read_source(b, source);
+    /* What a command can write must not choose a folder to be shown. */
+    if (!text ||
+        qs_may_write(b->compiler->policy, qs_resolve(b->compiler->resolver, source).path).allowed)
+      return NULL;
+    return qs_setting_value(b->compiler->arena, qs_json_text(row, "format"), text, key);
+  }
+  return NULL;
+}
+
+void qs_note_hidden_settings(qs_layer_builder *b) {
+  const cJSON *rows = qs_json_at(b->table, "settings"), *row;
+  cJSON_ArrayForEach(row, rows) {
+    const char *source = find_source(b, row);
+    if (source && qs_is_hidden(b, source)) qs_note_hidden(b, qs_json_text(row, "name"));
+  }
+}
+
+/* Some tools open a file by its place in the home folder, and stop if it is there and unreadable.
+ * One that reads the copy as well gets an empty file, or it would apply each setting twice. */
+static void add_stand_in(qs_layer_builder *b, const cJSON *row, const char *source) {
+  qs_compiler *c = b->compiler;
+  qs_layer *layer = b->layer;
+  const char *reader = qs_json_text(row, "readInPlaceBy"), *replacement = "/dev/null";
+  if (reader) replacement = qs_path_join(c->arena, layer->tree, qs_json_text(row, "name"));
+  if (!reader && layer->kind != QS_LAYER_MOUNTED) reader = qs_json_text(row, "alsoReadInPlaceBy");
+  if (!reader || qs_may_read(c->policy, qs_resolve(c->resolver, source).path).allowed) return;
+  /* Without mounts a stand-in slows every open, so it is there only for a tool that is. */
+  if (layer->kind != QS_LAYER_MOUNTED &&
+      !qs_find_program(c->resolver, qs_environment_get(&c->out->environment, "PATH"), reader))
+    return;
+  qs_stand_in *all = qs_arena_grow(c->arena, layer->stand_ins, layer->stand_in_count, sizeof *all);
+  if (!all) return;
+  all[layer->stand_in_count++] = (qs_stand_in){qs_as_spelt(c->resolver, source), replacement};
+  layer->stand_ins = all;
+}
+
+static void add_copy(qs_layer_builder *b, const cJSON *row) {
+  qs_compiler *c = b->compiler;
+  const char *name = qs_json_text(row, "name"), *variable = qs_json_text(row, "variable");
+  const char *added = qs_json_text(row, "add"), *source = find_source(b, row);
+  const char *text = read_source(b, source);
+  /* Set even with no copy: the tool then never tries the user's own file. */
+  if (variable) qs_set_variable(c, variable, qs_path_for_commands(c, qs_seen_path(b, name)));
+  if (text) {
+    text = qs_settings_without_credentials(c->arena, qs_json_text(row, "format"), text);
+    add_stand_in(b, row, source);
+  }
+  /* It comes first, since the user's file may end inside a section. */
+  if (added)
+    text = qs_arena_format(c->arena, "%s\n%s", qs_fill_template(b, added), text ? text : "");
+  if (text) qs_add_layer_entry(b, (qs_layer_entry){name, text, false});
+}
+
+void qs_add_settings_copies(qs_layer_builder *b) {
+  const cJSON *rows = qs_json_at(b->table, "settings"), *row;
+  cJSON_ArrayForEach(row, rows) {
+    add_copy(b, row);
+  }
+}
