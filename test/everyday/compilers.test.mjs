@@ -85,11 +85,10 @@ job("Maven uses the user's repository and mirror, and the user goes on", ['mvn']
   writeFiles(project, { 'pom.xml': childOf('first'), 'new.xml': childOf('second') });
   // Java takes the home folder from the account, and this user has none.
   user.env.MAVEN_OPTS = `-Duser.home=${home}`;
-  const env = { MAVEN_OPTS: user.env.MAVEN_OPTS };
   await user.outside('mvn -B validate');
-  await user.inside('mvn -B -f new.xml validate', { ...user.online, env });
+  await user.inside('mvn -B -f new.xml validate', user.online);
   registry.stop();
-  await user.inside('mvn -B --offline validate', { env });
+  await user.inside('mvn -B --offline validate');
   await user.outside('mvn -B --offline validate');
   await user.assertSecretIsHidden();
 });

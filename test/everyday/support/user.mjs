@@ -41,7 +41,8 @@ async function makeUser(t, tools, type) {
   const home = path.join(root, 'home');
   const project = path.join(home, 'project');
   const registry = await startRegistry(t, path.join(root, 'registry'));
-  const env = { HOME: home, PATH: pathWith(tools), LANG: 'C.UTF-8' };
+  // Without FAKEROOTKEY, yarn 1 run by root takes /usr/local/share for its home folder.
+  const env = { HOME: home, PATH: pathWith(tools), LANG: 'C.UTF-8', FAKEROOTKEY: '1' };
   fs.mkdirSync(project, { recursive: true });
   writeFiles(home, {
     '.gitconfig': '[user]\nname = Li\nemail = li@example.test\n[init]\ndefaultBranch = main\n',
