@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 
+enum { SHORTEST_RANDOM = 20 };
+
 #define SEPARATORS " \t\r\n,|"
 
 /* The first byte before `end` that is in `set`, or `end`. */
@@ -144,6 +146,32 @@ bool qs_is_secret_name(const char *name) {
   static const char *const words[] = {"auth", "goauth", "oauth", "key", "otp",    "pass",
                                       "pwd",  "pw",     "pat",   "jwt", "bearer", NULL};
   return contains_any(name, parts) || qs_name_has_word(name, words);
+}
+
+/* Whether `text` has a long run of letters and digits that is not a word. */
+static bool looks_random(const char *text) {
+  size_t length = 0, digits = 0;
+  for (; *text; text++) {
+    length = is_scheme_byte(*text) ? length + 1 : 0;
+    digits = length ? digits + (*text >= '0' && *text <= '9') : 0;
+    if (length >= SHORTEST_RANDOM && digits >= 2) return true;
+  }
+  return false;
+}
+
+bool qs_may_be_secret_property(const char *name, const char *value) {
+  static const char *const parts[] = {"pwd", "psw", "login", "webhook", "licens", NULL};
+  static const char *const words[] = {"dsn", "pin", NULL};
+  static const char *const endings[] = {"pass", "key"};
+  size_t length = strlen(name);
+  for (size_t i = 0; i < QS_COUNT(endings); i++)
+    if (length >= strlen(endings[i]) &&
+        qs_equal_fold(name + length - strlen(endings[i]), endings[i]))
+      return true;
+  /* Oracle's addresses have "name/password@". A folder's name may be a hash, as in Nix. */
+  return contains_any(name, parts) || qs_name_has_word(name, words) ||
+         (qs_starts_with(value, "jdbc:") && strchr(value, '@')) ||
+         (*value != '/' && looks_random(value));
 }
 
 /* Whether `text` gives a value to a secret name. One after a slash or before a port is a place. */

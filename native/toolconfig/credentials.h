@@ -15,6 +15,10 @@ bool qs_name_has_word(const char *name, const char *const *words);
 /* Whether a key, variable, flag or header of this name holds a credential or asks for one. */
 bool qs_is_secret_name(const char *name);
 
+/* A stricter test, for a setting that the user names as they please, such as a property of
+ * Gradle's. It also goes by run-together names, as "dbpass", and by values that look random. */
+bool qs_may_be_secret_property(const char *name, const char *value);
+
 /* Any text, with its URLs cleaned and the rest as it was. Returns NULL if the rest holds a
  * credential, as in "Authorization: x" or "--token x". */
 const char *qs_text_without_credentials(qs_arena *arena, const char *text);

@@ -60,6 +60,7 @@ typedef struct {
   const char *parent, *name;
   size_t depth;
   bool left_out;
+  bool is_property; /* the user chose the name, as for a variable in cargo's [env] */
 } place;
 
 static bool has(const reader *in, unsigned trait) {
@@ -101,11 +102,14 @@ static place enter(reader *in, place from, const char *name) {
   /* The keys of these tables are the user's own names, such as a registry called "auth". */
   static const char named[] = " source registries scopes npmscopes npmregistries alias package "
                               "allowbuilds packageextensions dependencies peerdependencies ";
-  place to = {from.name, name, from.depth + 1, from.left_out};
+  place to = {from.name, name, from.depth + 1, from.left_out,
+              from.is_property || in->format == PROPERTIES ||
+                  (in->format == TOML && from.depth == 1 && qs_equal(from.name, "env"))};
   const char *clean = qs_text_without_credentials(in->arena, name);
   if (*name == '@' && qs_ends_with(name, ":registry")) clean = name = "registry";
   if (!clean || !qs_equal(clean, name) || strlen(name) > LONGEST_NAME || needs_variable(in, name))
-    return (place){"", "", to.depth, true};
+    return (place){"", "", to.depth, true, false};
+  to.left_out |= to.is_property && qs_may_be_secret_property(name, "");
   if (!is_listed(named, from.name))
     to.left_out |=
         qs_is_secret_name(name) || qs_name_has_word(name, proxies) || qs_starts_with(name, "//");
@@ -132,6 +136,7 @@ static const char *clean_value(reader *in, place at, const char *value) {
   if (is_listed(addresses, at.name) && !strstr(value, "ssh://git@") && !strstr(value, "${"))
     value = qs_without_credentials(in->arena, value);
   value = qs_text_without_credentials(in->arena, value);
+  if (value && at.is_property && qs_may_be_secret_property("", value)) return NULL;
   return value && !needs_variable(in, value) ? value : NULL;
 }
 
@@ -407,7 +412,7 @@ static void copy_setting(reader *in, place at, size_t level) {
 /* Copies "[name]" or "[[name]]". What follows one that cannot be read is left out. */
 static place copy_header(reader *in) {
   const char *start = in->at++;
-  place at = {"", "", 0, false};
+  place at = {"", "", 0, false, false};
   bool twice = in->format == TOML && take(in, '[');
   if (!read_key(in, &at, "]") || !take(in, ']') || (twice && !take(in, ']'))) at.left_out = true;
   if (!at.left_out) {
@@ -426,7 +431,7 @@ static const char *copy_file(qs_arena *arena, const char *format, const char *te
   reader in = {arena, NPMRC, text, text, wanted, NULL, out};
   while (!qs_equal(syntaxes[in.format].name, format))
     if (in.format++ == PROPERTIES) return NULL;
-  place section = {"", "", 0, in.format == INI}; /* pip refuses a key outside any section */
+  place section = {"", "", 0, in.format == INI, false}; /* pip refuses a key outside a section */
   while (find_text(&in) && !out->failed) {
     if (has(&in, SECTIONS) && *in.at == '[')
       section = copy_header(&in);

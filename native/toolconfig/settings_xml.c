@@ -54,17 +54,17 @@ static const char *unescaped(qs_arena *arena, const char *text) {
   return plain;
 }
 
-static void copy_element(reader *in, size_t depth);
+static void copy_element(reader *in, const char *parent, size_t depth);
 
 /* Copies the children and the text of an element. Returns false if the text is a credential. */
-static bool copy_content(reader *in, const char *name, size_t depth) {
+static bool copy_content(reader *in, const char *parent, const char *name, size_t depth) {
   qs_buffer text = {0};
   qs_buffer_add_text(&text, "");
   bool is_leaf = true;
   for (read_text(in, &text); *in->at && in->at[1] != '/'; read_text(in, &text)) {
     if (is_leaf) qs_buffer_add_text(in->out, "\n");
     is_leaf = false;
-    copy_element(in, depth + 1);
+    copy_element(in, name, depth + 1);
   }
   read_until(in, ">");
   const char *value = is_leaf && text.data ? qs_trim(in->arena, text.data) : "";
@@ -72,11 +72,13 @@ static bool copy_content(reader *in, const char *name, size_t depth) {
   qs_buffer_free(&text);
   if (depth == 1 && qs_equal(name, in->wanted)) in->found = unescaped(in->arena, value);
   value = qs_text_without_credentials(in->arena, value);
+  if (value && qs_equal(parent, "properties") && qs_may_be_secret_property(name, value))
+    return false;
   if (value) qs_buffer_add_text(in->out, value);
   return value != NULL;
 }
 
-static void copy_element(reader *in, size_t depth) {
+static void copy_element(reader *in, const char *parent, size_t depth) {
   static const char *const left_out[] = {"servers", "proxies", "localRepository", NULL};
   size_t start = in->out->length;
   in->at++;
@@ -86,7 +88,7 @@ static void copy_element(reader *in, size_t depth) {
   if (!*name || (!*in->at && !qs_ends_with(tag, "/"))) return;
   /* Maven needs no attribute, not even the namespace. */
   qs_buffer_add_text(in->out, qs_arena_format(in->arena, "<%s>", name));
-  bool keep = qs_ends_with(tag, "/") || copy_content(in, name, depth);
+  bool keep = qs_ends_with(tag, "/") || copy_content(in, parent, name, depth);
   qs_buffer_add_text(in->out, qs_arena_format(in->arena, "</%s>\n", name));
   if (!keep || qs_is_secret_name(name) || qs_is_one_of(name, left_out))
     qs_buffer_truncate(in->out, start);
@@ -103,7 +105,7 @@ const char *qs_copy_xml_settings(qs_arena *arena, const char *text, const char *
   if (!*in.at) return NULL;
   if (declaration) qs_buffer_add_text(out, qs_arena_format(arena, "%s?>\n", declaration));
   size_t start = out->length;
-  copy_element(&in, 0);
+  copy_element(&in, "", 0);
   if (out->length == start) qs_buffer_truncate(out, 0);
   return in.found;
 }

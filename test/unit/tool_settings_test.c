@@ -195,6 +195,25 @@ static void gradle_keeps_its_options(void **state) {
          "org.gradle.jvmargs=-Xmx2g\nrepo : https://a.test\n");
 }
 
+static void a_property_that_the_user_named_goes_if_in_doubt(void **state) {
+  (void)state;
+  expect("properties",
+         "systemProp.sonar.login=s\nnexusPsw=s\ndbpass=s\nslackWebhook=https://a.test/s\n"
+         "RELEASE_KEYPWD=s\nsigningkey=s\nmaps=AIzaSyA12abcdefghijklmnop\n",
+         "");
+  expect_kept("properties", "org.gradle.jvmargs=-XX:G1MixedGCLiveThresholdPercent=85\n"
+                            "org.gradle.java.home=/nix/store/0a1b2c3d4e5f6g7h8i9j0k1l-jdk\n"
+                            "nexusUrl=https://a.test/repository/maven-public\n");
+  expect("toml",
+         "[env]\nAI = 'sk-abcdefghij0123456789'\nB = {value = 'abcdefghij0123456789'}\n"
+         "DBPASS = {value = 's'}\nCC = 'clang'\n[source.a]\nrev = 'abcdefghij0123456789'\n",
+         "[env]\nCC = 'clang'\n[source.a]\nrev = 'abcdefghij0123456789'\n");
+  expect("xml",
+         "<properties><sonar.login>s</sonar.login><db>jdbc:oracle:thin:u/s@db</db><a>b</a>"
+         "</properties>",
+         "<properties>\n<a>b</a>\n</properties>\n");
+}
+
 static void maven_keeps_mirrors_and_profiles(void **state) {
   (void)state;
   expect(
@@ -270,6 +289,7 @@ int main(void) {
       cmocka_unit_test(a_value_can_show_a_secret_that_its_key_does_not),
       cmocka_unit_test(go_keeps_proxies_flags_and_patterns),
       cmocka_unit_test(gradle_keeps_its_options),
+      cmocka_unit_test(a_property_that_the_user_named_goes_if_in_doubt),
       cmocka_unit_test(maven_keeps_mirrors_and_profiles),
       cmocka_unit_test(finds_the_value_of_a_top_level_key),
       cmocka_unit_test(a_megabyte_of_nonsense_gives_a_copy_of_bounded_size),
