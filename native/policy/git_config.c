@@ -258,6 +258,16 @@ static bool is_plain_format(const char *value) {
   return true;
 }
 
+/* So does sorting by "signature". */
+static bool is_plain_order(const char *value) {
+  return !strstr(value, "signature");
+}
+
+/* After a colon comes the folder in which git would write its refs. */
+static bool is_format_alone(const char *value) {
+  return !strchr(value, ':');
+}
+
 /* A longer text would start lines of its own in the list of a rebase's steps. */
 static bool is_comment_sign(const char *value) {
   return qs_equal_fold(value, "auto") || (value[0] > ' ' && !value[1]);
@@ -310,6 +320,9 @@ static bool has_harmless_value(const key_parts *key, const char *value) {
       {"blame.ignorerevsfile", is_in_work_tree},
       {"format.pretty", is_plain_format},
       {"pretty.*", is_plain_format},
+      {"branch.sort", is_plain_order},
+      {"tag.sort", is_plain_order},
+      {"extensions.refstorage", is_format_alone},
       {"core.commentchar", is_comment_sign},
   };
   /* A remote with no URL is fetched by its name. */
@@ -321,8 +334,24 @@ static bool has_harmless_value(const key_parts *key, const char *value) {
   return true;
 }
 
+static bool contains_fold(const char *text, const char *word) {
+  for (size_t left = strlen(text), length = strlen(word); left >= length; text++, left--)
+    if (qs_same_start(text, word, length, true)) return true;
+  return false;
+}
+
+/* git-lfs reads the output of `git config --list`. It cuts that at every line end, and each line at
+ * its first "=". It takes any key that has "lfs.customtransfer.NAME.path" in it for a program. */
+static bool may_pass_for_another(const qs_git_setting *setting, const key_parts *key) {
+  const char *later_lines = setting->value ? strchr(setting->value, '\n') : NULL;
+  bool read_by_lfs = !key_matches(key, "branch.*") && !key_matches(key, "submodule.*");
+  return (later_lines && strchr(later_lines, '=')) || (read_by_lfs && strchr(setting->key, '=')) ||
+         (contains_fold(setting->key, "customtransfer") && contains_fold(setting->key, "path"));
+}
+
 static bool is_harmless(const qs_git_setting *setting, const qs_strings *harmless) {
   key_parts key = split_key(setting->key);
+  if (may_pass_for_another(setting, &key)) return false;
   for (size_t i = 0; i < harmless->count; i++)
     if (key_matches(&key, harmless->items[i])) return has_harmless_value(&key, setting->value);
   return false;

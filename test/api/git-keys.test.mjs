@@ -11,18 +11,37 @@ test('keys that start no program can be set, and no others', git, async (t) => {
       'blame.ignoreRevsFile=.git-blame-ignore-revs',
     ],
     ...['lfs.https://a.test/b.git/info/lfs.access=basic', 'format.pretty=%h', 'core.commentChar=;'],
+    ...['tag.sort=version:refname', 'branch.sort=-committerdate'],
   ];
   const others = [
     ...['blame.ignoreRevsFile=~/note', 'format.pretty=%+G?', 'log.showSignature=true'],
     ...['rebase.instructionFormat=%s', 'commit.template=a', 'diff.a.textconv=a', 'pull.twohead=a'],
     ...['http.sslVerify=false', 'protocol.allow=always', 'lfs.customtransfer.a.path=a'],
     ...['trailer.a.cmd=a', 'gc.recentObjectsHook=a', 'url.a.insteadOf=b', 'help.autocorrect=1'],
+    ...['tag.sort=signature', 'branch.sort=-signature:grade', 'extensions.refStorage=files:///a'],
   ];
   const script = 'while IFS== read -r k v; do git config "$k" "$v" && echo "$k=$v"; done; true';
   const { output } = setUpRepository(t);
   const stdin = `${[...harmless, ...others].join('\n')}\n`;
   assert.deepEqual(lines(await output(script, { stdin })), harmless);
-  assert.equal(lines(await output(script, { stdin, allowGitConfig: true })).length, 20);
+  assert.equal(lines(await output(script, { stdin, allowGitConfig: true })).length, 25);
+});
+
+test('a setting is refused if git-lfs would take it for another one', git, async (t) => {
+  const { run, output } = setUpRepository(t);
+  await output(['git', 'config', 'branch.a=b.description', 'a = b\nSecond line.']);
+  for (const setting of [
+    ['user.note', 'a\nlfs.extension.a.clean=a'],
+    ['lfs.extension.a.clean=a .access', 'basic'],
+    ['branch.lfs.customtransfer.a.path', 'a'],
+    ['lfs.CustomTransfer.a.path.access', 'a'],
+    ['user.lfs-customtransfer-a-path', 'a'],
+  ]) {
+    const { exitCode, violations } = await run(['git', 'config', ...setting]);
+    assert.notEqual(exitCode, 0, setting[0]);
+    assert.equal(violations[0].reason.kind, 'git-config');
+    await output(['git', 'config', ...setting], { allowGitConfig: true });
+  }
 });
 
 const SERVER = 'git remote add o https://a.test/b';
