@@ -12,7 +12,7 @@ import { type AskRules, isPathOutside, isUnlistedDestination, tryGrants } from '
 import { makeHint } from './messages.js';
 import { namedPaths } from './named-paths.js';
 import type { OutputSample } from './output-sample.js';
-import { hintsFromResult, usedUdp } from './signs.js';
+import { hintsFromResult } from './signs.js';
 
 const MAX_HIDDEN_PATHS = 3;
 
@@ -63,7 +63,7 @@ function hiddenPlaces(named: Diagnosis['paths'], result: ExecuteResult, top: str
 function askRules(ask: AskRules, evidence: Evidence): Promise<void> | undefined {
   const { request, result, failed } = evidence;
   const files = result.violations.filter(isPathOutside);
-  const sites = usedUdp(evidence) ? [] : result.violations.filter(isUnlistedDestination);
+  const sites = result.violations.filter(isUnlistedDestination);
   const named = failed ? namedPaths(evidence) : [];
   const top = failed ? repositoryAbove(request.workspace) : undefined;
   const paths = [

@@ -67,13 +67,6 @@ function gitIncomplete(evidence: Evidence): Hint[] {
   return byGit ? [makeHint('git-incomplete'), ...hints] : hints;
 }
 
-/** With the network off the reason says only that. A refused TCP connection gives EACCES. */
-export function usedUdp(evidence: Evidence): boolean {
-  const refused = evidence.result.violations.filter(({ operation }) => operation === 'network');
-  if (refused.some(({ reason }) => reason?.kind === 'udp')) return true;
-  return refused.length > 0 && evidence.printed(/\bENETUNREACH\b|network is unreachable/i);
-}
-
 function unsupported(evidence: Evidence): Hint[] {
   const { failed, result } = evidence;
   if (!failed && !result.violations.length && !NAMES_A_PRIVILEGED_PROGRAM.test(evidence.script))
@@ -86,7 +79,7 @@ function unsupported(evidence: Evidence): Hint[] {
     (evidence.ran(CONTAINER) &&
       (evidence.printed(CONTAINER_REFUSED) || evidence.printed(NO_ENGINE)));
   const udp =
-    usedUdp(evidence) ||
+    result.violations.some(({ reason }) => reason?.kind === 'udp') ||
     (evidence.ran(/^ping6? /) &&
       evidence.printed(/^ping6?: .*(socket|permitted|denied|unreachable)/i));
   return [

@@ -26,6 +26,6 @@ test('UDP gets a hint and no grant, with the network on or off', networked, asyn
   for (const config of [{}, only('good.test')]) {
     const { hints, violations } = await run(['python3', '-c', send], config);
     assert.deepEqual([hints[0].kind, hints[0].detail], ['unsupported', 'udp']);
-    assert.equal(violations[0].grant, undefined);
+    assert.deepEqual([violations[0].reason.kind, violations[0].grant], ['udp', undefined]);
   }
 });

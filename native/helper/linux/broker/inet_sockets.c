@@ -114,9 +114,7 @@ long qs_route_datagram(qs_call *call, const qs_socket *socket, qs_address *addre
   /* libc connects to each address of a name, only to sort them. */
   if (connecting) return -ENETUNREACH;
   find_name(call, &to);
-  const char *rule = refusal_of(call, &to);
-  qs_refuse(call, QS_OP_NETWORK, qs_destination_text(&call->check.arena, &to),
-            rule ? rule : NO_UDP);
+  qs_refuse(call, QS_OP_NETWORK, qs_destination_text(&call->check.arena, &to), NO_UDP);
   return -ENETUNREACH;
 }
 
