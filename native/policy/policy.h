@@ -90,6 +90,9 @@ typedef struct {
 
 #define QS_OUTSIDE_READ QS_OUTSIDE("allowRead")
 #define QS_OUTSIDE_WRITE QS_OUTSIDE("allowWrite")
+/* The label of the rule for the session's TMPDIR. That folder's age tells when the session began.
+ */
+#define QS_SESSION_TEMP_RULE "TMPDIR"
 #define QS_OWN_FILES_RULE QS_PROTECTED("sandbox-files", "this is part of the sandbox itself")
 
 void qs_policy_add(qs_arena *arena, qs_policy *policy, qs_rule rule);

@@ -34,8 +34,9 @@ static void start(project *p, bool partial) {
   *p = (project){.folder = "/tmp/qiming-unit-XXXXXX"};
   assert_non_null(mkdtemp(p->folder));
   p->policy.workspace = p->folder;
-  qs_policy_add(&p->arena, &p->policy,
-                (qs_rule){QS_ALLOW_WRITE, QS_RULE_SCRATCH, in(p, "temp"), "", "TMPDIR"});
+  qs_policy_add(
+      &p->arena, &p->policy,
+      (qs_rule){QS_ALLOW_WRITE, QS_RULE_SCRATCH, in(p, "temp"), "", QS_SESSION_TEMP_RULE});
   int fd = qs_history_create(partial);
   p->exemptions = (qs_exemptions){.policy = &p->policy, .history = qs_history_map(fd)};
   assert_non_null(p->exemptions.history);

@@ -112,7 +112,7 @@ static bool is_manifest(const char *path) {
 /* A session makes its TMPDIR before it changes anything. */
 static bool predates_session(const qs_policy *policy, const entry *subject) {
   for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++) {
-    if (!(rule->flags & QS_RULE_SCRATCH) || !qs_equal(rule->label, "TMPDIR")) continue;
+    if (!(rule->flags & QS_RULE_SCRATCH) || !qs_equal(rule->label, QS_SESSION_TEMP_RULE)) continue;
     entry temp = look(rule->path);
     return subject->identified && temp.identified && subject->id.born_ns < temp.id.born_ns;
   }
