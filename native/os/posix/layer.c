@@ -26,26 +26,43 @@ static int open_folder_of(qs_arena *arena, int tree, const char *name) {
   return qs_make_way(tree, qs_path_parent(arena, qs_path_join(arena, "/", name)) + 1);
 }
 
-static bool is_in_place(qs_arena *arena, const qs_layer *layer, const qs_layer_entry *entry) {
-  const char *path = qs_path_join(arena, layer->tree, entry->name);
-  const char *text = entry->is_link ? qs_real_disk.look(&qs_real_disk, arena, path).target
-                                    : qs_real_disk.read(&qs_real_disk, arena, path);
-  return text && qs_equal(text, entry->text);
+static bool is_in_place(int folder, const char *name, const qs_layer_entry *entry) {
+  if (entry->is_link) return qs_links_to(folder, name, entry->text);
+  qs_buffer text = {0};
+  struct stat status;
+  int fd = openat(folder, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+  bool same = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+              status.st_mode & S_IRUSR && qs_read_all(fd, &text, strlen(entry->text)) &&
+              text.length == strlen(entry->text) &&
+              (text.length == 0 || qs_equal(text.data, entry->text));
+  qs_close(&fd);
+  qs_buffer_free(&text);
+  return same;
 }
 
-static void put_entry(qs_arena *arena, int tree, const qs_layer_entry *entry) {
-  const char *name = qs_path_name(entry->name);
-  int folder = open_folder_of(arena, tree, entry->name);
-  if (folder < 0) return;
-  fchmod(folder, 0700);
+static bool put_entry(qs_arena *arena, int folder, const char *name, const qs_layer_entry *entry) {
+  struct stat status;
   /* A folder in the way is set aside whole, since it may be of any size. */
-  if (unlinkat(folder, name, 0) != 0 && errno != ENOENT)
+  if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode))
     renameat(folder, name, folder,
              qs_arena_format(arena, ".replaced-%llx", (unsigned long long)qs_now_us()));
-  if (entry->is_link ? symlinkat(entry->text, folder, name) != 0
-                     : !qs_replace_file(folder, name, entry->text, strlen(entry->text), NULL))
-    errno = 0;
+  if (!entry->is_link) return qs_replace_file(folder, name, entry->text, strlen(entry->text), NULL);
+  unlinkat(folder, name, 0);
+  return symlinkat(entry->text, folder, name) == 0;
+}
+
+/* The entry is also looked at through the resolver. A command that changes it then has the policy
+ * compiled again, and so the entry is put back before the next command. */
+static void keep_entry(qs_resolver *resolver, const qs_layer *layer, int tree,
+                       const qs_layer_entry *entry) {
+  qs_arena *arena = resolver->arena;
+  const char *name = qs_path_name(entry->name),
+             *path = qs_path_join(arena, layer->tree, entry->name);
+  int folder = open_folder_of(arena, tree, entry->name);
+  if (folder >= 0 && !arena->failed && !is_in_place(folder, name, entry))
+    put_entry(arena, folder, name, entry);
   qs_close(&folder);
+  if (qs_look(resolver, qs_as_spelt(resolver, path)).type == QS_FILE) qs_read_text(resolver, path);
 }
 
 static bool is_wanted(const qs_layer *layer, const char *name) {
@@ -156,14 +173,8 @@ bool qs_prepare_layer(qs_resolver *resolver, const qs_compiled *compiled, qs_err
     return qs_fail_errno(err, "could not make %s", layer->tree);
   }
   remove_unwanted(arena, layer, root, tree);
-  for (const qs_layer_entry *e = layer->entries; e < layer->entries + layer->entry_count; e++)
-    if (!is_in_place(arena, layer, e) && !arena->failed) put_entry(arena, tree, e);
-  /* Seen through the resolver, a copy that a command changes makes the policy be compiled again,
-   * and so is put back before the next command. */
-  for (const qs_layer_entry *e = layer->entries; e < layer->entries + layer->entry_count; e++) {
-    const char *path = qs_path_join(arena, layer->tree, e->name);
-    if (qs_look(resolver, path).type == QS_FILE) resolver->disk->read(resolver->disk, arena, path);
-  }
+  for (size_t i = 0; i < layer->entry_count; i++)
+    keep_entry(resolver, layer, tree, &layer->entries[i]);
   if (layer->kind == QS_LAYER_LINKED && layer->folder_count > 0)
     link_caches(arena, compiled, root, tree);
   qs_close(&tree);

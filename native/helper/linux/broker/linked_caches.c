@@ -1,6 +1,5 @@
 #include "helper/linux/broker/linked_caches.h"
 
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/sendfile.h>
@@ -32,14 +31,9 @@ bool qs_is_cache_link(const qs_call *call, const qs_place *place) {
          cache_holding(call->broker->setup.spec, text);
 }
 
-static int open_without_links(int folder, const char *path, int flags) {
-  struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-  return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
-}
-
 static bool draft_folder(int folder, const char *draft, const char *original) {
   int made = mkdirat(folder, draft, 0700) == 0
-                 ? open_without_links(folder, draft, O_RDONLY | O_DIRECTORY)
+                 ? qs_open_without_links(folder, draft, O_RDONLY | O_DIRECTORY)
                  : -1;
   bool whole = made >= 0 && qs_link_cache_entries(made, original);
   qs_close(&made);
@@ -61,7 +55,7 @@ static void replace_link(qs_call *call, int folder, const char *name, const char
   const char *draft =
       qs_arena_format(&call->check.arena, ".qiming-%llx", (unsigned long long)qs_now_us());
   struct stat status;
-  int fd = open_without_links(AT_FDCWD, original, O_RDONLY | O_NONBLOCK);
+  int fd = qs_open_without_links(AT_FDCWD, original, O_RDONLY | O_NONBLOCK);
   if (fd < 0) return;
   if (!call->check.arena.failed && fstat(fd, &status) == 0 &&
       (S_ISDIR(status.st_mode) ? draft_folder(folder, draft, original)
@@ -76,14 +70,14 @@ void qs_unfold_cache(qs_call *call, const char *path) {
   const qs_path_pair *cache = cache_holding(call->broker->setup.spec, path);
   /* Under the lock no command can move a folder out of the layer while it is being filled. */
   int folder = qs_lock(call, true) == 0
-                   ? open_without_links(AT_FDCWD, cache->ours, O_RDONLY | O_DIRECTORY)
+                   ? qs_open_without_links(AT_FDCWD, cache->ours, O_RDONLY | O_DIRECTORY)
                    : -1;
   for (const char *end = path + strlen(cache->users); *end && folder >= 0;) {
     end += 1 + strcspn(end + 1, "/");
     const char *original = qs_arena_slice(arena, path, (size_t)(end - path));
     const char *name = qs_path_name(original);
     if (qs_links_to(folder, name, original)) replace_link(call, folder, name, original);
-    int next = open_without_links(folder, name, O_RDONLY | O_DIRECTORY);
+    int next = qs_open_without_links(folder, name, O_RDONLY | O_DIRECTORY);
     qs_close(&folder);
     folder = next;
   }

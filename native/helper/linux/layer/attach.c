@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "helper/linux/kernel.h"
+#include "os/linux/shared/place.h"
 #include "os/posix/shared/io.h"
 #include "os/posix/shared/layer_tree.h"
 #include "policy/path.h"
@@ -32,31 +32,45 @@ static int open_source(const qs_layer_mount *m, int tree, int server) {
   return copy;
 }
 
-/* The way may lead through the layer, where a command can have left anything. */
-static int open_target(qs_arena *arena, int top, const char *path, bool is_folder) {
-  if (is_folder) return qs_make_way(top, path + 1);
+/* A mount point in the layer is made anew if need be, since a command can have left anything there.
+ */
+static void make_mount_point(qs_arena *arena, const char *base, const char *path, bool is_folder) {
   const char *name = qs_path_name(path);
-  struct stat status;
-  int folder = qs_make_way(top, qs_path_parent(arena, path) + 1);
-  if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode)) {
+  int top = qs_open_without_links(AT_FDCWD, base, O_PATH | O_DIRECTORY);
+  int folder =
+      qs_make_way(top, qs_path_below(is_folder ? path : qs_path_parent(arena, path), base, false));
+  if (folder >= 0 && !is_folder) {
     unlinkat(folder, name, 0);
     mknodat(folder, name, S_IFREG | 0600, 0);
   }
-  int file = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-  if (file >= 0 && (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))) qs_close(&file);
   qs_close(&folder);
-  return file;
+  qs_close(&top);
 }
 
-static bool attach(qs_arena *arena, int top, int source, const char *path) {
-  struct stat status;
-  int target =
-      fstat(source, &status) == 0 ? open_target(arena, top, path, S_ISDIR(status.st_mode)) : -1;
-  bool attached =
-      target >= 0 && !arena->failed &&
-      syscall(SYS_move_mount, source, "", target, "", QS_MOVE_MOUNT_BY_DESCRIPTORS) == 0;
+static bool move_mount_to(int source, const char *path) {
+  int target = qs_open_without_links(AT_FDCWD, path, O_PATH);
+  bool moved = target >= 0 &&
+               syscall(SYS_move_mount, source, "", target, "", QS_MOVE_MOUNT_BY_DESCRIPTORS) == 0;
   qs_close(&target);
-  return attached;
+  return moved;
+}
+
+/* The nearest folder of the layer's that the mount `m` goes inside, or NULL. */
+static const char *layer_folder_above(const qs_layer_mounts *mounts, const qs_layer_mount *m) {
+  const char *in_tree = qs_path_below(m->path, mounts->tree, false), *nearest = NULL;
+  for (const qs_layer_mount *above = mounts->items; above < m; above++)
+    if (above->name[0] && qs_path_within(m->path, above->path)) nearest = above->path;
+  return in_tree && in_tree[0] ? mounts->tree : nearest;
+}
+
+static bool attach(qs_arena *arena, const qs_layer_mounts *mounts, const qs_layer_mount *m,
+                   int source) {
+  struct stat status;
+  if (move_mount_to(source, m->path)) return true;
+  const char *base = layer_folder_above(mounts, m);
+  if (!base || fstat(source, &status) != 0) return false;
+  make_mount_point(arena, base, m->path, S_ISDIR(status.st_mode));
+  return move_mount_to(source, m->path);
 }
 
 bool qs_attach_layer(const qs_layer_mounts *mounts, int server, int *lock) {
@@ -64,16 +78,15 @@ bool qs_attach_layer(const qs_layer_mounts *mounts, int server, int *lock) {
   size_t opened = 0;
   int *sources = qs_arena_alloc(&arena, mounts->count * sizeof *sources);
   bool whole = sources && unshare(CLONE_NEWNS) == 0;
-  int top = open("/", O_PATH | O_CLOEXEC), tree = open(mounts->tree, O_PATH | O_CLOEXEC);
+  int tree = open(mounts->tree, O_PATH | O_CLOEXEC);
   *lock = server < 0 ? -1 : receive_descriptor(server);
   /* All are opened first, since the layer covers some of bubblewrap's mounts. */
   for (; whole && opened < mounts->count; opened++)
     whole = (sources[opened] = open_source(&mounts->items[opened], tree, server)) >= 0;
   for (size_t i = 0; whole && i < mounts->count; i++)
-    whole = attach(&arena, top, sources[i], mounts->items[i].path);
+    whole = attach(&arena, mounts, &mounts->items[i], sources[i]);
   qs_close_all(sources, opened);
   qs_close(&tree);
-  qs_close(&top);
   qs_arena_free(&arena);
   return whole;
 }

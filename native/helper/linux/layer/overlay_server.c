@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/openat2.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
@@ -18,6 +17,7 @@
 
 #include "base/text.h"
 #include "helper/linux/kernel.h"
+#include "os/linux/shared/place.h"
 #include "os/posix/shared/io.h"
 #include "os/posix/shared/layer_tree.h"
 
@@ -48,9 +48,8 @@ static bool enter_namespaces(void) {
 
 /* It must still be the folder that the policy was compiled for. */
 static int open_cache(const qs_layer_mount *wanted) {
-  struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
   struct stat status;
-  int fd = (int)syscall(SYS_openat2, AT_FDCWD, wanted->cache, &how, sizeof how);
+  int fd = qs_open_without_links(AT_FDCWD, wanted->cache, O_PATH | O_DIRECTORY);
   if (fd >= 0 && (fstat(fd, &status) != 0 || status.st_ino != wanted->cache_inode)) qs_close(&fd);
   return fd;
 }

@@ -21,6 +21,11 @@ enum { MOST_LINKS = 40 };
 
 #define DELETED " (deleted)"
 
+int qs_open_without_links(int folder, const char *path, int flags) {
+  struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+}
+
 void qs_place_init(qs_place *place, const qs_viewer *viewer) {
   place->viewer = viewer;
   place->folder = place->object = -1;

@@ -28,6 +28,10 @@ typedef struct {
   char path[QS_LONGEST_PATH]; /* after -ENOENT, where the path would have led; else "" on failure */
 } qs_place;
 
+/* As openat with O_CLOEXEC, and so -1 with errno set on failure, which is ELOOP if any part of
+ * `path` is a symlink. */
+int qs_open_without_links(int folder, const char *path, int flags);
+
 void qs_place_init(qs_place *place, const qs_viewer *viewer);
 void qs_place_close(qs_place *place);
 

@@ -13,14 +13,15 @@
 #include "os/posix/shared/io.h"
 
 static int enter(int folder, const char *name) {
-  const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
-  int fd = openat(folder, name, flags);
-  if (fd >= 0) return fd;
-  if (errno == ENOTDIR || errno == ELOOP) unlinkat(folder, name, 0);
-  if (errno == EACCES && fchmodat(folder, name, 0700, AT_SYMLINK_NOFOLLOW) != 0) return -1;
-  if (mkdirat(folder, name, 0700) != 0 && errno == EACCES && fchmod(folder, 0700) == 0)
-    mkdirat(folder, name, 0700);
-  return openat(folder, name, flags);
+  struct stat status = {0};
+  if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISDIR(status.st_mode))
+    unlinkat(folder, name, 0);
+  if (!S_ISDIR(status.st_mode))
+    mkdirat(folder, name, S_IRWXU);
+  else if ((status.st_mode & S_IRWXU) != S_IRWXU &&
+           fchmodat(folder, name, S_IRWXU, AT_SYMLINK_NOFOLLOW) != 0)
+    return -1;
+  return openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
 int qs_make_way(int base, const char *path) {
