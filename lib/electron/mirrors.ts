@@ -7,16 +7,11 @@ import { absolutePath, hostEnv } from '../host.js';
 import { readPackageJson } from '../package-files.js';
 import type { Env } from '../types.js';
 
-interface EnvironmentTable {
-  mirrors: string[];
-  mirrorFiles: { from: string[] }[];
-}
-
 const MAX_FILE_BYTES = 1 << 20;
 const MAX_HOSTS = 64;
 
 const MIRROR_KEY =
-  /(^|:)registry$|^(--)?(extra[-_])?index([-_]url)?$|^disturl$|[-_]mirror$|binary[-_](site|host)$|^go(proxy|sumdb)$/i;
+  /(^|:)registry$|^npmRegistryServer$|^url$|^(--)?(extra[-_])?index([-_]url)?$|^disturl$|[-_]mirror$|binary[-_](site|host)$|^go(proxy|sumdb)$/i;
 const URL_IN_VALUE = /https?:\/\/[^\s"',|]+/gi;
 
 /** Mirrors that send their downloads on to another host. */
@@ -37,7 +32,7 @@ function hostsIn(value: string): string[] {
   );
 }
 
-/** The four formats are all lines of `key = value`. pip's values may go on in indented lines. */
+/** Most formats are lines of `key = value`. pip's values may go on in indented lines. */
 function mirrorValues(text: string): string[] {
   const values: string[] = [];
   let key = '';
@@ -74,10 +69,11 @@ async function firstFile(places: string[], env: Env): Promise<string> {
 }
 
 export async function findMirrors(): Promise<string[]> {
-  const table = readPackageJson('config/environment.json') as EnvironmentTable;
+  const { mirrors } = readPackageJson('config/environment.json') as { mirrors: string[] };
+  const { settings } = readPackageJson('config/caches.json') as { settings: { from?: string[] }[] };
   const env = hostEnv();
-  const files = await Promise.all(table.mirrorFiles.map(({ from }) => firstFile(from, env)));
-  const values = [...table.mirrors.map((name) => env[name] ?? ''), ...files.flatMap(mirrorValues)];
+  const files = await Promise.all(settings.map(({ from = [] }) => firstFile(from, env)));
+  const values = [...mirrors.map((name) => env[name] ?? ''), ...files.flatMap(mirrorValues)];
   const hosts = values.flatMap(hostsIn).flatMap((host) => [host, COMPANIONS.get(host) ?? host]);
   return [...new Set(hosts)].slice(0, MAX_HOSTS);
 }

@@ -2,6 +2,10 @@
 import { DEFAULT_CONFIG } from '../defaults.js';
 import type { SandboxConfig, SandboxSettings } from '../types.js';
 
+function listDenied(entries: string[]): string {
+  return entries.map((entry) => entry.replace(/^!(.*)/s, '(except $1)')).join(', ');
+}
+
 /** `config` is in the flat form. */
 export function describeSandbox(
   workspace: string,
@@ -19,8 +23,8 @@ export function describeSandbox(
       ? [`- To bash the project is ${mountPath}, and the system is not the user's.`]
       : []),
     `- They write only in: ${rules.allowWrite.join(', ')}; and in $TMPDIR. "." is the project.`,
-    `- They never write: ${[...rules.denyWrite, "git's hooks"].join(', ')}.`,
-    `- They read those places, ${rules.allowRead.join(', ')} and the system's tools, but never: ${rules.denyRead.join(', ')}.`,
+    `- They never write: ${listDenied([...rules.denyWrite, "git's hooks"])}.`,
+    `- They read those places, ${rules.allowRead.join(', ')} and the system's tools, but never: ${listDenied(rules.denyRead)}.`,
     `- The network is ${online ? `on${domains}` : 'off'}. Start a server with background, and give the user its URL from get-preview-url.`,
     '- A refusal is final. Do not try again or work round it: tell the user what you need.',
   ].join('\n');

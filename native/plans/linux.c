@@ -1,5 +1,6 @@
 #include "plans/linux.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -355,6 +356,22 @@ static int compare_layer_mounts(const void *left, const void *right) {
   return strcmp(((const qs_layer_mount *)left)->path, ((const qs_layer_mount *)right)->path);
 }
 
+/* A mount point in the layer is also in the tree, and the mount would follow a rename there. */
+static void pin_in_tree(planner *p, const qs_layer *layer, const char *path) {
+  const qs_layer_folder *holder = NULL;
+  for (const qs_layer_folder *f = layer->folders; f < layer->folders + layer->folder_count; f++)
+    if (qs_path_within(path, f->path) && (!holder || qs_path_within(f->path, holder->path)))
+      holder = f;
+  assert(holder);
+  const char *top = qs_path_join(p->arena, layer->tree, holder->name);
+  for (const char *way = qs_path_join(p->arena, top, qs_path_below(path, holder->path, false));
+       qs_path_within(way, top) && !qs_equal(way, top); way = qs_path_parent(p->arena, way))
+    qs_policy_add(p->arena, &p->plan->spec.policy,
+                  (qs_rule){.kind = QS_PIN,
+                            .path = way,
+                            .label = QS_PROTECTED("on-the-way", "this leads to a mounted folder")});
+}
+
 /* Only commands have the layer at those paths, so only their copy of the policy says so. The host's
  * own file calls must never take the user's folders for writable. */
 static void mount_layer(planner *p, const qs_layer *layer) {
@@ -379,6 +396,7 @@ static void mount_layer(planner *p, const qs_layer *layer) {
   for (const mount *m = p->mounts; m < p->mounts + p->count; m++) {
     if (!has_layer_mount(layer, m->path, false)) continue;
     add_layer_mount(p, (qs_layer_mount){m->path, "", "", 0});
+    pin_in_tree(p, layer, m->path);
     if (m->kind == READ_ONLY)
       qs_policy_add(p->arena, policy,
                     (qs_rule){.kind = QS_DENY_WRITE,
@@ -396,6 +414,7 @@ static void add_layer(planner *p) {
   qs_spec *spec = &p->plan->spec;
   if (layer->kind == QS_LAYER_MOUNTED && layer->folder_count > 0) mount_layer(p, layer);
   if (layer->kind != QS_LAYER_LINKED) return;
+  spec->redirects_lookups = layer->redirects_lookups;
   for (size_t i = 0; i < layer->folder_count; i++)
     qs_add_path_pair(p->arena, &spec->linked_caches, layer->folders[i].cache,
                      layer->folders[i].path);

@@ -120,7 +120,8 @@ static void add_own_folders(qs_compiler *c) {
                                           "other sessions' and workspaces' files are kept here")});
   add_all(c, &around->hidden_paths, (qs_rule){.kind = QS_DENY_READ, .label = QS_OWN_FILES_RULE});
   if (!around->ephemeral)
-    qs_add_path_rule(c, (qs_rule){QS_ALLOW_WRITE, QS_RULE_SCRATCH, around->temp, "", "TMPDIR"});
+    qs_add_path_rule(
+        c, (qs_rule){QS_ALLOW_WRITE, QS_RULE_SCRATCH, around->temp, "", QS_SESSION_TEMP_RULE});
   add_all(c, &around->provided_read, (qs_rule){QS_ALLOW_READ, provided, NULL, "", "system"});
   add_all(c, &around->provided_write, (qs_rule){QS_ALLOW_WRITE, provided, NULL, "", "system"});
 }

@@ -7,6 +7,8 @@
 #include "policy/pattern.h"
 #include "toolconfig/layer_builder.h"
 
+enum { MOST_LINKS = 8 }; /* more than this on the way to a folder is taken for a loop */
+
 static bool flag(const qs_tool_folder *folder, const char *key) {
   return cJSON_IsTrue(qs_json_at(folder->row, key));
 }
@@ -56,6 +58,14 @@ void qs_add_layer_entry(qs_layer_builder *b, qs_layer_entry entry) {
 
 /* ---- Where the user keeps each folder ---- */
 
+/* The folder above the "bin" that holds a program on PATH, or NULL. */
+static const char *prefix_of(const qs_compiler *c, const char *program) {
+  const char *path =
+      qs_find_program(c->resolver, qs_environment_get(&c->out->environment, "PATH"), program);
+  if (!path || qs_may_write(c->policy, path).allowed) return NULL;
+  return qs_path_parent(c->arena, qs_path_parent(c->arena, qs_resolve(c->resolver, path).path));
+}
+
 const char *qs_users_path(const qs_layer_builder *b, const char *entry) {
   const qs_compiler *c = b->compiler;
   size_t head = strcspn(entry, entry[0] == '{' ? "}" : "/");
@@ -67,6 +77,7 @@ const char *qs_users_path(const qs_layer_builder *b, const char *entry) {
     base = named ? named->usual : NULL;
     head++;
   }
+  if (entry[0] == '^') base = prefix_of(c, name);
   if (!base || base[0] != '/') return NULL;
   /* GOPATH may be a list, of which the first takes the downloads. */
   if (!c->resolver->disk->windows && qs_equal(name, "GOPATH"))
@@ -83,15 +94,17 @@ static const char *expand_candidate(qs_layer_builder *b, const char *candidate) 
   return value && (value[0] == '/' || qs_starts_with(value, "~/")) ? qs_users_path(b, value) : NULL;
 }
 
-static const char *find_usual_path(qs_layer_builder *b, const qs_tool_folder *folder) {
+static const char *find_usual_path(qs_layer_builder *b, qs_tool_folder *folder) {
   qs_compiler *c = b->compiler;
   qs_strings variables = qs_json_strings(c->arena, folder->row, "variables");
   qs_strings candidates = qs_json_strings(c->arena, folder->row, "user");
   const char *path = NULL;
   for (size_t i = 0; !path && i < variables.count; i++)
     path = qs_users_path(b, qs_arena_format(c->arena, "$%s", variables.items[i]));
-  for (size_t i = 0; !path && i < candidates.count; i++)
+  for (size_t i = 0; !path && i < candidates.count; i++) {
     path = expand_candidate(b, candidates.items[i]);
+    folder->from_setting = path && strchr(candidates.items[i], ':');
+  }
   const qs_tool_folder *parent = folder->parent;
   return path ? path : below(b, parent ? parent->usual : c->around->home, parent, folder->name);
 }
@@ -135,14 +148,15 @@ void qs_note_hidden(qs_layer_builder *b, const char *name) {
   b->hidden = b->hidden * 31 + qs_hash(name, strlen(name));
 }
 
-/* Whether a rule of this kind lies in `path`, or has a pattern that may match something in it. */
-static bool has_rule_inside(const qs_policy *policy, qs_rule_kind kind, const char *path,
-                            bool patterns_above) {
-  for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++)
-    if (rule->kind == kind &&
-        (qs_path_below(rule->path, path, policy->ignore_case) ||
-         (patterns_above && rule->pattern[0] && qs_path_within(path, rule->path))))
+/* Whether a rule of this kind lies in `path`, or has a pattern that may match something in it and
+ * would not match a copy elsewhere. */
+static bool has_rule_inside(const qs_policy *policy, qs_rule_kind kind, const char *path) {
+  for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++) {
+    bool by_name = qs_is_for_everywhere(rule) && !strchr(rule->pattern + strlen("**/"), '/');
+    if (rule->kind == kind && (qs_path_below(rule->path, path, policy->ignore_case) ||
+                               (rule->pattern[0] && !by_name && qs_path_within(path, rule->path))))
       return true;
+  }
   return false;
 }
 
@@ -174,19 +188,33 @@ static bool can_be_told(const qs_tool_folder *folder) {
 static bool may_share(const qs_layer_builder *b, const qs_tool_folder *folder) {
   const qs_policy *policy = b->compiler->policy;
   const char *path = folder->real.path;
-  if (qs_is_hidden(b, folder->usual) || has_rule_inside(policy, QS_DENY_READ, path, false))
-    return false;
+  if (qs_is_hidden(b, folder->usual) || has_rule_inside(policy, QS_DENY_READ, path)) return false;
   /* Through a symlink, a write would reach the user's own cache. */
-  return b->layer->kind == QS_LAYER_MOUNTED ||
-         !(qs_folder_verdict(policy, path, true).allowed ||
-           has_rule_inside(policy, QS_ALLOW_WRITE, path, false));
+  return b->layer->kind == QS_LAYER_MOUNTED || !(qs_folder_verdict(policy, path, true).allowed ||
+                                                 has_rule_inside(policy, QS_ALLOW_WRITE, path));
+}
+
+/* An earlier command that could write in ~/.cache or ~/.config may have left a symlink or a setting
+ * that leads to any folder. It could not also make that folder look like a cache. */
+static bool looks_like_a_cache(const qs_layer_builder *b, const qs_tool_folder *folder) {
+  const qs_compiler *c = b->compiler;
+  if (!folder->from_setting &&
+      qs_equal(qs_path_name(folder->usual), qs_path_name(folder->real.path)))
+    return true;
+  const cJSON *marks = qs_json_at(b->table, "marksOfACache"), *mark;
+  cJSON_ArrayForEach(mark, marks) {
+    if (qs_look(c->resolver, qs_path_join(c->arena, folder->real.path, mark->valuestring)).type)
+      return true;
+  }
+  return false;
 }
 
 static void choose_shared(qs_layer_builder *b) {
   const qs_compiler *c = b->compiler;
   for (qs_tool_folder *f = b->folders; f < b->folders + b->folder_count; f++) {
     if (!flag(f, "share") || f->real.entry.type != QS_FOLDER ||
-        qs_path_within(c->policy->home, f->real.path) || qs_passes_planted_link(c, &f->real))
+        qs_path_within(c->policy->home, f->real.path) || qs_passes_planted_link(c, &f->real) ||
+        !looks_like_a_cache(b, f))
       continue;
     f->shared = may_share(b, f);
     if (!f->shared) qs_note_hidden(b, f->name);
@@ -217,6 +245,14 @@ static bool is_in_the_way(const qs_layer_builder *b, const qs_tool_folder *folde
   return false;
 }
 
+/* Whether a mount of the layer's hides a symlink on the way to the folder. */
+static bool covers_a_link(const qs_layer_builder *b, const qs_tool_folder *folder) {
+  for (size_t i = 0; i < folder->real.links.count; i++)
+    for (const qs_tool_folder *other = b->folders; other < folder; other++)
+      if (qs_path_within(folder->real.links.items[i], other->seen_real)) return true;
+  return false;
+}
+
 static void add_layer_folder(qs_layer_builder *b, qs_layer_folder folder) {
   qs_layer *layer = b->layer;
   qs_layer_folder *all =
@@ -224,6 +260,20 @@ static void add_layer_folder(qs_layer_builder *b, qs_layer_folder folder) {
   if (!all) return;
   all[layer->folder_count++] = folder;
   layer->folders = all;
+}
+
+static bool workspace_has(const qs_compiler *c, const char *name) {
+  return name && qs_look(c->resolver, qs_path_join(c->arena, c->policy->workspace, name)).type;
+}
+
+/* Whether a tool writes this folder's path into the project, and stops if it ever differs. Without
+ * mounts, keeping the path sends each of a command's look-ups to the broker. */
+static bool is_recorded(const qs_layer_builder *b, const qs_tool_folder *folder) {
+  const qs_compiler *c = b->compiler;
+  const cJSON *recorded = qs_json_at(folder->row, "recorded");
+  return workspace_has(c, qs_json_text(recorded, "beside")) &&
+         qs_find_program(c->resolver, qs_environment_get(&c->out->environment, "PATH"),
+                         qs_json_text(recorded, "by"));
 }
 
 static void place_folder(qs_layer_builder *b, qs_tool_folder *f) {
@@ -235,19 +285,19 @@ static void place_folder(qs_layer_builder *b, qs_tool_folder *f) {
   qs_layer_folder placed = {f->name, inherited, {0}, NULL, f->real.entry.inode};
   f->seen = below(b, parent ? parent->seen : tree, parent, f->name);
   if (mounts && can_be_told(f) && f->real.entry.type != QS_FILE &&
-      !qs_passes_planted_link(c, &f->real) && !is_in_the_way(b, f) &&
-      may_mount_at(b, f->real.path, f->shared)) {
+      f->real.links.count < MOST_LINKS && !qs_passes_planted_link(c, &f->real) &&
+      !is_in_the_way(b, f) && may_mount_at(b, f->real.path, f->shared)) {
     placed.path = f->real.path;
     placed.links = f->real.links;
-    f->seen = f->usual;
+    f->seen = covers_a_link(b, f) ? f->real.path : f->usual;
   } else if (!qs_equal(inherited, own) && !may_mount_at(b, inherited, f->shared)) {
     placed.path = f->seen = own;
   }
   f->seen_real = placed.path;
-  /* A pattern that is written for the cache's own path would not hold at another. */
-  if (mounts && !qs_equal(placed.path, f->real.path) &&
-      has_rule_inside(c->policy, QS_DENY_READ, f->real.path, true))
-    f->shared = false;
+  if (f->shared && !mounts && is_recorded(b, f)) {
+    f->seen = f->real.path;
+    b->layer->redirects_lookups = true;
+  }
   if (f->shared) placed.cache = f->real.path;
   if (f->shared || !(qs_equal(placed.path, inherited) || qs_equal(placed.path, own)))
     add_layer_folder(b, placed);
@@ -302,17 +352,29 @@ static void add_rules(qs_layer_builder *b) {
   qs_add_root(c, (qs_resolved){tree, tree, {.type = QS_FOLDER}, {0}}, true);
 }
 
+/* Whether the caller means tools to write in the user's own folder, in a way that no symlink in the
+ * layer could pass on. */
+static bool is_opened_by_caller(const qs_compiler *c, const char *path) {
+  for (const qs_root *root = c->out->roots; root < c->out->roots + c->out->root_count; root++)
+    if (root->write && root->place.entry.type == QS_MISSING &&
+        qs_path_within(root->place.path, path))
+      return true;
+  return qs_may_write(c->policy, path).allowed;
+}
+
 static void set_variables(qs_layer_builder *b, const qs_tool_folder *folder) {
   qs_compiler *c = b->compiler;
-  const char *marker = qs_json_text(folder->row, "unsetBeside");
   const cJSON *variables = qs_json_at(folder->row, "variables"), *item;
   const cJSON *templates = qs_json_at(folder->row, "template");
   /* Windows has no symlinks for everyone, so the user's own files could not be linked there. */
   if (flag(folder, "general") && c->resolver->disk->windows && !c->around->hosted) return;
-  if (marker && qs_look(c->resolver, qs_path_join(c->arena, c->policy->workspace, marker)).type)
-    return;
+  if (workspace_has(c, qs_json_text(folder->row, "unsetBeside"))) return;
+  bool stays =
+      flag(folder, "general") && !c->around->shown_at && is_opened_by_caller(c, folder->real.path);
+  if (variables) qs_strings_add(c->arena, &b->layer->named_folders, folder->name);
   cJSON_ArrayForEach(item, variables) {
-    qs_set_variable(c, item->valuestring, qs_path_for_commands(c, folder->seen));
+    qs_set_variable(c, item->valuestring,
+                    qs_path_for_commands(c, stays ? folder->usual : folder->seen));
   }
   /* The tools that read these split them at spaces. */
   if (strchr(b->layer->tree, ' ') || strchr(folder->seen, ' ')) templates = NULL;

@@ -37,6 +37,8 @@ typedef struct {
   qs_layer_kind kind;
   const char *root; /* the layer's folder, which commands cannot reach; NULL if there is no layer */
   const char *tree; /* the folder in it that they can write */
+  bool redirects_lookups;   /* a linked cache is used by the user's own path */
+  qs_strings named_folders; /* those below the tree that a variable names, and a new tree has */
   qs_layer_folder *folders;
   qs_layer_entry *entries;
   qs_stand_in *stand_ins;

@@ -11,6 +11,7 @@ typedef struct qs_tool_folder {
   const struct qs_tool_folder *parent; /* the row with the nearest name above, or NULL */
   const char *usual;                   /* where the tool keeps it outside, as the user spells it */
   qs_resolved real;                    /* of `usual` */
+  bool from_setting;                   /* a settings file chose `usual` */
   bool shared;                         /* the user's folder shows through it */
   const char *seen, *seen_real;        /* where commands find it: as spelt for them, and real */
 } qs_tool_folder;

@@ -1,4 +1,6 @@
 /* Decides which of the user's tool settings are copied into the layer, and how tools find them. */
+#include <string.h>
+
 #include "base/text.h"
 #include "policy/path.h"
 #include "toolconfig/layer_builder.h"
@@ -11,7 +13,9 @@ static const char *find_source(const qs_layer_builder *b, const cJSON *row) {
     const char *path = qs_users_path(b, candidate->valuestring);
     if (!path) continue;
     qs_resolved file = qs_resolve(b->compiler->resolver, path);
-    if (file.entry.type == QS_FILE && !qs_passes_planted_link(b->compiler, &file)) return path;
+    if (file.entry.type == QS_FILE && (!qs_passes_planted_link(b->compiler, &file) ||
+                                       qs_may_read(b->compiler->policy, file.path).allowed))
+      return path;
   }
   return NULL;
 }
@@ -61,6 +65,18 @@ static void add_stand_in(qs_layer_builder *b, const cJSON *row, const char *sour
   layer->stand_ins = all;
 }
 
+/* A tool stops if it cannot read the certificates that its settings name. */
+static void add_certificate(qs_layer_builder *b, const cJSON *row, const char *settings) {
+  qs_compiler *c = b->compiler;
+  const char *key = qs_json_text(row, "certificate");
+  const char *value =
+      key ? qs_setting_value(c->arena, qs_json_text(row, "format"), settings, key) : NULL;
+  const char *path = value && strchr("/~", value[0]) ? qs_users_path(b, value) : NULL;
+  const char *text = read_source(b, path);
+  if (text && strstr(text, "BEGIN CERTIFICATE") && !strstr(text, "PRIVATE KEY"))
+    qs_add_system_path(c, path, key);
+}
+
 static void add_copy(qs_layer_builder *b, const cJSON *row) {
   qs_compiler *c = b->compiler;
   const char *name = qs_json_text(row, "name"), *variable = qs_json_text(row, "variable");
@@ -71,6 +87,7 @@ static void add_copy(qs_layer_builder *b, const cJSON *row) {
   if (text) {
     text = qs_settings_without_credentials(c->arena, qs_json_text(row, "format"), text);
     add_stand_in(b, row, source);
+    add_certificate(b, row, text);
   }
   /* It comes first, since the user's file may end inside a section. */
   if (added)

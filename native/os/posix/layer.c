@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,15 +39,13 @@ static bool is_in_place(int folder, const char *name, const qs_layer_entry *entr
   return same;
 }
 
-static bool put_entry(qs_arena *arena, int folder, const char *name, const qs_layer_entry *entry) {
-  struct stat status;
-  /* A folder in the way is set aside whole, since it may be of any size. */
-  if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode))
-    renameat(folder, name, folder,
-             qs_arena_format(arena, ".replaced-%llx", (unsigned long long)qs_now_us()));
-  if (!entry->is_link) return qs_replace_file(folder, name, entry->text, strlen(entry->text), NULL);
-  unlinkat(folder, name, 0);
-  return symlinkat(entry->text, folder, name) == 0;
+/* A file takes another's place in one step, since a command may be reading it. */
+static bool put_entry(int folder, const char *name, const qs_layer_entry *entry) {
+  size_t length = strlen(entry->text);
+  if (!entry->is_link && qs_replace_file(folder, name, entry->text, length, NULL)) return true;
+  qs_free_name(folder, name);
+  return entry->is_link ? symlinkat(entry->text, folder, name) == 0
+                        : qs_replace_file(folder, name, entry->text, length, NULL);
 }
 
 /* The entry is also looked at through the resolver. A command that changes it then has the policy
@@ -60,7 +57,7 @@ static void keep_entry(qs_resolver *resolver, const qs_layer *layer, int tree,
              *path = qs_path_join(arena, layer->tree, entry->name);
   int folder = open_folder_of(arena, tree, entry->name);
   if (folder >= 0 && !arena->failed && !is_in_place(folder, name, entry))
-    put_entry(arena, folder, name, entry);
+    put_entry(folder, name, entry);
   qs_close(&folder);
   if (qs_look(resolver, qs_as_spelt(resolver, path)).type == QS_FILE) qs_read_text(resolver, path);
 }
@@ -167,10 +164,15 @@ bool qs_prepare_layer(qs_resolver *resolver, const qs_compiled *compiled, qs_err
   if (!layer->root) return true;
   if (arena->failed) return qs_fail_memory(err);
   int root = open(layer->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  bool is_new = mkdirat(root, qs_path_name(layer->tree), S_IRWXU) == 0;
   int tree = root < 0 ? -1 : qs_make_way(root, qs_path_name(layer->tree));
   if (tree < 0) {
     qs_close(&root);
     return qs_fail_errno(err, "could not make %s", layer->tree);
+  }
+  for (size_t i = 0; is_new && i < layer->named_folders.count; i++) {
+    int folder = qs_make_way(tree, layer->named_folders.items[i]);
+    qs_close(&folder);
   }
   remove_unwanted(arena, layer, root, tree);
   for (size_t i = 0; i < layer->entry_count; i++)

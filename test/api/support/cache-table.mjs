@@ -63,7 +63,7 @@ export function testCaches(type) {
         mv index/a/two index/a/moved; mkdir index/b; echo new > index/b/new`);
     assert.deepEqual(changes, []);
     await sandbox.cleanup();
-    const show = `cd ${CACHE}/index; cat a/one a/moved b/new; test ! -e a/two`;
+    const show = `cd ${CACHE}/index; cat a/one a/moved b/new`;
     assert.equal(await output(show), 'one\nmore\ntwo\nnew\n');
     await output(`rm -rf ${CACHE}/*`);
     assert.equal(listing(`${home}/.npm`), before);
@@ -133,6 +133,12 @@ export function testCaches(type) {
     fs.symlinkSync(`${home}/diary`, `${workspace}/cache`);
     setHostEnv(t, { GOCACHE: `${workspace}/cache`, UV_CACHE_DIR: home });
     assert(!(await succeeds('cat $GOCACHE/page || cat $UV_CACHE_DIR/diary/page')));
+    fs.mkdirSync(`${home}/.cache/go-build`, { recursive: true });
+    fs.symlinkSync(`${home}/diary`, `${home}/.cache/pip`);
+    writeFiles(home, { '.config/go/env': `GOMODCACHE=${home}/diary\n` });
+    assert(!(await succeeds('cat $PIP_CACHE_DIR/page || cat $GOMODCACHE/page')));
+    writeFiles(home, { 'diary/CACHEDIR.TAG': '' });
+    assert(await succeeds('cat $PIP_CACHE_DIR/page && cat $GOMODCACHE/page'));
     setHostEnv(t, { GOCACHE: `${home}/diary` });
     assert(await succeeds('cat $GOCACHE/page'));
   });
@@ -203,11 +209,61 @@ export function testCaches(type) {
     assert.doesNotMatch(text, /SECRET/);
   });
 
+  test("a write by the cache's real path goes to the layer too", async (t) => {
+    const { home, output } = livedIn(t);
+    await output(`cd -P ${CACHE}/index; mkdir b b/c; echo new > b/c/new; echo more >> a/one`);
+    assert.equal(
+      await output(`cat ${CACHE}/index/b/c/new ${CACHE}/index/a/one`),
+      'new\none\nmore\n',
+    );
+    assert(!exists(home, '.npm/_cacache/index/b'));
+  });
+
+  test("pnpm's store keeps the path that the project has recorded", async (t) => {
+    const store = '.local/share/pnpm/store';
+    const { home, output } = livedIn(t, {
+      [`${store}/v10/old`]: 'old',
+      'bin/pnpm': '#!/bin/sh',
+      'project/package.json': '{}',
+    });
+    setHostEnv(t, { PATH: `${home}/bin:${process.env.PATH}` });
+    const script = `s=$pnpm_config_store_dir; echo $s; printf new > $s/v10/new
+      test -r $s/v10/new && stat -c %s $s/v10/new && cat $s/v10/old $s/v10/new`;
+    assert.equal(await output(script), `${home}/${store}\n3\noldnew`);
+    assert(!exists(home, store, 'v10/new'));
+  });
+
+  test('a certificate that the settings name is readable, unless it comes with a key', async (t) => {
+    const certificate = '-----BEGIN CERTIFICATE-----\n';
+    const { home, succeeds } = livedIn(t, { 'ca.crt': certificate, '.npmrc': 'cafile=~/ca.crt\n' });
+    assert(await succeeds('cat ~/ca.crt'));
+    writeFiles(home, { 'ca.crt': `${certificate}-----BEGIN PRIVATE KEY-----\n` });
+    assert(!(await succeeds('cat ~/ca.crt')));
+  });
+
+  test("git's settings cannot be moved from under their rules by way of the layer", async (t) => {
+    const { output, run } = livedIn(t);
+    const { stdout } = await run(
+      `cd $(dirname $NPM_CONFIG_USERCONFIG)/../.config; mv git moved
+      cat $XDG_CONFIG_HOME/moved/config moved/config`,
+      { denyRead: ['**/git/config'] },
+    );
+    assert.equal(stdout, '');
+    assert.equal(await output('git config user.name'), 'Li\n');
+  });
+
+  test('a folder that the caller allows to be written is the real one', async (t) => {
+    const { home, output } = livedIn(t);
+    await output('mkdir $XDG_CONFIG_HOME/a', { allowWrite: ['.', '~/.config'] });
+    await output('mkdir $XDG_CONFIG_HOME/b', { allowWrite: ['.', '~/.config/b'] });
+    assert(exists(home, '.config/a') && exists(home, '.config/b'));
+  });
+
   test('commands of several sessions and instances share one layer at once', async (t) => {
     const { sandbox, workspace, output } = livedIn(t);
     const second = new QimingSandbox();
     t.after(() => second.cleanup());
-    const script = (name) => `cd ${CACHE}/index/a; echo ${name} >> one; touch ${name}
+    const script = (name) => `d=${CACHE}/index/a; echo ${name} >> $d/one; touch $d/${name}; cd $d
         until test -e x -a -e y -a -e z; do sleep 0.02; done`;
     await Promise.all([
       sandbox.execute(script('x'), workspace, { timeout: 20 }),

@@ -36,6 +36,9 @@ static const route routes[] = {
     [SYS_lchown] = {qs_on_chown, {.path = 1, .rest = 2, NOFOLLOW}, false},
     [SYS_utime] = {qs_on_times, {.path = 1, .rest = 2}, false},
     [SYS_utimes] = {qs_on_times, {.path = 1, .rest = 2}, false},
+    [SYS_stat] = {qs_on_stat, {.path = 1, .rest = 2}, true},
+    [SYS_lstat] = {qs_on_stat, {.path = 1, .rest = 2}, true},
+    [SYS_access] = {qs_on_access, {.path = 1, .rest = 2}, true},
     [SYS_futimesat] = {qs_on_times, {.fd = 1, .path = 2, .rest = 3}, false},
 #endif
     /* Of two paths, `path` is the entry that is made and `path2` where it comes from. */
@@ -65,6 +68,10 @@ static const route routes[] = {
     [SYS_lremovexattr] = {qs_on_xattr, {.path = 1, .rest = 2, NOFOLLOW}, false},
     [SYS_fremovexattr] = {qs_on_xattr, {.fd = 1, .rest = 2}, false},
     [SYS_ioctl] = {qs_on_file_ioctl, {.fd = 1, .rest = 2}, true},
+    [SYS_newfstatat] = {qs_on_stat, {.path = 2, .rest = 3}, true},
+    [SYS_statx] = {qs_on_statx, {.path = 2, .rest = 4}, true},
+    [SYS_faccessat] = {qs_on_access, {.path = 2, .rest = 3}, true},
+    [SYS_faccessat2] = {qs_on_access, {.path = 2, .rest = 3}, true},
     [SYS_execve] = {qs_on_exec, {.path = 1}, true},
     [SYS_execveat] = {qs_on_exec, {.fd = 1, .path = 2, .flags = 5}, true},
     [SYS_clone] = {qs_on_shared_descriptors, {0}, true},

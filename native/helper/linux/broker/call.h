@@ -87,12 +87,11 @@ typedef struct {
   qs_viewer viewer;
   qs_check check;
   bool locked, exclusive;
+  bool finds_source;  /* of a hard link, which the call does not change */
   bool handles_hooks; /* set by a handler that can answer for a hook with hooks.c */
   qs_place place, other;
   char path[PATH_MAX], path2[PATH_MAX];  /* as the caller gave them */
   const char *refused_path, *refused_by; /* a write to ask the user about, or NULL */
-  const char *path_to_unfold;            /* a write that reached a linked cache, or NULL */
-  unsigned unfoldings;
   int dns_stream; /* a connection to serve once the call is answered, or -1 */
   qs_caller callers[QS_CALLERS];
   struct {
@@ -103,6 +102,7 @@ typedef struct {
 
 typedef long qs_handler(qs_call *call);
 
+qs_handler qs_on_stat, qs_on_statx, qs_on_access;
 qs_handler qs_on_open, qs_on_checked_write;
 qs_handler qs_on_mkdir, qs_on_mknod, qs_on_symlink, qs_on_unlink, qs_on_rename, qs_on_link;
 qs_handler qs_on_truncate, qs_on_chmod, qs_on_chown, qs_on_times, qs_on_xattr, qs_on_file_ioctl;

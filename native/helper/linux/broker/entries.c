@@ -224,7 +224,10 @@ long qs_on_link(qs_call *call) {
   if (result == 0) result = qs_lock(call, true);
   if (result != 0) return result;
   int lookup = (flags & AT_EMPTY_PATH) | (flags & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW);
+  call->finds_source = true;
+  qs_redirect_read(call, qs_folder_argument(call, true), call->path2);
   result = qs_find_object(call, from, qs_folder_argument(call, true), call->path2, lookup, true);
+  call->finds_source = false;
   if (result != 0) return result;
   result = qs_find(call, to, qs_folder_argument(call, false), call->path);
   if (result != 0) return qs_write_not_found(call, to, result, true);

@@ -4,20 +4,21 @@
 
 #include "helper/linux/broker/call.h"
 
-/* Whether the real path `path` lies in a cache of the user's that the layer links to. */
-bool qs_is_in_linked_cache(const qs_spec *spec, const char *path);
+/* For a call that writes, holds the lock, and has found `place` with the outcome `found`. If the
+ * place lies in a cache of the user's, it becomes the same place in the layer: each symlink on the
+ * way is first replaced, a folder's with a folder of symlinks and a file's with a copy. A folder at
+ * the end stays a symlink unless `changes_entry`. The lock is then held exclusively.
+ *
+ * Returns the outcome for the place as it is now, and sets `*moved` if it is another. After a
+ * failure the place may still lead to the user's cache, where the rules refuse the write. */
+int qs_redirect_write(qs_call *call, qs_place *place, int found, bool changes_entry, bool *moved);
 
-/* Whether the opened place is a symlink that stands for a file of such a cache. */
+/* For a call that reads: rewrites `path`, as the caller gave it, if it names a settings file that
+ * has a stand-in, or an entry of a cache that the layer has its own version of. Returns whether it
+ * did. */
+bool qs_redirect_read(qs_call *call, int folder, char path[PATH_MAX]);
+
+/* Whether the opened place is a symlink that stands for a file of the user's cache. */
 bool qs_is_cache_link(const qs_call *call, const qs_place *place);
-
-/* Replaces each of the layer's symlinks on the way to `path`, which lies in such a cache: a
- * folder's with a folder of symlinks, and a file's with a copy. A call that came through those
- * symlinks then stays in the layer when it is made again. After a failure the rest remain symlinks.
- */
-void qs_unfold_cache(qs_call *call, const char *path);
-
-/* For an open for reading: if `call->path` names a settings file that has a stand-in, makes it name
- * that instead. Returns whether it did. */
-bool qs_use_stand_in(qs_call *call);
 
 #endif

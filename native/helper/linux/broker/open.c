@@ -167,8 +167,9 @@ long qs_on_open(qs_call *call) {
   long result = qs_read_paths(call);
   if (result != 0) return result;
   call->handles_hooks = true;
-  /* A read that came here only in case it has a stand-in is Landlock's to decide. */
-  if (!(flags & (O_ACCMODE | O_CREAT | O_TRUNC)) && !qs_use_stand_in(call) &&
+  /* A read that came here only in case it is to be redirected is Landlock's to decide. */
+  if (!(flags & (O_ACCMODE | O_CREAT | O_TRUNC)) &&
+      !qs_redirect_read(call, qs_folder_argument(call, false), call->path) &&
       !call->broker->setup.spec->watch_reads)
     return QS_CONTINUE;
   result = flags & O_CREAT && qs_ends_with(call->path, "/") ? create_with_slash(call) : AGAIN;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "helper/linux/broker/call.h"
+#include "helper/linux/broker/linked_caches.h"
 #include "os/posix/shared/io.h"
 #include "policy/path.h"
 
@@ -26,7 +27,11 @@ int qs_find(qs_call *call, qs_place *place, int fd, const char *path) {
   qs_place_init(place, &call->viewer);
   bool relative = path[0] && path[0] != '/';
   int base = relative ? qs_reach(call, fd) : -1;
-  return relative && base < 0 ? base : qs_place_find(place, base, path);
+  if (relative && base < 0) return base;
+  int result = qs_place_find(place, base, path);
+  bool moved;
+  return call->locked && !call->finds_source ? qs_redirect_write(call, place, result, false, &moved)
+                                             : result;
 }
 
 int qs_find_object(qs_call *call, qs_place *place, int fd, const char *path, int at_flags,
@@ -43,6 +48,10 @@ int qs_find_object(qs_call *call, qs_place *place, int fd, const char *path, int
     result = qs_place_open(place);
   else
     result = qs_guard_follow(&call->broker->guard, place, write, &rule);
+  bool moved = false;
+  if (call->locked && !call->finds_source && !rule)
+    result = qs_redirect_write(call, place, result, true, &moved);
+  if (moved && result == 0) result = qs_guard_follow(&call->broker->guard, place, write, &rule);
   if (rule) return (int)qs_refuse(call, write ? QS_OP_WRITE : QS_OP_READ, place->path, rule);
   return result == 0 && place->slash && !S_ISDIR(place->status.st_mode) ? -ENOTDIR : result;
 }

@@ -1,7 +1,6 @@
 /* What happens when a rule says no: a violation, and before it perhaps a question to the user. */
 #include "base/text.h"
 #include "helper/linux/broker/call.h"
-#include "helper/linux/broker/linked_caches.h"
 #include "policy/path.h"
 
 #define FOR_NEXT_COMMAND "; allowed from the session's next command on, so run it again"
@@ -30,11 +29,8 @@ long qs_refuse(qs_call *call, qs_operation operation, const char *target, const 
   /* Runtimes try to tune themselves through /proc, and carry on when they cannot. */
   if (qs_path_within(target, "/proc") || (operation == QS_OP_READ && !spec->report_reads))
     return -EACCES;
-  /* A call has at most two paths. If it still reaches the cache, it did not come by the layer. */
-  if (operation == QS_OP_WRITE && call->unfoldings < 2 && qs_is_in_linked_cache(spec, target)) {
-    call->path_to_unfold = qs_arena_copy(&call->check.arena, target);
-  } else if (spec->asks && operation == QS_OP_WRITE && !call->refused_path &&
-             could_be_granted(spec, target, rule)) {
+  if (spec->asks && operation == QS_OP_WRITE && !call->refused_path &&
+      could_be_granted(spec, target, rule)) {
     call->refused_path = qs_arena_copy(&call->check.arena, target);
     call->refused_by = qs_arena_copy(&call->check.arena, rule);
   } else {
@@ -55,14 +51,6 @@ static long ask(qs_call *call, qs_operation operation, const char *target, const
 
 bool qs_reconsider(qs_call *call, long *result) {
   const char *path = call->refused_path, *rule = call->refused_by;
-  if (call->path_to_unfold && *result == -EACCES && !call->check.arena.failed) {
-    qs_unfold_cache(call, call->path_to_unfold);
-    call->path_to_unfold = call->refused_path = NULL;
-    call->unfoldings++;
-    return true;
-  }
-  call->path_to_unfold = NULL;
-  call->unfoldings = 0;
   if (!path) return false;
   bool later = !is_within_reach(call->broker->setup.spec, path);
   long answer = *result == -EACCES ? ask(call, QS_OP_WRITE, path, rule, later) : 0;

@@ -92,6 +92,11 @@ static const int tuning[] = {SYS_prlimit64,      SYS_sched_setaffinity, SYS_sche
                              SYS_sched_setparam, SYS_sched_setattr,     SYS_setpriority,
                              SYS_ioprio_set};
 static const int writing[] = {SYS_write, SYS_ftruncate, SYS_sendfile, SYS_copy_file_range};
+static const int lookups[] = {
+#ifdef SYS_stat
+    SYS_stat,       SYS_lstat, SYS_access,
+#endif
+    SYS_newfstatat, SYS_statx, SYS_faccessat, SYS_faccessat2};
 static const int inspected[] = {SYS_clone,   SYS_unshare,  SYS_seccomp,    SYS_prctl,
                                 SYS_ioctl,   SYS_socket,   SYS_socketpair, SYS_sendto,
                                 SYS_sendmsg, SYS_sendmmsg, SYS_fcntl};
@@ -115,6 +120,7 @@ static void choose_brokered(const qs_filter_options *options, uint32_t *actions)
   for (int call = 0; call < CALLS; call++)
     if (qs_broker_always_takes(call)) actions[call] = BROKER;
   inspect_opens(actions);
+  if (spec->redirects_lookups) ASSIGN(lookups, BROKER);
   if (spec->policy.guard_git) INSPECT_ALL(writing);
   if (!spec->features.isolated || !spec->features.borrows_sockets) actions[SYS_listen] = BROKER;
   if (spec->watch_reads || qs_has_program_rules(&spec->policy))
@@ -250,7 +256,9 @@ static void emit_open(qs_bpf *bpf, const qs_spec *spec, unsigned flags_argument)
     return;
   }
   qs_bpf_if_any(bpf, O_WRONLY | O_RDWR | O_CREAT | O_TRUNC, BROKER);
-  qs_bpf_return(bpf, spec->watch_reads || spec->stand_ins.count > 0 ? BROKER : ALLOW);
+  qs_bpf_return(bpf, spec->watch_reads || spec->redirects_lookups || spec->stand_ins.count > 0
+                         ? BROKER
+                         : ALLOW);
 }
 
 /* Calls on a process: 0 is the caller itself, and any other may be the supervisor or a stranger. */

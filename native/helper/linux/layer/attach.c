@@ -40,7 +40,7 @@ static void make_mount_point(qs_arena *arena, const char *base, const char *path
   int folder =
       qs_make_way(top, qs_path_below(is_folder ? path : qs_path_parent(arena, path), base, false));
   if (folder >= 0 && !is_folder) {
-    unlinkat(folder, name, 0);
+    qs_free_name(folder, name);
     mknodat(folder, name, S_IFREG | 0600, 0);
   }
   qs_close(&folder);

@@ -28,6 +28,7 @@ void qs_spec_put(qs_buffer *out, const qs_spec *spec) {
   qs_policy_put(out, &spec->policy);
   put_pairs(out, &spec->linked_caches);
   put_pairs(out, &spec->stand_ins);
+  qs_put_number(out, spec->redirects_lookups);
   qs_put_number(out, spec->features.isolated);
   qs_put_number(out, spec->features.landlock_abi);
   qs_put_number(out, spec->features.broker);
@@ -52,6 +53,7 @@ bool qs_spec_get(qs_reader *in, qs_arena *arena, qs_spec *spec) {
   qs_policy_get(in, arena, &spec->policy);
   spec->linked_caches = get_pairs(in, arena);
   spec->stand_ins = get_pairs(in, arena);
+  spec->redirects_lookups = qs_get_number(in);
   spec->features.isolated = qs_get_number(in);
   spec->features.landlock_abi = (unsigned)qs_get_number(in);
   spec->features.broker = qs_get_number(in);

@@ -92,7 +92,8 @@ typedef struct {
   qs_grant *grants;
   size_t grant_count;
   qs_path_pairs linked_caches, stand_ins; /* see broker/linked_caches.h */
-  bool own_root;                          /* "/" is the sandbox's own, not the host's */
+  bool redirects_lookups; /* a tool is given the user's own path of a linked cache */
+  bool own_root;          /* "/" is the sandbox's own, not the host's */
   bool watch_reads, report_reads, terminal, asks;
   bool direct; /* outside the sandbox: nothing above counts but `terminal` */
 } qs_spec;

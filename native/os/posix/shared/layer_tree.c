@@ -38,6 +38,16 @@ int qs_make_way(int base, const char *path) {
   return folder;
 }
 
+void qs_free_name(int folder, const char *name) {
+  char aside[32];
+  snprintf(aside, sizeof aside, ".replaced-%llx", (unsigned long long)qs_now_us());
+  if (unlinkat(folder, name, 0) != 0 && errno != ENOENT) renameat(folder, name, folder, aside);
+}
+
+static bool is_later(struct timespec a, struct timespec b) {
+  return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
 static bool read_link(int folder, const char *name, char text[PATH_MAX]) {
   ssize_t length = readlinkat(folder, name, text, PATH_MAX - 1);
   text[length < 0 ? 0 : length] = '\0';
@@ -78,7 +88,7 @@ void qs_drop_outdated(int folder, const char *cache_path) {
     bool outdated = lstat(path, &users) != 0
                         ? errno == ENOENT && qs_links_to(folder, entry->d_name, path)
                         : fstatat(folder, entry->d_name, &ours, AT_SYMLINK_NOFOLLOW) == 0 &&
-                              S_ISREG(ours.st_mode) && users.st_mtime > ours.st_mtime;
+                              S_ISREG(ours.st_mode) && is_later(users.st_mtim, ours.st_mtim);
     if (outdated) unlinkat(folder, entry->d_name, 0);
   }
   if (entries) closedir(entries);

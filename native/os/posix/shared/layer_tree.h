@@ -9,6 +9,9 @@
  * the caller closes, or -1 with errno set. */
 int qs_make_way(int base, const char *path);
 
+/* Frees the name `name` in `folder`. A folder is renamed, since it may be of any size. */
+void qs_free_name(int folder, const char *name);
+
 /* Gives `folder` a symlink to each entry that it lacks of the user's cache at `cache_path`. A
  * symlink in the cache is copied as it is. Returns false, with errno set, if one could not be made.
  */
