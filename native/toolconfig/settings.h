@@ -14,7 +14,7 @@
  * writes in, and settings that need a variable which a command does not have. */
 const char *qs_settings_without_credentials(qs_arena *arena, const char *format, const char *text);
 
-/* The value of one top-level key, unquoted; NULL if the file does not set it. */
+/* The value of a key at the top or in a section, unquoted; NULL if the file does not set it. */
 const char *qs_setting_value(qs_arena *arena, const char *format, const char *text,
                              const char *key);
 

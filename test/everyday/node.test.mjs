@@ -59,7 +59,7 @@ for (const { tool, install, again, add } of MANAGERS) {
   });
 }
 
-// pnpm records its store's path in node_modules, and only a mount can give the layer that path.
+// pnpm records its store's path in node_modules.
 for (const tool of ['pnpm 10', 'pnpm 12']) {
   job(
     `${tool} downloads into a project that the user installed, and the user goes on`,
@@ -70,7 +70,6 @@ for (const tool of ['pnpm 10', 'pnpm 12']) {
       await user.outside('test ! -e .pnpm-store; pnpm add second');
       assert.equal(await user.outside(`${USE_BOTH}; pnpm exec third`), 'first\nsecond\nthird\n');
     },
-    ['bubblewrap'],
   );
 }
 
