@@ -1,7 +1,6 @@
 /** The agent tools as an MCP server on stdio. */
-import { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { Server } from '@modelcontextprotocol/server';
+import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { absolutePath, isInside, realPath } from '../host.js';
 import { readPackageJson } from '../package-files.js';
 import { QimingSandbox } from '../sandbox.js';
@@ -25,13 +24,13 @@ function serve(tools: SandboxTools, instructions: string, refresh: () => Promise
     { name: 'qiming-sandbox', version },
     { capabilities: { tools: {} }, instructions },
   );
-  server.setRequestHandler(ListToolsRequestSchema, () => ({
+  server.setRequestHandler('tools/list', () => ({
     tools: tools.definitions.map(({ readOnly, ...tool }) => ({
       ...tool,
       annotations: { readOnlyHint: readOnly },
     })),
   }));
-  server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
+  server.setRequestHandler('tools/call', async ({ params }, { mcpReq: { signal } }) => {
     await refresh();
     const { output, isError } = await tools.call(params.name, params.arguments, { signal });
     return { content: [{ type: 'text', text: output }], isError };

@@ -47,6 +47,17 @@ describe('npm pack', () => {
       for (const name of ['build', 'test']) assert.ok(!entries.includes(name), name);
     });
 
+    it('brings at most 50 packages and 45 MB, itself included', (t) => {
+      const modules = path.join(app, 'node_modules');
+      const list = fs.readFileSync(path.join(modules, '.package-lock.json'), 'utf8');
+      const packages = Object.keys(JSON.parse(list).packages);
+      const bytes = Number.parseInt(runIn(app, ['du', '-s', '--block-size=1', modules]), 10);
+      t.diagnostic(`${packages.length} packages, ${(bytes / 1e6).toFixed(1)} MB on disk`);
+      assert.ok(packages.includes(`node_modules/${NAME}`));
+      assert.ok(packages.length <= 50, packages.join('\n'));
+      assert.ok(bytes <= 45e6, `${bytes} bytes`);
+    });
+
     for (const [resolution, module, files] of [
       ['node16', 'node16', ['imports.mts', 'requires.cts']],
       ['bundler', 'preserve', ['bundled.ts']],

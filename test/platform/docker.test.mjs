@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { readJson } from '../../config/build/shared.mjs';
 import { runInGuest, skip } from './support/guest.mjs';
 
-/** What the Docker back end and the agent tools load. */
+/** What the Docker back end, the agent tools and the checks load. */
 function dependencies(names, found = new Set()) {
   for (const name of names) {
     const folder = `node_modules/${name}`;
@@ -17,7 +17,14 @@ function dependencies(names, found = new Set()) {
 }
 
 test('the Docker back end passes the table and its own checks', { skip }, (t) => {
-  const loaded = ['dockerode', 'diff', 'iconv-lite', 'vscode-languageserver-protocol', 'zod'];
+  const loaded = [
+    'dockerode',
+    'docker-modem',
+    'diff',
+    'iconv-lite',
+    'vscode-languageserver-protocol',
+    'zod',
+  ];
   const log = fs.readFileSync(
     `${runInGuest('docker.sh', ['docs/docker.md', ...dependencies(loaded)])}/docker.log`,
     'utf8',

@@ -154,19 +154,11 @@ export class Container {
   }
 
   static async start(engine: Engine, blueprint: Blueprint): Promise<Container> {
-    const made = await engine.ask('make the container', (docker) =>
-      docker.createContainer(optionsFor(blueprint)),
-    );
+    const id = await engine.create(optionsFor(blueprint));
     let container: Container | undefined;
     try {
-      container = new Container(
-        engine,
-        made.id,
-        blueprint,
-        (await engine.attach(made.id)) as Socket,
-      );
-      const greeting = container.#greeting;
-      await engine.ask('start the container', () => made.start().then(() => greeting));
+      container = new Container(engine, id, blueprint, (await engine.attach(id)) as Socket);
+      await engine.start(id, container.#greeting);
       if (container.ending) {
         const problem = `The sandbox's helper did not run in ${engine.image}: ${container.ending}.`;
         throw new Unavailable(
@@ -178,7 +170,7 @@ export class Container {
       return container;
     } catch (error) {
       container?.end('it did not start');
-      await engine.remove(made.id);
+      await engine.remove(id);
       throw error;
     }
   }
@@ -195,9 +187,7 @@ export class Container {
       const all = [...this.tenants.values()].map(({ limits }) => limits);
       const resources = resourcesFor(all, this.blueprint.facts);
       if (all.length === 0 || JSON.stringify(resources) === this.#resources) return;
-      await this.engine.ask("set the container's limits", (docker) =>
-        docker.getContainer(this.id).update(resources),
-      );
+      await this.engine.setLimits(this.id, resources);
       this.#resources = JSON.stringify(resources);
     };
     this.#resizing = this.#resizing.then(fit, fit);

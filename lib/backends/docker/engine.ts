@@ -1,6 +1,8 @@
 /** The Docker engine: where it is, what it offers, and what its errors mean. */
 import { existsSync } from 'node:fs';
 import type { Duplex } from 'node:stream';
+import type Modem from 'docker-modem';
+// Only the types of the engine's API, from @types/dockerode.
 import type Docker from 'dockerode';
 import { messageOf, SandboxError, SandboxErrorCode } from '../../errors.js';
 import { absolutePath } from '../../host.js';
@@ -27,6 +29,26 @@ export interface EngineFacts {
   most: { memory?: number; cpu?: number; processes?: number };
 }
 
+/** What is read of the answer to `GET /info`. */
+interface EngineInfo {
+  OSType: string;
+  OperatingSystem: string;
+  SecurityOptions?: string[];
+  CgroupDriver: string;
+  MemoryLimit: boolean;
+  CpuCfsQuota: boolean;
+  PidsLimit: boolean;
+  MemTotal: number;
+  NCPU: number;
+}
+
+interface RequestOptions {
+  query?: object;
+  body?: object;
+  /** The answer is then the connection itself. */
+  hijack?: boolean;
+}
+
 export class Unavailable extends SandboxError {
   constructor(
     readonly problem: string,
@@ -37,7 +59,7 @@ export class Unavailable extends SandboxError {
   }
 }
 
-/** Undefined where DOCKER_HOST is to say, which dockerode reads. */
+/** Undefined where DOCKER_HOST is to say, which docker-modem reads. */
 function findSocket(): string | undefined {
   const { DOCKER_SOCKET, DOCKER_HOST, XDG_RUNTIME_DIR } = process.env;
   if (DOCKER_SOCKET?.trim()) return DOCKER_SOCKET.trim().replace(/^(unix|npipe):\/\//, '');
@@ -50,28 +72,12 @@ function findSocket(): string | undefined {
 export class Engine {
   readonly #socketPath = findSocket();
   readonly #address = this.#socketPath ?? process.env.DOCKER_HOST;
-  #client: Docker | undefined;
+  #client: Modem | undefined;
 
   constructor(readonly image: string) {}
 
-  /** Rejects with Unavailable, whose `cause` is dockerode's error. */
-  async ask<Answer>(what: string, call: (docker: Docker) => Promise<Answer>): Promise<Answer> {
-    let timer: NodeJS.Timeout | undefined;
-    const late = new Promise<never>((_, reject) => {
-      const error = new Error(`no answer came in ${ANSWER_WAIT_MS / 1000} s`);
-      timer = setTimeout(reject, ANSWER_WAIT_MS, error);
-    });
-    try {
-      return await Promise.race([call(this.#docker), late]);
-    } catch (error) {
-      throw this.#explain(what, error);
-    } finally {
-      clearTimeout(timer);
-    }
-  }
-
   async describe(): Promise<EngineFacts> {
-    const info = await this.ask('describe itself', (docker) => docker.info());
+    const info = await this.#ask('describe itself', this.#request<EngineInfo>('GET', '/info'));
     if (info.OSType !== 'linux')
       throw new Unavailable('Docker runs Windows containers.', 'Switch it to Linux containers.');
     const { Id, Config, Architecture } = await this.#inspectImage();
@@ -91,59 +97,106 @@ export class Engine {
     };
   }
 
-  /** dockerode's own `attach` also sends its options into the container's input. */
+  /** Resolves to the new container's id. */
+  async create(body: Docker.ContainerCreateOptions): Promise<string> {
+    const made = this.#request<{ Id: string }>('POST', '/containers/create', { body });
+    return (await this.#ask('make the container', made)).Id;
+  }
+
   attach(id: string): Promise<Duplex> {
-    const options = {
-      path: `/containers/${id}/attach?stream=1&stdin=1&stdout=1&stderr=1`,
-      method: 'POST',
-      isStream: true,
-      hijack: true,
-      statusCodes: { 200: true, 404: 'no such container', 500: 'server error' },
-    } as const;
-    return this.ask(
+    const query = { stream: 1, stdin: 1, stdout: 1, stderr: 1 };
+    return this.#ask(
       'attach to the container',
-      ({ modem }) =>
-        new Promise((resolve, reject) => {
-          modem.dial(options, (error, stream) =>
-            error ? reject(error) : resolve(stream as Duplex),
-          );
-        }),
+      this.#request('POST', `/containers/${id}/attach`, { query, hijack: true }),
     );
   }
 
+  /** The wait for `ready` counts towards the time that the engine has to answer. */
+  start(id: string, ready: Promise<void>): Promise<void> {
+    const started = this.#request('POST', `/containers/${id}/start`).then(() => ready);
+    return this.#ask('start the container', started);
+  }
+
+  async setLimits(id: string, body: Docker.HostConfig): Promise<void> {
+    const updated = this.#request('POST', `/containers/${id}/update`, { body });
+    await this.#ask("set the container's limits", updated);
+  }
+
   demultiplex(stream: Duplex, out: (bytes: Buffer) => void, err: (bytes: Buffer) => void): void {
-    this.#docker.modem.demuxStream(stream, { write: out } as never, { write: err } as never);
+    this.#modem.demuxStream(stream, { write: out } as never, { write: err } as never);
   }
 
   /** Resolves when it is gone, or the engine is. */
   async remove(id: string): Promise<void> {
-    await this.ask('remove the container', async (docker) => {
-      const container = docker.getContainer(id);
-      await container.remove({ force: true, v: true }).catch(async (error) => {
-        // It may be removing itself.
-        if (error.statusCode === 409) await container.wait({ condition: 'removed' });
-      });
-    }).catch(() => {});
+    const path = `/containers/${id}`;
+    const removed = this.#request('DELETE', path, { query: { force: true, v: true } }).catch(
+      // With 409, it is removing itself.
+      ({ statusCode }) =>
+        statusCode === 409 &&
+        this.#request('POST', `${path}/wait`, { query: { condition: 'removed' } }),
+    );
+    await this.#ask('remove the container', removed).catch(() => {});
   }
 
   async removeOrphans(): Promise<void> {
-    const containers = await this.ask('list its containers', (docker) =>
-      docker.listContainers({ all: true, filters: { label: [OWNER_LABEL] } }),
+    const query = { all: true, filters: { label: [OWNER_LABEL] } };
+    const containers = await this.#ask(
+      'list its containers',
+      this.#request<Docker.ContainerInfo[]>('GET', '/containers/json', { query }),
     );
     const orphans = containers.filter(({ Labels }) => hasCrashed(Labels[OWNER_LABEL]));
     await Promise.all(orphans.map(({ Id }) => this.remove(Id)));
   }
 
-  get #docker(): Docker {
+  get #modem(): Modem {
     const socketPath = this.#socketPath;
     const place = socketPath ? { socketPath, host: undefined, protocol: 'http' } : {};
-    this.#client ??= new (requireAtRunTime('dockerode'))(place) as Docker;
+    this.#client ??= new (requireAtRunTime('docker-modem'))(place) as Modem;
     return this.#client;
+  }
+
+  /** Rejects with docker-modem's error, which has a `statusCode` if the engine refused. */
+  #request<Answer>(
+    method: string,
+    path: string,
+    { query, body = {}, hijack }: RequestOptions = {},
+  ): Promise<Answer> {
+    const options = {
+      method,
+      // docker-modem adds the query after a final "?". One written into the path loses its last character.
+      path: query ? `${path}?` : path,
+      // It sends no body for an empty `_body`, and would send these options for a missing one.
+      options: { _query: query, _body: body },
+      hijack,
+      isStream: hijack,
+      statusCodes: { 200: true, 201: true, 204: true },
+    };
+    return new Promise((resolve, reject) => {
+      this.#modem.dial(options, (error, answer) =>
+        error ? reject(error) : resolve(answer as Answer),
+      );
+    });
+  }
+
+  /** Rejects with Unavailable if `answer` fails or is late. Its `cause` is the first error. */
+  async #ask<Answer>(what: string, answer: Promise<Answer>): Promise<Answer> {
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise<never>((_, reject) => {
+      const error = new Error(`no answer came in ${ANSWER_WAIT_MS / 1000} s`);
+      timer = setTimeout(reject, ANSWER_WAIT_MS, error);
+    });
+    try {
+      return await Promise.race([answer, late]);
+    } catch (error) {
+      throw this.#explain(what, error);
+    } finally {
+      clearTimeout(timer);
+    }
   }
 
   async #inspectImage(): Promise<Docker.ImageInspectInfo> {
     try {
-      return await this.ask('find the image', (docker) => docker.getImage(this.image).inspect());
+      return await this.#ask('find the image', this.#request('GET', `/images/${this.image}/json`));
     } catch (error) {
       if (Object(Object(error).cause).statusCode !== 404) throw error;
       const fix =
