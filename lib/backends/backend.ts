@@ -1,6 +1,8 @@
 /** What the public classes need from a back end. */
-import type { CallRequest, CommandRequest, Question } from '../binding.js';
-import type { ExecuteResult, OutputStream, SandboxStatus } from '../types.js';
+
+import type { CallRequest, CommandRequest, Question } from '../addon/binding.js';
+import type { Failure } from '../base/errors.js';
+import type { ExecuteResult, OutputStream, SandboxStatus } from '../base/types.js';
 
 export type BackendStatus = Omit<SandboxStatus, 'enabled' | 'mode' | 'platform'>;
 
@@ -22,14 +24,6 @@ export interface BackendSession {
 export interface CallAnswer {
   value: unknown;
   data: Buffer | undefined;
-}
-
-/** `code` is a SandboxErrorCode or `ABORT_ERR`. */
-export interface Failure {
-  code: string;
-  message: string;
-  field?: string;
-  cause?: unknown;
 }
 
 /** A result before its hints are worked out. */

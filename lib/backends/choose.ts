@@ -1,6 +1,7 @@
+import { coreOptions, didNotLoad, findAddon, findHelper } from '../addon/loader.js';
 import type { Backend } from './backend.js';
 import { NativeBackend } from './native.js';
-import { loadNativeBackend } from './native-loader.js';
+import { unavailableBackend } from './unavailable.js';
 
 export const BACKENDS = ['native', 'docker', 'portable'] as const;
 
@@ -16,6 +17,25 @@ export interface BackendChoice {
 /** Where commands see the workspace, if not at its own path. */
 export function mountPathOf({ backend, mountPath = DEFAULT_MOUNT_PATH }: BackendChoice) {
   return { native: undefined, docker: mountPath, portable: '/workspace' }[backend];
+}
+
+/** By helper path. A core lasts as long as its thread, so instances share it. */
+const loaded = new Map<string, Backend>();
+
+function loadNativeBackend(customHelper: string | undefined): Backend {
+  const place = findAddon();
+  if ('problem' in place) return unavailableBackend(place);
+  const helperPath = customHelper ?? findHelper();
+  try {
+    let backend = loaded.get(helperPath);
+    if (backend === undefined) {
+      backend = new NativeBackend(place.addon, coreOptions(helperPath, customHelper));
+      loaded.set(helperPath, backend);
+    }
+    return backend;
+  } catch (error) {
+    return unavailableBackend(didNotLoad(error));
+  }
 }
 
 /** The other two are loaded only when chosen. All three have the core hold their rules. */

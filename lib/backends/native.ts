@@ -1,6 +1,5 @@
 /** The back end in C. This is the only module that calls the addon. */
-import { constants } from 'node:os';
-import { getSystemErrorMap } from 'node:util';
+
 import {
   type Binding,
   type CallRequest,
@@ -9,12 +8,19 @@ import {
   CoreEvent,
   type CoreOptions,
   type Outcome,
-} from '../binding.js';
-import { messageOf, SandboxError, SandboxErrorCode, toSandboxError } from '../errors.js';
-import { hostEnv } from '../host.js';
-import { pruneWhenDue } from '../layers.js';
-import { signalName } from '../signals.js';
-import type { ExecuteResult } from '../types.js';
+} from '../addon/binding.js';
+import { pruneWhenDue } from '../addon/cache-layers.js';
+import { toFailure } from '../addon/failure.js';
+import {
+  type Failure,
+  messageOf,
+  SandboxError,
+  SandboxErrorCode,
+  toSandboxError,
+} from '../base/errors.js';
+import { hostEnv } from '../base/host.js';
+import { signalName } from '../base/signals.js';
+import type { ExecuteResult } from '../base/types.js';
 import type {
   Backend,
   BackendSession,
@@ -22,7 +28,6 @@ import type {
   CallAnswer,
   CommandControl,
   CommandEvents,
-  Failure,
 } from './backend.js';
 
 interface Task {
@@ -166,15 +171,4 @@ function toResult(value: unknown, stdout?: Buffer, stderr?: Buffer): ExecuteResu
 function unreadable(error: unknown): Failure {
   const message = `The sandbox's answer could not be read: ${messageOf(error)}`;
   return { code: SandboxErrorCode.EXECUTION_FAILED, message };
-}
-
-/** An errno becomes a `cause` with the `code` and `errno` that Node's own errors have. */
-export function toFailure({ errno, ...failure }: NonNullable<Outcome['error']>): Failure {
-  if (!errno) return failure;
-  // On Windows, Node's numbers are not the C library's.
-  const known: Record<string, number> = constants.errno;
-  const found = [...getSystemErrorMap()].find(([, [name]]) => known[name] === errno);
-  const [number, [code, text]] = found ?? [-errno, ['UNKNOWN', `system error ${errno}`]];
-  const cause = Object.assign(new Error(`${code}: ${text}`), { code, errno: number });
-  return { ...failure, cause };
 }

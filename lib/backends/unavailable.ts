@@ -1,5 +1,5 @@
-import { SandboxError, SandboxErrorCode } from '../errors.js';
-import type { StatusNote } from '../settings-types.js';
+import { SandboxError, SandboxErrorCode } from '../base/errors.js';
+import type { StatusNote } from '../base/settings-types.js';
 import type { Backend } from './backend.js';
 
 /** Stands in for a back end that cannot be had. It explains why, and runs nothing. */

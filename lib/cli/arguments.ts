@@ -1,15 +1,15 @@
 /** Command-line options, and the config that they stand for. */
 import { type ParseArgsConfig, parseArgs } from 'node:util';
-import { DEFAULT_CONFIG } from '../defaults.js';
-import { messageOf, SandboxError, SandboxErrorCode } from '../errors.js';
+import { DEFAULT_CONFIG } from '../base/defaults.js';
+import { messageOf, SandboxError, SandboxErrorCode } from '../base/errors.js';
 import type {
   CacheSharing,
   SandboxConfig,
-  SandboxOptions,
   SandboxSettings,
   UnenforcedPolicy,
-} from '../types.js';
-import { findWorkspace } from '../workspace.js';
+} from '../base/types.js';
+import { findWorkspace } from '../base/workspace.js';
+import type { SandboxOptions } from '../core/options.js';
 import { helpCommand } from './report.js';
 
 export class UsageError extends SandboxError {

@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { findHelper } from '../backends/native-loader.js';
-import { messageOf, SandboxError, SandboxErrorCode } from '../errors.js';
-import { cleanArguments, findPlaces, type Layer } from '../layers.js';
-import { printable } from '../violation-text.js';
+import { cleanArguments, findPlaces, type Layer } from '../addon/cache-layers.js';
+import { findHelper } from '../addon/loader.js';
+import { messageOf, SandboxError, SandboxErrorCode } from '../base/errors.js';
+import { printable } from '../base/violation-text.js';
 import { FLAG, parse, UsageError } from './arguments.js';
 import { printJson, say } from './report.js';
 

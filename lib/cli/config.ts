@@ -1,12 +1,12 @@
 import { writeFileSync } from 'node:fs';
-import { DEFAULT_CONFIG } from '../defaults.js';
-import { invalid } from '../errors.js';
-import { absolutePath } from '../host.js';
+import { DEFAULT_CONFIG } from '../base/defaults.js';
+import { invalid } from '../base/errors.js';
+import { absolutePath } from '../base/host.js';
+import type { SettingsUpdate } from '../base/settings-types.js';
+import type { SandboxSettings } from '../base/types.js';
+import { printable } from '../base/violation-text.js';
 import { IN_MEMORY } from '../settings/location.js';
 import { SandboxConfigManager } from '../settings/manager.js';
-import type { SettingsUpdate } from '../settings-types.js';
-import type { SandboxSettings } from '../types.js';
-import { printable } from '../violation-text.js';
 import { FLAG, parse, TEXT, UsageError } from './arguments.js';
 import { printJson } from './report.js';
 import { parseValue, readSettingsFile } from './settings-text.js';

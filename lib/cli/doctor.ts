@@ -1,5 +1,5 @@
-import { type CheckResult, runDoctor } from '../doctor.js';
-import type { SandboxStatus } from '../types.js';
+import type { SandboxStatus } from '../base/types.js';
+import { type CheckResult, runDoctor } from '../core/doctor.js';
 import { FLAG, parse, UsageError } from './arguments.js';
 import { printJson } from './report.js';
 

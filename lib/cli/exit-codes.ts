@@ -1,4 +1,4 @@
-import { SandboxError, SandboxErrorCode } from '../errors.js';
+import { SandboxError, SandboxErrorCode } from '../base/errors.js';
 
 /** As timeout(1), env(1) and the shells use them. */
 export enum ExitCode {

@@ -1,7 +1,7 @@
-import { absolutePath } from '../host.js';
-import { QimingSandbox } from '../sandbox.js';
-import type { Verdict } from '../types.js';
-import { printable } from '../violation-text.js';
+import { absolutePath } from '../base/host.js';
+import type { Verdict } from '../base/types.js';
+import { printable } from '../base/violation-text.js';
+import { QimingSandbox } from '../core/sandbox.js';
 import { FLAG, POLICY_OPTIONS, parse, toConfig, toWorkspace, UsageError } from './arguments.js';
 import { printJson } from './report.js';
 import { findSettings } from './stored.js';

@@ -1,4 +1,4 @@
-import { DEFAULT_CONFIG as defaults } from '../defaults.js';
+import { DEFAULT_CONFIG as defaults } from '../base/defaults.js';
 import { ExitCode } from './exit-codes.js';
 
 export const HELP = `Usage:

@@ -1,5 +1,5 @@
-import type { AuditEntry, AuditPage, CommandAuditEntry } from '../settings-types.js';
-import { describeHint, describeViolation, printable } from '../violation-text.js';
+import type { AuditEntry, AuditPage, CommandAuditEntry } from '../base/settings-types.js';
+import { describeHint, describeViolation, printable } from '../base/violation-text.js';
 import { FLAG, parse, parseNumber, TEXT, UsageError } from './arguments.js';
 import { printJson, say } from './report.js';
 import { findSettings } from './stored.js';

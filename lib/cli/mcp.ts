@@ -1,9 +1,9 @@
 /** The agent tools as an MCP server on stdio. */
 import { Server } from '@modelcontextprotocol/server';
 import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
-import { absolutePath, isInside, realPath } from '../host.js';
-import { readPackageJson } from '../package-files.js';
-import { QimingSandbox } from '../sandbox.js';
+import { absolutePath, isInside, realPath } from '../base/host.js';
+import { readPackageJson } from '../base/package-files.js';
+import { QimingSandbox } from '../core/sandbox.js';
 import { describeSandbox } from '../tools/prompt.js';
 import { createTools, type SandboxTools } from '../tools/toolset.js';
 import {

@@ -1,6 +1,6 @@
-import { QimingSandbox } from '../sandbox.js';
-import type { Plan, PlanPlatform } from '../types.js';
-import { printable } from '../violation-text.js';
+import type { Plan, PlanPlatform } from '../base/types.js';
+import { printable } from '../base/violation-text.js';
+import { QimingSandbox } from '../core/sandbox.js';
 import {
   FLAG,
   POLICY_OPTIONS,

@@ -1,5 +1,5 @@
 /** What both commands do round their work. */
-import { readPackageJson } from '../package-files.js';
+import { readPackageJson } from '../base/package-files.js';
 import { exitCodeFor } from './exit-codes.js';
 import { printError, speakAs } from './report.js';
 

@@ -1,7 +1,7 @@
 /** What the command line says about a run, for a person or an agent to act on. */
-import { messageOf, SandboxError, SandboxErrorCode } from '../errors.js';
-import type { ExecuteResult, Violation } from '../types.js';
-import { describeHint, describeViolation, printable } from '../violation-text.js';
+import { messageOf, SandboxError, SandboxErrorCode } from '../base/errors.js';
+import type { ExecuteResult, Violation } from '../base/types.js';
+import { describeHint, describeViolation, printable } from '../base/violation-text.js';
 
 /** By a reason's kind and list. A protected place carries its own advice. */
 const ADVICE: Partial<Record<string, string>> = {

@@ -1,9 +1,9 @@
 import { finished } from 'node:stream/promises';
 import { isatty } from 'node:tty';
-import { DEFAULT_CONFIG } from '../defaults.js';
-import { messageOf } from '../errors.js';
-import { QimingSandbox } from '../sandbox.js';
-import type { Env, SandboxProcess, TerminalSize } from '../types.js';
+import { DEFAULT_CONFIG } from '../base/defaults.js';
+import { messageOf } from '../base/errors.js';
+import type { Env, SandboxProcess, TerminalSize } from '../base/types.js';
+import { QimingSandbox } from '../core/sandbox.js';
 import {
   BACKEND_OPTIONS,
   FLAG,

@@ -1,7 +1,7 @@
 /** Reads settings as people type and save them. The store says whether a value is allowed. */
 import { createReadStream } from 'node:fs';
-import { invalid, messageOf } from '../errors.js';
-import { absolutePath } from '../host.js';
+import { invalid, messageOf } from '../base/errors.js';
+import { absolutePath } from '../base/host.js';
 
 const MAX_FILE_BYTES = 4 << 20;
 const SWITCH = new Map([

@@ -1,6 +1,6 @@
 /** Which stored settings a command line works with. */
 import { existsSync } from 'node:fs';
-import { absolutePath } from '../host.js';
+import { absolutePath } from '../base/host.js';
 import { defaultSettingsPath } from '../settings/location.js';
 import { SandboxConfigManager } from '../settings/manager.js';
 import { UsageError } from './arguments.js';

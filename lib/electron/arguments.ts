@@ -1,7 +1,7 @@
 /** Checks what a page sends, before anything else reads it. */
 import type { PushChannel } from '../../renderer-api/channels.js';
-import { invalid } from '../errors.js';
-import { checkText, wrongType } from '../values.js';
+import { invalid } from '../base/errors.js';
+import { checkText, wrongType } from '../base/values.js';
 
 const MAX_VALUES = 20_000;
 const MAX_CHARACTERS = 4 << 20;

@@ -1,16 +1,16 @@
 /** What each channel does. None runs a command that a page chose. */
 import type { CheckReport, InvokeChannels, PrivateChannels } from '../../renderer-api/channels.js';
-import { ANSWERS } from '../ask/queue.js';
-import { runDoctor } from '../doctor.js';
-import type { QimingSandbox } from '../sandbox.js';
+import type { AuditQuery } from '../base/settings-types.js';
+import type { SandboxMode } from '../base/types.js';
+import { checkName, checkObject, checkText, snapshotObject } from '../base/values.js';
+import { ANSWERS } from '../core/ask/queue.js';
+import { runDoctor } from '../core/doctor.js';
+import type { QimingSandbox } from '../core/sandbox.js';
 import type { SandboxConfigManager } from '../settings/manager.js';
-import type { AuditQuery } from '../settings-types.js';
-import type { SandboxMode } from '../types.js';
-import { checkName, checkObject, checkText, snapshotObject } from '../values.js';
 import { checkChoice, checkPushChannels } from './arguments.js';
+import type { InvokeEventLike } from './electron-types.js';
 import { findMirrors } from './mirrors.js';
 import type { Questions } from './questions.js';
-import type { InvokeEventLike } from './shapes.js';
 
 type Channels = InvokeChannels & PrivateChannels;
 
@@ -62,7 +62,7 @@ export function makeHandlers(
     'sandbox:answer': (_, id, answer) =>
       questions.answer(checkName('id', id), checkChoice('answer', answer, ANSWERS)),
     'sandbox:listen': (event, channels) => {
-      questions.audience.listen(event, checkPushChannels(channels));
+      questions.subscribers.listen(event, checkPushChannels(channels));
       questions.repeat();
     },
   };

@@ -1,18 +1,18 @@
 /** The main process's side of the sandbox:* channels. */
 import type { FailureReply } from '../../renderer-api/channels.js';
-import { invalid, messageOf, SandboxError, SandboxErrorCode } from '../errors.js';
-import { QimingSandbox } from '../sandbox.js';
+import { invalid, messageOf, SandboxError, SandboxErrorCode } from '../base/errors.js';
+import type { ViolationEvent } from '../base/settings-types.js';
+import type { SandboxSettings } from '../base/types.js';
+import { checkBoolean, checkObject, optional, wrongType } from '../base/values.js';
+import { QimingSandbox } from '../core/sandbox.js';
 import type { SandboxConfigManager } from '../settings/manager.js';
-import type { ViolationEvent } from '../settings-types.js';
-import type { SandboxSettings } from '../types.js';
-import { checkBoolean, checkObject, optional, wrongType } from '../values.js';
 import { checkArity, checkSize } from './arguments.js';
-import { Audience } from './audience.js';
+import type { InvokeEventLike, IpcMainLike } from './electron-types.js';
 import { type Handlers, makeHandlers } from './handlers.js';
 import { Questions } from './questions.js';
 import { REGISTRATION, type Registration } from './registration.js';
 import { checkTrustedUrls, Senders, type SenderTest } from './senders.js';
-import type { InvokeEventLike, IpcMainLike } from './shapes.js';
+import { Subscribers } from './subscribers.js';
 
 export type * from '../../renderer-api/channels.js';
 export type { InvokeEventLike, IpcMainLike };
@@ -91,12 +91,12 @@ export function registerSandboxIpc(ipcMain: IpcMainLike, options: SandboxIpcOpti
   }
 
   const senders = new Senders(trustedUrls, ownTest);
-  const audience: Audience = new Audience(() => {
-    if (!audience.hears('sandbox:ask')) questions.closeAll();
+  const subscribers: Subscribers = new Subscribers(() => {
+    if (!subscribers.anyListensTo('sandbox:ask')) questions.closeAll();
   });
-  const questions = new Questions(audience);
-  const onChange = (now: SandboxSettings) => audience.push('sandbox:changed', now);
-  const onViolation = (event: ViolationEvent) => audience.push('sandbox:violation', event);
+  const questions = new Questions(subscribers);
+  const onChange = (now: SandboxSettings) => subscribers.push('sandbox:changed', now);
+  const onViolation = (event: ViolationEvent) => subscribers.push('sandbox:violation', event);
   const handled: string[] = [];
   let disposed = false;
 
@@ -109,7 +109,7 @@ export function registerSandboxIpc(ipcMain: IpcMainLike, options: SandboxIpcOpti
     sandbox.off('violation', onViolation);
     if (sandbox.onAsk === questions.ask) sandbox.onAsk = undefined;
     questions.closeAll();
-    audience.dispose();
+    subscribers.dispose();
     senders.dispose();
   }
 

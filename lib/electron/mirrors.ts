@@ -3,9 +3,9 @@
  * sandbox carries over. Only a host and a port leave here: the rest of a URL may be a token.
  */
 import fs from 'node:fs/promises';
-import { absolutePath, hostEnv } from '../host.js';
-import { readPackageJson } from '../package-files.js';
-import type { Env } from '../types.js';
+import { absolutePath, hostEnv } from '../base/host.js';
+import { readPackageJson } from '../base/package-files.js';
+import type { Env } from '../base/types.js';
 
 const MAX_FILE_BYTES = 1 << 20;
 const MAX_HOSTS = 64;

@@ -1,7 +1,7 @@
 /** Puts the sandbox's questions to the pages that listen. The first answer counts. */
 import type { Question } from '../../renderer-api/channels.js';
-import type { Answer, AskHandler } from '../settings-types.js';
-import type { Audience } from './audience.js';
+import type { Answer, AskHandler } from '../base/settings-types.js';
+import type { Subscribers } from './subscribers.js';
 
 interface OpenQuestion {
   question: Question;
@@ -12,25 +12,25 @@ interface OpenQuestion {
 export class Questions {
   readonly #open = new Map<string, OpenQuestion>();
 
-  constructor(readonly audience: Audience) {}
+  constructor(readonly subscribers: Subscribers) {}
 
   readonly ask: AskHandler = ({ signal, ...question }) =>
     new Promise((resolve, reject) => {
       const unanswered = () => reject(new Error('No page is there to answer the question.'));
-      if (signal.aborted || !this.audience.hears('sandbox:ask')) return unanswered();
+      if (signal.aborted || !this.subscribers.anyListensTo('sandbox:ask')) return unanswered();
 
       const { id } = question;
       const withdraw = () => close();
       const close = (answer?: Answer) => {
         signal.removeEventListener('abort', withdraw);
         this.#open.delete(id);
-        this.audience.push('sandbox:ask-closed', id);
+        this.subscribers.push('sandbox:ask-closed', id);
         if (answer === undefined) unanswered();
         else resolve(answer);
       };
       signal.addEventListener('abort', withdraw);
       this.#open.set(id, { question, close });
-      this.audience.push('sandbox:ask', question);
+      this.subscribers.push('sandbox:ask', question);
     });
 
   /** An answer can cross the question's closing on its way, so a late one is no error. */
@@ -40,7 +40,7 @@ export class Questions {
 
   /** For a page that has just begun to listen. The others know the ids, and ignore them. */
   repeat(): void {
-    for (const { question } of this.#open.values()) this.audience.push('sandbox:ask', question);
+    for (const { question } of this.#open.values()) this.subscribers.push('sandbox:ask', question);
   }
 
   closeAll(): void {

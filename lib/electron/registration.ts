@@ -1,4 +1,4 @@
-import type { QimingSandbox } from '../sandbox.js';
+import type { QimingSandbox } from '../core/sandbox.js';
 import type { SandboxConfigManager } from '../settings/manager.js';
 
 /**

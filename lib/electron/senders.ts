@@ -1,10 +1,10 @@
 /** Decides which pages may use the channels. Whoever can use them can switch the sandbox off. */
 import { realpathSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import { invalid, SandboxError, SandboxErrorCode } from '../errors.js';
-import { requireAtRunTime } from '../package-files.js';
-import { checkText, wrongType } from '../values.js';
-import type { FrameLike, InvokeEventLike, MainModule, WebContentsLike } from './shapes.js';
+import { invalid, SandboxError, SandboxErrorCode } from '../base/errors.js';
+import { requireAtRunTime } from '../base/package-files.js';
+import { checkText, wrongType } from '../base/values.js';
+import type { FrameLike, InvokeEventLike, MainModule, WebContentsLike } from './electron-types.js';
 
 export type SenderTest = (event: InvokeEventLike) => boolean;
 

@@ -1,9 +1,9 @@
 /** Checks that OpenCode would find the plugin, and that the plugin's tools work here. */
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import type { CheckResult } from '../doctor.js';
-import { messageOf } from '../errors.js';
-import { readPackageJson } from '../package-files.js';
+import { messageOf } from '../base/errors.js';
+import { readPackageJson } from '../base/package-files.js';
+import type { CheckResult } from '../core/doctor.js';
 import type { ServerKind } from '../tools/lsp/server.js';
 import { findProgram } from '../tools/programs.js';
 import { configFile, isLocked, ownEntry, readConfig } from './install.js';

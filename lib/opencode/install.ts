@@ -11,8 +11,8 @@ import {
   type Node,
   parseTree,
 } from 'jsonc-parser';
-import { invalid, messageOf } from '../errors.js';
-import { realPath } from '../host.js';
+import { invalid, messageOf } from '../base/errors.js';
+import { realPath } from '../base/host.js';
 import { decode } from '../tools/files/text.js';
 import { parseJsonc } from './jsonc.js';
 import { ownFolder } from './project.js';

@@ -8,7 +8,7 @@ import {
   StreamMessageReader,
   StreamMessageWriter,
 } from 'vscode-languageserver-protocol/node';
-import { messageOf } from '../errors.js';
+import { messageOf } from '../base/errors.js';
 import { SCHEMAS } from '../tools/schemas.js';
 import type { Approval } from '../tools/types.js';
 import { APPROVE, CALL, CLOSE, DESCRIBE, LOCKS, type Place } from './protocol.js';

@@ -1,17 +1,17 @@
 /** The rules and the options for a project that OpenCode works on. */
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { DEFAULT_CONFIG } from '../defaults.js';
-import { invalid, messageOf } from '../errors.js';
-import { absolutePath, isInside, realPath } from '../host.js';
-import { checkImage } from '../options.js';
-import { QimingSandbox } from '../sandbox.js';
+import { checkImage } from '../backends/docker/image.js';
+import { DEFAULT_CONFIG } from '../base/defaults.js';
+import { invalid, messageOf } from '../base/errors.js';
+import { absolutePath, isInside, realPath } from '../base/host.js';
+import { checkObject, optional } from '../base/values.js';
+import { QimingSandbox } from '../core/sandbox.js';
 import { defaultSettingsPath } from '../settings/location.js';
 import { SandboxConfigManager } from '../settings/manager.js';
 import { checkLspEnabled, checkShellOptions } from '../tools/options.js';
 import { describeSandbox } from '../tools/prompt.js';
 import type { ShellOptions, ToolsOptions } from '../tools/types.js';
-import { checkObject, optional } from '../values.js';
 import { decodeJsonc, parseJsonc } from './jsonc.js';
 import type { Place } from './protocol.js';
 

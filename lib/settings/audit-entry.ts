@@ -1,9 +1,9 @@
 /** What the audit log keeps of a command: texts of bounded length, and no value of its `env`. */
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { escapeQuotes } from '../command-text.js';
-import type { EnvChanges } from '../options.js';
-import type { Grant, Hint, Violation } from '../types.js';
+import { escapeQuotes } from '../base/command-text.js';
+import type { EnvChanges } from '../base/host.js';
+import type { Grant, Hint, Violation } from '../base/types.js';
 import type { NewAuditEntry } from './store.js';
 
 const MAX_COMMAND = 8192;

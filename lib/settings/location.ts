@@ -1,8 +1,8 @@
 /** Where the settings are kept, and which paths no command may write because of that. */
 import { realpathSync } from 'node:fs';
 import path from 'node:path';
-import { absolutePath } from '../host.js';
-import { requireAtRunTime } from '../package-files.js';
+import { absolutePath } from '../base/host.js';
+import { requireAtRunTime } from '../base/package-files.js';
 
 export const IN_MEMORY = ':memory:';
 

@@ -1,13 +1,13 @@
 import { EventEmitter } from 'node:events';
-import { guardListeners } from '../listeners.js';
+import { guardListeners } from '../base/listeners.js';
 import type {
   AuditPage,
   AuditQuery,
   ConfigManagerOptions,
   SettingsUpdate,
   StatusNote,
-} from '../settings-types.js';
-import type { SandboxMode, SandboxSettings } from '../types.js';
+} from '../base/settings-types.js';
+import type { SandboxMode, SandboxSettings } from '../base/types.js';
 import {
   checkBoolean,
   checkCount,
@@ -17,7 +17,7 @@ import {
   checkText,
   optional,
   snapshotObject,
-} from '../values.js';
+} from '../base/values.js';
 import { defaultSettingsPath, IN_MEMORY } from './location.js';
 import { SettingsStore } from './store.js';
 

@@ -1,6 +1,6 @@
 /** Entries that an earlier release logged have a violation's `rule`, and no `reason`. */
-import type { AuditPage } from '../settings-types.js';
-import type { Reason } from '../types.js';
+import type { AuditPage } from '../base/settings-types.js';
+import type { Reason } from '../base/types.js';
 
 const PROTECTED: [RegExp, string][] = [
   [/the host itself/, 'host'],

@@ -1,13 +1,13 @@
 /** The addon's store, as the manager and the sandbox use it. */
 
-import { toFailure } from '../backends/native.js';
-import { loadAddon } from '../backends/native-loader.js';
-import { DEFAULT_CONFIG } from '../defaults.js';
-import { SandboxError, SandboxErrorCode, toSandboxError } from '../errors.js';
-import { readPackageJson } from '../package-files.js';
-import type { AuditPage, CommandAuditEntry, StatusNote } from '../settings-types.js';
-import type { SandboxSettings } from '../types.js';
-import type { SettingsAction, Store, StoreFailure } from './binding.js';
+import { toFailure } from '../addon/failure.js';
+import { loadAddon } from '../addon/loader.js';
+import type { SettingsAction, Store, StoreFailure } from '../addon/store-binding.js';
+import { DEFAULT_CONFIG } from '../base/defaults.js';
+import { SandboxError, SandboxErrorCode, toSandboxError } from '../base/errors.js';
+import { readPackageJson } from '../base/package-files.js';
+import type { AuditPage, CommandAuditEntry, StatusNote } from '../base/settings-types.js';
+import type { SandboxSettings } from '../base/types.js';
 import { auditLogPath, databaseFiles, IN_MEMORY, realFile } from './location.js';
 import { withReasons } from './old-reasons.js';
 

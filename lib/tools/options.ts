@@ -1,4 +1,4 @@
-import { checkBoolean, checkCount, checkObject, optional } from '../values.js';
+import { checkBoolean, checkCount, checkObject, optional } from '../base/values.js';
 import type { ShellOptions } from './types.js';
 
 const SHELL_DEFAULTS: Required<ShellOptions> = {

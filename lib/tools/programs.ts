@@ -1,7 +1,7 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import path from 'node:path';
-import { variableName } from '../host.js';
-import type { Env } from '../types.js';
+import { variableName } from '../base/host.js';
+import type { Env } from '../base/types.js';
 
 function isProgram(file: string): boolean {
   try {

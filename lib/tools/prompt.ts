@@ -1,6 +1,6 @@
 /** What a model is told of the sandbox before it starts. */
-import { DEFAULT_CONFIG } from '../defaults.js';
-import type { SandboxConfig, SandboxSettings } from '../types.js';
+import { DEFAULT_CONFIG } from '../base/defaults.js';
+import type { SandboxConfig, SandboxSettings } from '../base/types.js';
 
 function listDenied(entries: string[]): string {
   return entries.map((entry) => entry.replace(/^!(.*)/s, '(except $1)')).join(', ');

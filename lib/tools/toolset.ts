@@ -1,10 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { AbortError, messageOf, SandboxError, SandboxErrorCode } from '../errors.js';
-import { realPath } from '../host.js';
-import { QimingSandbox } from '../sandbox.js';
-import { checkBoolean, checkName, checkObject, checkPath, optional, wrongType } from '../values.js';
-import { Bench, type Call, type Reply, ToolError } from './bench.js';
+import { AbortError, messageOf, SandboxError, SandboxErrorCode } from '../base/errors.js';
+import { realPath } from '../base/host.js';
+import {
+  checkBoolean,
+  checkName,
+  checkObject,
+  checkPath,
+  optional,
+  wrongType,
+} from '../base/values.js';
+import { QimingSandbox } from '../core/sandbox.js';
 import { Editor } from './files/editor.js';
 import { Files } from './files/files.js';
 import { list, read } from './files/read.js';
@@ -13,6 +19,7 @@ import { askServer } from './lsp/operations.js';
 import { LanguageServers } from './lsp/servers.js';
 import { checkLspEnabled, shellOptionsOf } from './options.js';
 import { SCHEMAS, type ToolArguments, type ToolName } from './schemas.js';
+import { type Call, type Reply, ToolError, ToolSession } from './session.js';
 import { Shell } from './shell/shell.js';
 import type { CallOptions, ToolDefinition, ToolResult, ToolsOptions } from './types.js';
 
@@ -51,7 +58,7 @@ function parseArguments(name: string, args: unknown): unknown {
 /** Fourteen coding tools that obey one session's policy. */
 export class SandboxTools {
   readonly definitions = TOOL_DEFINITIONS;
-  readonly #bench: Bench;
+  readonly #session: ToolSession;
   readonly #servers: LanguageServers;
   readonly #handlers: Handlers;
   #closed = false;
@@ -64,35 +71,39 @@ export class SandboxTools {
     const sessionId =
       optional('sessionId', options.sessionId, checkName) ?? `tools-${randomUUID()}`;
     const workspace = realPath(checkPath('workspace', options.workspace));
-    const bench = new Bench(sandbox, sessionId, workspace, config, env);
+    const session = new ToolSession(sandbox, sessionId, workspace, config, env);
     const hostPrograms = sandbox.backend !== 'portable';
-    const files = new Files(bench);
-    const servers = new LanguageServers(bench, files, checkLspEnabled(options.lsp) ?? hostPrograms);
+    const files = new Files(session);
+    const servers = new LanguageServers(
+      session,
+      files,
+      checkLspEnabled(options.lsp) ?? hostPrograms,
+    );
     const editor = new Editor(
-      bench,
+      session,
       files,
       servers,
       optional('format', options.format, checkBoolean) ?? hostPrograms,
     );
-    const shell = new Shell(bench, shellOptionsOf(options.shell), (changes) =>
+    const shell = new Shell(session, shellOptionsOf(options.shell), (changes) =>
       servers.changed(changes),
     );
-    this.#bench = bench;
+    this.#session = session;
     this.#servers = servers;
     this.#handlers = {
       bash: (args, call) => shell.run(args, call),
       'bash-status': async ({ id }) => shell.status(id),
       'bash-output': async ({ id }) => shell.output(id),
       'bash-stop': ({ id }) => shell.stop(id),
-      read: (args, call) => read(bench, files, args, call),
-      ls: (args, call) => list(bench, args, call),
-      glob: (args, call) => glob(bench, args, call),
-      grep: (args, call) => grep(bench, args, call),
+      read: (args, call) => read(session, files, args, call),
+      ls: (args, call) => list(session, args, call),
+      glob: (args, call) => glob(session, args, call),
+      grep: (args, call) => grep(session, args, call),
       write: (args, call) => editor.write(args, call),
       edit: ({ filePath, ...edit }, call) => editor.edit(filePath, [edit], call),
       multiedit: ({ filePath, edits }, call) => editor.edit(filePath, edits, call),
       apply_patch: ({ patchText }, call) => editor.patch(patchText, call),
-      lsp: (args, call) => askServer(bench, files, servers, args, call),
+      lsp: (args, call) => askServer(session, files, servers, args, call),
       'get-preview-url': async ({ port }, call) => {
         await call.approve({ permission: 'get-preview-url', patterns: [`${port}`], metadata: {} });
         const url = await sandbox.exposePort(sessionId, port);
@@ -102,12 +113,12 @@ export class SandboxTools {
   }
 
   get sessionId(): string {
-    return this.#bench.sessionId;
+    return this.#session.sessionId;
   }
 
   /** Optional. Checks the rules and prepares the first command; `call` does it otherwise. */
   open(): Promise<void> {
-    const { sandbox, sessionId, workspace, config, env } = this.#bench;
+    const { sandbox, sessionId, workspace, config, env } = this.#session;
     if (this.#closed) return Promise.reject(new ToolError('The tools were closed.'));
     this.#opened ??= sandbox.openSession(sessionId, { workspace, config, env }).catch((error) => {
       this.#opened = undefined;
@@ -154,7 +165,7 @@ export class SandboxTools {
     this.#closed = true;
     await this.#opened?.catch(() => {});
     await this.#servers.close();
-    await this.#bench.close();
+    await this.#session.close();
   }
 }
 

@@ -1,5 +1,5 @@
-import type { QimingSandbox } from '../sandbox.js';
-import type { Env, SandboxConfig } from '../types.js';
+import type { Env, SandboxConfig } from '../base/types.js';
+import type { QimingSandbox } from '../core/sandbox.js';
 
 export interface ShellOptions {
   /** 120,000. The policy's `timeout` holds as well. */

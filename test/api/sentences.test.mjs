@@ -36,7 +36,7 @@ test('every kind of reason has a sentence', () => {
 });
 
 test('every hint has a sentence', () => {
-  for (const key of Object.keys(built('hints/messages').HINT_MESSAGES)) {
+  for (const key of Object.keys(built('core/hints/messages').HINT_MESSAGES)) {
     assert.match(en.hints[key] ?? '', /\w/, key);
     assert.match(zh.hints[key] ?? '', /\p{Script=Han}/u, key);
     for (const word of key.split('/'))

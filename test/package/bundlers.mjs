@@ -51,7 +51,7 @@ const BUNDLERS = {
   'esbuild.cjs': esbuild('cjs', {
     minify: true,
     // As some bundlers do. That package must not be the one that is loaded.
-    define: { __filename: JSON.stringify(fromRoot('dist/package-files.js')) },
+    define: { __filename: JSON.stringify(fromRoot('dist/base/package-files.js')) },
   }),
   'esbuild.mjs': esbuild('esm', { banner: { js: REQUIRE } }),
   'webpack.cjs': (entry, file) =>

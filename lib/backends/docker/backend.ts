@@ -1,13 +1,13 @@
 /** `backend: 'docker'`. */
 import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
-import { checkImage } from '../../options.js';
-import { packageFile } from '../../package-files.js';
-import type { StatusNote } from '../../settings-types.js';
+import { packageFile } from '../../base/package-files.js';
+import type { StatusNote } from '../../base/settings-types.js';
 import type { Backend, BackendSession, BackendStatus } from '../backend.js';
-import { statusOf } from '../hosted/runner.js';
-import { HostedSession } from '../hosted/session.js';
+import { statusOf } from '../external/runner.js';
+import { HostedSession } from '../external/session.js';
 import { unavailableBackend } from '../unavailable.js';
 import { DEFAULT_IMAGE, Engine } from './engine.js';
+import { checkImage } from './image.js';
 import { DockerRunner, type Findings, gapsOf } from './runner.js';
 
 const PROBE_WAIT_MS = 120_000;

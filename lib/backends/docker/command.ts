@@ -1,10 +1,9 @@
 /** A command in a container. It speaks native/base/protocol.h with its supervisor there. */
 import path from 'node:path';
-import { SandboxErrorCode } from '../../errors.js';
-import type { FileChange, OutputStream } from '../../types.js';
-import type { Failure } from '../backend.js';
-import type { Driver, Ending, Job } from '../hosted/runner.js';
-import { type Field, frame, type Reader, splitFrames } from '../hosted/wire.js';
+import { type Failure, SandboxErrorCode } from '../../base/errors.js';
+import type { FileChange, OutputStream } from '../../base/types.js';
+import type { Driver, Ending, Job } from '../external/runner.js';
+import { type Field, frame, type Reader, splitFrames } from '../external/wire.js';
 import type { Container, Limits, Tenant } from './container.js';
 import { type Channel, Message } from './tunnel.js';
 

@@ -1,11 +1,11 @@
 /** One container, whose process 1 is the helper. It ends when its stream to this process does. */
 import type { Socket } from 'node:net';
 import type Docker from 'dockerode';
-import type { Admission, Bind } from '../../binding.js';
-import { messageOf } from '../../errors.js';
-import { readPackageJson } from '../../package-files.js';
-import { ownerName } from '../hosted/folders.js';
-import { type Reader, splitFrames } from '../hosted/wire.js';
+import type { Admission, Bind } from '../../addon/binding.js';
+import { messageOf } from '../../base/errors.js';
+import { readPackageJson } from '../../base/package-files.js';
+import { ownerName } from '../external/folders.js';
+import { type Reader, splitFrames } from '../external/wire.js';
 import { type Engine, type EngineFacts, OWNER_LABEL, Unavailable } from './engine.js';
 import { type Channel, Message, Tunnel } from './tunnel.js';
 

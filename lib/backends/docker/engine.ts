@@ -4,10 +4,10 @@ import type { Duplex } from 'node:stream';
 import type Modem from 'docker-modem';
 // Only the types of the engine's API, from @types/dockerode.
 import type Docker from 'dockerode';
-import { messageOf, SandboxError, SandboxErrorCode } from '../../errors.js';
-import { absolutePath } from '../../host.js';
-import { packageFile, requireAtRunTime } from '../../package-files.js';
-import { hasCrashed } from '../hosted/folders.js';
+import { messageOf, SandboxError, SandboxErrorCode } from '../../base/errors.js';
+import { absolutePath } from '../../base/host.js';
+import { packageFile, requireAtRunTime } from '../../base/package-files.js';
+import { hasCrashed } from '../external/folders.js';
 
 export const DEFAULT_IMAGE = 'opencode-sandbox:latest';
 export const OWNER_LABEL = 'qiming-sandbox.owner';

@@ -3,7 +3,7 @@ import fs from 'node:fs/promises';
 import os from 'node:os';
 import path from 'node:path';
 import { workerData } from 'node:worker_threads';
-import { messageOf } from '../../errors.js';
+import { messageOf } from '../../base/errors.js';
 import { Engine, Unavailable } from './engine.js';
 import { DockerRunner } from './runner.js';
 

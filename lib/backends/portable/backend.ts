@@ -1,10 +1,10 @@
 /** `backend: 'portable'`. */
 import path from 'node:path';
-import type { Admission, Gaps } from '../../binding.js';
-import { invalid, SandboxError, SandboxErrorCode } from '../../errors.js';
+import type { Admission, Gaps } from '../../addon/binding.js';
+import { invalid, SandboxError, SandboxErrorCode } from '../../base/errors.js';
 import type { Backend } from '../backend.js';
-import { type Driver, type Job, type Runner, statusOf } from '../hosted/runner.js';
-import { HostedSession } from '../hosted/session.js';
+import { type Driver, type Job, type Runner, statusOf } from '../external/runner.js';
+import { HostedSession } from '../external/session.js';
 import { unavailableBackend } from '../unavailable.js';
 import { WorkerCommand } from './command.js';
 import { WORKSPACE } from './messages.js';

@@ -2,10 +2,10 @@
 import { randomUUID } from 'node:crypto';
 import { constants } from 'node:os';
 import path from 'node:path';
-import { messageOf, SandboxErrorCode } from '../../errors.js';
-import type { OutputStream } from '../../types.js';
-import { removeFolder } from '../hosted/folders.js';
-import type { Driver, Ending, Job } from '../hosted/runner.js';
+import { messageOf, SandboxErrorCode } from '../../base/errors.js';
+import type { OutputStream } from '../../base/types.js';
+import { removeFolder } from '../external/folders.js';
+import type { Driver, Ending, Job } from '../external/runner.js';
 import { fetchThrough } from './http.js';
 import type { Report } from './messages.js';
 import { type Listener, Thread } from './pool.js';

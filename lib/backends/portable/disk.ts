@@ -5,9 +5,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { getSystemErrorMap } from 'node:util';
-import type { Deed } from '../../binding.js';
-import { OUTSIDE_WRITE, unpackReason } from '../../reason.js';
-import { loadAddon } from '../native-loader.js';
+import type { Deed } from '../../addon/binding.js';
+import { loadAddon } from '../../addon/loader.js';
+import { OUTSIDE_WRITE, unpackReason } from '../../addon/reason.js';
 import { Changes } from './changes.js';
 import { exclusively, tell } from './host.js';
 import { type Task, WORKSPACE } from './messages.js';

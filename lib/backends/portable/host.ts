@@ -1,6 +1,6 @@
 /** What a worker asks of the app's thread. It blocks meanwhile, since Python cannot await. */
 import { parentPort, receiveMessageOnPort, threadId, workerData } from 'node:worker_threads';
-import type { OutputStream } from '../../types.js';
+import type { OutputStream } from '../../base/types.js';
 import type { HttpAnswer, HttpRequest, HttpResponse, Report, Setup } from './messages.js';
 
 const MAX_REDIRECTS = 20;

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import { isIP, type Socket } from 'node:net';
 import tls from 'node:tls';
-import type { Gate } from '../hosted/gate.js';
+import type { Gate } from '../external/gate.js';
 import type { HttpRequest, HttpResponse } from './messages.js';
 
 const MAX_BODY_BYTES = 256 << 20;

@@ -1,7 +1,7 @@
 /** What the app's thread and a worker say to each other. */
 import type { MessagePort } from 'node:worker_threads';
-import type { OutputStream, Violation } from '../../types.js';
-import type { Ending } from '../hosted/runner.js';
+import type { OutputStream, Violation } from '../../base/types.js';
+import type { Ending } from '../external/runner.js';
 import type { Runtime } from './runtime.js';
 
 export const WORKSPACE = '/workspace';

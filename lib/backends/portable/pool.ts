@@ -1,6 +1,6 @@
 /** Workers, one for each running command. A few are kept, since loading a shell takes a while. */
 import { MessageChannel, Worker } from 'node:worker_threads';
-import { packageFile } from '../../package-files.js';
+import { packageFile } from '../../base/package-files.js';
 import type { Report, Setup, Task } from './messages.js';
 import type { Runtime } from './runtime.js';
 

@@ -1,5 +1,5 @@
 /** A program that this back end adds to the shell. */
-import type { OutputStream } from '../../types.js';
+import type { OutputStream } from '../../base/types.js';
 import type { Disk } from './disk.js';
 
 export interface ProgramCall {

@@ -2,9 +2,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
-import { readPackageJson, requireAtRunTime } from '../../package-files.js';
+import { readPackageJson, requireAtRunTime } from '../../base/package-files.js';
+import type { StatusNote } from '../../base/settings-types.js';
 import { defaultSettingsFolders } from '../../settings/location.js';
-import type { StatusNote } from '../../settings-types.js';
 
 /** The folder of each. */
 export type Runtime = Record<'just-bash' | 'isomorphic-git', string>;

@@ -10,7 +10,7 @@ import type {
   MkdirOptions,
   RmOptions,
 } from 'just-bash';
-import type { OutputStream } from '../../types.js';
+import type { OutputStream } from '../../base/types.js';
 import { type Disk, diskError } from './disk.js';
 import { write } from './host.js';
 import { bytesOf, mended } from './text.js';

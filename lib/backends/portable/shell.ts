@@ -1,8 +1,8 @@
 /** Runs a task in just-bash, with this back end's files, network, git and Python. */
 import { isUtf8 } from 'node:buffer';
 import type * as JustBash from 'just-bash';
-import { messageOf, SandboxErrorCode } from '../../errors.js';
-import type { Ending } from '../hosted/runner.js';
+import { messageOf, SandboxErrorCode } from '../../base/errors.js';
+import type { Ending } from '../external/runner.js';
 import { corrections } from './corrections.js';
 import type { Disk } from './disk.js';
 import { fetchNow, runtime, tell, write } from './host.js';

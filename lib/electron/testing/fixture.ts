@@ -1,8 +1,8 @@
 import type { Question } from '../../../renderer-api/channels.js';
-import { QimingSandbox } from '../../sandbox.js';
+import type { SettingsUpdate } from '../../base/settings-types.js';
+import { checkObject } from '../../base/values.js';
+import { QimingSandbox } from '../../core/sandbox.js';
 import { SandboxConfigManager } from '../../settings/manager.js';
-import type { SettingsUpdate } from '../../settings-types.js';
-import { checkObject } from '../../values.js';
 import { Scratch } from './scratch.js';
 import { type Answers, checkAnswers, checkStatus, follow, type StatusScript } from './script.js';
 

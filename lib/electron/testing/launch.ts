@@ -2,10 +2,10 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Question } from '../../../renderer-api/channels.js';
-import { invalid, SandboxError, SandboxErrorCode } from '../../errors.js';
-import { absolutePath } from '../../host.js';
-import type { Env } from '../../types.js';
-import { checkCount, checkObject, optional, snapshotObject } from '../../values.js';
+import { invalid, SandboxError, SandboxErrorCode } from '../../base/errors.js';
+import { absolutePath } from '../../base/host.js';
+import type { Env } from '../../base/types.js';
+import { checkCount, checkObject, optional, snapshotObject } from '../../base/values.js';
 import { REGISTRATION, type Registration } from '../registration.js';
 import { FIXTURE_OPTIONS, type FixtureOptions } from './fixture.js';
 import { Scratch } from './scratch.js';

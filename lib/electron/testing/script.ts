@@ -1,9 +1,9 @@
 /** Scripted answers and a scripted status, in this process or in an app's main process. */
 import type { Question } from '../../../renderer-api/channels.js';
-import { ANSWERS } from '../../ask/queue.js';
-import type { Answer, AskHandler } from '../../settings-types.js';
-import type { SandboxStatus } from '../../types.js';
-import { checkObject, snapshotObject } from '../../values.js';
+import type { Answer, AskHandler } from '../../base/settings-types.js';
+import type { SandboxStatus } from '../../base/types.js';
+import { checkObject, snapshotObject } from '../../base/values.js';
+import { ANSWERS } from '../../core/ask/queue.js';
 import { checkChoice } from '../arguments.js';
 import type { Registration } from '../registration.js';
 

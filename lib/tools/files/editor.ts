@@ -1,11 +1,11 @@
 /** `write`, `edit`, `multiedit` and `apply_patch`: each makes drafts, and all are saved one way. */
 import { lstatSync } from 'node:fs';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
-import { messageOf } from '../../errors.js';
-import { realPath } from '../../host.js';
-import { type Bench, type Call, type Reply, ToolError } from '../bench.js';
+import { messageOf } from '../../base/errors.js';
+import { realPath } from '../../base/host.js';
 import type { LanguageServers } from '../lsp/servers.js';
 import type { ToolArguments } from '../schemas.js';
+import { type Call, type Reply, ToolError, type ToolSession } from '../session.js';
 import { Output } from '../shell/output.js';
 import { type Change, type Files, modeOf } from './files.js';
 import { format } from './format.js';
@@ -34,7 +34,7 @@ export class Editor {
   #last: Promise<unknown> = Promise.resolve();
 
   constructor(
-    readonly bench: Bench,
+    readonly session: ToolSession,
     readonly files: Files,
     readonly servers: LanguageServers,
     readonly formats: boolean,
@@ -54,7 +54,7 @@ export class Editor {
   edit(filePath: string, edits: Edit[], call: Call): Promise<Reply> {
     return this.#save(call, async (notes) => {
       const [draft] = await this.#open([filePath]);
-      if (!draft.before && edits[0].oldString) throw await notFound(this.bench, draft.path);
+      if (!draft.before && edits[0].oldString) throw await notFound(this.session, draft.path);
       const like = this.#formOf(draft);
       let { text } = like;
       for (const [index, edit] of edits.entries()) {
@@ -86,7 +86,7 @@ export class Editor {
       const draftOf = (name?: string) => drafts[names.indexOf(name as string)] as Draft | undefined;
       for (const { from, to, hunks, mode } of patches) {
         const [source, target] = [draftOf(from), draftOf(to)];
-        if (source && !source.after) throw await notFound(this.bench, source.path);
+        if (source && !source.after) throw await notFound(this.session, source.path);
         if (target && target !== source && target.after) {
           throw new ToolError(
             `${to} exists already. Update it, or delete it first. Nothing was changed.`,
@@ -113,7 +113,7 @@ export class Editor {
 
   /** A draft for each name, which changes nothing yet. Two names for one file share theirs. */
   async #open(names: string[]): Promise<Draft[]> {
-    const paths = names.map((name) => this.bench.locate(name));
+    const paths = names.map((name) => this.session.locate(name));
     await this.files.requireWritable(paths);
     const byFile = new Map<string, Draft>();
     const drafts: Draft[] = [];
@@ -132,11 +132,11 @@ export class Editor {
 
   /** A symlink shares its target's draft, so its removal must be all that happens to either. */
   #requirePlainRemovals(patches: FilePatch[]): void {
-    const real = (name: string) => realPath(this.bench.locate(name));
+    const real = (name: string) => realPath(this.session.locate(name));
     for (const patch of patches) {
       const { from, to } = patch;
       if (!from || from === to) continue;
-      if (!lstatSync(this.bench.locate(from), { throwIfNoEntry: false })?.isSymbolicLink())
+      if (!lstatSync(this.session.locate(from), { throwIfNoEntry: false })?.isSymbolicLink())
         continue;
       const others = patches.flatMap((it) => (it === patch ? [to] : [it.from, it.to]));
       if (!others.some((name) => name && real(name) === real(from))) continue;
@@ -151,13 +151,13 @@ export class Editor {
   }
 
   #set(draft: Draft, like: TextFile, text: string): void {
-    Object.assign(draft, { like, text, after: encode(like, text, this.bench.shown(draft.path)) });
+    Object.assign(draft, { like, text, after: encode(like, text, this.session.shown(draft.path)) });
   }
 
   #diff(drafts: Draft[]): string {
     const options = { context: 3, timeout: DIFF_MS, headerOptions: FILE_HEADERS_ONLY };
     const diffOf = ({ path, before, after, text }: Draft) => {
-      const name = this.bench.shown(path);
+      const name = this.session.shown(path);
       const [from, to] = [before ? name : '/dev/null', after ? name : '/dev/null'];
       const old = (before && decode(before)?.text) ?? '';
       const whole =
@@ -174,7 +174,7 @@ export class Editor {
     const turn = this.#last.then(async () => this.#commit(await make(notes), notes, call));
     this.#last = turn.catch(() => {});
     const { drafts, diff } = await turn;
-    const title = drafts.map(({ path }) => this.bench.shown(path)).join(', ');
+    const title = drafts.map(({ path }) => this.session.shown(path)).join(', ');
     if (drafts.length === 0) return { title, output: 'The file has this content already.' };
     this.servers.changed(
       drafts.map(({ path, before, after }) => ({
@@ -202,7 +202,7 @@ export class Editor {
     );
     let diff = this.#diff(drafts);
     for (const draft of drafts) {
-      await this.bench.admit(call, 'edit', draft.path, {
+      await this.session.approvePath(call, 'edit', draft.path, {
         diff: drafts.length > 1 ? this.#diff([draft]) : diff,
       });
     }
@@ -211,7 +211,7 @@ export class Editor {
       const now = await this.files.bytesOf(path);
       if (now && before ? now.equals(before) : now === before) continue;
       throw new ToolError(
-        `${this.bench.shown(path)} has changed since it was read. Read it again.`,
+        `${this.session.shown(path)} has changed since it was read. Read it again.`,
       );
     }
     await this.files.commit(drafts);
@@ -226,10 +226,10 @@ export class Editor {
     const { path, like, text: written, after: before } = draft;
     if (!like || written === undefined || !before) return false;
     try {
-      const { text, note } = await format(this.bench, this.files, realPath(path), written);
+      const { text, note } = await format(this.session, this.files, realPath(path), written);
       if (note) notes.push(note);
       if (text === written || !(await this.files.bytesOf(path))?.equals(before)) return false;
-      const after = encode(like, text, this.bench.shown(path));
+      const after = encode(like, text, this.session.shown(path));
       await this.files.commit([{ path, before, after }]);
       Object.assign(draft, { text, after });
       return true;

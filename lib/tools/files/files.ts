@@ -2,9 +2,9 @@
 import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { messageOf, SandboxError, SandboxErrorCode } from '../../errors.js';
-import { realPath } from '../../host.js';
-import { type Bench, errnoOf, ToolError } from '../bench.js';
+import { messageOf, SandboxError, SandboxErrorCode } from '../../base/errors.js';
+import { realPath } from '../../base/host.js';
+import { errnoOf, ToolError, type ToolSession } from '../session.js';
 import { BINARY, decode, type TextFile } from './text.js';
 
 const MAX_BYTES = 32 << 20;
@@ -30,20 +30,20 @@ function missingFolders(file: string): string[] {
 export class Files {
   readonly #seen = new Map<string, string>();
 
-  constructor(readonly bench: Bench) {}
+  constructor(readonly session: ToolSession) {}
 
   /** Undefined if there is no such file. */
   async bytesOf(file: string): Promise<Buffer | undefined> {
     let bytes: Buffer;
     try {
-      bytes = await this.bench.sandbox.readFile(this.bench.sessionId, file, null);
+      bytes = await this.session.sandbox.readFile(this.session.sessionId, file, null);
     } catch (error) {
       if (errnoOf(error) === 'ENOENT') return undefined;
       throw error;
     }
     if (bytes.length <= MAX_BYTES) return bytes;
     throw new ToolError(
-      `${this.bench.shown(file)} is over ${MAX_BYTES >> 20} MiB. Use grep, or sed in bash.`,
+      `${this.session.shown(file)} is over ${MAX_BYTES >> 20} MiB. Use grep, or sed in bash.`,
     );
   }
 
@@ -56,7 +56,7 @@ export class Files {
   decode(file: string, bytes: Buffer): TextFile {
     const decoded = decode(bytes);
     if (decoded) return decoded;
-    throw new ToolError(`${this.bench.shown(file)} ${BINARY}, of ${bytes.length} bytes.`);
+    throw new ToolError(`${this.session.shown(file)} ${BINARY}, of ${bytes.length} bytes.`);
   }
 
   markSeen(file: string, bytes: Buffer): void {
@@ -70,12 +70,12 @@ export class Files {
     const problem = seen
       ? 'has changed since it was read. Read it again'
       : 'has not been read. Read it first';
-    throw new ToolError(`${this.bench.shown(file)} ${problem}.`);
+    throw new ToolError(`${this.session.shown(file)} ${problem}.`);
   }
 
   async requireWritable(files: string[]): Promise<void> {
-    for (const { path, write } of await this.bench.sandbox.explainAll(
-      this.bench.sessionId,
+    for (const { path, write } of await this.session.sandbox.explainAll(
+      this.session.sessionId,
       files,
     )) {
       if (write.allowed) continue;
@@ -88,7 +88,7 @@ export class Files {
 
   /** Makes all of the changes, or takes back those that it made. */
   async commit(changes: Change[]): Promise<void> {
-    const { sandbox, sessionId } = this.bench;
+    const { sandbox, sessionId } = this.session;
     const put = (file: string, bytes: Buffer | undefined, mode?: number) =>
       bytes
         ? sandbox.writeFile(sessionId, file, bytes, { mode })

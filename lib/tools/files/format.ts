@@ -1,11 +1,11 @@
 /** Runs the project's formatter in the sandbox, from its input to its output. */
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { messageOf } from '../../errors.js';
-import { isInside } from '../../host.js';
-import { readPackageJson } from '../../package-files.js';
-import type { Bench } from '../bench.js';
+import { messageOf } from '../../base/errors.js';
+import { isInside } from '../../base/host.js';
+import { readPackageJson } from '../../base/package-files.js';
 import { findProgram } from '../programs.js';
+import type { ToolSession } from '../session.js';
 import type { Files } from './files.js';
 import { plainLineEnds } from './text.js';
 
@@ -46,24 +46,24 @@ async function choose(files: Files, file: string, folders: string[]) {
 
 /** Gives the text as it was if there is no formatter, and a note if that failed. */
 export async function format(
-  bench: Bench,
+  session: ToolSession,
   files: Files,
   file: string,
   text: string,
 ): Promise<{ text: string; note?: string }> {
-  const folders = foldersAbove(file, bench.workspace);
+  const folders = foldersAbove(file, session.workspace);
   const chosen = await choose(files, file, folders);
   if (!chosen || !text.trim()) return { text };
   const { name, command } = chosen.formatter;
   const own = folders.flatMap((folder) => PROGRAM_FOLDERS.map((it) => path.join(folder, it)));
-  const program = findProgram(command[0], bench.env, own);
+  const program = findProgram(command[0], session.env, own);
   if (!program) return { text, note: `${name} is not installed, so the file was not formatted.` };
   const args = command
     .slice(1)
     .map((word) => (word === '{}' ? `./${path.relative(chosen.folder, file)}` : word));
   const pass = async (stdin: string) => {
     const options = { stdin, signal: AbortSignal.timeout(TIMEOUT_MS) };
-    const { exitCode, stdout, stderr, truncated } = await bench.native.run(
+    const { exitCode, stdout, stderr, truncated } = await session.native.run(
       [program, ...args],
       chosen.folder,
       options,

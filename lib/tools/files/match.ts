@@ -1,5 +1,5 @@
 /** Finds the text that a model means. The first way that finds anything decides. */
-import { ToolError } from '../bench.js';
+import { ToolError } from '../session.js';
 import { shortened } from './read.js';
 import { occurrences, reindent, splitsWord } from './sequences.js';
 

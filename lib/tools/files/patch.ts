@@ -1,7 +1,7 @@
 /** Reads the two forms of a patch, and applies a file's hunks. */
 import { parsePatch, type StructuredPatch } from 'diff';
-import { messageOf } from '../../errors.js';
-import { ToolError } from '../bench.js';
+import { messageOf } from '../../base/errors.js';
+import { ToolError } from '../session.js';
 import { occurrences, splitsWord } from './sequences.js';
 
 export interface Hunk {

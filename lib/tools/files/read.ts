@@ -1,8 +1,8 @@
 /** `read` and `ls`. */
 import path from 'node:path';
-import { printable } from '../../violation-text.js';
-import { type Bench, type Call, errnoOf, type Reply, ToolError } from '../bench.js';
+import { printable } from '../../base/violation-text.js';
 import type { ToolArguments } from '../schemas.js';
+import { type Call, errnoOf, type Reply, ToolError, type ToolSession } from '../session.js';
 import type { Files } from './files.js';
 import { UNKNOWN_ENCODING } from './text.js';
 
@@ -35,51 +35,55 @@ function page(lines: string[], { offset = 1, limit = DEFAULT_LINES }, numbered: 
   return `${shown.join('\n')}\n\n(Lines ${first} to ${next - 1} of ${lines.length}. Read on with offset ${next}.)`;
 }
 
-async function listing(bench: Bench, folder: string, range = {}): Promise<Reply> {
-  const { entries, truncated } = await bench.sandbox.listFolder(bench.sessionId, folder);
+async function listing(session: ToolSession, folder: string, range = {}): Promise<Reply> {
+  const { entries, truncated } = await session.sandbox.listFolder(session.sessionId, folder);
   const lines = entries.map(({ name, type }) => printable(name) + MARKS[type]);
   const output = lines.length > 0 ? page(lines, range, false) : '(The folder is empty.)';
   return {
-    title: bench.shown(folder),
+    title: session.shown(folder),
     output: output + (truncated ? '\n(It has still more. Use glob.)' : ''),
   };
 }
 
-export async function notFound(bench: Bench, file: string): Promise<ToolError> {
+export async function notFound(session: ToolSession, file: string): Promise<ToolError> {
   const stem = path.parse(file).name.toLowerCase();
-  const around = await bench.sandbox
-    .listFolder(bench.sessionId, path.dirname(file))
+  const around = await session.sandbox
+    .listFolder(session.sessionId, path.dirname(file))
     .catch(() => undefined);
   const similar = around?.entries.filter(({ name }) => name.toLowerCase().includes(stem)) ?? [];
   const names = similar.slice(0, 3).map(({ name }) => printable(name));
   return new ToolError(
-    `${bench.shown(file)} does not exist.${names.length > 0 ? ` Beside it: ${names.join(', ')}` : ''}`,
+    `${session.shown(file)} does not exist.${names.length > 0 ? ` Beside it: ${names.join(', ')}` : ''}`,
   );
 }
 
-export async function list(bench: Bench, args: ToolArguments<'ls'>, call: Call): Promise<Reply> {
-  const folder = bench.locate(args.path ?? '.');
-  await bench.admit(call, 'list', folder);
-  return listing(bench, folder);
+export async function list(
+  session: ToolSession,
+  args: ToolArguments<'ls'>,
+  call: Call,
+): Promise<Reply> {
+  const folder = session.locate(args.path ?? '.');
+  await session.approvePath(call, 'list', folder);
+  return listing(session, folder);
 }
 
 export async function read(
-  bench: Bench,
+  session: ToolSession,
   files: Files,
   args: ToolArguments<'read'>,
   call: Call,
 ): Promise<Reply> {
-  const file = bench.locate(args.filePath);
-  const title = bench.shown(file);
-  await bench.admit(call, 'read', file);
+  const file = session.locate(args.filePath);
+  const title = session.shown(file);
+  await session.approvePath(call, 'read', file);
   let bytes: Buffer | undefined;
   try {
     bytes = await files.bytesOf(file);
   } catch (error) {
-    if (errnoOf(error) === 'EISDIR') return listing(bench, file, args);
+    if (errnoOf(error) === 'EISDIR') return listing(session, file, args);
     throw error;
   }
-  if (!bytes) throw await notFound(bench, file);
+  if (!bytes) throw await notFound(session, file);
   // A binary file cannot be shown, but may then be deleted or moved.
   files.markSeen(file, bytes);
   const { text, encoding } = files.decode(file, bytes);

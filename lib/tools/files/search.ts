@@ -1,8 +1,15 @@
 /** `glob` and `grep`, on ripgrep inside the sandbox. */
 import path from 'node:path';
-import { printable } from '../../violation-text.js';
-import { type Bench, type Call, errnoOf, type Reply, statusOf, ToolError } from '../bench.js';
+import { printable } from '../../base/violation-text.js';
 import type { ToolArguments } from '../schemas.js';
+import {
+  type Call,
+  errnoOf,
+  type Reply,
+  statusOf,
+  ToolError,
+  type ToolSession,
+} from '../session.js';
 import { fromPortable, toPortable } from './portable-ripgrep.js';
 import { notFound, shortened } from './read.js';
 
@@ -20,10 +27,10 @@ interface Found {
 }
 
 /** Returns what ripgrep printed, in records that end with `end`, and whether there were more. */
-async function gather(bench: Bench, args: string[], cwd: string, end: string, call: Call) {
+async function gather(session: ToolSession, args: string[], cwd: string, end: string, call: Call) {
   const stop = new AbortController();
   const abort = () => stop.abort();
-  const portable = bench.sandbox.backend === 'portable';
+  const portable = session.sandbox.backend === 'portable';
   const command = portable ? toPortable([...RIPGREP, ...args]) : [...RIPGREP, ...args];
   const records: string[] = [];
   let open = '';
@@ -37,7 +44,7 @@ async function gather(bench: Bench, args: string[], cwd: string, end: string, ca
   call.signal.addEventListener('abort', abort);
   try {
     const options = { onOutput, signal: stop.signal, maxOutputBytes: 4096 };
-    const { exitCode, stderr } = await bench.run(command, cwd, options);
+    const { exitCode, stderr } = await session.run(command, cwd, options);
     // It also ends with 2 after a file that it could not read, of which it says nothing.
     if (exitCode > 2 || (exitCode === 2 && stderr))
       throw new ToolError(stderr.trim() || `ripgrep ended with ${exitCode}.`);
@@ -58,23 +65,28 @@ async function gather(bench: Bench, args: string[], cwd: string, end: string, ca
 }
 
 /** A denied file's name can still be listed in its folder, and not every back end holds patterns. */
-async function firstReadable(bench: Bench, found: Found[]): Promise<Found[]> {
+async function firstReadable(session: ToolSession, found: Found[]): Promise<Found[]> {
   const sorted = found.toSorted((a, b) => (a.file < b.file ? -1 : +(a.file > b.file)));
   const kept: Found[] = [];
   for (let at = 0; at < sorted.length && kept.length <= MAX_SHOWN; at += MAX_SHOWN + 1) {
     const some = sorted.slice(at, at + MAX_SHOWN + 1);
     const files = [...new Set(some.map(({ file }) => file))];
-    const verdicts = await bench.sandbox.explainAll(bench.sessionId, files);
+    const verdicts = await session.sandbox.explainAll(session.sessionId, files);
     const readable = new Set(files.filter((_, index) => verdicts[index].read.allowed));
     kept.push(...some.filter(({ file }) => readable.has(file)));
   }
   return kept;
 }
 
-async function report(bench: Bench, title: string, found: Found[], more: boolean): Promise<Reply> {
-  const kept = await firstReadable(bench, found);
+async function report(
+  session: ToolSession,
+  title: string,
+  found: Found[],
+  more: boolean,
+): Promise<Reply> {
+  const kept = await firstReadable(session, found);
   const lines = kept.slice(0, MAX_SHOWN).map(({ file, rest }) => {
-    const name = printable(bench.shown(file));
+    const name = printable(session.shown(file));
     return rest ? `${name}:${shortened(rest, MAX_LINE)}` : name;
   });
   const truncated = more || kept.length > MAX_SHOWN;
@@ -87,53 +99,61 @@ async function report(bench: Bench, title: string, found: Found[], more: boolean
 }
 
 /** Returns the folder to run in, and what to search there. */
-async function admit(
-  bench: Bench,
+async function approveSearch(
+  session: ToolSession,
   permission: 'glob' | 'grep',
   args: ToolArguments<'glob'>,
   call: Call,
 ) {
-  const place = await bench.admitPlace(call, bench.locate(args.path ?? '.'));
+  const place = await session.approveLocation(call, session.locate(args.path ?? '.'));
   await call.approve({ permission, patterns: [args.pattern], metadata: args });
   const status = statusOf(place);
   if (status?.isDirectory()) return [place, '.'];
   // This gives the refusal for a file that is denied, whether or not it exists.
-  const [{ read }] = await bench.sandbox.explainAll(bench.sessionId, [place]);
-  if (!read.allowed) await bench.sandbox.readFile(bench.sessionId, place);
-  if (!status) throw await notFound(bench, place);
+  const [{ read }] = await session.sandbox.explainAll(session.sessionId, [place]);
+  if (!read.allowed) await session.sandbox.readFile(session.sessionId, place);
+  if (!status) throw await notFound(session, place);
   return [path.dirname(place), `./${path.basename(place)}`];
 }
 
-export async function glob(bench: Bench, args: ToolArguments<'glob'>, call: Call): Promise<Reply> {
-  const [cwd, target] = await admit(bench, 'glob', args, call);
+export async function glob(
+  session: ToolSession,
+  args: ToolArguments<'glob'>,
+  call: Call,
+): Promise<Reply> {
+  const [cwd, target] = await approveSearch(session, 'glob', args, call);
   const pattern = path.isAbsolute(args.pattern)
     ? `/${path.relative(cwd, args.pattern)}`
     : args.pattern;
   const filter = `--glob=${pattern.replaceAll(path.sep, '/').replace(/^\.\//, '/')}`;
   const { records, more } = await gather(
-    bench,
+    session,
     ['--files', filter, NOT_GIT, target],
     cwd,
     '\0',
     call,
   );
   return report(
-    bench,
+    session,
     args.pattern,
     records.map((it) => ({ file: path.join(cwd, it), rest: '' })),
     more,
   );
 }
 
-export async function grep(bench: Bench, args: ToolArguments<'grep'>, call: Call): Promise<Reply> {
-  const [cwd, target] = await admit(bench, 'grep', args, call);
+export async function grep(
+  session: ToolSession,
+  args: ToolArguments<'grep'>,
+  call: Call,
+): Promise<Reply> {
+  const [cwd, target] = await approveSearch(session, 'grep', args, call);
   const options = [
     ...['--line-number', '--with-filename', '--no-heading', '--crlf'],
     ...[`--max-columns=${4 * MAX_LINE}`, '--max-columns-preview'],
     ...(args.include ? [`--glob=${args.include}`] : []),
     ...[NOT_GIT, `--regexp=${args.pattern}`, target],
   ];
-  const { records, more } = await gather(bench, options, cwd, '\n', call);
+  const { records, more } = await gather(session, options, cwd, '\n', call);
   // A name with a line end in it arrives in pieces, and only its last has a NUL.
   const found = records.flatMap((record) => {
     const [name, rest] = record.split('\0');
@@ -141,5 +161,5 @@ export async function grep(bench: Bench, args: ToolArguments<'grep'>, call: Call
       ? [{ file: path.join(cwd, name), rest: rest.replace(/\r$/, '') }]
       : [];
   });
-  return report(bench, args.pattern, found, more);
+  return report(session, args.pattern, found, more);
 }

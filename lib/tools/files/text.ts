@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { diffArrays } from 'diff';
 import iconv from 'iconv-lite';
-import { ToolError } from '../bench.js';
+import { ToolError } from '../session.js';
 
 type Encoding = 'UTF-8' | 'UTF-16LE' | 'UTF-16BE' | 'GBK' | 'GB18030';
 

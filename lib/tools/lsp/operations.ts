@@ -1,9 +1,9 @@
 /** The `lsp` tool: each operation's request, and its answer as lines. */
 import type * as Lsp from 'vscode-languageserver-protocol';
-import { type Bench, type Call, type Reply, ToolError } from '../bench.js';
 import type { Files } from '../files/files.js';
 import { notFound, shortened } from '../files/read.js';
 import type { ToolArguments } from '../schemas.js';
+import { type Call, type Reply, ToolError, type ToolSession } from '../session.js';
 import { Output } from '../shell/output.js';
 import { fileOf, uriOf } from './server.js';
 import type { LanguageServers } from './servers.js';
@@ -23,7 +23,7 @@ class Question {
   readonly #texts = new Map<string, Promise<string[] | undefined>>();
 
   constructor(
-    readonly bench: Bench,
+    readonly session: ToolSession,
     readonly files: Files,
     readonly file: string,
     readonly args: Args,
@@ -43,7 +43,7 @@ class Question {
   }
 
   place(uri: string, { start }: Lsp.Range): string {
-    return `${this.bench.shown(fileOf(uri))}:${start.line + 1}:${start.character + 1}`;
+    return `${this.session.shown(fileOf(uri))}:${start.line + 1}:${start.character + 1}`;
   }
 
   /** With the text of its line, if the rules let that be read. */
@@ -148,19 +148,19 @@ const OPERATIONS: Record<
 };
 
 export async function askServer(
-  bench: Bench,
+  session: ToolSession,
   files: Files,
   servers: LanguageServers,
   args: Args,
   call: Call,
 ): Promise<Reply> {
   const { operation } = args;
-  const given = bench.locate(args.filePath);
-  const file = await bench.admit(call, 'lsp', given, { operation });
+  const given = session.locate(args.filePath);
+  const file = await session.approvePath(call, 'lsp', given, { operation });
   const bytes = await files.bytesOf(given);
-  if (!bytes) throw await notFound(bench, given);
+  if (!bytes) throw await notFound(session, given);
   const server = await servers.serverFor(file, files.decode(given, bytes).text);
-  const question = new Question(bench, files, file, args, (method, params) =>
+  const question = new Question(session, files, file, args, (method, params) =>
     server.request(method, params, call.signal),
   );
   const lines =
@@ -172,7 +172,7 @@ export async function askServer(
     [...lines.slice(0, MAX_ITEMS), ...(lines.length > MAX_ITEMS ? ['and more'] : [])].join('\n'),
   );
   return {
-    title: `${operation} ${bench.shown(file)}`,
+    title: `${operation} ${session.shown(file)}`,
     output: output.take() || 'Nothing was found.',
   };
 }

@@ -14,9 +14,9 @@ import {
   StreamMessageReader,
   StreamMessageWriter,
 } from 'vscode-languageserver-protocol/node';
-import { messageOf } from '../../errors.js';
-import type { FileChange, SandboxProcess } from '../../types.js';
-import { ToolError } from '../bench.js';
+import { messageOf } from '../../base/errors.js';
+import type { FileChange, SandboxProcess } from '../../base/types.js';
+import { ToolError } from '../session.js';
 
 export interface ServerKind {
   command: string[];

@@ -1,14 +1,14 @@
 /** Starts each language server on first use, and keeps it told of the project's files. */
 import path from 'node:path';
 import type { Diagnostic } from 'vscode-languageserver-protocol';
-import { messageOf } from '../../errors.js';
-import { realPath } from '../../host.js';
-import { readPackageJson } from '../../package-files.js';
-import type { FileChange } from '../../types.js';
-import { type Bench, ToolError } from '../bench.js';
+import { messageOf } from '../../base/errors.js';
+import { realPath } from '../../base/host.js';
+import { readPackageJson } from '../../base/package-files.js';
+import type { FileChange } from '../../base/types.js';
 import type { Files } from '../files/files.js';
 import { shortened } from '../files/read.js';
 import { findProgram } from '../programs.js';
+import { ToolError, type ToolSession } from '../session.js';
 import { Server, type ServerKind } from './server.js';
 
 const KINDS = readPackageJson('config/language-servers.json') as ServerKind[];
@@ -25,7 +25,7 @@ export class LanguageServers {
   readonly #closing = new AbortController();
 
   constructor(
-    readonly bench: Bench,
+    readonly session: ToolSession,
     readonly files: Files,
     readonly enabled: boolean,
   ) {}
@@ -51,7 +51,7 @@ export class LanguageServers {
       .slice(0, MAX_DIAGNOSTICS)
       .map(({ range: { start }, severity = 1, message }) => {
         const text = shortened(typeof message === 'string' ? message : message.value, 500);
-        return `${this.bench.shown(file)}:${start.line + 1}:${start.character + 1} ${SEVERITIES[severity]}: ${text}`;
+        return `${this.session.shown(file)}:${start.line + 1}:${start.character + 1} ${SEVERITIES[severity]}: ${text}`;
       });
     return serious.length > MAX_DIAGNOSTICS
       ? [...lines, `and ${serious.length - MAX_DIAGNOSTICS} more`]
@@ -91,18 +91,18 @@ export class LanguageServers {
     if (last && !last.ending) return last;
     if (starts >= MAX_STARTS) throw new ToolError(`${last?.ending}\nIt will not be started again.`);
     const [name, ...args] = kind.command;
-    const program = findProgram(name, this.bench.env);
+    const program = findProgram(name, this.session.env);
     if (!program)
       throw new ToolError(`${name} is not on PATH. The user can install it: ${kind.install}`);
     // One that npm installed needs the packages beside it.
     const packages = /^.*?[\\/]node_modules(?=[\\/])/.exec(realPath(program))?.[0];
-    const outside = packages && !program.startsWith(this.bench.workspace + path.sep);
-    const child = this.bench.native.spawn([program, ...args], {
+    const outside = packages && !program.startsWith(this.session.workspace + path.sep);
+    const child = this.session.native.spawn([program, ...args], {
       grant: outside ? { read: [packages] } : undefined,
       signal: this.#closing.signal,
       maxOutputBytes: 4096,
     });
-    const server = new Server(kind, child, this.bench.workspace);
+    const server = new Server(kind, child, this.session.workspace);
     this.#running.set(kind, { server, starts: starts + 1 });
     return server;
   }

@@ -2,13 +2,13 @@
 import { once } from 'node:events';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { loadAddon } from '../../backends/native-loader.js';
-import { messageOf, SandboxErrorCode } from '../../errors.js';
-import { absolutePath, isInside, realPath } from '../../host.js';
-import type { ExecuteResult, FileChange, SandboxProcess } from '../../types.js';
-import { describeHint, describeViolation, printable } from '../../violation-text.js';
-import { type Bench, type Call, type Reply, ToolError } from '../bench.js';
+import { loadAddon } from '../../addon/loader.js';
+import { messageOf, SandboxErrorCode } from '../../base/errors.js';
+import { absolutePath, isInside, realPath } from '../../base/host.js';
+import type { ExecuteResult, FileChange, SandboxProcess } from '../../base/types.js';
+import { describeHint, describeViolation, printable } from '../../base/violation-text.js';
 import type { ToolArguments } from '../schemas.js';
+import { type Call, type Reply, ToolError, type ToolSession } from '../session.js';
 import type { ShellOptions } from '../types.js';
 import { Output } from './output.js';
 
@@ -62,7 +62,7 @@ export class Shell {
   #lastId = 0;
 
   constructor(
-    readonly bench: Bench,
+    readonly session: ToolSession,
     readonly options: Required<ShellOptions>,
     readonly onChanges: (changes: FileChange[]) => void,
   ) {}
@@ -74,7 +74,7 @@ export class Shell {
     if (!commands) throw new ToolError('The command is nested too deeply. Split it up.');
     const patterns = commands.length > 0 ? [...new Set(commands)] : [command];
     if (call.asks)
-      for (const place of placesIn(commands, cwd)) await this.bench.admitPlace(call, place);
+      for (const place of placesIn(commands, cwd)) await this.session.approveLocation(call, place);
     await call.approve({ permission: 'bash', patterns, metadata: { command, description } });
     const reply = background
       ? await this.#start(command, cwd, timeout)
@@ -111,13 +111,13 @@ export class Shell {
   }
 
   async #enter(workdir: string, call: Call): Promise<string> {
-    const cwd = realPath(this.bench.locate(workdir));
-    if (!this.options.allowWorkdirOutsideProject && !isInside(cwd, this.bench.workspace)) {
+    const cwd = realPath(this.session.locate(workdir));
+    if (!this.options.allowWorkdirOutsideProject && !isInside(cwd, this.session.workspace)) {
       throw new ToolError(
-        `workdir ${cwd} is outside the project. Use a folder in ${this.bench.workspace}.`,
+        `workdir ${cwd} is outside the project. Use a folder in ${this.session.workspace}.`,
       );
     }
-    return this.bench.admitPlace(call, cwd);
+    return this.session.approveLocation(call, cwd);
   }
 
   #newOutput(): Output {
@@ -139,7 +139,7 @@ export class Shell {
     let result: ExecuteResult;
     let failure: string | undefined;
     try {
-      result = await this.bench.run(command, cwd, options);
+      result = await this.session.run(command, cwd, options);
     } catch (error) {
       const late = `The command was ended after ${timeout} ms. Give a longer timeout, or use background.`;
       failure = stop.signal.aborted ? late : messageOf(error);
@@ -170,8 +170,8 @@ export class Shell {
     if (all.length >= MAX_KEPT) this.#jobs.delete(all.find(([, job]) => job.ending)?.[0] ?? '');
     const output = this.#newOutput();
     const stop = new AbortController();
-    const child = this.bench.sandbox.spawn(command, cwd, {
-      ...this.bench.runOptions,
+    const child = this.session.sandbox.spawn(command, cwd, {
+      ...this.session.runOptions,
       timeout: timeout && timeout / 1000,
       signal: stop.signal,
       maxOutputBytes: 1,

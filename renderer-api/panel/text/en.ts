@@ -273,3 +273,6 @@ export const en = {
     },
   },
 };
+
+/** Every language has the shape of the English. */
+export type Text = typeof en;

@@ -1,4 +1,4 @@
-import type { Text } from './index.js';
+import type { Text } from './en.js';
 import { translateReport } from './zh-reports.js';
 
 export const zh: Text = {

@@ -1,6 +1,6 @@
 /** A small git command line. It runs no hook and no other program. */
 import path from 'node:path/posix';
-import { messageOf } from '../../../errors.js';
+import { messageOf } from '../../../base/errors.js';
 import type { ProgramCall } from '../program.js';
 import { branch, checkout, switchTo } from './branches.js';
 import { diff, status } from './compare.js';

@@ -1,8 +1,8 @@
 /** The CPython that just-bash ships, in a new instance of one compiled module for each call. */
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { messageOf } from '../../../errors.js';
-import { readPackageText } from '../../../package-files.js';
+import { messageOf } from '../../../base/errors.js';
+import { readPackageText } from '../../../base/package-files.js';
 import { fetchNow, runtime, sleep } from '../host.js';
 import { WORKSPACE } from '../messages.js';
 import { OutOfMemory, type ProgramCall } from '../program.js';

@@ -1,0 +1,226 @@
+import type { StatusNote } from '../base/settings-types.js';
+import type { Explanation, Reason, SandboxStatus, Strength } from '../base/types.js';
+
+/**
+ * What the addon exports. Requests and answers are JSON text; sessions, commands and calls are
+ * numbers that the caller picks, unique within a core. A number that is unknown or has ended is
+ * ignored. Only work in progress keeps the event loop alive.
+ */
+export interface Binding {
+  /** `options` is a {@link CoreOptions}. A core lasts as long as its thread. */
+  Core: new (
+    options: string,
+    listener: CoreListener,
+  ) => Core;
+  /**
+   * The packed reason against a deed (see reason.ts), or null. `policy` is that of an `admit`, and `path` a real one. `other`
+   * is a move's target or a symlink's text, and `content` all that a written file will hold.
+   */
+  judge(
+    policy: Uint8Array,
+    deed: Deed,
+    path: string,
+    other: string,
+    content?: Uint8Array,
+  ): string | null;
+}
+
+export type Deed = 'read' | 'write' | 'touch' | 'mkdir' | 'symlink' | 'remove' | 'move' | 'exec';
+
+export interface CoreOptions {
+  helperPath: string;
+  /** This package's folder, and any other that holds its binaries. Never writable. */
+  ownPaths: string[];
+  /** The app's executable and resources. Always readable. */
+  appPaths: string[];
+  /** The files of `config/`, by name without the extension. */
+  tables: Record<
+    'defaults' | 'system' | 'toolchains' | 'caches' | 'environment' | 'protected' | 'seatbelt',
+    unknown
+  >;
+}
+
+export interface Core {
+  /**
+   * Blocks for the first probe, then answers from memory. `request` is `{ hostEnv }`; the answer is
+   * `{ available, type, shell, enforcement, notes }`, as in SandboxStatus.
+   */
+  status(request: string): string;
+  /** Costs nothing until the session's first command or call. */
+  openSession(session: number): void;
+  /** Ends its commands, which fail with EXECUTION_FAILED, and removes its folders. Then `Done`,
+   * whose value is a hosted session's folder, which the caller removes. */
+  closeSession(id: number, session: number): void;
+  /**
+   * `request` is a {@link CommandRequest} in two lines, with `command` and `cwd` in the second, so
+   * that the core knows rules it has seen by their text. Gives `Started`, `Output` and `Written`,
+   * then `Done`.
+   */
+  start(id: number, session: number, request: string): void;
+  /** `request` is a {@link CallRequest}, with the Call in the second line; `data` is the content for `writeFile`. Gives `Done`. */
+  call(id: number, session: number, request: string, data?: Uint8Array): void;
+  /** Copies `data` for the command's input, also before it starts. Each gives one `Written`. */
+  write(id: number, data: Uint8Array): void;
+  /** Closes the command's input after what was written. On a terminal it types the EOF key. */
+  endInput(id: number): void;
+  /** Holds back or releases `Output` of stream 1 or 2. What is left at the end comes anyway. */
+  pause(id: number, stream: 1 | 2, paused: boolean): void;
+  /** Sends a signal to the command's processes, also before it starts. */
+  signal(id: number, signal: number): void;
+  resize(id: number, cols: number, rows: number): void;
+  /** Replies to an `Asked`. */
+  answer(id: number, question: number, allow: boolean): void;
+  /** Ends the command's tree. It fails with the code `ABORT_ERR`. */
+  abort(id: number): void;
+}
+
+export enum CoreEvent {
+  Started,
+  /** `detail` is the stream, 1 or 2, and `first` the bytes. */
+  Output,
+  /** One `write` was taken by the command, or dropped because its input is closed. */
+  Written,
+  /** `detail` is a {@link Question} as JSON. A target comes once, and a command has at most 32. */
+  Asked,
+  /**
+   * The last event. `detail` is an {@link Outcome} as JSON. For a command, `first` and `second` are
+   * the kept stdout and stderr; for `readFile`, `first` is the content.
+   */
+  Done,
+}
+
+/** Never called from inside a method of the core. It must not throw. */
+export type CoreListener = (
+  id: number,
+  event: CoreEvent,
+  detail: number | string,
+  first?: Buffer,
+  second?: Buffer,
+) => void;
+
+export interface Outcome {
+  /** `errno` is positive, as in `os.constants.errno`. */
+  error?: { code: string; message: string; field?: string; errno?: number };
+  /**
+   * For a command that started, with or without `error`: an ExecuteResult without `stdout` and
+   * `stderr`, and with `signal` as a number (0 for none). For a call: its answer.
+   */
+  value?: unknown;
+}
+
+/** What a policy is compiled from. The core checks `layers` and `grant`; the caller the rest. */
+export interface PolicyRequest {
+  /** An absolute path. */
+  workspace: string;
+  /** SandboxConfig objects, the later winning. The core puts the defaults first. */
+  layers: unknown[];
+  grant?: unknown;
+  /** More absolute paths that are never writable. */
+  protect?: string[];
+  /** Absolute paths that cannot be read either. */
+  hide?: string[];
+  /** `process.env`, whole, with HOME set. The core applies the allow list. */
+  hostEnv: Record<string, string | undefined>;
+  /** The session's and the call's variables, merged. `null` removes one. */
+  env?: Record<string, string | null>;
+  view?: View;
+}
+
+/** For commands that see the workspace at another path. native/policy/compile.h has the meanings. */
+export interface View {
+  shownAt: string;
+  hosted?: boolean;
+  ephemeral?: boolean;
+  /** For a hosted one: all that is not enforced. */
+  gaps?: Gaps;
+}
+
+export type Gaps = Partial<
+  Record<keyof SandboxStatus['enforcement'] | 'commandPolicy', StatusNote & { strength: Strength }>
+>;
+
+/** A folder or file of the host's in a container. */
+export interface Bind {
+  source: string;
+  target: string;
+  write: boolean;
+  inode: number;
+}
+
+/** What a hosted command may start with. A limit of 0 is none. */
+export interface Admission {
+  /** As the command sees it. */
+  cwd: string;
+  /** Real paths of the host's: the second is the session's own. */
+  workspace: string;
+  folder: string;
+  /** Parents first. */
+  binds: Bind[];
+  /** NAME=value. */
+  environment: string[];
+  unenforced: string[];
+  /** Whether a denyRead lies inside what is shown. */
+  deniesInside: boolean;
+  limitsPrograms: boolean;
+  memoryBytes: number;
+  cores: number;
+  processes: number;
+  timeoutMs: number;
+}
+
+export interface CommandRequest extends PolicyRequest {
+  command: string | string[];
+  /** An absolute path. */
+  cwd: string;
+  shell?: string;
+  pty?: { cols: number; rows: number };
+  maxOutputBytes: number;
+  reportReads?: boolean;
+  /** Whether to give `Output` events. */
+  stream?: boolean;
+  /** Whether `write` and `endInput` will follow. Without it the input is empty. */
+  input?: boolean;
+  /** Take `timeout` from the last layer alone, as `spawn` does. */
+  ownTimeoutOnly?: boolean;
+  /** Whether to give `Asked` events. */
+  ask?: boolean;
+  /** Run outside the sandbox, with the host's whole environment and no limit but the timeout. */
+  direct?: boolean;
+}
+
+export type CallRequest = PolicyRequest & Call;
+
+export type Call =
+  | { call: 'check' } // validates the layers and checks that this host can enforce them
+  | { call: 'warm' } // as `check`, then prepares the session's next command
+  | ({ call: 'admit' } & Partial<CommandRequest>) // hosted: answers an Admission, and the policy as data
+  | { call: 'openDoor'; password: string } // hosted: answers the port of a proxy on the loopback
+  | { call: 'closeDoor'; port: number } // hosted: answers what it refused, as data
+  | { call: 'readFile' | 'removeFile'; path: string }
+  | { call: 'writeFile'; path: string; mode?: number }
+  | { call: 'listFolder'; path: string } // answers { names, truncated }, marked as in resolver.h
+  | { call: 'explainAll'; paths: string[] } // answers an Explanation for each
+  | { call: 'diagnose'; paths: string[]; destinations: string[] } // answers a Diagnosis
+  | { call: 'exposePort'; port: number } // answers the port on the host's loopback
+  | { call: 'plan'; platform: string; shell?: string; paths?: string[] } // answers a Plan
+  | { call: 'explain'; path: string }; // answers { path, read: Verdict, write: Verdict }
+
+/** What the rules say of paths and destinations that a command named, in the order asked. */
+export interface Diagnosis {
+  /** `null` for a path of a container's own. `grantable` leaves out rules that a grant would meet. */
+  paths: ((Explanation & { grantable: boolean }) | null)[];
+  /** Whether each may be reached. */
+  destinations: boolean[];
+}
+
+/** A refused write or connection that waits for an answer, while the timeout's clock stands. */
+export interface Question {
+  id: number;
+  operation: 'write' | 'network';
+  /** A path, or `host:port`. */
+  target: string;
+  rule: string;
+  reason?: Reason;
+  /** The running command cannot be given this: a yes only makes the violation say so. */
+  later: boolean;
+}

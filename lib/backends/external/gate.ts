@@ -1,0 +1,93 @@
+/** One command's way to the network: proxy ports of the core's gateway, which holds the rules. */
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import http from 'node:http';
+import net from 'node:net';
+import type { PolicyRequest } from '../../addon/binding.js';
+import type { Grant, Violation } from '../../base/types.js';
+import type { BackendSession } from '../backend.js';
+import { splitFrames } from './wire.js';
+
+const MAX_CONNECTIONS = 1024;
+/** As in native/protocols/handshake.h. */
+const PROXY_USER = 'qiming';
+
+export class Gate {
+  /** Their ports, by password and by the destination that the user allowed there. */
+  readonly #doors = new Map<string, Promise<number>>();
+  readonly #sockets = new Set<net.Socket>();
+  #password: string | undefined;
+  #closed = false;
+
+  constructor(
+    readonly core: BackendSession,
+    readonly rules: PolicyRequest,
+  ) {}
+
+  /** Connects to `host:port`. A refusal has the code EACCES. `approved`: the user said yes. */
+  async dial(target: string, approved = false): Promise<net.Socket> {
+    this.#password ??= randomBytes(16).toString('hex');
+    const login = Buffer.from(`${PROXY_USER}:${this.#password}`).toString('base64');
+    const door = await this.enter(this.#password, approved ? target : undefined);
+    const request = http.request({
+      method: 'CONNECT',
+      path: target,
+      headers: { host: target, 'proxy-authorization': `Basic ${login}` },
+      createConnection: () => door,
+    });
+    const [{ statusCode }, , early] = await once(request.end(), 'connect');
+    if (statusCode === 200) {
+      if (early.length > 0) door.unshift(early);
+      return door;
+    }
+    door.destroy();
+    const [code, problem] =
+      statusCode === 403
+        ? ['EACCES', "is refused by the sandbox's rules"]
+        : ['ECONNREFUSED', 'could not be reached'];
+    throw Object.assign(new Error(`${target} ${problem}`), { code });
+  }
+
+  /** Connects to the proxy itself, for a client that knows this password. */
+  async enter(password: string, approved?: string): Promise<net.Socket> {
+    this.#requireRoom();
+    const port = await this.#open(password, approved);
+    this.#requireRoom();
+    const socket = net.connect({ port, host: '127.0.0.1', allowHalfOpen: true, noDelay: true });
+    this.#sockets.add(socket);
+    return socket.on('error', () => {}).on('close', () => this.#sockets.delete(socket));
+  }
+
+  /** Gives what the gateway refused. */
+  async close(): Promise<Violation[]> {
+    const refused: Violation[] = [];
+    const take = splitFrames((_, body) => refused.push(body.violation()));
+    this.#closed = true;
+    // The gateway ends them, once it has passed on what the command sent last.
+    for (const socket of this.#sockets) socket.unref();
+    for (const door of await Promise.allSettled(this.#doors.values())) {
+      if (door.status === 'rejected') continue;
+      const { data } = await this.core.call({ ...this.rules, call: 'closeDoor', port: door.value });
+      if (data) take(data);
+    }
+    return refused;
+  }
+
+  #requireRoom(): void {
+    if (this.#closed || this.#sockets.size >= MAX_CONNECTIONS)
+      throw new Error(`a command may have ${MAX_CONNECTIONS} connections, while it runs`);
+  }
+
+  #open(password: string, approved: string | undefined): Promise<number> {
+    const key = `${password} ${approved}`;
+    let door = this.#doors.get(key);
+    if (!door) {
+      const given = this.rules.grant as Grant | undefined;
+      const grant = approved ? { ...given, domains: [...(given?.domains ?? []), approved] } : given;
+      const call = this.core.call({ ...this.rules, grant, call: 'openDoor', password });
+      door = call.then(({ value }) => value as number);
+      this.#doors.set(key, door);
+    }
+    return door;
+  }
+}

@@ -1,0 +1,41 @@
+/** The English sentence of each hint. The panel has its own, by the same keys. */
+import type { Grant, Hint } from '../../base/types.js';
+
+/** By kind, or by kind and detail. `paths` is a list in words. */
+export const HINT_MESSAGES = {
+  'hidden-path': (paths: string) =>
+    `The sandbox does not let commands read ${paths}, so it looks missing or forbidden whether or not it exists. If it is needed, ask the user to allow reading it.`,
+  'hidden-path/denied': (paths: string) =>
+    `The sandbox's rules hide ${paths} on purpose, so it looks missing or forbidden whether or not it exists. Do without it.`,
+  'repository-above': (paths: string) =>
+    `The workspace is part of the repository at ${paths}, and the rest of that is hidden, with its .git and its dependencies. Make that folder the workspace: use findWorkspace(), or --find-workspace on the command line.`,
+  'jobs-ended': () =>
+    'Processes that the command left running were ended with it. Wait for them in the same command, or start a server as a background command of its own.',
+  'git-incomplete': () =>
+    'git was refused a write, so the work tree or a push may be partial, whatever the exit code. Check with "git status" before going on.',
+  'git-incomplete/hooks': () =>
+    'git hooks were not installed or changed, because git would run them outside the sandbox. Commits and pushes go on without the new hooks. To allow it, ask the user to set allowGitConfig, or to install them outside.',
+  'host-runs': (paths: string) =>
+    `The command changed ${paths}, through which an agent or editor starts programs outside the sandbox. Have the user review the change. protectAgentConfig refuses such writes.`,
+  'unsupported/privileges': () =>
+    'A command cannot gain privileges in the sandbox, so sudo and its kind do not work. Do without, or ask the user to run it.',
+  'unsupported/container': () =>
+    'Containers and namespaces cannot be started from the sandbox. Do without, or ask the user to run it.',
+  'unsupported/udp': () =>
+    'Only TCP leaves the sandbox, so UDP and ping do not work, whatever the network rules are. Use a protocol over TCP, such as HTTPS.',
+};
+
+const MAX_NAMED = 5;
+
+export function makeHint(key: keyof typeof HINT_MESSAGES, all: string[] = [], grant?: Grant): Hint {
+  const [kind, detail] = key.split('/');
+  const paths = all.slice(0, MAX_NAMED);
+  const more = all.length > MAX_NAMED ? ` and ${all.length - MAX_NAMED} more` : '';
+  return {
+    kind,
+    message: HINT_MESSAGES[key](paths.join(', ') + more),
+    ...(detail && { detail }),
+    ...(paths.length > 0 && { paths }),
+    ...(grant && { grant }),
+  };
+}

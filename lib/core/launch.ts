@@ -1,0 +1,209 @@
+/** Takes a checked call to its start and its end: the mode, the questions and the audit log. */
+
+import type { CommandRequest, Question } from '../addon/binding.js';
+import { loadAddon } from '../addon/loader.js';
+import { commandText } from '../base/command-text.js';
+import { SandboxError, SandboxErrorCode } from '../base/errors.js';
+import type { EnvChanges } from '../base/host.js';
+import type { AuditAnswer, ViolationEvent } from '../base/settings-types.js';
+import type { Env, ExecuteResult, SandboxConfig } from '../base/types.js';
+import { toAuditEntry } from '../settings/audit-entry.js';
+import { modeHere, type SettingsSource } from '../settings/manager.js';
+import type { NewAuditEntry } from '../settings/store.js';
+import { CommandQuestions } from './ask/command-questions.js';
+import type { QuestionQueue } from './ask/queue.js';
+import type { Command, CommandWatcher } from './command.js';
+import type { CheckedCommand, CheckedSession } from './options.js';
+import { DEFAULT_SESSION_ID, type Session } from './session.js';
+import { withSettings } from './stored-rules.js';
+
+/** What a launch takes from its instance. */
+export interface LaunchContext {
+  source: SettingsSource | undefined;
+  questions: QuestionQueue;
+  hostEnv(): Env;
+  onViolation(violation: ViolationEvent): void;
+  onEnd(): void;
+}
+
+const REFUSALS: Partial<Record<AuditAnswer['by'], string>> = {
+  user: 'the user said no',
+  timeout: 'the user did not answer in time',
+};
+
+function refuseOutside(cause: string): SandboxError {
+  const message = `sandbox: false is refused, since ${cause}. Use grant to allow more.`;
+  return new SandboxError(SandboxErrorCode.PERMISSION_DENIED, message, { field: 'sandbox' });
+}
+
+export class Launch implements CommandWatcher {
+  readonly #context: LaunchContext;
+  readonly #run: Command;
+  readonly #call: CheckedCommand;
+  readonly #session: Session;
+  readonly #sessionId: string;
+  #instanceLayers: object[] = [];
+  #options: CheckedSession | undefined;
+  #confined = true;
+  #commandQuestions: CommandQuestions | undefined;
+  #log: ((entry: NewAuditEntry) => void) | undefined;
+  #giveBack: (() => void) | undefined;
+  #ended = false;
+
+  constructor(context: LaunchContext, run: Command, call: CheckedCommand, session: Session) {
+    this.#context = context;
+    this.#run = run;
+    this.#call = call;
+    this.#session = session;
+    this.#sessionId = call.sessionId ?? DEFAULT_SESSION_ID;
+  }
+
+  /** Starts the command, or asks first. What it throws is the command's failure. */
+  begin(instanceLayers: object[], options: CheckedSession | undefined): void {
+    if (this.#ended) return;
+    this.#instanceLayers = instanceLayers;
+    this.#options = options;
+    const store = this.#context.source?.store;
+    if (store?.current().preferences.auditLogging) {
+      const began = performance.now();
+      this.#log = store.beginEntry(() => ({
+        ...this.#entry(undefined, SandboxErrorCode.EXECUTION_FAILED),
+        duration: Math.round(performance.now() - began),
+      }));
+    }
+    if (store) this.#session.approvals.follow(store.known);
+    this.#confined = this.#mustConfine();
+    const risk = this.#risk();
+    if (risk === undefined) this.#start();
+    else this.#askFirst(risk).catch((error) => this.#run.fail(error));
+  }
+
+  asked(question: Question): void {
+    this.#questions.aboutRefusal(question, (allow) =>
+      this.#run.control((control) => control.answer(question.id, allow)),
+    );
+  }
+
+  ended(result: ExecuteResult | undefined, error: unknown): void {
+    this.#ended = true;
+    this.#commandQuestions?.end();
+    if (result === undefined) this.#giveBack?.();
+    const { code = SandboxErrorCode.EXECUTION_FAILED } = Object(error);
+    this.#log?.(this.#entry(result, error === undefined ? undefined : code));
+    this.#context.onEnd();
+    if (!result?.violations.length) return;
+    const from = { sessionId: this.#sessionId, command: commandText(this.#call.command) };
+    for (const violation of result.violations) this.#context.onViolation({ ...violation, ...from });
+  }
+
+  get #questions(): CommandQuestions {
+    this.#commandQuestions ??= new CommandQuestions(
+      this.#context.questions,
+      this.#session.approvals,
+      {
+        sessionId: this.#sessionId,
+        command: commandText(this.#call.command),
+        cwd: this.#call.cwd,
+      },
+    );
+    return this.#commandQuestions;
+  }
+
+  get #workspace(): string {
+    return this.#call.workspace ?? this.#options?.workspace ?? this.#call.cwd;
+  }
+
+  get #layers(): SandboxConfig[] {
+    const session = this.#options ? [this.#options.config] : [];
+    return [...this.#instanceLayers, ...session, this.#call.config];
+  }
+
+  get #env(): EnvChanges | undefined {
+    const session = this.#options?.env;
+    return session ? { ...session, ...this.#call.env } : this.#call.env;
+  }
+
+  #mustConfine(): boolean {
+    const { source } = this.#context;
+    const { sandbox, sessionId } = this.#call;
+    if (sandbox !== false) return sandbox ?? source?.covers(source.store.known, sessionId) ?? true;
+    if (source === undefined) throw refuseOutside('an instance without settings always sandboxes');
+    if (modeHere(source.store.known) === 'all') throw refuseOutside('the mode is "all"');
+    return false;
+  }
+
+  #risk(): string | undefined {
+    if (this.#context.questions.handler === undefined) return undefined;
+    const settings = this.#context.source?.store.known;
+    if (settings && modeHere(settings) === 'off' && !this.#confined) return undefined;
+    const wanted = this.#layers.reduce(
+      (earlier, layer) => layer.preferences?.askForDangerousOps ?? earlier,
+      settings?.preferences.askForDangerousOps ?? true,
+    );
+    return wanted ? loadAddon().riskOf(this.#call.command, this.#workspace) : undefined;
+  }
+
+  async #askFirst(risk: string): Promise<void> {
+    const forget = this.#session.onClose(() => this.#questions.end());
+    const { answer, by } = await this.#questions.aboutCommand(risk, this.#confined);
+    forget();
+    if (this.#ended) return;
+    if (answer === 'deny' && by !== 'ended') {
+      const cause = REFUSALS[by] ?? 'the user could not be asked';
+      const message = `command refused: ${cause} (${risk}). Nothing was run.`;
+      throw new SandboxError(SandboxErrorCode.PERMISSION_DENIED, message);
+    }
+    // The settings may have changed meanwhile. That never frees what was shown as confined.
+    this.#context.source?.store.current();
+    this.#confined ||= answer === 'sandbox' || this.#mustConfine();
+    this.#start();
+  }
+
+  #start(): void {
+    this.#run.start(this.#session, this.#request());
+  }
+
+  #request(): CommandRequest {
+    const call = this.#call;
+    const confined = this.#confined;
+    const spent = confined ? this.#session.approvals.spend(call.grant) : undefined;
+    this.#giveBack = spent?.giveBack;
+    return {
+      command: call.command,
+      cwd: call.cwd,
+      workspace: this.#workspace,
+      ...withSettings(this.#context.source, this.#layers),
+      grant: spent ? spent.grant : call.grant,
+      hostEnv: this.#context.hostEnv(),
+      // The host's own TERM, if it has one, says nothing of what shows this terminal.
+      env: call.pty ? { TERM: 'xterm-256color', ...this.#env } : this.#env,
+      shell: call.shell,
+      pty: call.pty,
+      maxOutputBytes: call.maxOutputBytes,
+      reportReads: call.reportReads,
+      stream: call.spawned || call.onOutput !== undefined,
+      input: call.spawned || call.stdin !== undefined,
+      ownTimeoutOnly: call.spawned,
+      ask: (confined && this.#context.questions.handler !== undefined) || undefined,
+      direct: !confined || undefined,
+    };
+  }
+
+  #entry(result: ExecuteResult | undefined, error: string | undefined): NewAuditEntry {
+    const entry: NewAuditEntry = {
+      kind: 'command',
+      sessionId: this.#sessionId,
+      command: commandText(this.#call.command),
+      cwd: this.#call.cwd,
+      sandboxed: result?.sandboxed ?? this.#confined,
+      exitCode: result?.exitCode ?? null,
+      duration: result?.duration ?? 0,
+      error,
+      violations: result?.violations ?? [],
+      hints: result?.hints,
+      answers: this.#commandQuestions?.answers ?? [],
+      truncated: result?.violationsTruncated || undefined,
+    };
+    return toAuditEntry(entry, this.#env);
+  }
+}

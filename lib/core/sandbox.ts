@@ -1,0 +1,452 @@
+import { EventEmitter } from 'node:events';
+import type { Call, CallRequest, PolicyRequest } from '../addon/binding.js';
+import type { Backend, CallAnswer } from '../backends/backend.js';
+import { type BackendChoice, loadBackend, mountPathOf } from '../backends/choose.js';
+import { AbortError, invalid, SandboxError, SandboxErrorCode } from '../base/errors.js';
+import { absolutePath, hostEnv } from '../base/host.js';
+import { guardListeners } from '../base/listeners.js';
+import type { AskHandler, ViolationEvent } from '../base/settings-types.js';
+import type {
+  ExecuteResult,
+  Explanation,
+  FolderListing,
+  Plan,
+  PlanOptions,
+  RunOptions,
+  SandboxConfig,
+  SandboxProcess,
+  SandboxStatus,
+  SessionInfo,
+  SessionOptions,
+  SpawnOptions,
+} from '../base/types.js';
+import {
+  checkBytes,
+  checkCount,
+  checkName,
+  checkObject,
+  checkPath,
+  checkText,
+  optional,
+} from '../base/values.js';
+import { type SandboxConfigManager, type SettingsSource, sourceOf } from '../settings/manager.js';
+import { QuestionQueue } from './ask/queue.js';
+import { Command } from './command.js';
+import { Launch } from './launch.js';
+import { loginPath } from './login-path.js';
+import {
+  type CheckedCommand,
+  type CheckedSession,
+  checkAskHandler,
+  checkCommandCall,
+  checkConfig,
+  checkExplainOptions,
+  checkPlanOptions,
+  checkSandboxOptions,
+  checkSessionOptions,
+  type SandboxOptions,
+} from './options.js';
+import { SpawnedProcess } from './process.js';
+import { DEFAULT_SESSION_ID, Session } from './session.js';
+import { SessionTable } from './session-table.js';
+import { withSettings } from './stored-rules.js';
+import { ValidatedValue } from './validated-value.js';
+
+const MAX_PORT = 65535;
+
+const collected = new FinalizationRegistry<SessionTable>((sessions) => sessions.abandon());
+
+/**
+ * Runs commands confined by a policy. Options stack: defaults, stored settings, instance, session,
+ * call. It emits `violation` for each one of a command, when that command has ended.
+ */
+export class QimingSandbox extends EventEmitter<{ violation: [violation: ViolationEvent] }> {
+  readonly #choice: BackendChoice;
+  #knownSettings: SandboxConfigManager | undefined;
+  #findSettings: (() => SandboxConfigManager | undefined) | undefined;
+  readonly #wantsLoginPath: boolean;
+  #loginFolders: string[] | undefined;
+  readonly #questions: QuestionQueue;
+  readonly #constructorConfig: object;
+  /** The constructor's config, then that of the last `initialize`. */
+  readonly #layers: ValidatedValue<object[]>;
+  readonly #sessions = new SessionTable();
+  #loadedBackend: Backend | undefined;
+
+  constructor(options: SandboxOptions = {}) {
+    super();
+    const { config, choice, settings, onAsk, askTimeout, loginPath } = checkSandboxOptions(options);
+    this.#choice = choice;
+    this.#knownSettings = settings;
+    this.#wantsLoginPath = loginPath;
+    this.#questions = new QuestionQueue(onAsk, askTimeout);
+    this.#constructorConfig = config;
+    this.#layers = new ValidatedValue([config]);
+    guardListeners(this, 'the sandbox');
+    collected.register(this, this.#sessions);
+  }
+
+  /** As given to the constructor. */
+  get settings(): SandboxConfigManager | undefined {
+    return this.#settings;
+  }
+
+  /** As given to the constructor, made absolute. */
+  get helperPath(): string | undefined {
+    return this.#choice.helperPath;
+  }
+
+  get backend(): NonNullable<SandboxOptions['backend']> {
+    return this.#choice.backend;
+  }
+
+  /** Where commands see their workspace; undefined if at its own path. */
+  get mountPath(): string | undefined {
+    return mountPathOf(this.#choice);
+  }
+
+  /** @internal */
+  static withBackend(backend: Backend): QimingSandbox {
+    const sandbox = new QimingSandbox();
+    sandbox.#loadedBackend = backend;
+    return sandbox;
+  }
+
+  /**
+   * @internal For a program that outlives the making of the settings file. Until `find` gives the
+   * settings, it is asked again before each call.
+   */
+  static following(
+    find: () => SandboxConfigManager | undefined,
+    options: SandboxOptions,
+  ): QimingSandbox {
+    const sandbox = new QimingSandbox({ ...options, settings: find() });
+    sandbox.#findSettings = find;
+    return sandbox;
+  }
+
+  /** @internal A sandbox with the same rules on the native back end, for the host's own programs. */
+  nativeCopy(): QimingSandbox {
+    const copy = QimingSandbox.following(() => this.#settings, {
+      helperPath: this.helperPath,
+      loginPath: this.#wantsLoginPath,
+    });
+    copy.#layers.propose(Promise.resolve(this.#layers.latest)).catch(() => {});
+    return copy;
+  }
+
+  get onAsk(): AskHandler | undefined {
+    return this.#questions.handler;
+  }
+
+  /** A command that started while there was no handler asks nothing. */
+  set onAsk(handler: AskHandler | undefined) {
+    this.#questions.handler = optional('onAsk', handler, checkAskHandler);
+  }
+
+  /** Optional. Lays `config` over the constructor's, and checks that this host can enforce it. */
+  async initialize(config?: SandboxConfig): Promise<void> {
+    await this.#layers.propose(this.#checkLayers(config));
+  }
+
+  /** Optional. Sets the options of a session's later commands, and prepares the first of them. */
+  async openSession(id: string, options: SessionOptions): Promise<void> {
+    checkName('id', id);
+    const session = this.#sessions.get(id) ?? this.#addSession(id);
+    this.#sessions.hold();
+    try {
+      await session.options.propose(this.#warm(id, session, options));
+    } catch (error) {
+      const unused = session.workspace === undefined && session.options.latest === undefined;
+      if (unused && this.#sessions.get(id) === session) await this.#sessions.close(id);
+      throw error;
+    } finally {
+      this.#sessions.release();
+    }
+  }
+
+  listSessions(): SessionInfo[] {
+    return this.#sessions.list();
+  }
+
+  /** Runs a shell script, or an argument vector with no shell. Resolves whatever the exit code. */
+  execute(
+    command: string | string[],
+    cwd: string,
+    config?: SandboxConfig & RunOptions,
+  ): Promise<ExecuteResult> {
+    const run = new Command();
+    const stdin = this.#launch(run, 'execute', command, cwd, config)?.stdin;
+    if (stdin) {
+      run.control((control) => {
+        control.write(stdin);
+        control.endInput();
+      });
+    }
+    return run.result;
+  }
+
+  /** As `execute`, with streams. It has no timeout but the one in its own `config`. */
+  spawn(
+    command: string | string[],
+    cwd: string,
+    config?: SandboxConfig & SpawnOptions,
+  ): SandboxProcess {
+    return new SpawnedProcess((run) => this.#launch(run, 'spawn', command, cwd, config));
+  }
+
+  /** Reads under the session's rules. A relative path starts at its workspace. */
+  readFile(sessionId: string, path: string, encoding?: BufferEncoding): Promise<string>;
+  readFile(sessionId: string, path: string, encoding: null): Promise<Buffer>;
+  async readFile(
+    sessionId: string,
+    path: string,
+    encoding: BufferEncoding | null = 'utf8',
+  ): Promise<string | Buffer> {
+    if (encoding !== null && !Buffer.isEncoding(checkText('encoding', encoding))) {
+      throw invalid('encoding', `"${encoding}" is not an encoding. Use "utf8", or null for bytes.`);
+    }
+    const { data = Buffer.alloc(0) } = await this.#callInSession(sessionId, {
+      call: 'readFile',
+      path: checkName('path', path),
+    });
+    try {
+      return encoding === null ? data : data.toString(encoding);
+    } catch (cause) {
+      const message = `${path} is too large for a string. Pass null as the encoding for a Buffer.`;
+      throw new SandboxError(SandboxErrorCode.EXECUTION_FAILED, message, { cause });
+    }
+  }
+
+  /** Writes under the session's rules, and makes the parent folders. A file keeps its mode. */
+  async writeFile(
+    sessionId: string,
+    path: string,
+    content: string | Uint8Array,
+    options: { mode?: number } = {},
+  ): Promise<void> {
+    const data = checkBytes('content', content);
+    const { mode } = checkObject('options', options, ['mode']);
+    await this.#callInSession(
+      sessionId,
+      {
+        call: 'writeFile',
+        path: checkName('path', path),
+        mode: optional('mode', mode, (place, value) => checkCount(place, value, 0o777)),
+      },
+      data,
+    );
+  }
+
+  /** Removes a file, a symlink itself or an empty folder, under the session's rules. */
+  async removeFile(sessionId: string, path: string): Promise<void> {
+    await this.#callInSession(sessionId, { call: 'removeFile', path: checkName('path', path) });
+  }
+
+  /** What the session's rules let it read in a folder, by name. */
+  async listFolder(sessionId: string, path: string): Promise<FolderListing> {
+    const { value } = await this.#callInSession(sessionId, {
+      call: 'listFolder',
+      path: checkName('path', path),
+    });
+    const { names, truncated } = value as { names: string[]; truncated: boolean };
+    const entries = names.sort().map((marked) => {
+      const [name, mark] = marked.split('/');
+      return { name, type: mark === undefined ? 'file' : mark ? 'symlink' : 'folder' } as const;
+    });
+    return { entries, truncated };
+  }
+
+  /** @internal As `explain`, under the session's rules. */
+  async explainAll(sessionId: string, paths: string[]): Promise<Explanation[]> {
+    return (await this.#callInSession(sessionId, { call: 'explainAll', paths }))
+      .value as Explanation[];
+  }
+
+  /** Opens a port of the session's localhost on the host's loopback, until the session ends. */
+  async exposePort(sessionId: string, port: number): Promise<string> {
+    checkCount('port', port, MAX_PORT);
+    const { value } = await this.#callInSession(sessionId, { call: 'exposePort', port });
+    return `http://127.0.0.1:${value}`;
+  }
+
+  /** Says whether a command in `workspace` may read and write `path`, and by which rule. */
+  async explain(
+    path: string,
+    workspace: string,
+    config?: SandboxConfig & Pick<RunOptions, 'grant'>,
+  ): Promise<Explanation> {
+    const own = checkExplainOptions(config);
+    const { value } = await this.#callOutsideSessions({
+      call: 'explain',
+      path: checkName('path', path),
+      workspace: checkPath('workspace', workspace),
+      grant: own.grant,
+      ...this.#rules([...(await this.#readyLayers), own.config]),
+    });
+    return value as Explanation;
+  }
+
+  /** What `platform`, by default this one, would apply for a command in `workspace`. Runs nothing. */
+  async plan(workspace: string, config?: SandboxConfig & PlanOptions): Promise<Plan> {
+    const { config: own, ...options } = checkPlanOptions(config);
+    const { value } = await this.#callOutsideSessions({
+      call: 'plan',
+      workspace: checkPath('workspace', workspace),
+      ...options,
+      ...this.#rules([...(await this.#readyLayers), own]),
+    });
+    return value as Plan;
+  }
+
+  /** The first call of this or `getStatus` blocks while it probes the host. */
+  isAvailable(): boolean {
+    return this.#backend.status().available;
+  }
+
+  getStatus(): SandboxStatus {
+    const { notes, ...host } = this.#backend.status();
+    const settings = this.#source?.store.current();
+    return {
+      enabled: this.#settings?.isEnabled() ?? true,
+      mode: settings?.mode ?? 'all',
+      platform: process.platform,
+      ...host,
+      notes: [...notes, ...(this.#settings?.notes ?? [])],
+    };
+  }
+
+  /** Ends one session or all, with their commands and folders. The instance stays usable. */
+  async cleanup(sessionId?: string): Promise<void> {
+    await this.#sessions.close(optional('sessionId', sessionId, checkText));
+  }
+
+  get #backend(): Backend {
+    this.#loadedBackend ??= loadBackend(this.#choice);
+    return this.#loadedBackend;
+  }
+
+  get #settings(): SandboxConfigManager | undefined {
+    this.#knownSettings ??= this.#findSettings?.();
+    return this.#knownSettings;
+  }
+
+  get #source(): SettingsSource | undefined {
+    return sourceOf(this.#settings);
+  }
+
+  /** The instance's layers, once they are checked and the login shell has answered. */
+  get #readyLayers(): object[] | Promise<object[]> {
+    const layers = this.#layers.latest;
+    if (!this.#wantsLoginPath || this.#loginFolders || this.backend !== 'native') return layers;
+    return Promise.all([layers, loginPath()]).then(([ready, folders]) => {
+      this.#loginFolders = folders;
+      return ready;
+    });
+  }
+
+  #addSession(id: string, firstWorkspace?: string): Session {
+    return this.#sessions.add(id, new Session(this.#backend.openSession(), firstWorkspace));
+  }
+
+  async #checkLayers(config: unknown): Promise<object[]> {
+    const layers =
+      config === undefined
+        ? await this.#layers.latest
+        : [this.#constructorConfig, checkConfig(config)];
+    const workspace = absolutePath('.');
+    await this.#callOutsideSessions({ call: 'check', workspace, ...this.#rules(layers) }).catch(
+      (error) => this.#unlessLeftOut(undefined, error),
+    );
+    return layers;
+  }
+
+  async #warm(id: string, session: Session, options: unknown): Promise<CheckedSession> {
+    const checked = checkSessionOptions(options);
+    const { workspace, config, env } = checked;
+    const layers = [...(await this.#readyLayers), config];
+    const call = this.#settings?.isEnabled(id) === false ? 'check' : 'warm';
+    await session.backend
+      .call({ call, workspace, env, ...this.#rules(layers) })
+      .catch((error) => this.#unlessLeftOut(id, error));
+    return checked;
+  }
+
+  /** Throws `error`, unless it is the lack of a sandbox that this session does not use. */
+  #unlessLeftOut(sessionId: string | undefined, error: SandboxError): void {
+    const leftOut = this.#settings?.isEnabled(sessionId) === false;
+    if (!leftOut || error.code !== SandboxErrorCode.SANDBOX_UNAVAILABLE) throw error;
+  }
+
+  #rules(layers: object[]): Pick<PolicyRequest, 'layers' | 'protect' | 'hide' | 'hostEnv'> {
+    this.#source?.store.current();
+    return { ...withSettings(this.#source, layers), hostEnv: hostEnv(this.#loginFolders) };
+  }
+
+  async #callOutsideSessions(request: CallRequest): Promise<CallAnswer> {
+    const session = this.#backend.openSession();
+    try {
+      return await session.call(request);
+    } finally {
+      await session.close();
+    }
+  }
+
+  async #callInSession(id: string, call: Call, content?: Uint8Array): Promise<CallAnswer> {
+    const session = this.#sessions.get(checkText('sessionId', id));
+    if (session === undefined) {
+      // With no back end no session can be open, and that is the cause to report.
+      await this.#backend.openSession().close();
+      throw invalid('sessionId', `no session "${id}" is open. Call openSession() first.`);
+    }
+    this.#sessions.hold();
+    try {
+      const [instance, options] = await Promise.all([this.#readyLayers, session.options.latest]);
+      const workspace = options?.workspace ?? (session.firstWorkspace as string);
+      const layers = options ? [...instance, options.config] : instance;
+      const request = { ...call, workspace, env: options?.env, ...this.#rules(layers) };
+      return await session.backend.call(request, content);
+    } finally {
+      this.#sessions.release();
+    }
+  }
+
+  /** Starts `run` or fails it, and never throws. Returns the call unless it was refused at once. */
+  #launch(run: Command, ...args: Parameters<typeof checkCommandCall>): CheckedCommand | undefined {
+    try {
+      const call = checkCommandCall(...args);
+      if (call.signal?.aborted) throw new AbortError(call.signal.reason);
+      const id = call.sessionId ?? DEFAULT_SESSION_ID;
+      const session = this.#sessions.get(id) ?? this.#addSession(id, call.workspace ?? call.cwd);
+      const source = this.#source;
+      session.running++;
+      this.#sessions.hold();
+      const context = {
+        source,
+        hostEnv: () => hostEnv(this.#loginFolders),
+        questions: this.#questions,
+        onViolation: (violation: ViolationEvent) => this.emit('violation', violation),
+        onEnd: () => {
+          session.running--;
+          this.#sessions.release();
+        },
+      };
+      const launch = new Launch(context, run, call, session);
+      run.prepare(call, launch);
+
+      const instance = this.#readyLayers;
+      const options = session.options.latest;
+      if (instance instanceof Promise || options instanceof Promise) {
+        Promise.all([instance, options])
+          .then((rules) => launch.begin(...rules))
+          .catch((error) => run.fail(error));
+      } else {
+        launch.begin(instance, options);
+      }
+      return call;
+    } catch (error) {
+      run.fail(error);
+      return undefined;
+    }
+  }
+}
