@@ -180,3 +180,11 @@ bool qs_lists_socket(const qs_policy *policy, const char *name) {
   }
   return false;
 }
+
+bool qs_is_routine_write(const char *path, const char *rule) {
+  static const char folder[] = "/__pycache__";
+  const char *found = strstr(path, folder);
+  if (!found || strcmp(rule, QS_OUTSIDE_WRITE) != 0) return false;
+  const char *rest = found + sizeof folder - 1;
+  return !rest[0] || (rest[0] == '/' && !strchr(rest + 1, '/') && strstr(rest, ".pyc"));
+}

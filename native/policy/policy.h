@@ -139,4 +139,9 @@ void qs_policy_put(qs_buffer *out, const qs_policy *policy);
 /* The policy points into the reader's bytes and the arena. */
 void qs_policy_get(qs_reader *in, qs_arena *arena, qs_policy *policy);
 
+/* Whether a write to `path` that `rule` refused is one that a program tries by itself and does as
+ * well without, so that it is neither listed nor asked about. Python tries to keep bytecode beside
+ * every module that it imports. */
+bool qs_is_routine_write(const char *path, const char *rule);
+
 #endif

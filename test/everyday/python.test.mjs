@@ -81,3 +81,12 @@ job(
     );
   },
 );
+
+job('Python imports from a read-only folder without a violation', ['pip'], async (user) => {
+  writeFiles(user.home, { 'lib/a.py': '', 'lib/b/__init__.py': '', 'lib/b/__pycache__/old': '' });
+  const config = { allowRead: ['.', `${user.home}/lib`] };
+  await user.inside('PYTHONPATH=~/lib python -c "import a, b"', config);
+  const { violations } = await user.tryInside('touch ~/lib/b/__pycache__/other', config);
+  assert.equal(violations.length, 1);
+  await user.inside('touch own.py; python -c "import own"; ls __pycache__/own.*.pyc');
+});

@@ -26,6 +26,7 @@ static void add_denial(qs_arena *arena, const qs_order *order, const char *opera
     return;
   } else if (qs_starts_with(operation, "file-write") || qs_equal(operation, "file-link")) {
     qs_verdict verdict = qs_may_write(policy, target);
+    if (!verdict.allowed && qs_is_routine_write(target, verdict.rule)) return;
     qs_refusals_add(refusals, QS_OP_WRITE, target, verdict.allowed ? ON_THE_WAY : verdict.rule);
   } else if (qs_equal(operation, "file-read-data") && order->report_reads) {
     qs_verdict verdict = qs_may_read(policy, target);

@@ -29,6 +29,7 @@ long qs_refuse(qs_call *call, qs_operation operation, const char *target, const 
   /* Runtimes try to tune themselves through /proc, and carry on when they cannot. */
   if (qs_path_within(target, "/proc") || (operation == QS_OP_READ && !spec->report_reads))
     return -EACCES;
+  if (operation == QS_OP_WRITE && qs_is_routine_write(target, rule)) return -EACCES;
   if (spec->asks && operation == QS_OP_WRITE && !call->refused_path &&
       could_be_granted(spec, target, rule)) {
     call->refused_path = qs_arena_copy(&call->check.arena, target);
