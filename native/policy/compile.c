@@ -148,6 +148,10 @@ static void add_users_tools(qs_compiler *c, const qs_git_places *git) {
   add_system_paths(c, &git->settings, "git's user settings");
   add_system_paths(c, &git->lists, "git's user settings");
   add_system_paths(c, &git->hooks, "git's user settings");
+  /* git goes on without a template that it cannot see, but stops at one that it may not copy. */
+  for (size_t i = 0; i < git->templates.count; i++)
+    if (qs_git_is_plain_template(c->resolver, git->templates.items[i]))
+      qs_add_system_path(c, git->templates.items[i], "git's user settings");
   qs_compile_toolchains(c);
 }
 
@@ -189,6 +193,7 @@ static qs_git_places add_git(qs_compiler *c) {
   qs_git_places user = {.lists = qs_table_paths(c, table, "read")};
   for (size_t i = 0; i < configs.count; i++)
     qs_git_add_settings(c->resolver, policy->home, configs.items[i], &user);
+  qs_git_add_hook_scripts(c->resolver, &user);
 
   const char *linked = qs_git_linked_repository(c->resolver, policy->workspace);
   policy->linked_repository = "";
@@ -206,6 +211,7 @@ static qs_git_places add_git(qs_compiler *c) {
   qs_rule settings = {.kind = QS_PROTECT, .label = QS_GIT_SETTINGS_RULE};
   add_all(c, &user.settings, settings);
   add_all(c, &user.hooks, hook);
+  add_all(c, &user.templates, settings);
   for (size_t i = 0; i < user.loose_hooks.count; i++) {
     const char *name = qs_path_absolute(c->arena, "/", user.loose_hooks.items[i]);
     const char *pattern = qs_arena_format(c->arena, "**%s", name);

@@ -6,7 +6,7 @@
 #include "policy/git_config.h"
 #include "policy/path.h"
 
-enum { MOST_SETTINGS_FILES = 256, MOST_MODULE_ENTRIES = 4096 };
+enum { MOST_SETTINGS_FILES = 256, MOST_MODULE_ENTRIES = 4096, MOST_TEMPLATE_FOLDERS = 16 };
 
 /* As git has it: "~/" is the home folder, and ".." is left for the disk to resolve. */
 static const char *locate(qs_resolver *resolver, const char *home, const char *base,
@@ -33,6 +33,19 @@ static bool is_include(const char *key) {
          (qs_starts_with(key, "includeif.") && qs_ends_with(key, ".path"));
 }
 
+/* Whether the key names a file that git only reads, and that holds no secret. */
+static bool names_a_list(const char *key) {
+  static const char *const keys[] = {"core.excludesfile",     "core.attributesfile",
+                                     "commit.template",       "blame.ignorerevsfile",
+                                     "diff.orderfile",        "mailmap.file",
+                                     "fsck.skiplist",         "fetch.fsck.skiplist",
+                                     "format.signaturefile",  "gpg.ssh.allowedsignersfile",
+                                     "gpg.ssh.revocationfile"};
+  for (size_t i = 0; i < QS_COUNT(keys); i++)
+    if (qs_equal(key, keys[i])) return true;
+  return false;
+}
+
 void qs_git_add_settings(qs_resolver *resolver, const char *home, const char *path,
                          qs_git_places *places) {
   qs_arena *arena = resolver->arena;
@@ -54,8 +67,9 @@ void qs_git_add_settings(qs_resolver *resolver, const char *home, const char *pa
         add_once(arena, &places->hooks, locate(resolver, home, "/", value));
       else if (qs_equal(key, "core.worktree"))
         add_once(arena, &places->work_trees, value);
-      else if (!loose &&
-               (qs_equal(key, "core.excludesfile") || qs_equal(key, "core.attributesfile")))
+      else if (!loose && qs_equal(key, "init.templatedir"))
+        add_once(arena, &places->templates, locate(resolver, home, "/", value));
+      else if (!loose && names_a_list(key))
         add_once(arena, &places->lists, locate(resolver, home, "/", value));
     }
   }
@@ -87,6 +101,30 @@ static void add_linked_hooks(qs_resolver *resolver, const char *folder, qs_git_p
              qs_path_join(resolver->arena, folder, names.items[i]));
 }
 
+void qs_git_add_hook_scripts(qs_resolver *resolver, qs_git_places *places) {
+  for (size_t i = places->hooks.count; i-- > 0;)
+    add_linked_hooks(resolver, places->hooks.items[i], places);
+}
+
+bool qs_git_is_plain_template(qs_resolver *resolver, const char *folder) {
+  qs_arena *arena = resolver->arena;
+  qs_strings open = {0};
+  qs_strings_add(arena, &open, qs_resolve(resolver, folder).path);
+  for (size_t next = 0; next < open.count; next++) {
+    const char *at = open.items[next];
+    qs_strings names = resolver->disk->list(resolver->disk, arena, at, QS_ALL_NAMES);
+    for (size_t i = 0; i < names.count; i++) {
+      const char *name = names.items[i], *path = qs_path_join(arena, at, name);
+      qs_entry_type type = qs_look(resolver, path).type;
+      bool is_hook = qs_equal(qs_path_name(at), "hooks") && !qs_ends_with(name, ".sample");
+      if (type == QS_LINK || is_hook || qs_equal(name, "config")) return false;
+      if (type == QS_FOLDER) qs_strings_add(arena, &open, path);
+    }
+    if (open.count > MOST_TEMPLATE_FOLDERS) return false;
+  }
+  return true;
+}
+
 bool qs_has_git_shape(const char *folder, qs_git_probe *has, void *disk) {
   if (qs_equal_fold(qs_path_name(folder), ".git")) return true;
   bool head = has(disk, folder, "HEAD");
@@ -113,7 +151,7 @@ static void add_config(qs_resolver *resolver, const char *home, const char *file
   /* Elsewhere git ignores it and a command may write it. It is checked when the shape appears. */
   if (!qs_has_git_shape(qs_path_parent(resolver->arena, file), has_entry, resolver)) return;
   qs_git_places found = *places;
-  found.settings = found.lists = (qs_strings){0};
+  found.settings = found.lists = found.templates = (qs_strings){0};
   qs_git_add_settings(resolver, home, file, &found);
   places->hooks = found.hooks;
   places->loose_hooks = found.loose_hooks;
@@ -162,8 +200,7 @@ void qs_git_add_repository(qs_resolver *resolver, const char *home, const char *
 
   const char *usual = qs_path_join(arena, common ? common : own, "hooks");
   if (qs_look(resolver, usual).type == QS_LINK) add_once(arena, &places->hooks, usual);
-  for (size_t i = places->hooks.count; i-- > 0;)
-    add_linked_hooks(resolver, places->hooks.items[i], places);
+  qs_git_add_hook_scripts(resolver, places);
   add_linked_hooks(resolver, usual, places);
 }
 

@@ -17,7 +17,8 @@
 /* What a set of config files names. The paths are absolute, and may pass through symlinks. */
 typedef struct {
   qs_strings settings;    /* the files themselves and all that they include */
-  qs_strings lists;       /* ignore and attribute files */
+  qs_strings lists;       /* files that git only reads, such as ignore lists */
+  qs_strings templates;   /* folders that git copies into each new repository */
   qs_strings hooks;       /* hook folders and scripts */
   qs_strings loose_hooks; /* relative values of core.hooksPath, which start at a work tree */
   qs_strings work_trees;  /* values of core.worktree, which start at the git folder */
@@ -27,6 +28,12 @@ typedef struct {
 /* Adds the config file at `path`, whether or not it exists. */
 void qs_git_add_settings(qs_resolver *resolver, const char *home, const char *path,
                          qs_git_places *places);
+
+/* Adds the symlinks in the hook folders of `places` to its hooks. */
+void qs_git_add_hook_scripts(qs_resolver *resolver, qs_git_places *places);
+
+/* Whether a command may copy all of this template: it has no hook, config file or symlink. */
+bool qs_git_is_plain_template(qs_resolver *resolver, const char *folder);
 
 typedef bool qs_git_probe(void *disk, const char *folder, const char *name);
 

@@ -120,3 +120,37 @@ job("the user's global git hooks judge a commit", ['git'], async (user) => {
   await user.inside('git commit --allow-empty -m fix');
   assert.equal(await user.outside('git log --format=%s'), 'fix\n');
 });
+
+job('a global git hook that links into the dotfiles judges a commit', ['git'], async (user) => {
+  writeFiles(user.home, {
+    'dotfiles/check': '#!/bin/sh\ngrep -q ^fix "$1" || { echo bad subject; exit 1; }\n',
+    'dotfiles/token': SECRET,
+  });
+  await user.outside(`mkdir ~/.githooks; ln -s ../dotfiles/check ~/.githooks/commit-msg
+    git config --global core.hooksPath '~/.githooks'; git init -q`);
+  assert.match((await user.tryInside('git commit --allow-empty -m other')).stderr, /bad subject/);
+  await user.inside('git commit --allow-empty -m fix');
+  await user.assertSecretIsHidden();
+});
+
+job("git uses the user's templates and lists", ['git'], async (user) => {
+  writeFiles(user.home, {
+    '.gitmessage': 'fix: WHAT\n',
+    '.ignored-revisions': '',
+    '.template/info/exclude': 'notes\n',
+  });
+  await user.outside(`git init -q; git config --global commit.template '~/.gitmessage'
+    git config --global blame.ignoreRevsFile '~/.ignored-revisions'
+    git config --global init.templateDir '~/.template'`);
+  await user.inside('echo > a; git add a; GIT_EDITOR="sed -i s/WHAT/a/" git commit; git blame a');
+  assert.equal(await user.outside('git log --format=%s'), 'fix: a\n');
+  await user.inside('git init one; grep notes one/.git/info/exclude');
+
+  const opened = { allowWrite: ['.', `${user.home}/.template`] };
+  const planted = await user.tryInside('mkdir ~/.template/hooks', opened);
+  assert.equal(planted.violations[0].reason.kind, 'git-config');
+
+  writeFiles(user.home, { '.template/hooks/pre-push': '#!/bin/sh\n' });
+  const cloned = await user.tryInside('git clone . two; test ! -e two/.git/hooks/pre-push');
+  assert.equal(cloned.exitCode, 0, cloned.stderr);
+});
