@@ -102,10 +102,27 @@ static bool is_the_hosts(const qs_request *request, const char *given, const cha
          (qs_path_within(path, policy->workspace) || qs_path_within(path, policy->home));
 }
 
+/* Whether commands find a file of the layer's at `path`, such as the log that npm names when it
+ * fails. A symlink that a command left there is not followed, since that would tell what exists. */
+static bool is_the_layers(qs_request *request, const char *path) {
+  const qs_layer *layer = &request->compiled.layer;
+  qs_arena *arena = &request->arena;
+  for (size_t i = 0; layer->kind == QS_LAYER_MOUNTED && i < layer->folder_count; i++) {
+    const char *rest = qs_path_below(path, layer->folders[i].path, false);
+    if (!rest) continue;
+    const char *folder = qs_path_join(arena, layer->tree, layer->folders[i].name);
+    qs_resolved own = qs_resolve(&request->resolver, qs_path_join(arena, folder, rest));
+    if (own.entry.type == QS_FILE && own.links.count == 0) return true;
+  }
+  return false;
+}
+
 static void diagnose_path(qs_request *request, qs_resolver *inside, const char *given,
                           qs_buffer *out) {
   qs_resolved place = qs_resolve(inside, qs_locate(request, given));
-  if (!is_the_hosts(request, given, place.path)) {
+  bool outside = qs_equal(qs_may_read(&request->compiled.policy, place.path).rule, QS_OUTSIDE_READ);
+  if (!is_the_hosts(request, given, place.path) ||
+      (outside && is_the_layers(request, place.path))) {
     qs_buffer_add_text(out, "null");
     return;
   }

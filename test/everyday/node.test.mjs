@@ -107,3 +107,11 @@ job('a tool that no table knows keeps files in the XDG folders', [], async (user
   await user.inside(`${each} mkdir -p "$d"; echo kept > "$d/file"; done`);
   assert.equal(await user.inside(`${each} cat "$d/file"; done`), 'kept\n'.repeat(3));
 });
+
+job('the log that a failed npm names is not taken for a hidden path', ['npm'], async (user) => {
+  const { stderr, hints } = await user.tryInside('npm run absent');
+  assert.equal(hints, undefined);
+  await user.inside(`test -s ${/\S+debug-0\.log/.exec(stderr)[0]}`);
+  const hidden = await user.tryInside('cat ~/.npm/other');
+  assert.equal(hidden.hints[0].kind, 'hidden-path');
+});
