@@ -33,7 +33,7 @@ flags.push(
   `-I${nodeHeaders()}`,
 );
 const tested = [
-  ...sources.common.filter((file) => !file.includes('/os/')),
+  ...sources.common.filter((file) => !/\/(os|guard)\//.test(file)),
   'deps/cjson/cJSON.c',
   'test/unit/made_up.c',
 ];

@@ -17,10 +17,6 @@ const linked = [
   ...listFiles('test/unit', /(?<!_test)\.c$/),
   ...sources.common,
   'native/helper/darwin/denials.c',
-  'native/os/linux/shared/exemptions.c',
-  'native/os/linux/shared/history.c',
-  'native/os/posix/shared/disk.c',
-  'native/os/posix/shared/io.c',
   'native/run/capture.c',
   'deps/cjson/cJSON.c',
 ];

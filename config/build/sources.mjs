@@ -3,12 +3,15 @@ import { listFiles } from './shared.mjs';
 
 /** @typedef {'linux' | 'darwin' | 'win32'} System */
 
-/** @type {Record<System, string[]>} the folders of native/os/ and native/helper/ that each uses */
+/** @type {Record<System, string[]>} the folders for particular systems that each one uses */
 const PARTS = {
   linux: ['posix', 'linux'],
-  darwin: ['posix', 'unbrokered', 'darwin'],
-  win32: ['unbrokered', 'win32'],
+  darwin: ['posix', 'proxy_only', 'darwin'],
+  win32: ['proxy_only', 'win32'],
 };
+
+/** The helper has no libuv and no store, so these files of native/os/ are the addon's alone. */
+const ADDON_ONLY = /\/(sockets|store_files|apple)\.c$/;
 
 /** @param {string[]} folders */
 const filesIn = (folders, recursive = false) =>
@@ -20,17 +23,20 @@ const filesIn = (folders, recursive = false) =>
  */
 export function sourcesFor(system) {
   const parts = PARTS[/** @type {System} */ (system)] ?? PARTS.linux;
-  const own = parts.map((part) => `os/${part}`);
+  /** @param {string} layer */
+  const forSystem = (layer) => filesIn([layer, ...parts.map((part) => `${layer}/${part}`)]);
+  const os = forSystem('os');
   return {
-    common: filesIn([
-      'base',
-      'policy',
-      'toolconfig',
-      'protocols',
-      'plans',
-      ...own.map((it) => `${it}/shared`),
-    ]),
-    addon: filesIn(['addon', 'run', 'net', 'store', 'os', ...own]),
+    common: [
+      ...filesIn(['base', 'policy', 'ipc', 'inspect', 'toolconfig', 'plans', 'protocols']),
+      ...os.filter((file) => !ADDON_ONLY.test(file)),
+      ...forSystem('guard'),
+    ],
+    addon: [
+      ...os.filter((file) => ADDON_ONLY.test(file)),
+      ...filesIn(['net', 'store', 'run', 'addon']),
+      ...forSystem('backends'),
+    ],
     helper: filesIn(
       ['clean', ...parts].map((part) => `helper/${part}`),
       true,

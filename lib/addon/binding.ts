@@ -126,7 +126,7 @@ export interface PolicyRequest {
   view?: View;
 }
 
-/** For commands that see the workspace at another path. native/policy/compile.h has the meanings. */
+/** For commands that see the workspace at another path. native/policy/compiled.h has the meanings. */
 export interface View {
   shownAt: string;
   hosted?: boolean;

@@ -10,8 +10,8 @@
 #include <string>
 
 extern "C" {
+#include "run/check_file_op.h"
 #include "run/core.h"
-#include "run/judge.h"
 }
 
 void InitStore(Napi::Env env, Napi::Object exports); // store.cc
@@ -178,18 +178,19 @@ private:
   qs_core *core_ = nullptr;
 };
 
-Napi::Value Judge(const Napi::CallbackInfo &info) {
+Napi::Value CheckFileOp(const Napi::CallbackInfo &info) {
   char rule[1024];
   qs_bytes content = info[4].IsTypedArray() ? Bytes(info[4]) : qs_bytes{};
   if (info[4].IsTypedArray() && !content.data) content.data = "";
-  bool refused = qs_judge_deed(Bytes(info[0]), Text(info[1]).c_str(), Text(info[2]).c_str(),
+  bool refused =
+      qs_check_encoded_file_op(Bytes(info[0]), Text(info[1]).c_str(), Text(info[2]).c_str(),
                                Text(info[3]).c_str(), content, rule, sizeof rule);
   return refused ? Napi::String::New(info.Env(), rule) : info.Env().Null();
 }
 
 Napi::Object Init(Napi::Env env, Napi::Object exports) {
   exports.Set("Core", Core::Define(env));
-  exports.Set("judge", Napi::Function::New<Judge>(env, "judge"));
+  exports.Set("judge", Napi::Function::New<CheckFileOp>(env, "judge"));
   InitStore(env, exports);
   return exports;
 }

@@ -11,8 +11,8 @@
 #include <vector>
 
 extern "C" {
-#include "policy/risk.h"
-#include "policy/shell_programs.h"
+#include "inspect/risk.h"
+#include "inspect/shell_programs.h"
 #include "store/settings.h"
 }
 

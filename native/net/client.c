@@ -41,32 +41,35 @@ void qs_client_release(qs_client *client) {
 }
 
 /* An approval switches the network on for its own destination. */
-static qs_policy policy_of(const qs_errand *errand) {
-  qs_policy policy = errand->client->policy;
-  policy.network = policy.network || errand->approved;
+static qs_policy policy_of(const qs_connect_request *connect_request) {
+  qs_policy policy = connect_request->client->policy;
+  policy.network = policy.network || connect_request->approved;
   return policy;
 }
 
-const char *qs_errand_refusal(qs_arena *arena, const qs_errand *errand) {
-  if (errand->approved) return NULL;
-  return qs_destination_refusal(arena, &errand->client->policy, &errand->to);
+const char *qs_connect_request_refusal(qs_arena *arena, const qs_connect_request *connect_request) {
+  if (connect_request->approved) return NULL;
+  return qs_destination_refusal(arena, &connect_request->client->policy, &connect_request->to);
 }
 
-const char *qs_errand_address_refusal(qs_arena *arena, const qs_errand *errand, const qs_ip *ip,
-                                      bool own) {
-  qs_policy policy = policy_of(errand);
+const char *qs_connect_request_address_refusal(qs_arena *arena,
+                                               const qs_connect_request *connect_request,
+                                               const qs_ip *ip, bool own) {
+  qs_policy policy = policy_of(connect_request);
   /* The user was shown the destination, so only what that did not show can still be held against
    * it. */
-  if (errand->approved &&
-      (!errand->to.name[0] || qs_find_domain(&policy.denied_domains, &errand->to)))
+  if (connect_request->approved && (!connect_request->to.name[0] ||
+                                    qs_find_domain(&policy.denied_domains, &connect_request->to)))
     policy.denied_domains = (qs_strings){0};
-  return qs_address_refusal(arena, &policy, ip, errand->to.port, own);
+  return qs_address_refusal(arena, &policy, ip, connect_request->to.port, own);
 }
 
-const char *qs_errand_presented_refusal(qs_arena *arena, const qs_errand *errand,
-                                        const qs_destination *presented, const qs_ip *reached) {
-  const qs_destination *to = &errand->to;
-  qs_policy policy = policy_of(errand);
+const char *qs_connect_request_presented_refusal(qs_arena *arena,
+                                                 const qs_connect_request *connect_request,
+                                                 const qs_destination *presented,
+                                                 const qs_ip *reached) {
+  const qs_destination *to = &connect_request->to;
+  qs_policy policy = policy_of(connect_request);
   if (qs_equal(presented->name, to->name) && (to->name[0] || qs_ip_equal(&presented->ip, &to->ip)))
     return NULL;
   return qs_presented_refusal(arena, &policy, presented, reached);

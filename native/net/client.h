@@ -2,6 +2,7 @@
 #ifndef QS_NET_CLIENT_H
 #define QS_NET_CLIENT_H
 
+#include "ipc/wire.h"
 #include "policy/policy.h"
 #include "policy/proxy.h"
 
@@ -27,13 +28,16 @@ typedef struct {
   qs_client *client;
   qs_destination to;
   bool approved; /* the user has allowed it against the rules */
-} qs_errand;
+} qs_connect_request;
 
 /* As the checks of policy/domains.h, with the approval taken into account. */
-const char *qs_errand_refusal(qs_arena *arena, const qs_errand *errand);
-const char *qs_errand_address_refusal(qs_arena *arena, const qs_errand *errand, const qs_ip *ip,
-                                      bool own);
-const char *qs_errand_presented_refusal(qs_arena *arena, const qs_errand *errand,
-                                        const qs_destination *presented, const qs_ip *reached);
+const char *qs_connect_request_refusal(qs_arena *arena, const qs_connect_request *connect_request);
+const char *qs_connect_request_address_refusal(qs_arena *arena,
+                                               const qs_connect_request *connect_request,
+                                               const qs_ip *ip, bool own);
+const char *qs_connect_request_presented_refusal(qs_arena *arena,
+                                                 const qs_connect_request *connect_request,
+                                                 const qs_destination *presented,
+                                                 const qs_ip *reached);
 
 #endif

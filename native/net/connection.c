@@ -13,7 +13,7 @@ enum { HANDSHAKE_MS = 10000, LINGER_MS = 5000, LAST_MOVES = 64, MOST_HELLO_BYTES
 
 typedef struct {
   qs_resource resource; /* first, so that a resource is its connection */
-  qs_errand errand;
+  qs_connect_request connect_request;
   qs_relay relay;
   uv_timer_t timer;
   bool relaying, closed;
@@ -21,8 +21,8 @@ typedef struct {
 
   qs_dial *dial;
   uv_os_sock_t reply;
-  bool by_front;
-  qs_front front;
+  bool by_proxy;
+  qs_proxy_handshake handshake;
   char password[QS_PASSWORD_SIZE];
 
   qs_inspector inspector;
@@ -47,7 +47,7 @@ static void drop_hello(connection *c) {
 
 static void on_closed(uv_handle_t *timer) {
   connection *c = timer->data;
-  qs_client_release(c->errand.client);
+  qs_client_release(c->connect_request.client);
   free(c);
 }
 
@@ -68,7 +68,7 @@ static void on_stalled(uv_timer_t *timer) {
 
 /* Once the command has ended, the timer is that of the winding down. */
 static void end_handshake(connection *c) {
-  if (c->errand.client->refused) uv_timer_stop(&c->timer);
+  if (c->connect_request.client->refused) uv_timer_stop(&c->timer);
 }
 
 static void on_relay_ended(qs_relay *relay, bool cleanly) {
@@ -96,7 +96,7 @@ static connection *new_connection(qs_gateway *gateway, qs_client *client, uv_os_
   gateway->connections++;
   client->users++;
   c->resource.close = close_resource;
-  c->errand.client = client;
+  c->connect_request.client = client;
   c->relay = (qs_relay){.gateway = gateway, .sides = {watch}, .ended = on_relay_ended};
   c->reply = QS_NO_SOCKET;
   qs_gateway_keep(gateway, &c->resource);
@@ -114,16 +114,17 @@ static void start_relay(connection *c, qs_watch *outer) {
 /* ---- The names that a client presents ---- */
 
 static void report(const connection *c, const qs_destination *to, const char *rule) {
-  const qs_client *client = c->errand.client;
+  const qs_client *client = c->connect_request.client;
   if (client->refused) client->refused(client->context, to, rule);
 }
 
-static bool judge_name(void *context, const qs_destination *name) {
+static bool check_name(void *context, const qs_destination *name) {
   connection *c = context;
   qs_arena arena = {0};
   qs_destination presented = *name;
-  presented.port = c->errand.to.port;
-  const char *rule = qs_errand_presented_refusal(&arena, &c->errand, &presented, &c->reached);
+  presented.port = c->connect_request.to.port;
+  const char *rule =
+      qs_connect_request_presented_refusal(&arena, &c->connect_request, &presented, &c->reached);
   if (rule) report(c, &presented, rule);
   qs_arena_free(&arena);
   return !rule;
@@ -132,7 +133,8 @@ static bool judge_name(void *context, const qs_destination *name) {
 static bool inspect(qs_relay *relay, const char *bytes, size_t length) {
   connection *c = of_relay(relay);
   size_t before = c->inspector.hello.capacity;
-  qs_inspection result = qs_inspect(&c->inspector, bytes, length, &(qs_judge){judge_name, c});
+  qs_inspection result =
+      qs_inspect(&c->inspector, bytes, length, &(qs_name_checker){check_name, c});
   relay->gateway->hello_bytes += c->inspector.hello.capacity - before;
   if (result == QS_INSPECT_MORE && c->inspector.protocol == QS_IN_TLS) {
     if (!uv_is_active((uv_handle_t *)&c->timer))
@@ -141,7 +143,7 @@ static bool inspect(qs_relay *relay, const char *bytes, size_t length) {
   }
   if (result == QS_INSPECT_MALFORMED)
     report(
-        c, &c->errand.to,
+        c, &c->connect_request.to,
         QS_PROTECTED("malformed-name", "the server name or Host in this connection is malformed"));
   if (result == QS_INSPECT_DONE) {
     relay->inspect = NULL;
@@ -158,35 +160,35 @@ static void on_dialled(void *context, const qs_dialled *result) {
   connection *c = context;
   qs_buffer *to_command = &c->relay.flows[QS_FAR].held;
   c->dial = NULL;
-  if (result->refusal) report(c, &c->errand.to, result->refusal);
+  if (result->refusal) report(c, &c->connect_request.to, result->refusal);
   send_reply(&c->reply, result->error);
-  if (c->by_front)
-    qs_front_answer(&c->front, !result->error,
-                    result->refusal ? qs_reason_text(result->refusal) : NULL, to_command);
+  if (c->by_proxy)
+    qs_proxy_handshake_answer(&c->handshake, !result->error,
+                              result->refusal ? qs_reason_text(result->refusal) : NULL, to_command);
   if (result->error) {
     qs_watch_send(c->relay.sides[QS_NEAR], to_command);
-    end(c, c->by_front);
+    end(c, c->by_proxy);
     return;
   }
   qs_buffer_add(to_command, result->first_bytes->data, result->first_bytes->length);
   c->reached = result->reached;
-  if (qs_limits_names(&c->errand.client->policy)) c->relay.inspect = inspect;
+  if (qs_limits_names(&c->connect_request.client->policy)) c->relay.inspect = inspect;
   start_relay(c, result->server);
 }
 
 static void dial(connection *c) {
-  c->dial = qs_dial_start(c->resource.gateway, &c->errand, on_dialled, c);
+  c->dial = qs_dial_start(c->resource.gateway, &c->connect_request, on_dialled, c);
   if (!c->dial) end(c, false);
 }
 
-void qs_connect_for(qs_gateway *gateway, const qs_errand *errand, uv_os_sock_t inner,
-                    uv_os_sock_t reply) {
-  connection *c = new_connection(gateway, errand->client, inner);
+void qs_connect_for(qs_gateway *gateway, const qs_connect_request *connect_request,
+                    uv_os_sock_t inner, uv_os_sock_t reply) {
+  connection *c = new_connection(gateway, connect_request->client, inner);
   if (!c) {
     send_reply(&reply, UV_EMFILE);
     return;
   }
-  c->errand = *errand;
+  c->connect_request = *connect_request;
   c->reply = reply;
   dial(c);
 }
@@ -204,12 +206,13 @@ void qs_connect_pair(qs_gateway *gateway, qs_client *client, uv_os_sock_t inner,
 }
 
 /* The answers of a handshake are a few bytes, which a new socket always has room for. */
-static void on_front_ready(qs_watch *watch, int events) {
+static void on_proxy_ready(qs_watch *watch, int events) {
   (void)events;
   connection *c = watch->owner;
   qs_buffer *in = &c->relay.flows[QS_NEAR].held, *out = &c->relay.flows[QS_FAR].held;
-  qs_shake shake = qs_watch_receive(watch, in) ? qs_front_step(&c->front, c->password, in, out)
-                                               : QS_SHAKE_FAILED;
+  qs_handshake_state shake = qs_watch_receive(watch, in)
+                                 ? qs_proxy_handshake_step(&c->handshake, c->password, in, out)
+                                 : QS_SHAKE_FAILED;
   if (!qs_watch_send(watch, out) || shake == QS_SHAKE_FAILED) {
     end(c, true);
     return;
@@ -217,7 +220,7 @@ static void on_front_ready(qs_watch *watch, int events) {
   qs_watch_want(watch, shake == QS_SHAKE_MORE ? UV_READABLE : 0);
   if (shake == QS_SHAKE_MORE) return;
   end_handshake(c);
-  c->errand.to = c->front.to;
+  c->connect_request.to = c->handshake.to;
   dial(c);
 }
 
@@ -225,9 +228,9 @@ void qs_connect_as_proxy(qs_gateway *gateway, qs_client *client, uv_os_sock_t in
                          const char *password) {
   connection *c = new_connection(gateway, client, inner);
   if (!c) return;
-  c->by_front = true;
+  c->by_proxy = true;
   snprintf(c->password, sizeof c->password, "%s", password);
-  c->relay.sides[QS_NEAR]->ready = on_front_ready;
+  c->relay.sides[QS_NEAR]->ready = on_proxy_ready;
   qs_watch_want(c->relay.sides[QS_NEAR], UV_READABLE);
   uv_timer_start(&c->timer, on_stalled, HANDSHAKE_MS, 0);
 }
@@ -245,7 +248,7 @@ static void on_linger(uv_timer_t *timer) {
 void qs_wind_down(qs_gateway *gateway, const qs_client *client) {
   for (qs_resource *resource = gateway->resources; resource; resource = resource->next) {
     connection *c = (connection *)resource;
-    if (resource->close != close_resource || c->errand.client != client) continue;
+    if (resource->close != close_resource || c->connect_request.client != client) continue;
     c->sent_before = c->relay.sent;
     uv_timer_start(&c->timer, on_linger, LINGER_MS, LINGER_MS);
   }

@@ -9,8 +9,8 @@
 enum { QS_MOST_CONNECTIONS = 4096, QS_PASSWORD_SIZE = 33 };
 
 /* Joins `inner` to a destination. `reply` is sent an int: 0, or a libuv error code. */
-void qs_connect_for(qs_gateway *gateway, const qs_errand *errand, uv_os_sock_t inner,
-                    uv_os_sock_t reply);
+void qs_connect_for(qs_gateway *gateway, const qs_connect_request *connect_request,
+                    uv_os_sock_t inner, uv_os_sock_t reply);
 
 /* As that, for a command that takes us for its HTTP or SOCKS proxy, and says where it wants to go.
  */

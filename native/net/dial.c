@@ -11,7 +11,7 @@ enum { GIVE_UP_MS = 30000, NEXT_ADDRESS_MS = 250, LOOKUP_BEFORE_PROXY_MS = 1000 
 struct qs_dial {
   qs_waiter waiter; /* first, so that a waiter is its dial */
   qs_gateway *gateway;
-  const qs_errand *errand;
+  const qs_connect_request *connect_request;
   void (*done)(void *context, const qs_dialled *result);
   void *context;
   uv_timer_t timer;
@@ -77,8 +77,8 @@ static void on_proxy_ready(qs_watch *watch, int events) {
   qs_dial *dial = watch->owner;
   qs_dialled result = {.server = watch};
   bool open = !(events & UV_READABLE) || qs_watch_receive(watch, &dial->in);
-  qs_shake shake =
-      qs_upstream_step(&dial->proxy, &dial->errand->to, &dial->step, &dial->in, &dial->out);
+  qs_handshake_state shake = qs_upstream_step(&dial->proxy, &dial->connect_request->to, &dial->step,
+                                              &dial->in, &dial->out);
   if (shake == QS_SHAKE_DONE) {
     memset(&result.reached, 0xff, sizeof result.reached); /* only the proxy knows */
     dial->to_proxy = NULL;
@@ -121,7 +121,8 @@ static void on_attempt_ready(qs_watch *watch, int events) {
 
 static void try_next(uv_timer_t *timer) {
   qs_dial *dial = timer->data;
-  unsigned port = (dial->proxy.kind == QS_DIRECT ? &dial->errand->to : &dial->proxy.server)->port;
+  unsigned port =
+      (dial->proxy.kind == QS_DIRECT ? &dial->connect_request->to : &dial->proxy.server)->port;
   while (dial->tried < dial->addresses.count) {
     uv_os_sock_t socket;
     size_t index = dial->tried++;
@@ -180,7 +181,8 @@ static void check_addresses(qs_waiter *waiter, const qs_addresses *found) {
   const char *refusal = NULL;
   for (const qs_ip *ip = found->items; ip < found->items + found->count; ip++) {
     bool own = qs_ip_is_loopback(ip) || qs_ip_is_link_local(ip) || qs_os_is_own_address(ip);
-    const char *rule = qs_errand_address_refusal(&dial->arena, dial->errand, ip, own);
+    const char *rule =
+        qs_connect_request_address_refusal(&dial->arena, dial->connect_request, ip, own);
     if (!refusal) refusal = rule;
     if (!rule) allowed.items[allowed.count++] = *ip;
     if (!rule && own) dial->proxy.kind = QS_DIRECT;
@@ -196,27 +198,27 @@ static void check_addresses(qs_waiter *waiter, const qs_addresses *found) {
 
 static void begin(uv_timer_t *timer) {
   qs_dial *dial = timer->data;
-  const qs_errand *errand = dial->errand;
-  const char *refusal = qs_errand_refusal(&dial->arena, errand);
+  const qs_connect_request *connect_request = dial->connect_request;
+  const char *refusal = qs_connect_request_refusal(&dial->arena, connect_request);
   if (refusal) {
     refuse(dial, refusal);
     return;
   }
-  dial->proxy = qs_proxy_for(&errand->client->proxies, &errand->to);
+  dial->proxy = qs_proxy_for(&connect_request->client->proxies, &connect_request->to);
   /* Behind a proxy this machine may have no DNS at all. */
   if (dial->proxy.kind != QS_DIRECT)
     uv_timer_start(timer, go_through_proxy, LOOKUP_BEFORE_PROXY_MS, 0);
   else
     await_deadline(dial);
-  find(dial, &errand->to, check_addresses);
+  find(dial, &connect_request->to, check_addresses);
 }
 
-qs_dial *qs_dial_start(qs_gateway *gateway, const qs_errand *errand,
+qs_dial *qs_dial_start(qs_gateway *gateway, const qs_connect_request *connect_request,
                        void (*done)(void *context, const qs_dialled *result), void *context) {
   qs_dial *dial = calloc(1, sizeof *dial);
   if (!dial) return NULL;
   dial->gateway = gateway;
-  dial->errand = errand;
+  dial->connect_request = connect_request;
   dial->done = done;
   dial->context = context;
   dial->error = UV_EHOSTUNREACH;

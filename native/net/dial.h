@@ -16,9 +16,9 @@ typedef struct {
   const qs_buffer *first_bytes; /* from the server, which came with a proxy's answer */
 } qs_dialled;
 
-/* Calls `done` once, never before it returns; the dial is then gone. `errand` must last until then.
- * NULL if memory ran out. */
-qs_dial *qs_dial_start(qs_gateway *gateway, const qs_errand *errand,
+/* Calls `done` once, never before it returns; the dial is then gone. `connect_request` must last
+ * until then. NULL if memory ran out. */
+qs_dial *qs_dial_start(qs_gateway *gateway, const qs_connect_request *connect_request,
                        void (*done)(void *context, const qs_dialled *result), void *context);
 void qs_dial_cancel(qs_dial *dial);
 

@@ -86,6 +86,6 @@ void qs_gateway_stop(qs_gateway *gateway) {
   uv_loop_close(&gateway->loop);
   uv_sem_destroy(&gateway->ended);
   uv_mutex_destroy(&gateway->mutex);
-  qs_os_close_chute(&gateway->chute);
+  qs_os_close_splice_pipe(&gateway->splice_pipe);
   free(gateway);
 }

@@ -25,7 +25,7 @@ struct qs_gateway {
   struct qs_lookups *lookups;
   size_t connections, held_bytes;
   size_t hello_bytes; /* of TLS greetings that are not yet whole */
-  qs_chute chute;
+  qs_splice_pipe splice_pipe;
   char reading[65536];
 
   uv_async_t wake;

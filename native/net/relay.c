@@ -21,7 +21,7 @@ static bool take(qs_relay *relay, int side) {
   size_t most = gateway->held_bytes > MOST_HELD ? SMALL_PIECE : LARGE_PIECE;
   char *bytes = gateway->reading;
   ptrdiff_t got =
-      flow->bulk && !inspected ? qs_os_pass(&gateway->chute, from, to, most, &flow->held) : 0;
+      flow->bulk && !inspected ? qs_os_pass(&gateway->splice_pipe, from, to, most, &flow->held) : 0;
   bool copied = got == 0;
   if (copied)
     got =

@@ -33,13 +33,13 @@ bool qs_os_can_spare(uv_os_sock_t socket);
 typedef struct {
   bool open;
   int ends[2];
-} qs_chute;
+} qs_splice_pipe;
 
 /* Takes up to `most` bytes and appends to `rest` those that `to` has no room for. Returns how many
  * it took, or the error that broke `from`. After 0, receive in the ordinary way to learn why. */
-ptrdiff_t qs_os_pass(qs_chute *chute, uv_os_sock_t from, uv_os_sock_t to, size_t most,
+ptrdiff_t qs_os_pass(qs_splice_pipe *splice_pipe, uv_os_sock_t from, uv_os_sock_t to, size_t most,
                      qs_buffer *rest);
-void qs_os_close_chute(qs_chute *chute);
+void qs_os_close_splice_pipe(qs_splice_pipe *splice_pipe);
 
 /* Whether a connection to `ip` would stay on this machine. True if that cannot be told. */
 bool qs_os_is_own_address(const qs_ip *ip);

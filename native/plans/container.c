@@ -9,10 +9,10 @@
 #include "policy/view.h"
 
 /* With `or_above`, also whether it holds one. */
-static bool in_system_folder(qs_arena *arena, const qs_surroundings *around, const char *path,
+static bool in_system_folder(qs_arena *arena, const qs_host_facts *facts, const char *path,
                              bool or_above) {
   static const char *const own[] = {"/proc", "/sys", "/dev", QS_VIEW_FOLDER};
-  const cJSON *system = qs_json_at(qs_json_at(around->tables, "system"), "linux");
+  const cJSON *system = qs_json_at(qs_json_at(facts->tables, "system"), "linux");
   qs_strings folders = qs_json_strings(arena, system, "readable");
   for (size_t i = 0; i < QS_COUNT(own); i++) qs_strings_add(arena, &folders, own[i]);
   for (size_t i = 0; i < folders.count; i++)
@@ -23,9 +23,9 @@ static bool in_system_folder(qs_arena *arena, const qs_surroundings *around, con
 }
 
 /* There the image's own files stay, whatever the rules allow of the host's. */
-static bool is_the_images(qs_arena *arena, const qs_surroundings *around, const char *path) {
-  return qs_equal(path, "/tmp") || qs_path_within(path, around->shown_at) ||
-         qs_path_within(around->shown_at, path) || in_system_folder(arena, around, path, true);
+static bool is_the_images(qs_arena *arena, const qs_host_facts *facts, const char *path) {
+  return qs_equal(path, "/tmp") || qs_path_within(path, facts->shown_at) ||
+         qs_path_within(facts->shown_at, path) || in_system_folder(arena, facts, path, true);
 }
 
 static void add_bind(qs_arena *arena, qs_container_plan *plan, qs_bind bind) {
@@ -37,13 +37,13 @@ static void add_bind(qs_arena *arena, qs_container_plan *plan, qs_bind bind) {
 
 /* The workspace is also at its own path, by which worktrees and symlinks name it. */
 static void add_root(qs_resolver *resolver, qs_container_plan *plan, const qs_policy *policy,
-                     const qs_surroundings *around, const char *path) {
+                     const qs_host_facts *facts, const char *path) {
   qs_arena *arena = resolver->arena;
   qs_bind bind = {path, path, qs_folder_verdict(policy, path, true).allowed,
                   qs_look(resolver, path)};
   if (!qs_folder_verdict(policy, path, false).allowed) return;
-  if (!is_the_images(arena, around, path)) add_bind(arena, plan, bind);
-  bind.target = qs_shown_path(arena, policy, around->shown_at, path);
+  if (!is_the_images(arena, facts, path)) add_bind(arena, plan, bind);
+  bind.target = qs_shown_path(arena, policy, facts->shown_at, path);
   if (qs_path_below(path, policy->workspace, policy->ignore_case)) add_bind(arena, plan, bind);
 }
 
@@ -80,7 +80,7 @@ static void pin_ways_to_binds(qs_arena *arena, qs_container_plan *plan) {
 
 static void add_provided(qs_arena *arena, qs_policy *policy) {
   const unsigned flags = QS_RULE_PROVIDED | QS_RULE_SYSTEM | QS_RULE_SCRATCH;
-  qs_surroundings own = {0};
+  qs_host_facts own = {0};
   qs_plan_provided(arena, false, &own);
   qs_strings_add(arena, &own.provided_read, "/");
   qs_strings_add(arena, &own.provided_write, "/tmp");
@@ -94,29 +94,29 @@ static void add_provided(qs_arena *arena, qs_policy *policy) {
 }
 
 qs_container_plan qs_plan_container(qs_resolver *resolver, const qs_compiled *compiled,
-                                    const qs_surroundings *around) {
+                                    const qs_host_facts *facts) {
   qs_arena *arena = resolver->arena;
   const qs_policy *policy = &compiled->policy;
-  qs_container_plan plan = {.policy = qs_show_workspace(arena, policy, around->shown_at),
+  qs_container_plan plan = {.policy = qs_show_workspace(arena, policy, facts->shown_at),
                             .denies_inside = qs_denies_inside(compiled)};
   add_provided(arena, &plan.policy);
-  add_root(resolver, &plan, policy, around, policy->workspace);
+  add_root(resolver, &plan, policy, facts, policy->workspace);
   for (const qs_root *root = compiled->roots; root < compiled->roots + compiled->root_count;
        root++) {
     const qs_resolved *place = &root->place;
     if (place->entry.type != QS_MISSING) {
-      add_root(resolver, &plan, policy, around, place->path);
+      add_root(resolver, &plan, policy, facts, place->path);
     } else if (root->write && qs_path_within(place->existing, policy->workspace) &&
                !qs_folder_verdict(policy, place->existing, true).allowed) {
       /* It can only be made in the folder above, and the broker must then keep the rest of that. */
-      const char *target = qs_shown_path(arena, policy, around->shown_at, place->existing);
+      const char *target = qs_shown_path(arena, policy, facts->shown_at, place->existing);
       add_bind(arena, &plan,
                (qs_bind){place->existing, target, true, qs_look(resolver, place->existing)});
       plan.denies_inside = true;
     }
   }
   for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++)
-    if (rule->kind == QS_DENY_READ && in_system_folder(arena, around, rule->path, false))
+    if (rule->kind == QS_DENY_READ && in_system_folder(arena, facts, rule->path, false))
       plan.denies_inside = true;
   drop_needless_binds(&plan);
   pin_ways_to_binds(arena, &plan);

@@ -2,7 +2,7 @@
 #ifndef QS_PLANS_CONTAINER_H
 #define QS_PLANS_CONTAINER_H
 
-#include "policy/compile.h"
+#include "policy/compiled.h"
 
 typedef struct {
   const char *source, *target;
@@ -19,6 +19,6 @@ typedef struct {
 
 /* Check the arena afterwards. */
 qs_container_plan qs_plan_container(qs_resolver *resolver, const qs_compiled *compiled,
-                                    const qs_surroundings *around);
+                                    const qs_host_facts *facts);
 
 #endif

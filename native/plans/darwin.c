@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/text.h"
 #include "plans/darwin_regex.h"
 #include "policy/domains.h"
@@ -33,15 +34,15 @@ typedef struct {
   qs_strings parameters;
 } planner;
 
-void qs_surround_darwin(qs_arena *arena, qs_surroundings *around) {
+void qs_darwin_facts(qs_arena *arena, qs_host_facts *facts) {
   static const char *const readable[] = {"/dev/random", "/dev/urandom", "/dev/autofs_nowait"};
   static const char *const writable[] = {"/dev/null", "/dev/zero", "/dev/tty",
                                          "/dev/ptmx", "/dev/fd",   "/dev/dtracehelper"};
   for (size_t i = 0; i < QS_COUNT(readable); i++)
-    qs_strings_add(arena, &around->provided_read, readable[i]);
+    qs_strings_add(arena, &facts->provided_read, readable[i]);
   for (size_t i = 0; i < QS_COUNT(writable); i++)
-    qs_strings_add(arena, &around->provided_write, writable[i]);
-  around->git_by_name = true;
+    qs_strings_add(arena, &facts->provided_write, writable[i]);
+  facts->git_by_name = true;
 }
 
 /* ---- Filters ---- */

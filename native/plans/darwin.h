@@ -4,7 +4,7 @@
 #ifndef QS_PLANS_DARWIN_H
 #define QS_PLANS_DARWIN_H
 
-#include "policy/compile.h"
+#include "policy/compiled.h"
 
 #define QS_SANDBOX_EXEC "/usr/bin/sandbox-exec"
 
@@ -19,7 +19,7 @@ typedef struct {
 } qs_darwin_plan;
 
 /* The devices that every command may use, and what else the compiler must know. */
-void qs_surround_darwin(qs_arena *arena, qs_surroundings *around);
+void qs_darwin_facts(qs_arena *arena, qs_host_facts *facts);
 
 /* Check the arena afterwards. */
 qs_darwin_plan qs_plan_darwin(qs_arena *arena, const qs_compiled *compiled,

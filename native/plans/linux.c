@@ -35,13 +35,13 @@ typedef struct {
   qs_strings symlinks;
 } planner;
 
-void qs_plan_provided(qs_arena *arena, bool isolated, qs_surroundings *around) {
-  qs_strings_add(arena, &around->provided_read, "/proc");
-  if (around->shown_at) qs_strings_add(arena, &around->provided_read, QS_VIEW_FOLDER);
-  if (isolated) qs_strings_add(arena, &around->provided_read, "/dev");
+void qs_plan_provided(qs_arena *arena, bool isolated, qs_host_facts *facts) {
+  qs_strings_add(arena, &facts->provided_read, "/proc");
+  if (facts->shown_at) qs_strings_add(arena, &facts->provided_read, QS_VIEW_FOLDER);
+  if (isolated) qs_strings_add(arena, &facts->provided_read, "/dev");
   for (size_t i = 0; i < QS_COUNT(devices); i++)
-    qs_strings_add(arena, &around->provided_write, devices[i]);
-  around->private_tmp = isolated;
+    qs_strings_add(arena, &facts->provided_write, devices[i]);
+  facts->private_tmp = isolated;
 }
 
 static void add_mount(planner *p, mount_kind kind, const char *path, const char *source) {
@@ -287,7 +287,7 @@ static void add_entries(planner *p) {
 }
 
 static void add_options(planner *p) {
-  /* The keeper adds the network. The capability is for each command's own namespaces. */
+  /* The session helper adds the network. The capability is for each command's own namespaces. */
   static const char *const fixed[] = {"--unshare-user",
                                       "--unshare-pid",
                                       "--unshare-ipc",

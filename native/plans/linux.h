@@ -1,9 +1,9 @@
 /* A compiled policy as bubblewrap's options and a supervisor's spec. Pure, like the compiler. */
-#ifndef QS_LINUX_PLAN_H
-#define QS_LINUX_PLAN_H
+#ifndef QS_PLANS_LINUX_H
+#define QS_PLANS_LINUX_H
 
-#include "os/linux/shared/spec.h"
-#include "policy/compile.h"
+#include "ipc/linux_spec.h"
+#include "policy/compiled.h"
 
 /* The files in a session's folder that stand in for the host's. */
 #define QS_HOSTS_FILE "hosts"
@@ -13,7 +13,7 @@ typedef struct {
   qs_features features;
   const char *helper, *session_folder;
   bool report_reads, terminal;
-  const char *shown_at; /* as in qs_surroundings */
+  const char *shown_at; /* as in qs_host_facts */
 } qs_plan_input;
 
 typedef struct {
@@ -31,7 +31,7 @@ void qs_plan_linux(qs_resolver *resolver, const qs_compiled *compiled, const qs_
                    qs_linux_plan *plan);
 
 /* What every command may use of /proc and /dev. */
-void qs_plan_provided(qs_arena *arena, bool isolated, qs_surroundings *around);
+void qs_plan_provided(qs_arena *arena, bool isolated, qs_host_facts *facts);
 
 /* Whether something is denied for reading inside what the kernel lets a command read. */
 bool qs_denies_inside(const qs_compiled *compiled);

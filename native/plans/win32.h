@@ -8,7 +8,8 @@
 #ifndef QS_PLANS_WIN32_H
 #define QS_PLANS_WIN32_H
 
-#include "policy/compile.h"
+#include "ipc/wire.h"
+#include "policy/compiled.h"
 
 typedef enum {
   QS_GRANT_TO_LOOK,

@@ -79,7 +79,7 @@ static void search_links(qs_compiler *c, const qs_strings *patterns) {
 }
 
 void qs_protect_agent_config(qs_compiler *c) {
-  const cJSON *table = qs_json_at(c->around->tables, "protected");
+  const cJSON *table = qs_json_at(c->facts->tables, "protected");
   qs_strings patterns = qs_json_strings(c->arena, table, "agentConfig"), ways = {0};
   qs_rule rule = {QS_PROTECT, QS_RULE_SKIPS_DEPENDENCIES, c->policy->workspace, "",
                   AGENT_CONFIG_RULE};

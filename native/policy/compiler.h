@@ -1,13 +1,13 @@
-/* What the parts of the policy compiler share. Not for use outside it. */
+/* What the parts of the policy compiler share. Only policy/ and toolconfig/ use it. */
 #ifndef QS_POLICY_COMPILER_H
 #define QS_POLICY_COMPILER_H
 
-#include "policy/compile.h"
+#include "policy/compiled.h"
 
 typedef struct {
   qs_arena *arena;
   qs_resolver *resolver;
-  const qs_surroundings *around;
+  const qs_host_facts *facts;
   qs_compiled *out;
   qs_policy *policy;
 } qs_compiler;
@@ -34,17 +34,20 @@ const char *qs_table_path(qs_compiler *c, const char *entry);
 qs_strings qs_table_paths(qs_compiler *c, const cJSON *table, const char *key);
 
 bool qs_compile_entries(qs_compiler *c, const qs_config *config, qs_error *err);
-void qs_compile_environment(qs_compiler *c);
-void qs_compile_toolchains(qs_compiler *c);
 
-/* Fills in `out->layer`, and adds its rules and variables. It must know all else that is allowed.
+/* The three stages below run in this order. toolconfig/compile.c puts its own steps between them.
  */
-void qs_compile_layer(qs_compiler *c, qs_cache_sharing wanted);
 
-/* Sets or replaces a variable of the command's, unless the caller's `env` names it. */
-void qs_set_variable(qs_compiler *c, const char *name, const char *value);
+/* Clears `out`, and fills in what needs no rule: the workspace, the home folder and the limits. */
+qs_compiler qs_compile_begin(qs_resolver *resolver, const qs_config *config,
+                             const qs_host_facts *facts, qs_compiled *out);
 
-/* A path as commands spell it. */
-const char *qs_path_for_commands(const qs_compiler *c, const char *path);
+/* Adds the caller's rules, the protected places and the system's folders. It needs the command's
+ * PATH in `out->environment`. Returns false, with `err` set, for an option that is not valid. */
+bool qs_compile_rules(qs_compiler *c, const qs_config *config, qs_error *err);
+
+/* Drops the rules that can decide nothing, and adds a private /tmp. Returns false, with `err` set,
+ * if memory or the disk failed in any stage. */
+bool qs_compile_finish(qs_compiler *c, qs_error *err);
 
 #endif

@@ -11,29 +11,28 @@
 #include "policy/values.h"
 #include "policy/windows_path.h"
 
-const char *qs_host_path(qs_arena *arena, const qs_surroundings *around, const char *path) {
-  const char *below =
-      around->shown_at && path ? qs_path_below(path, around->shown_at, false) : NULL;
-  if (!below || path[0] != '/' || qs_path_within(path, around->workspace)) return path;
-  return below[0] ? qs_path_join(arena, around->workspace, below) : around->workspace;
+const char *qs_host_path(qs_arena *arena, const qs_host_facts *facts, const char *path) {
+  const char *below = facts->shown_at && path ? qs_path_below(path, facts->shown_at, false) : NULL;
+  if (!below || path[0] != '/' || qs_path_within(path, facts->workspace)) return path;
+  return below[0] ? qs_path_join(arena, facts->workspace, below) : facts->workspace;
 }
 
 /* On Windows a path with no drive starts on the workspace's, and "/tmp" is the user's own. */
 static const char *read_entry(qs_compiler *c, const char *given) {
-  const char *entry = qs_host_path(c->arena, c->around, given);
+  const char *entry = qs_host_path(c->arena, c->facts, given);
   if (!c->resolver->disk->windows) return entry;
   const char *path = qs_inner_path(c->resolver, entry), *in_tmp = qs_path_below(path, "/tmp", true);
-  if (in_tmp && c->around->user_temp) return qs_path_join(c->arena, c->around->user_temp, in_tmp);
-  return qs_on_volume_of(c->arena, c->around->workspace, path);
+  if (in_tmp && c->facts->user_temp) return qs_path_join(c->arena, c->facts->user_temp, in_tmp);
+  return qs_on_volume_of(c->arena, c->facts->workspace, path);
 }
 
 /* Splits an entry into the folder that it starts at and the rest. The workspace's and the home
  * folder's own names are never read as patterns, even where an entry spells them out. */
 static const char *split_base(qs_compiler *c, const char *entry, const char **rest) {
-  const char *known[] = {c->around->workspace, c->policy->workspace, c->around->home, "/"};
+  const char *known[] = {c->facts->workspace, c->policy->workspace, c->facts->home, "/"};
   if (entry[0] == '~' && (!entry[1] || entry[1] == '/')) {
     *rest = entry + 1 + strspn(entry + 1, "/");
-    return c->around->home;
+    return c->facts->home;
   }
   for (size_t i = 0; entry[0] == '/' && i < QS_COUNT(known); i++) {
     const char *below = qs_path_below(entry, known[i], c->resolver->disk->windows);
@@ -42,7 +41,7 @@ static const char *split_base(qs_compiler *c, const char *entry, const char **re
     return known[i];
   }
   *rest = entry;
-  return c->around->workspace;
+  return c->facts->workspace;
 }
 
 static const char *locate(qs_compiler *c, const char *entry) {
@@ -68,11 +67,11 @@ static bool add_allowed(qs_compiler *c, const qs_value *value, qs_rule_kind kind
                            "\"%s\" is a pattern, and only the deny lists take those. Name a folder "
                            "or a file.",
                            entry);
-    if (c->around->shown_at && qs_equal(entry, "/tmp")) continue;
+    if (c->facts->shown_at && qs_equal(entry, "/tmp")) continue;
     qs_add_path_rule(c, (qs_rule){kind, 0, path, "", qs_reason_listed(c->arena, list, entry)});
-    if (c->around->user_temp && qs_equal(path, "/tmp"))
+    if (c->facts->user_temp && qs_equal(path, "/tmp"))
       qs_add_path_rule(
-          c, (qs_rule){kind, 0, c->around->user_temp, "", qs_reason_listed(c->arena, list, entry)});
+          c, (qs_rule){kind, 0, c->facts->user_temp, "", qs_reason_listed(c->arena, list, entry)});
   }
   return true;
 }
@@ -164,7 +163,7 @@ static void add_name(qs_compiler *c, qs_rule rule, const char *name) {
   if (!qs_is_pattern(name) && qs_look(c->resolver, top).type == QS_LINK &&
       !qs_is_excepted(c->policy, &rule, top))
     qs_add_path_rule(c, (qs_rule){rule.kind, 0, top, "", rule.label});
-  rule.path = c->around->workspace;
+  rule.path = c->facts->workspace;
   rule.pattern = name;
   rule.flags |= QS_RULE_SKIPS_DEPENDENCIES;
   qs_add_path_rule(c, rule);
@@ -298,11 +297,11 @@ static void add_programs(qs_compiler *c, const qs_value *values) {
   c->policy->whitelist = values[QS_PROGRAM_MODE].number == QS_WHITELIST;
   for (size_t i = 0; i < list->count; i++) {
     const char *entry = list->items[i];
-    if (strchr(read_entry(c, entry), '/') && !(c->around->hosted && entry[0] == '/'))
+    if (strchr(read_entry(c, entry), '/') && !(c->facts->external && entry[0] == '/'))
       entry = locate(c, entry);
     const char *file = entry[0] == '/' ? entry : qs_find_program(c->resolver, search_path, entry);
     qs_strings_add(c->arena, &c->policy->programs, entry);
-    if (c->around->hosted) file = NULL; /* the host's programs are not the command's */
+    if (c->facts->external) file = NULL; /* the host's programs are not the command's */
     qs_strings_add(c->arena, &c->policy->program_files,
                    file ? qs_resolve(c->resolver, file).path : "");
   }

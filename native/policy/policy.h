@@ -2,8 +2,9 @@
 #ifndef QS_POLICY_POLICY_H
 #define QS_POLICY_POLICY_H
 
+#include <stdint.h>
+
 #include "base/reason.h"
-#include "base/wire.h"
 
 typedef enum {
   QS_ALLOW_READ,
@@ -133,11 +134,6 @@ bool qs_is_for_everywhere(const qs_rule *rule);
 
 /* Whether allowUnixSockets covers a real path, or an abstract name that starts with "@". */
 bool qs_lists_socket(const qs_policy *policy, const char *name);
-
-void qs_policy_put(qs_buffer *out, const qs_policy *policy);
-
-/* The policy points into the reader's bytes and the arena. */
-void qs_policy_get(qs_reader *in, qs_arena *arena, qs_policy *policy);
 
 /* Whether a write to `path` that `rule` refused is one that a program tries by itself and does as
  * well without, so that it is neither listed nor asked about. Python tries to keep bytecode beside

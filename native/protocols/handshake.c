@@ -53,13 +53,13 @@ static size_t socks_size(const qs_buffer *in) {
   return size <= in->length ? size : 0;
 }
 
-static qs_shake wait_for_more(const qs_buffer *in) {
+static qs_handshake_state wait_for_more(const qs_buffer *in) {
   return in->length < QS_LONGEST_HANDSHAKE && !in->failed ? QS_SHAKE_MORE : QS_SHAKE_FAILED;
 }
 
-/* ---- The front ---- */
+/* ---- The proxy's side ---- */
 
-static qs_shake answer_http(qs_buffer *out, const char *status, const char *text) {
+static qs_handshake_state answer_http(qs_buffer *out, const char *status, const char *text) {
   char head[160];
   snprintf(head, sizeof head, "HTTP/1.1 %s\r\nContent-Length: %zu\r\nConnection: close\r\n\r\n",
            status, strlen(text));
@@ -77,7 +77,7 @@ static bool is_header(const char *line, const char *start) {
 static bool copy_headers(const char *line, const char *password, qs_buffer *request) {
   qs_buffer login = {0};
   bool known = false, upgrade = false;
-  add_basic_login(&login, QS_FRONT_USER, password);
+  add_basic_login(&login, QS_HANDSHAKE_USER, password);
   for (const char *end; (end = strstr(line, "\r\n")) != line; line = end + 2) {
     const char *last_word = end;
     while (last_word > line && last_word[-1] != ' ') last_word--;
@@ -93,7 +93,8 @@ static bool copy_headers(const char *line, const char *password, qs_buffer *requ
   return known;
 }
 
-static qs_shake front_http(qs_front *front, const char *password, qs_buffer *in, qs_buffer *out) {
+static qs_handshake_state take_http_request(qs_proxy_handshake *handshake, const char *password,
+                                            qs_buffer *in, qs_buffer *out) {
   size_t size = head_size(in);
   if (size == 0) return wait_for_more(in);
   const char *line_end = strstr(in->data, "\r\n"),
@@ -103,9 +104,9 @@ static qs_shake front_http(qs_front *front, const char *password, qs_buffer *in,
     return answer_http(out, "400 Bad Request", "This is the sandbox's proxy.\n");
   const char *authority = tunnel ? target : target + strlen("http://");
   const char *rest = authority + strcspn(authority, " /?\r");
-  front->way = tunnel ? QS_BY_TUNNEL : QS_BY_FORWARDING;
-  front->to.port = tunnel ? 443 : 80;
-  if (!qs_set_authority(&front->to, authority, (size_t)(rest - authority)))
+  handshake->way = tunnel ? QS_BY_TUNNEL : QS_BY_FORWARDING;
+  handshake->to.port = tunnel ? 443 : 80;
+  if (!qs_set_authority(&handshake->to, authority, (size_t)(rest - authority)))
     return answer_http(out, "400 Bad Request", "The host's name is malformed.\n");
 
   qs_buffer request = {0};
@@ -122,34 +123,37 @@ static qs_shake front_http(qs_front *front, const char *password, qs_buffer *in,
       out, "407 Proxy Authentication Required\r\nProxy-Authenticate: Basic realm=\"sandbox\"", "");
 }
 
-static qs_shake answer_socks(qs_buffer *out, uint8_t code) {
+static qs_handshake_state answer_socks(qs_buffer *out, uint8_t code) {
   ADD(out, SOCKS, code, 0, BY_V4, 0, 0, 0, 0, 0, 0);
   return QS_SHAKE_FAILED;
 }
 
-static qs_shake front_socks_request(qs_front *front, qs_buffer *in, qs_buffer *out) {
+static qs_handshake_state take_socks_request(qs_proxy_handshake *handshake, qs_buffer *in,
+                                             qs_buffer *out) {
   size_t size = socks_size(in);
   if (size == 0) return wait_for_more(in);
   const uint8_t *b = bytes_of(in);
-  front->to.port = (unsigned)b[size - 2] << 8 | b[size - 1];
-  if (b[3] == BY_V4) front->to.ip = qs_ip_from_v4(b + 4);
-  if (b[3] == BY_V6) memcpy(front->to.ip.bytes, b + 4, 16);
+  handshake->to.port = (unsigned)b[size - 2] << 8 | b[size - 1];
+  if (b[3] == BY_V4) handshake->to.ip = qs_ip_from_v4(b + 4);
+  if (b[3] == BY_V6) memcpy(handshake->to.ip.bytes, b + 4, 16);
   bool addressed = b[3] == BY_V4 || b[3] == BY_V6 ||
-                   (b[3] == BY_NAME && qs_set_host(&front->to, in->data + 5, b[4]));
+                   (b[3] == BY_NAME && qs_set_host(&handshake->to, in->data + 5, b[4]));
   if (b[0] != SOCKS || b[1] != CONNECT || !addressed) return answer_socks(out, UNSUPPORTED);
   qs_buffer_consume(in, size);
   return QS_SHAKE_DONE;
 }
 
-qs_shake qs_front_step(qs_front *front, const char *password, qs_buffer *in, qs_buffer *out) {
+qs_handshake_state qs_proxy_handshake_step(qs_proxy_handshake *handshake, const char *password,
+                                           qs_buffer *in, qs_buffer *out) {
   const uint8_t *b = bytes_of(in);
-  if (front->step == QS_FRONT_REQUEST) return front_socks_request(front, in, out);
+  if (handshake->step == QS_HANDSHAKE_REQUEST) return take_socks_request(handshake, in, out);
   if (in->length < 2) return wait_for_more(in);
-  if (front->step == QS_FRONT_NEW && b[0] != SOCKS) return front_http(front, password, in, out);
+  if (handshake->step == QS_HANDSHAKE_NEW && b[0] != SOCKS)
+    return take_http_request(handshake, password, in, out);
   size_t size = 2U + b[1];
   bool good;
-  front->way = QS_BY_SOCKS;
-  if (front->step == QS_FRONT_NEW) {
+  handshake->way = QS_BY_SOCKS;
+  if (handshake->step == QS_HANDSHAKE_NEW) {
     if (in->length < size) return wait_for_more(in);
     good = memchr(b + 2, LOGIN, b[1]) != NULL;
     ADD(out, SOCKS, good ? LOGIN : NO_METHOD);
@@ -160,27 +164,28 @@ qs_shake qs_front_step(qs_front *front, const char *password, qs_buffer *in, qs_
     ADD(out, 1, !good);
   }
   qs_buffer_consume(in, size);
-  front->step++;
-  return good ? qs_front_step(front, password, in, out) : QS_SHAKE_FAILED;
+  handshake->step++;
+  return good ? qs_proxy_handshake_step(handshake, password, in, out) : QS_SHAKE_FAILED;
 }
 
-void qs_front_answer(const qs_front *front, bool reached, const char *refusal, qs_buffer *out) {
+void qs_proxy_handshake_answer(const qs_proxy_handshake *handshake, bool reached,
+                               const char *refusal, qs_buffer *out) {
   char text[512];
   snprintf(text, sizeof text, "The sandbox refused this connection: %s\n", refusal ? refusal : "");
-  if (front->way == QS_BY_SOCKS)
+  if (handshake->way == QS_BY_SOCKS)
     answer_socks(out, refusal ? NOT_ALLOWED : reached ? GRANTED : UNREACHABLE);
   else if (refusal)
     answer_http(out, "403 Forbidden", text);
   else if (!reached)
     answer_http(out, "502 Bad Gateway", "The server could not be reached.\n");
-  else if (front->way == QS_BY_TUNNEL)
+  else if (handshake->way == QS_BY_TUNNEL)
     qs_buffer_add_text(out, "HTTP/1.1 200 Connection established\r\n\r\n");
 }
 
 /* ---- Upstream ---- */
 
-static qs_shake upstream_http(const qs_proxy *proxy, const qs_destination *to, unsigned *step,
-                              qs_buffer *in, qs_buffer *out) {
+static qs_handshake_state upstream_http(const qs_proxy *proxy, const qs_destination *to,
+                                        unsigned *step, qs_buffer *in, qs_buffer *out) {
   if ((*step)++ == 0) {
     qs_arena arena = {0};
     const char *target = qs_destination_text(&arena, to);
@@ -212,8 +217,8 @@ static void add_socks_request(qs_buffer *out, const qs_destination *to) {
   ADD(out, (uint8_t)(to->port >> 8), (uint8_t)to->port);
 }
 
-qs_shake qs_upstream_step(const qs_proxy *proxy, const qs_destination *to, unsigned *step,
-                          qs_buffer *in, qs_buffer *out) {
+qs_handshake_state qs_upstream_step(const qs_proxy *proxy, const qs_destination *to, unsigned *step,
+                                    qs_buffer *in, qs_buffer *out) {
   enum { OPENING, METHOD, LOGGED_IN, REPLY };
   if (proxy->kind == QS_HTTP_PROXY) return upstream_http(proxy, to, step, in, out);
   if (*step == OPENING) {
@@ -248,7 +253,7 @@ void qs_add_proxy_variables(qs_arena *arena, const char *password, unsigned port
                                          "all_proxy=socks5h", "ALL_PROXY=socks5h"};
   for (size_t i = 0; i < QS_COUNT(prefixes) - (socks ? 0 : 2); i++)
     qs_strings_add(arena, variables,
-                   qs_arena_format(arena, "%s://" QS_FRONT_USER ":%s@127.0.0.1:%u", prefixes[i],
+                   qs_arena_format(arena, "%s://" QS_HANDSHAKE_USER ":%s@127.0.0.1:%u", prefixes[i],
                                    password, port));
   qs_strings_add(arena, variables, "no_proxy=localhost,127.0.0.1,0.0.0.0,::1");
   qs_strings_add(arena, variables, "NO_PROXY=localhost,127.0.0.1,0.0.0.0,::1");

@@ -12,21 +12,23 @@
 /* A handshake that has gathered this much without an end has failed. */
 enum { QS_LONGEST_HANDSHAKE = 32768 };
 
-#define QS_FRONT_USER "qiming"
+#define QS_HANDSHAKE_USER "qiming"
 
-typedef enum { QS_SHAKE_MORE, QS_SHAKE_DONE, QS_SHAKE_FAILED } qs_shake;
+typedef enum { QS_SHAKE_MORE, QS_SHAKE_DONE, QS_SHAKE_FAILED } qs_handshake_state;
 
 /* The proxy that commands talk to. Start it zeroed. */
 typedef struct {
-  enum { QS_FRONT_NEW, QS_FRONT_LOGIN, QS_FRONT_REQUEST } step;
+  enum { QS_HANDSHAKE_NEW, QS_HANDSHAKE_LOGIN, QS_HANDSHAKE_REQUEST } step;
   enum { QS_BY_TUNNEL, QS_BY_FORWARDING, QS_BY_SOCKS } way;
   qs_destination to; /* once it is done */
-} qs_front;
+} qs_proxy_handshake;
 
-qs_shake qs_front_step(qs_front *front, const char *password, qs_buffer *in, qs_buffer *out);
+qs_handshake_state qs_proxy_handshake_step(qs_proxy_handshake *handshake, const char *password,
+                                           qs_buffer *in, qs_buffer *out);
 
 /* The answer to a finished request: `refusal` is a rule, or else `reached` says how it went. */
-void qs_front_answer(const qs_front *front, bool reached, const char *refusal, qs_buffer *out);
+void qs_proxy_handshake_answer(const qs_proxy_handshake *handshake, bool reached,
+                               const char *refusal, qs_buffer *out);
 
 /* Adds NAME=value for the variables that send a command's clients to that proxy. Some clients fail
  * at the sight of a SOCKS proxy, so `socks` is for where nothing else works. */
@@ -34,7 +36,7 @@ void qs_add_proxy_variables(qs_arena *arena, const char *password, unsigned port
                             qs_strings *variables);
 
 /* Our side towards the user's proxy. `*step` starts at 0, and the first call sends the opening. */
-qs_shake qs_upstream_step(const qs_proxy *proxy, const qs_destination *to, unsigned *step,
-                          qs_buffer *in, qs_buffer *out);
+qs_handshake_state qs_upstream_step(const qs_proxy *proxy, const qs_destination *to, unsigned *step,
+                                    qs_buffer *in, qs_buffer *out);
 
 #endif

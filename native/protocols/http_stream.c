@@ -17,17 +17,18 @@ static bool is_cut(const qs_http_stream *s) {
   return s->length >= sizeof s->line;
 }
 
-static qs_inspection judge_authority(const char *text, size_t length, const qs_judge *judge) {
+static qs_inspection check_authority(const char *text, size_t length,
+                                     const qs_name_checker *checker) {
   qs_destination name;
   if (!qs_set_authority(&name, text, length)) return QS_INSPECT_MALFORMED;
-  return judge->judge(judge->context, &name) ? QS_INSPECT_MORE : QS_INSPECT_REFUSED;
+  return checker->checker(checker->context, &name) ? QS_INSPECT_MORE : QS_INSPECT_REFUSED;
 }
 
 static qs_inspection not_http(const qs_http_stream *s) {
   return s->expected ? QS_INSPECT_MALFORMED : QS_INSPECT_DONE;
 }
 
-static qs_inspection take_request_line(qs_http_stream *s, const qs_judge *judge) {
+static qs_inspection take_request_line(qs_http_stream *s, const qs_name_checker *checker) {
   const char *target = s->line + strcspn(s->line, BLANKS);
   target += strspn(target, BLANKS);
   bool versioned = s->version_matched == strlen(VERSION);
@@ -46,7 +47,7 @@ static qs_inspection take_request_line(qs_http_stream *s, const qs_judge *judge)
     const char *authority = absolute ? scheme_end + 3 : target;
     length = strcspn(authority, BLANKS "/?#");
     result = is_cut(s) && !authority[length] ? QS_INSPECT_MALFORMED
-                                             : judge_authority(authority, length, judge);
+                                             : check_authority(authority, length, checker);
   }
   if (result != QS_INSPECT_MORE) return result;
   s->state = QS_HEADERS;
@@ -62,7 +63,7 @@ static bool read_size(const char *text, size_t length, int base, uint64_t *size)
          strspn(text, base == 10 ? "0123456789" : "0123456789abcdefABCDEF") == length;
 }
 
-static qs_inspection take_header(qs_http_stream *s, const qs_judge *judge) {
+static qs_inspection take_header(qs_http_stream *s, const qs_name_checker *checker) {
   char *name = s->line, *value = name;
   while (is_token(*value)) value++;
   if (value == name || *value != ':') return QS_INSPECT_MALFORMED;
@@ -74,7 +75,7 @@ static qs_inspection take_header(qs_http_stream *s, const qs_judge *judge) {
   bool sound = !is_cut(s), framed = s->chunked || s->sized || s->state == QS_TRAILERS;
   if (qs_equal_fold(name, "host"))
     return !sound   ? QS_INSPECT_MALFORMED
-           : length ? judge_authority(value, length, judge)
+           : length ? check_authority(value, length, checker)
                     : QS_INSPECT_MORE;
   if (qs_equal_fold(name, "content-length"))
     sound = s->sized = sound && !framed && read_size(value, length, 10, &s->left);
@@ -86,12 +87,12 @@ static qs_inspection take_header(qs_http_stream *s, const qs_judge *judge) {
   return sound ? QS_INSPECT_MORE : QS_INSPECT_MALFORMED;
 }
 
-static qs_inspection take_line(qs_http_stream *s, const qs_judge *judge) {
+static qs_inspection take_line(qs_http_stream *s, const qs_name_checker *checker) {
   bool empty = s->length == 0;
-  if (s->state == QS_REQUEST_LINE) return empty ? QS_INSPECT_MORE : take_request_line(s, judge);
+  if (s->state == QS_REQUEST_LINE) return empty ? QS_INSPECT_MORE : take_request_line(s, checker);
   if (s->stray) return QS_INSPECT_MALFORMED;
   if (s->state == QS_HEADERS || s->state == QS_TRAILERS) {
-    if (!empty) return take_header(s, judge);
+    if (!empty) return take_header(s, checker);
     s->state = s->state == QS_TRAILERS ? QS_REQUEST_LINE
                : s->chunked            ? QS_CHUNK_SIZE
                : s->left               ? QS_BODY
@@ -129,7 +130,7 @@ static bool add_to_line(qs_http_stream *s, char c) {
 }
 
 qs_inspection qs_inspect_http(qs_http_stream *s, const char *bytes, size_t length,
-                              const qs_judge *judge) {
+                              const qs_name_checker *checker) {
   for (const char *end = bytes + length; bytes < end;) {
     if (s->state == QS_BODY || s->state == QS_CHUNK) {
       size_t step = (uint64_t)(end - bytes) < s->left ? (size_t)(end - bytes) : (size_t)s->left;
@@ -139,7 +140,7 @@ qs_inspection qs_inspect_http(qs_http_stream *s, const char *bytes, size_t lengt
       if (!add_to_line(s, *bytes++)) return not_http(s);
     } else {
       s->line[is_cut(s) ? sizeof s->line - 1 : s->length] = '\0';
-      qs_inspection result = take_line(s, judge);
+      qs_inspection result = take_line(s, checker);
       if (result != QS_INSPECT_MORE) return result;
       s->length = s->version_matched = 0;
       s->after_cr = s->stray = false;

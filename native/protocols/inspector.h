@@ -2,7 +2,7 @@
  * each HTTP/1 request. Anything else is let through unread.
  *
  * It holds nothing back. A server cannot act on a name before the bytes that complete it, and those
- * are passed on only after the name has been judged. */
+ * are passed on only after the name has been checked. */
 #ifndef QS_PROTOCOLS_INSPECTOR_H
 #define QS_PROTOCOLS_INSPECTOR_H
 
@@ -10,7 +10,7 @@
 #include "policy/address.h"
 
 /* Returns whether the name may be presented. Its port is not set. */
-typedef bool qs_name_judge(void *context, const qs_destination *name);
+typedef bool qs_name_check(void *context, const qs_destination *name);
 
 typedef enum {
   QS_INSPECT_MORE,
@@ -20,9 +20,9 @@ typedef enum {
 } qs_inspection;
 
 typedef struct {
-  qs_name_judge *judge;
+  qs_name_check *checker;
   void *context;
-} qs_judge;
+} qs_name_checker;
 
 typedef struct {
   enum {
@@ -54,9 +54,9 @@ typedef struct {
 
 /* The bytes may be passed on after the first two results, and must not be after the others. */
 qs_inspection qs_inspect(qs_inspector *inspector, const char *bytes, size_t length,
-                         const qs_judge *judge);
+                         const qs_name_checker *checker);
 
 qs_inspection qs_inspect_http(qs_http_stream *stream, const char *bytes, size_t length,
-                              const qs_judge *judge);
+                              const qs_name_checker *checker);
 
 #endif

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "policy/path.h"
 #include "run/explain.h"
-#include "run/hosted.h"
+#include "run/external.h"
 #include "run/outcome.h"
 #include "run/preview.h"
 #include "run/request.h"
@@ -22,8 +22,8 @@ typedef struct {
 static void expose_port(call *c, qs_request *request) {
   const cJSON *port = qs_json_at(request->command, "port");
   unsigned host_port;
-  if (qs_os_expose_port(request->session->os, port ? (uint16_t)port->valueint : 0, &host_port,
-                        &c->error))
+  if (qs_backend_expose_port(request->session->os, port ? (uint16_t)port->valueint : 0, &host_port,
+                             &c->error))
     qs_buffer_add_text(&c->value, qs_arena_format(&request->arena, "%u", host_port));
   if (request->arena.failed) c->value.failed = true;
 }
@@ -33,7 +33,7 @@ static void list_folder(call *c, qs_request *request, const char *path) {
   qs_arena *arena = &request->arena;
   const char *real, *comma = "";
   qs_strings names;
-  if (!qs_os_list_folder(arena, policy, path, &real, &names, &c->error)) return;
+  if (!qs_backend_list_folder(arena, policy, path, &real, &names, &c->error)) return;
   qs_buffer_add_text(&c->value, names.count == QS_MOST_LISTED ? "{\"truncated\":true"
                                                               : "{\"truncated\":false");
   qs_buffer_add_text(&c->value, ",\"names\":[");
@@ -60,22 +60,22 @@ static void serve(call *c, qs_request *request) {
     if (qs_request_compile(request, &c->error))
       qs_request_admit(request, qs_equal(name, "warm") ? &c->plan : NULL, &c->error);
   } else if (qs_equal(name, "admit")) {
-    c->gives_data = qs_hosted_admit(request, &c->value, &c->data, &c->error);
+    c->gives_data = qs_external_admit(request, &c->value, &c->data, &c->error);
   } else if (qs_equal(name, "closeDoor")) {
-    qs_hosted_close_door(request, &c->data);
+    qs_external_close_proxy_listener(request, &c->data);
     c->gives_data = true;
   } else if (!qs_request_recall(request, NULL, &c->error)) {
     return;
   } else if (qs_equal(name, "openDoor")) {
-    qs_hosted_open_door(request, &c->value, &c->error);
+    qs_external_open_proxy_listener(request, &c->value, &c->error);
   } else if (qs_equal(name, "readFile")) {
-    c->gives_data = qs_os_read_file(policy, path, &c->data, &c->error);
+    c->gives_data = qs_backend_read_file(policy, path, &c->data, &c->error);
   } else if (qs_equal(name, "writeFile")) {
     const cJSON *mode = qs_json_at(request->command, "mode");
-    qs_os_write_file(request->session->os, policy, path, &c->data,
-                     mode ? (unsigned)mode->valueint & 0777 : 0, &c->error);
+    qs_backend_write_file(request->session->os, policy, path, &c->data,
+                          mode ? (unsigned)mode->valueint & 0777 : 0, &c->error);
   } else if (qs_equal(name, "removeFile")) {
-    qs_os_remove_file(request->session->os, policy, path, &c->error);
+    qs_backend_remove_file(request->session->os, policy, path, &c->error);
   } else if (qs_equal(name, "listFolder")) {
     list_folder(c, request, path);
   } else if (qs_equal(name, "explainAll")) {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "net/door.h"
+#include "net/proxy_listener.h"
 #include "run/request.h"
 
 enum {
@@ -84,7 +84,7 @@ static void conclude(qs_command *command) {
 static void prepare(qs_job *job) {
   qs_command *command = QS_CONTAINER(job, qs_command, job);
   qs_request request = {0};
-  if (command->attempts++ > 0) qs_os_session_renew(job->session->os);
+  if (command->attempts++ > 0) qs_backend_session_renew(job->session->os);
   qs_buffer_truncate(&command->plan, 0);
   if (qs_request_read(&request, job->session, command->request.data, &command->error) &&
       qs_request_command(&request, &command->plan, &command->order, &command->error) &&
@@ -218,7 +218,7 @@ static void close_command(qs_command *command) {
   command->record.duration_ms = (double)(uv_hrtime() - command->created_at) / 1e6;
   qs_buffer_truncate(&command->incoming, 0);
   if (command->started) qs_drain_streams(command);
-  if (qs_door_close(&command->slot.door, &command->record.violations))
+  if (qs_proxy_listener_close(&command->slot.proxy_listener, &command->record.violations))
     command->record.violations_truncated = true;
   close_handle(command, &command->watchdog);
   for (size_t i = 0; i < QS_SLOT_FDS; i++) close_handle(command, &command->pipes[i]);

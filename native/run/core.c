@@ -52,7 +52,7 @@ void qs_emit(const qs_core *core, const qs_event *event) {
 void qs_core_host(qs_core *core, const cJSON *host_env, qs_host *host) {
   uv_mutex_lock(&core->host_mutex);
   if (!core->probed_at || (!core->host.available && uv_hrtime() - core->probed_at > REPROBE_NS)) {
-    qs_os_probe(&core->context, host_env, &core->host);
+    qs_backend_probe(&core->context, host_env, &core->host);
     core->probed_at = uv_hrtime();
   }
   *host = core->host;

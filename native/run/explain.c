@@ -11,24 +11,24 @@
 /* ".." is left for the disk to resolve, since it means something else after a symlink. */
 const char *qs_locate(qs_request *request, const char *given) {
   const char *path =
-      qs_host_path(&request->arena, &request->around, qs_inner_path(&request->resolver, given));
+      qs_host_path(&request->arena, &request->facts, qs_inner_path(&request->resolver, given));
   if (!path) return "";
   if (path[0] == '/')
     return request->resolver.disk->windows
-               ? qs_on_volume_of(&request->arena, request->around.workspace, path)
+               ? qs_on_volume_of(&request->arena, request->facts.workspace, path)
                : path;
   if (path[0] == '~' && (!path[1] || path[1] == '/'))
-    return qs_arena_format(&request->arena, "%s%s", request->around.home, path + 1);
-  return qs_path_join(&request->arena, request->around.workspace, path);
+    return qs_arena_format(&request->arena, "%s%s", request->facts.home, path + 1);
+  return qs_path_join(&request->arena, request->facts.workspace, path);
 }
 
 static void add_verdicts(qs_request *request, const qs_resolved *place, qs_buffer *out) {
   const qs_policy *policy = &request->compiled.policy;
-  qs_os_session *os = request->session ? request->session->os : NULL;
+  qs_backend_session *os = request->session ? request->session->os : NULL;
   qs_verdict read = qs_may_read(policy, place->path);
-  qs_verdict write = request->around.foreign
+  qs_verdict write = request->facts.foreign
                          ? qs_may_write(policy, place->path)
-                         : qs_os_explain_write(os, &request->arena, policy, place);
+                         : qs_backend_explain_write(os, &request->arena, policy, place);
   for (size_t i = 0; i < place->links.count; i++) {
     qs_verdict link = qs_may_read(policy, place->links.items[i]);
     if (link.by_pattern) read = link;
@@ -90,14 +90,14 @@ static bool may_be_granted(qs_request *request, const char *path) {
   const qs_policy *policy = &request->compiled.policy;
   const char *real = qs_resolve(&request->resolver, path).path;
   qs_verdict write = qs_folder_verdict(policy, real, true);
-  return !request->around.ephemeral && !qs_path_below(policy->home, real, policy->ignore_case) &&
+  return !request->facts.ephemeral && !qs_path_below(policy->home, real, policy->ignore_case) &&
          qs_may_approve(policy, real) && (write.allowed || qs_equal(write.rule, QS_OUTSIDE_WRITE));
 }
 
 /* In a container, "~" and the system's folders are the container's own. */
 static bool is_the_hosts(const qs_request *request, const char *given, const char *path) {
   const qs_policy *policy = &request->compiled.policy;
-  if (!request->around.shown_at) return true;
+  if (!request->facts.shown_at) return true;
   return given[0] != '~' &&
          (qs_path_within(path, policy->workspace) || qs_path_within(path, policy->home));
 }

@@ -3,8 +3,8 @@
 #ifndef QS_RUN_OUTCOME_H
 #define QS_RUN_OUTCOME_H
 
-#include "base/protocol.h"
-#include "os/os.h"
+#include "backends/backend.h"
+#include "ipc/protocol.h"
 
 void qs_write_text(qs_buffer *out, const char *text);
 void qs_write_status(qs_buffer *out, const qs_host *host);

@@ -26,9 +26,9 @@ static void describe_linux(qs_request *request, const char *helper, cJSON *json)
 }
 
 static void describe_darwin(qs_request *request, const char *helper, cJSON *json) {
-  const qs_surroundings *around = &request->around;
-  qs_darwin_input input = {qs_json_text(around->tables, "seatbelt"), helper,
-                           qs_json_text(around->system, "shell")};
+  const qs_host_facts *facts = &request->facts;
+  qs_darwin_input input = {qs_json_text(facts->tables, "seatbelt"), helper,
+                           qs_json_text(facts->system, "shell")};
   qs_darwin_plan plan = qs_plan_darwin(&request->arena, &request->compiled, &input);
   cJSON_AddStringToObject(json, "profile", plan.profile);
   cJSON *parameters = cJSON_AddObjectToObject(json, "parameters");
@@ -87,23 +87,23 @@ static void add_verdicts(qs_request *request, cJSON *json) {
 bool qs_preview(qs_request *request, qs_buffer *out, qs_error *err) {
   const char *platform = qs_json_text(request->command, "platform");
   const char *helper = qs_inner_path(&request->resolver, request->session->core->context.helper);
-  qs_surroundings *around = &request->around;
+  qs_host_facts *facts = &request->facts;
   const qs_limits *limits = &request->compiled.policy.limits;
-  around->system = qs_json_at(qs_json_at(around->tables, "system"), platform);
-  if (!around->system) return qs_fail_field(err, "platform", "must be linux, darwin or win32.");
+  facts->system = qs_json_at(qs_json_at(facts->tables, "system"), platform);
+  if (!facts->system) return qs_fail_field(err, "platform", "must be linux, darwin or win32.");
   bool on_linux = qs_equal(platform, "linux"), on_darwin = qs_equal(platform, "darwin");
-  around->foreign = !qs_equal(platform, qs_os_name());
-  around->temp = STATE "/session/tmp";
-  around->layer = STATE "/layer";
-  around->layer_kind = on_linux ? QS_LAYER_MOUNTED : QS_LAYER_PLAIN;
-  around->git_by_name = !on_linux;
-  qs_strings_add(&request->arena, &around->state_roots, STATE);
-  if (on_linux) qs_plan_provided(&request->arena, true, around);
-  if (on_darwin) qs_surround_darwin(&request->arena, around);
-  if (!on_linux) qs_strings_add(&request->arena, &around->app_paths, helper);
+  facts->foreign = !qs_equal(platform, qs_os_name());
+  facts->temp = STATE "/session/tmp";
+  facts->layer = STATE "/layer";
+  facts->layer_kind = on_linux ? QS_LAYER_MOUNTED : QS_LAYER_PLAIN;
+  facts->git_by_name = !on_linux;
+  qs_strings_add(&request->arena, &facts->state_roots, STATE);
+  if (on_linux) qs_plan_provided(&request->arena, true, facts);
+  if (on_darwin) qs_darwin_facts(&request->arena, facts);
+  if (!on_linux) qs_strings_add(&request->arena, &facts->app_paths, helper);
   if (request->resolver.disk->windows)
-    around->user_temp = qs_inner_path(&request->resolver, qs_json_text(around->host_env, "TEMP"));
-  if (!qs_compile(&request->resolver, &request->config, around, &request->compiled, err))
+    facts->user_temp = qs_inner_path(&request->resolver, qs_json_text(facts->host_env, "TEMP"));
+  if (!qs_compile(&request->resolver, &request->config, facts, &request->compiled, err))
     return false;
 
   cJSON *json = cJSON_CreateObject();

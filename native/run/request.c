@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "inspect/destructive.h"
 #include "policy/path.h"
-#include "policy/screen.h"
 #include "policy/view.h"
-#include "run/hosted.h"
-#include "run/recipe.h"
+#include "run/external.h"
+#include "run/policy_cache.h"
 
 /* Below the 128 KiB that Linux allows for one argument. */
 enum { LONGEST_ARGUMENT = 120000 };
@@ -21,8 +21,7 @@ static bool read_config(qs_request *request, qs_error *err) {
   const cJSON *layers = qs_json_at(request->json, "layers"), *layer;
   const cJSON *grant = qs_json_at(request->json, "grant");
   qs_config *config = &request->config;
-  if (!qs_config_apply(&request->arena, config, qs_json_at(request->around.tables, "defaults"),
-                       err))
+  if (!qs_config_apply(&request->arena, config, qs_json_at(request->facts.tables, "defaults"), err))
     return false;
   cJSON_ArrayForEach(layer, layers) {
     if (!layer->next && qs_request_flag(request, "ownTimeoutOnly"))
@@ -42,40 +41,38 @@ static void add_paths(qs_request *request, qs_strings *list, qs_strings given) {
     qs_strings_add(&request->arena, list, qs_inner_path(&request->resolver, given.items[i]));
 }
 
-static void read_view(qs_surroundings *around, const cJSON *view) {
-  around->shown_at = qs_json_text(view, "shownAt");
-  around->hosted = cJSON_IsTrue(qs_json_at(view, "hosted"));
-  around->ephemeral = cJSON_IsTrue(qs_json_at(view, "ephemeral"));
-  around->git_by_name = around->ephemeral && !qs_equal(qs_os_name(), "linux");
+static void read_view(qs_host_facts *facts, const cJSON *view) {
+  facts->shown_at = qs_json_text(view, "shownAt");
+  facts->external = cJSON_IsTrue(qs_json_at(view, "hosted"));
+  facts->ephemeral = cJSON_IsTrue(qs_json_at(view, "ephemeral"));
+  facts->git_by_name = facts->ephemeral && !qs_equal(qs_os_name(), "linux");
 }
 
 bool qs_request_read(qs_request *request, qs_session *session, const char *text, qs_error *err) {
   const qs_context *context = &session->core->context;
-  qs_surroundings *around = &request->around;
+  qs_host_facts *facts = &request->facts;
   request->session = session;
   request->resolver = (qs_resolver){.disk = qs_os_disk(), .arena = &request->arena};
   request->rules = (qs_bytes){text, strcspn(text, "\n")};
   request->json = cJSON_ParseWithLength(text, request->rules.length);
   if (text[request->rules.length]) request->command = cJSON_Parse(text + request->rules.length);
-  *around = (qs_surroundings){.tables = context->tables,
-                              .system = context->system,
-                              .host_env = qs_json_at(request->json, "hostEnv"),
-                              .env = qs_json_at(request->json, "env")};
-  read_view(around, qs_json_at(request->json, "view"));
-  add_paths(request, &around->own_paths,
-            qs_json_strings(&request->arena, request->json, "protect"));
-  add_paths(request, &around->own_paths, context->own_paths);
-  add_paths(request, &around->hidden_paths,
-            qs_json_strings(&request->arena, request->json, "hide"));
-  add_paths(request, &around->app_paths, context->app_paths);
+  *facts = (qs_host_facts){.tables = context->tables,
+                           .system = context->system,
+                           .host_env = qs_json_at(request->json, "hostEnv"),
+                           .env = qs_json_at(request->json, "env")};
+  read_view(facts, qs_json_at(request->json, "view"));
+  add_paths(request, &facts->own_paths, qs_json_strings(&request->arena, request->json, "protect"));
+  add_paths(request, &facts->own_paths, context->own_paths);
+  add_paths(request, &facts->hidden_paths, qs_json_strings(&request->arena, request->json, "hide"));
+  add_paths(request, &facts->app_paths, context->app_paths);
   const char *workspace = path_at(request, request->json, "workspace");
-  const char *home = path_at(request, around->host_env, "HOME");
+  const char *home = path_at(request, facts->host_env, "HOME");
   if (!workspace) return qs_fail(err, QS_EXECUTION_FAILED, "the request could not be read");
   if (!home || home[0] != '/')
     return qs_fail(err, QS_EXECUTION_FAILED,
                    "HOME is not an absolute path, so rules with \"~\" cannot be resolved. Set it.");
-  around->workspace = qs_path_absolute(&request->arena, "/", workspace);
-  around->home = qs_path_absolute(&request->arena, "/", home);
+  facts->workspace = qs_path_absolute(&request->arena, "/", workspace);
+  facts->home = qs_path_absolute(&request->arena, "/", home);
   return read_config(request, err);
 }
 
@@ -103,33 +100,33 @@ static bool require_sandbox(qs_request *request, qs_error *err) {
                  reasons);
 }
 
-static bool surround(qs_request *request, qs_error *err) {
+static bool gather_facts(qs_request *request, qs_error *err) {
   qs_session *session = request->session;
-  if (request->around.hosted) return qs_hosted_surround(request, err);
-  qs_core_host(session->core, request->around.host_env, &request->host);
+  if (request->facts.external) return qs_external_gather_facts(request, err);
+  qs_core_host(session->core, request->facts.host_env, &request->host);
   if (!require_sandbox(request, err)) return false;
-  if (request->around.shown_at && !qs_equal(request->host.type, "bubblewrap"))
+  if (request->facts.shown_at && !qs_equal(request->host.type, "bubblewrap"))
     return qs_fail(err, QS_SANDBOX_UNAVAILABLE,
                    "only bubblewrap can show a folder at another path");
-  return qs_os_surround(session->os, &request->host, &request->resolver, &request->around, err);
+  return qs_backend_gather_facts(session->os, &request->host, &request->resolver, &request->facts,
+                                 err);
 }
 
 bool qs_request_compile(qs_request *request, qs_error *err) {
-  return require_folder(request, "workspace", request->around.workspace, err) &&
-         surround(request, err) &&
-         qs_compile(&request->resolver, &request->config, &request->around, &request->compiled,
-                    err);
+  return require_folder(request, "workspace", request->facts.workspace, err) &&
+         gather_facts(request, err) &&
+         qs_compile(&request->resolver, &request->config, &request->facts, &request->compiled, err);
 }
 
 bool qs_request_admit(qs_request *request, qs_buffer *plan, qs_error *err) {
-  bool hosted = request->around.hosted;
+  bool external = request->facts.external;
   qs_slot_options options = {qs_request_flag(request, "reportReads"),
                              qs_json_at(request->json, "pty") != NULL,
                              qs_request_flag(request, "ask"), qs_json_text(request->json, "shell"),
-                             request->around.shown_at};
+                             request->facts.shown_at};
   qs_enforcement enforcement =
-      hosted ? qs_hosted_enforcement(request)
-             : qs_os_enforcement(&request->host, &request->compiled, &options);
+      external ? qs_external_enforcement(request)
+               : qs_backend_enforcement(&request->host, &request->compiled, &options);
   if (request->compiled.policy.network && enforcement.of[QS_NETWORK] > QS_PARTIAL &&
       qs_uses_proxy(&request->compiled.proxies)) {
     enforcement.of[QS_NETWORK] = QS_PARTIAL;
@@ -142,9 +139,9 @@ bool qs_request_admit(qs_request *request, qs_buffer *plan, qs_error *err) {
                          &request->weak, err))
     return false;
   if (!plan) return true;
-  return hosted ? qs_hosted_plan(request, plan, err)
-                : qs_os_plan(request->session->os, &request->host, &request->resolver,
-                             &request->compiled, &options, plan, err);
+  return external ? qs_external_plan(request, plan, err)
+                  : qs_backend_plan(request->session->os, &request->host, &request->resolver,
+                                    &request->compiled, &options, plan, err);
 }
 
 static uint64_t terminal_size(const qs_request *request, const char *key) {
@@ -171,34 +168,35 @@ static void wrap_in_shell(qs_request *request, const char *script, qs_start *sta
 
 bool qs_request_recall(qs_request *request, qs_buffer *plan, qs_error *err) {
   qs_session *session = request->session;
-  const qs_recipe *known = qs_find_recipe(session, request->rules, plan != NULL);
+  const qs_cached_policy *known = qs_find_cached_policy(session, request->rules, plan != NULL);
   if (known) {
-    if (!request->around.hosted)
-      qs_core_host(session->core, request->around.host_env, &request->host);
+    if (!request->facts.external)
+      qs_core_host(session->core, request->facts.host_env, &request->host);
     request->compiled = known->compiled;
     request->weak = known->weak;
     if (plan) qs_buffer_add(plan, known->plan.data, known->plan.length);
     return !plan || !plan->failed || qs_fail_memory(err);
   }
-  qs_recipe *recipe = qs_recipe_new(session, request->rules);
-  if (!recipe) return qs_fail_memory(err);
-  request->recipe = recipe;
-  request->resolver = (qs_resolver){.disk = &recipe->snapshot.disk, .arena = &request->arena};
-  recipe->whole =
+  qs_cached_policy *cached_policy = qs_cached_policy_new(session, request->rules);
+  if (!cached_policy) return qs_fail_memory(err);
+  request->cached_policy = cached_policy;
+  request->resolver =
+      (qs_resolver){.disk = &cached_policy->snapshot.disk, .arena = &request->arena};
+  cached_policy->whole =
       qs_request_compile(request, err) && (!plan || qs_request_admit(request, plan, err));
   request->resolver = (qs_resolver){.disk = qs_os_disk(), .arena = &request->arena};
-  recipe->compiled = request->compiled;
-  recipe->weak = request->weak;
-  if (plan) qs_buffer_add(&recipe->plan, plan->data, plan->length);
-  return recipe->whole;
+  cached_policy->compiled = request->compiled;
+  cached_policy->weak = request->weak;
+  if (plan) qs_buffer_add(&cached_policy->plan, plan->data, plan->length);
+  return cached_policy->whole;
 }
 
 static bool enter_cwd(qs_request *request, const char *cwd, qs_start *start, qs_error *err) {
   const qs_policy *policy = &request->compiled.policy;
-  start->cwd = qs_equal(cwd, request->around.workspace) ? policy->workspace
-                                                        : qs_resolve(&request->resolver, cwd).path;
+  start->cwd = qs_equal(cwd, request->facts.workspace) ? policy->workspace
+                                                       : qs_resolve(&request->resolver, cwd).path;
   qs_verdict verdict = qs_may_read(policy, start->cwd);
-  start->cwd = qs_shown_path(&request->arena, policy, request->around.shown_at, start->cwd);
+  start->cwd = qs_shown_path(&request->arena, policy, request->facts.shown_at, start->cwd);
   return verdict.allowed ||
          qs_fail(err, QS_PERMISSION_DENIED,
                  "cwd %.600s may not be read (%s). Run the command in the workspace, or allow "
@@ -208,27 +206,27 @@ static bool enter_cwd(qs_request *request, const char *cwd, qs_start *start, qs_
 
 static bool plan_direct(qs_request *request, const char *cwd, qs_start *start, qs_buffer *plan,
                         qs_error *err) {
-  const qs_surroundings *around = &request->around;
-  const cJSON *sources[] = {around->env, around->host_env}, *item;
+  const qs_host_facts *facts = &request->facts;
+  const cJSON *sources[] = {facts->env, facts->host_env}, *item;
   for (size_t i = 0; i < QS_COUNT(sources); i++) {
     cJSON_ArrayForEach(item, sources[i]) {
-      if (cJSON_IsString(item) && (i == 0 || !qs_json_at(around->env, item->string)))
+      if (cJSON_IsString(item) && (i == 0 || !qs_json_at(facts->env, item->string)))
         qs_strings_add(&request->arena, &start->environment,
                        qs_arena_format(&request->arena, "%s=%s", item->string, item->valuestring));
     }
   }
   start->cwd = cwd;
-  qs_core_host(request->session->core, around->host_env, &request->host);
+  qs_core_host(request->session->core, facts->host_env, &request->host);
   return require_folder(request, "cwd", cwd, err) &&
-         qs_os_plan_direct(request->session->os, around->host_env,
-                           qs_json_at(request->json, "pty") != NULL, plan, err);
+         qs_backend_plan_direct(request->session->os, facts->host_env,
+                                qs_json_at(request->json, "pty") != NULL, plan, err);
 }
 
 static bool plan_sandboxed(qs_request *request, const char *script, const char *cwd,
                            qs_start *start, qs_buffer *plan, qs_error *err) {
-  qs_screen_place place = {request->around.home, qs_path_absolute(&request->arena, "/", cwd)};
-  if (!(script ? qs_screen_script(script, &place, err)
-               : qs_screen_argv(&start->argv, &place, err)) ||
+  qs_command_place place = {request->facts.home, qs_path_absolute(&request->arena, "/", cwd)};
+  if (!(script ? qs_refuse_destructive_script(script, &place, err)
+               : qs_refuse_destructive_argv(&start->argv, &place, err)) ||
       !require_folder(request, "cwd", cwd, err) || !qs_request_recall(request, plan, err))
     return false;
   start->environment = request->compiled.environment;
@@ -238,7 +236,7 @@ static bool plan_sandboxed(qs_request *request, const char *script, const char *
 bool qs_request_start(qs_request *request, qs_buffer *plan, qs_start *start, qs_error *err) {
   const char *script = qs_json_text(request->command, "command");
   const char *cwd =
-      qs_host_path(&request->arena, &request->around, path_at(request, request->command, "cwd"));
+      qs_host_path(&request->arena, &request->facts, path_at(request, request->command, "cwd"));
   *start = (qs_start){.argv = qs_json_strings(&request->arena, request->command, "command"),
                       .script = "",
                       .timeout_ms = request->config.values[QS_TIMEOUT_MS].number,
@@ -262,8 +260,8 @@ bool qs_request_command(qs_request *request, qs_buffer *plan, qs_buffer *frame, 
 
 void qs_request_free(qs_request *request) {
   cJSON_Delete(request->command);
-  if (request->recipe) {
-    qs_keep_recipe(request->session, request->recipe, request->arena, request->json);
+  if (request->cached_policy) {
+    qs_keep_cached_policy(request->session, request->cached_policy, request->arena, request->json);
     return;
   }
   cJSON_Delete(request->json);

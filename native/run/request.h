@@ -2,7 +2,7 @@
 #ifndef QS_RUN_REQUEST_H
 #define QS_RUN_REQUEST_H
 
-#include "base/protocol.h"
+#include "ipc/protocol.h"
 #include "run/session.h"
 
 /* Start it zeroed. */
@@ -13,11 +13,11 @@ typedef struct {
   qs_bytes rules;        /* the text of `json` */
   cJSON *json, *command; /* its two lines: the rules, and what is to be done under them */
   qs_config config;
-  qs_surroundings around;
+  qs_host_facts facts;
   qs_host host;
   qs_compiled compiled;
   unsigned weak;
-  qs_recipe *recipe; /* one in the making */
+  qs_cached_policy *cached_policy; /* one in the making */
 } qs_request;
 
 /* Parses it and checks its options. */

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "net/door.h"
-#include "run/hosted.h"
+#include "net/proxy_listener.h"
+#include "run/external.h"
 #include "run/outcome.h"
-#include "run/recipe.h"
+#include "run/policy_cache.h"
 
 /* The pool has four threads, and the app's own file and DNS calls need one too. */
 enum { MOST_RUNNING = 3, IDLE_MS = 60000, QUICK_COMMAND_MS = 8 };
@@ -56,8 +56,8 @@ void qs_submit(qs_session *session, qs_job *job) {
 /* ---- Spares ---- */
 
 void qs_drop_slot(qs_slot *slot) {
-  qs_door_close(&slot->door, NULL);
-  qs_os_slot_close(slot);
+  qs_proxy_listener_close(&slot->proxy_listener, NULL);
+  qs_backend_slot_close(slot);
 }
 
 static void remove_spare(qs_session *session, size_t index) {
@@ -70,7 +70,7 @@ static void remove_spare(qs_session *session, size_t index) {
 static qs_spare *find_spare(qs_session *session, const qs_buffer *plan) {
   for (size_t i = 0; i < session->spare_count; i++) {
     if (!qs_buffer_equal(&session->spares[i].plan, plan)) continue;
-    if (qs_os_slot_is_alive(&session->spares[i].slot)) return &session->spares[i];
+    if (qs_backend_slot_is_alive(&session->spares[i].slot)) return &session->spares[i];
     remove_spare(session, i);
     break;
   }
@@ -79,7 +79,7 @@ static qs_spare *find_spare(qs_session *session, const qs_buffer *plan) {
 
 bool qs_take_slot(qs_session *session, const qs_buffer *plan, qs_slot *slot, qs_error *err) {
   qs_spare *spare = find_spare(session, plan);
-  if (!spare) return qs_os_prepare(session->os, plan, slot, err);
+  if (!spare) return qs_backend_prepare(session->os, plan, slot, err);
   *slot = spare->slot;
   spare->slot = QS_NO_SLOT;
   remove_spare(session, (size_t)(spare - session->spares));
@@ -89,7 +89,7 @@ bool qs_take_slot(qs_session *session, const qs_buffer *plan, qs_slot *slot, qs_
 static bool make_spare(qs_session *session, qs_buffer *plan, qs_error *err) {
   qs_slot slot;
   if (find_spare(session, plan)) return true;
-  if (!qs_os_prepare(session->os, plan, &slot, err)) return false;
+  if (!qs_backend_prepare(session->os, plan, &slot, err)) return false;
   if (session->spare_count == QS_MOST_SPARES) remove_spare(session, 0);
   session->spares[session->spare_count++] = (qs_spare){*plan, slot};
   *plan = (qs_buffer){0};
@@ -102,7 +102,7 @@ typedef struct {
 } spare_job;
 
 static void drop_spares(qs_session *session) {
-  qs_forget_recipes(&session->recipes);
+  qs_forget_cached_policies(&session->policy_cache);
   while (session->spare_count > 0) remove_spare(session, 0);
 }
 
@@ -162,7 +162,7 @@ qs_session *qs_find_session(const qs_core *core, qs_id id) {
 
 qs_session *qs_session_new(qs_core *core, qs_id id) {
   qs_session *session = calloc(1, sizeof *session);
-  if (!session || !(session->os = qs_os_session_new(&core->context))) {
+  if (!session || !(session->os = qs_backend_session_new(&core->context))) {
     free(session);
     return NULL;
   }
@@ -195,8 +195,8 @@ static void on_closed(uv_handle_t *timer) {
 
 static void close_os_session(qs_job *job) {
   drop_spares(job->session);
-  qs_hosted_close(job->session);
-  qs_os_session_close(job->session->os);
+  qs_external_close(job->session);
+  qs_backend_session_close(job->session->os);
 }
 
 static void close_timer(qs_job *job) {

@@ -5,14 +5,14 @@
 #ifndef QS_RUN_SESSION_H
 #define QS_RUN_SESSION_H
 
-#include "os/os.h"
+#include "backends/backend.h"
 #include "run/core.h"
 
 enum { QS_MOST_SPARES = 3, QS_READ_BYTES = 65536 };
 
 typedef struct qs_session qs_session;
 typedef struct qs_command qs_command;
-typedef struct qs_recipe qs_recipe;
+typedef struct qs_cached_policy qs_cached_policy;
 
 typedef struct qs_job {
   void (*work)(struct qs_job *job); /* on the pool */
@@ -43,13 +43,13 @@ struct qs_session {
   qs_buffer last_word; /* the value for its closers */
 
   /* For jobs alone. */
-  qs_os_session *os;
+  qs_backend_session *os;
   qs_spare spares[QS_MOST_SPARES]; /* the newest last */
   size_t spare_count;
-  qs_recipe *recipes;        /* the newest first */
-  qs_folders hosted_folders; /* this and the rest: see hosted.h */
+  qs_cached_policy *policy_cache; /* the newest first */
+  qs_folders external_folders;    /* this and the rest: see hosted.h */
   struct qs_gateway *gateway;
-  struct qs_open_door *doors;
+  struct qs_open_proxy_listener *proxy_listeners;
 };
 
 struct qs_core {

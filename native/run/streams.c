@@ -50,7 +50,7 @@ void qs_drain_streams(qs_command *command) {
   for (int pipe = QS_SLOT_STDOUT; pipe <= QS_SLOT_STDERR; pipe++) {
     size_t got = 1;
     for (size_t total = 0; !command->ended[pipe] && got > 0 && total < MOST_DRAINED; total += got)
-      if ((got = qs_os_read_ready(command->slot.fds[pipe], bytes, QS_READ_BYTES)) > 0)
+      if ((got = qs_backend_read_ready(command->slot.fds[pipe], bytes, QS_READ_BYTES)) > 0)
         qs_take_output(command, pipe, bytes, got);
     command->ended[pipe] = true;
   }
@@ -147,7 +147,7 @@ bool qs_open_streams(qs_command *command) {
     opened = opened && uv_pipe_open(&command->pipes[i], unopened.fds[i]) == 0;
     if (opened) unopened.fds[i] = -1;
   }
-  qs_os_slot_close(&unopened);
+  qs_backend_slot_close(&unopened);
   return opened && send_to_channel(command, &command->order) &&
          uv_read_start(stream_of(command, QS_SLOT_CHANNEL), lend_buffer, on_channel) == 0;
 }

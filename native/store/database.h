@@ -6,8 +6,8 @@
 #define QS_STORE_DATABASE_H
 
 #include "base/arena.h"
+#include "os/store_files.h"
 #include "sqlite3.h"
-#include "store/files.h"
 
 #define QS_IN_MEMORY ":memory:"
 

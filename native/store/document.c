@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "os/store_files.h"
 #include "policy/config.h"
 #include "policy/path.h"
 #include "policy/pattern.h"
 #include "policy/values.h"
 #include "policy/windows_path.h"
-#include "store/files.h"
 
 /* Takes `item`, also on failure. */
 static bool put(cJSON *object, const char *key, cJSON *item) {

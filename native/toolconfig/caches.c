@@ -70,8 +70,8 @@ const char *qs_users_path(const qs_layer_builder *b, const char *entry) {
   const qs_compiler *c = b->compiler;
   size_t head = strcspn(entry, entry[0] == '{' ? "}" : "/");
   const char *name = qs_arena_slice(c->arena, entry + 1, head ? head - 1 : 0);
-  const char *base = entry[0] == '~' ? c->around->home : entry[0] == '/' ? "/" : NULL;
-  if (entry[0] == '$') base = qs_inner_path(c->resolver, qs_json_text(c->around->host_env, name));
+  const char *base = entry[0] == '~' ? c->facts->home : entry[0] == '/' ? "/" : NULL;
+  if (entry[0] == '$') base = qs_inner_path(c->resolver, qs_json_text(c->facts->host_env, name));
   if (entry[0] == '{') {
     const qs_tool_folder *named = folder_holding(b, name);
     base = named ? named->usual : NULL;
@@ -106,7 +106,7 @@ static const char *find_usual_path(qs_layer_builder *b, qs_tool_folder *folder) 
     folder->from_setting = path && strchr(candidates.items[i], ':');
   }
   const qs_tool_folder *parent = folder->parent;
-  return path ? path : below(b, parent ? parent->usual : c->around->home, parent, folder->name);
+  return path ? path : below(b, parent ? parent->usual : c->facts->home, parent, folder->name);
 }
 
 static void read_folders(qs_layer_builder *b) {
@@ -176,7 +176,7 @@ static bool may_mount_at(const qs_layer_builder *b, const char *path, bool shows
       return false;
     if (qs_path_within(rule->path, path) && !(rule->flags & QS_RULE_SYSTEM)) return false;
   }
-  return !qs_path_within(c->around->temp, path) &&
+  return !qs_path_within(c->facts->temp, path) &&
          qs_equal(qs_folder_verdict(policy, path, true).rule, QS_OUTSIDE_WRITE);
 }
 
@@ -367,10 +367,10 @@ static void set_variables(qs_layer_builder *b, const qs_tool_folder *folder) {
   const cJSON *variables = qs_json_at(folder->row, "variables"), *item;
   const cJSON *templates = qs_json_at(folder->row, "template");
   /* Windows has no symlinks for everyone, so the user's own files could not be linked there. */
-  if (flag(folder, "general") && c->resolver->disk->windows && !c->around->hosted) return;
+  if (flag(folder, "general") && c->resolver->disk->windows && !c->facts->external) return;
   if (workspace_has(c, qs_json_text(folder->row, "unsetBeside"))) return;
   bool stays =
-      flag(folder, "general") && !c->around->shown_at && is_opened_by_caller(c, folder->real.path);
+      flag(folder, "general") && !c->facts->shown_at && is_opened_by_caller(c, folder->real.path);
   if (variables) qs_strings_add(c->arena, &b->layer->named_folders, folder->name);
   cJSON_ArrayForEach(item, variables) {
     qs_set_variable(c, item->valuestring,
@@ -386,16 +386,16 @@ static void set_variables(qs_layer_builder *b, const qs_tool_folder *folder) {
   if (flag(folder, "onPath") && search_path)
     qs_set_variable(c, "PATH",
                     qs_arena_format(c->arena, "%s%c%s", search_path,
-                                    c->resolver->disk->windows && !c->around->hosted ? ';' : ':',
+                                    c->resolver->disk->windows && !c->facts->external ? ';' : ':',
                                     qs_path_for_commands(c, folder->seen)));
 }
 
 void qs_compile_layer(qs_compiler *c, qs_cache_sharing wanted) {
-  const qs_surroundings *around = c->around;
+  const qs_host_facts *facts = c->facts;
   qs_layer *layer = &c->out->layer;
-  qs_layer_builder b = {c, qs_json_at(around->tables, "caches"), layer, NULL, 0, 0};
-  layer->root = around->layer;
-  layer->kind = around->shown_at ? QS_LAYER_PLAIN : around->layer_kind;
+  qs_layer_builder b = {c, qs_json_at(facts->tables, "caches"), layer, NULL, 0, 0};
+  layer->root = facts->layer;
+  layer->kind = facts->shown_at ? QS_LAYER_PLAIN : facts->layer_kind;
   bool sharing = wanted == QS_CACHES_SHARED && layer->kind != QS_LAYER_PLAIN;
   read_folders(&b);
   if (sharing) choose_shared(&b);
@@ -405,12 +405,12 @@ void qs_compile_layer(qs_compiler *c, qs_cache_sharing wanted) {
   qs_add_settings_copies(&b);
   for (const qs_tool_folder *f = b.folders; f < b.folders + b.folder_count; f++) {
     set_variables(&b, f);
-    if (can_be_told(f) && !flag(f, "share") && !around->hosted && !c->resolver->disk->windows)
+    if (can_be_told(f) && !flag(f, "share") && !facts->external && !c->resolver->disk->windows)
       link_readable(&b, f);
   }
-  const cJSON *own_to_system = qs_json_at(around->system, "caches"), *item;
+  const cJSON *own_to_system = qs_json_at(facts->system, "caches"), *item;
   cJSON_ArrayForEach(item, own_to_system) {
-    if (!around->hosted)
+    if (!facts->external)
       qs_set_variable(c, item->string,
                       qs_path_for_commands(c, qs_seen_path(&b, item->valuestring)));
   }

@@ -2,7 +2,7 @@
 #ifndef QS_TOOLCONFIG_LAYER_BUILDER_H
 #define QS_TOOLCONFIG_LAYER_BUILDER_H
 
-#include "policy/compiler.h"
+#include "toolconfig/steps.h"
 
 /* One row of the table's "folders". */
 typedef struct qs_tool_folder {

@@ -131,7 +131,8 @@ static bool names_folder(const reader *in, place at, const char *value) {
 static const char *clean_value(reader *in, place at, const char *value) {
   /* Go takes addresses that have no scheme. */
   static const char addresses[] = " goproxy gosumdb registry indexurl extraindexurl ";
-  if (at.depth <= 2 && qs_equal(at.name, in->wanted)) in->found = value;
+  bool counts = at.depth == 1 || (at.depth == 2 && in->format != NPMRC); /* npm ignores sections */
+  if (counts && qs_equal(at.name, in->wanted)) in->found = value;
   if (at.left_out || names_folder(in, at, value)) return NULL;
   if (is_listed(addresses, at.name) && !strstr(value, "ssh://git@") && !strstr(value, "${"))
     value = qs_without_credentials(in->arena, value);

@@ -1,6 +1,7 @@
 /* What a helper sends. Whatever that is, JavaScript must get JSON. */
 #include "../unit/made_up.h"
 #include "fuzz.h"
+#include "ipc/policy_codec.h"
 #include "os/sockets.h"
 #include "run/outcome.h"
 

@@ -15,11 +15,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   qs_inspector whole = {0}, cut = {0};
   size_t in_whole = 0, in_cut = 0;
   qs_inspection expected =
-      qs_inspect(&whole, bytes + 1, size - 1, &(qs_judge){count_name, &in_whole});
+      qs_inspect(&whole, bytes + 1, size - 1, &(qs_name_checker){count_name, &in_whole});
   qs_inspection result = QS_INSPECT_MORE;
   for (size_t at = 1; at < size && result == QS_INSPECT_MORE; at += piece_size(data, size, at))
-    result =
-        qs_inspect(&cut, bytes + at, piece_size(data, size, at), &(qs_judge){count_name, &in_cut});
+    result = qs_inspect(&cut, bytes + at, piece_size(data, size, at),
+                        &(qs_name_checker){count_name, &in_cut});
   assert(result == expected && in_cut == in_whole);
   qs_buffer_free(&whole.hello);
   qs_buffer_free(&cut.hello);

@@ -7,8 +7,9 @@
 #include "plans/win32.h"
 #include "policy/path.h"
 #include "policy/view.h"
+#include "toolconfig/compile.h"
 
-static void check(qs_resolver *resolver, const qs_compiled *compiled, qs_surroundings *around,
+static void check(qs_resolver *resolver, const qs_compiled *compiled, qs_host_facts *facts,
                   const char *name) {
   qs_arena *arena = resolver->arena;
   const qs_policy *policy = &compiled->policy;
@@ -20,12 +21,12 @@ static void check(qs_resolver *resolver, const qs_compiled *compiled, qs_surroun
                 &plan);
   qs_plan_darwin(arena, compiled, &(qs_darwin_input){"", "/opt/helper", "/bin/sh"});
   qs_plan_win32(resolver, compiled, true);
-  around->shown_at = "/shown/here";
-  qs_policy shown = qs_plan_container(resolver, compiled, around).policy;
+  facts->shown_at = "/shown/here";
+  qs_policy shown = qs_plan_container(resolver, compiled, facts).policy;
   const char *path =
       qs_path_absolute(arena, policy->workspace, qs_path_absolute(arena, "/", name) + 1);
   if (!qs_may_read(policy, policy->workspace).allowed) return; /* no command starts */
-  const char *there = qs_shown_path(arena, policy, around->shown_at, path);
+  const char *there = qs_shown_path(arena, policy, facts->shown_at, path);
   /* Only a pattern that matches the mount's own names may deny more there. */
   assert(qs_may_read(&shown, there).allowed <= qs_may_read(policy, path).allowed);
   assert(qs_may_write(&shown, there).allowed <= qs_may_write(policy, path).allowed);
@@ -54,11 +55,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
       at += length;
     }
   }
-  qs_surroundings around = made_up_surroundings(tables);
+  qs_host_facts facts = made_up_facts(tables);
   if (layer && qs_config_apply(&arena, &config, qs_json_at(tables, "defaults"), &err) &&
       qs_config_apply(&arena, &config, layer, &err) &&
-      qs_compile(&resolver, &config, &around, &compiled, &err))
-    check(&resolver, &compiled, &around, name);
+      qs_compile(&resolver, &config, &facts, &compiled, &err))
+    check(&resolver, &compiled, &facts, name);
   cJSON_Delete(layer);
   qs_arena_free(&arena);
   return 0;

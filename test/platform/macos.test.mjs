@@ -49,7 +49,7 @@ describe('the macOS back end on Linux', () => {
   test('the probe finds that nothing is confined, and no command runs', () => {
     const { status, stderr } = node('dist/cli/main.js', 'run', '--no-settings', '--', 'touch made');
     assert.equal(status, 125);
-    assert.match(stderr, /Seatbelt does not work here: a trial command was not confined/);
+    assert.match(stderr, /Seatbelt does not work here: a self-test command was not confined/);
     assert.ok(!fs.existsSync(path.join(folder, 'made')));
   });
 

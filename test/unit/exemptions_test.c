@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "os/linux/shared/exemptions.h"
+#include "guard/linux/exemptions.h"
 #include "policy/path.h"
 
 typedef struct {

@@ -67,12 +67,12 @@ cJSON *read_tables(void) {
   return tables;
 }
 
-qs_surroundings made_up_surroundings(const cJSON *tables) {
-  return (qs_surroundings){.tables = tables,
-                           .system = qs_json_at(qs_json_at(tables, "system"), "linux"),
-                           .home = "/home/li",
-                           .workspace = "/home/li/short",
-                           .temp = "/state/temp",
-                           .layer = "/state/cache",
-                           .layer_kind = QS_LAYER_MOUNTED};
+qs_host_facts made_up_facts(const cJSON *tables) {
+  return (qs_host_facts){.tables = tables,
+                         .system = qs_json_at(qs_json_at(tables, "system"), "linux"),
+                         .home = "/home/li",
+                         .workspace = "/home/li/short",
+                         .temp = "/state/temp",
+                         .layer = "/state/cache",
+                         .layer_kind = QS_LAYER_MOUNTED};
 }

@@ -2,7 +2,7 @@
 #ifndef QS_TEST_MADE_UP_H
 #define QS_TEST_MADE_UP_H
 
-#include "policy/compile.h"
+#include "policy/compiled.h"
 
 extern const qs_disk made_up_disk;
 
@@ -10,6 +10,6 @@ extern const qs_disk made_up_disk;
 cJSON *read_tables(void);
 
 /* The workspace is /home/li/app, through a symlink. */
-qs_surroundings made_up_surroundings(const cJSON *tables);
+qs_host_facts made_up_facts(const cJSON *tables);
 
 #endif

@@ -13,6 +13,7 @@
 #include "plans/container.h"
 #include "plans/linux.h"
 #include "policy/path.h"
+#include "toolconfig/compile.h"
 
 typedef struct {
   qs_arena arena;
@@ -48,13 +49,13 @@ static const cJSON *parse(bench *b, const char *text) {
 
 static bool compile(bench *b, const char *options) {
   qs_config config = {0};
-  qs_surroundings around = made_up_surroundings(b->json);
-  around.host_env = parse(b, "{'PATH':'/usr/bin','LANG':'C','TOKEN':'x'}");
-  qs_plan_provided(&b->arena, true, &around);
+  qs_host_facts facts = made_up_facts(b->json);
+  facts.host_env = parse(b, "{'PATH':'/usr/bin','LANG':'C','TOKEN':'x'}");
+  qs_plan_provided(&b->arena, true, &facts);
   b->resolver = (qs_resolver){.disk = &made_up_disk, .arena = &b->arena};
   return qs_config_apply(&b->arena, &config, qs_json_at(b->json, "defaults"), &b->err) &&
          qs_config_apply(&b->arena, &config, parse(b, options), &b->err) &&
-         qs_compile(&b->resolver, &config, &around, &b->compiled, &b->err);
+         qs_compile(&b->resolver, &config, &facts, &b->compiled, &b->err);
 }
 
 /* A relative path starts at the home folder. */
@@ -152,10 +153,10 @@ static void without_a_broker_mounts_follow_exceptions(void **state) {
 
 static void a_container_keeps_exceptions_to_the_same_files(void **state) {
   bench *b = *state;
-  qs_surroundings around = made_up_surroundings(b->json);
-  around.shown_at = "/shown";
+  qs_host_facts facts = made_up_facts(b->json);
+  facts.shown_at = "/shown";
   assert_true(compile(b, "{'denyWrite':['*.pem','!test/**','!/home/*/app/ok','!/sh*/no']}"));
-  b->compiled.policy = qs_plan_container(&b->resolver, &b->compiled, &around).policy;
+  b->compiled.policy = qs_plan_container(&b->resolver, &b->compiled, &facts).policy;
   expect(b, "/shown/test/a.pem", "rw");
   expect(b, "/shown/ok/a.pem", "rw");
   expect(b, "/shown/no/a.pem", "r");
@@ -163,10 +164,10 @@ static void a_container_keeps_exceptions_to_the_same_files(void **state) {
 
 static void a_container_keeps_the_way_to_a_mount_in_place(void **state) {
   bench *b = *state;
-  qs_surroundings around = made_up_surroundings(b->json);
-  around.shown_at = "/shown";
+  qs_host_facts facts = made_up_facts(b->json);
+  facts.shown_at = "/shown";
   assert_true(compile(b, "{'allowWrite':['.','/tmp/a/b']}"));
-  b->compiled.policy = qs_plan_container(&b->resolver, &b->compiled, &around).policy;
+  b->compiled.policy = qs_plan_container(&b->resolver, &b->compiled, &facts).policy;
   expect(b, "/tmp/a", "r");
   expect(b, "/tmp/a/b/file", "rw");
   expect(b, "/tmp/other", "rw");

@@ -44,7 +44,7 @@ static void expect_stream(const char *bytes, size_t length, qs_inspection expect
     qs_inspection result = QS_INSPECT_MORE;
     for (size_t at = 0; at < length && result == QS_INSPECT_MORE; at += step)
       result = qs_inspect(&inspector, bytes + at, at + step > length ? length - at : step,
-                          &(qs_judge){only_good, NULL});
+                          &(qs_name_checker){only_good, NULL});
     qs_buffer_free(&inspector.hello);
     assert_int_equal(result, expected);
   }
@@ -52,7 +52,7 @@ static void expect_stream(const char *bytes, size_t length, qs_inspection expect
 
 #define GOOD "GET / HTTP/1.1\r\nHost: good.test:80\r\n"
 
-static void judges_every_request_of_a_connection(void **state) {
+static void checks_every_request_of_a_connection(void **state) {
   (void)state;
   expect_stream(BYTES(GOOD "\r\n" GOOD "\r\n"), QS_INSPECT_MORE);
   expect_stream(BYTES(GOOD "\r\nGET / HTTP/1.1\r\nhOST:\tbad.test\r\n"), QS_INSPECT_REFUSED);
@@ -82,7 +82,7 @@ static void refuses_what_servers_read_in_different_ways(void **state) {
   "thirty-two bytes of random text."                                                               \
   "\0\0\2\x13\1\1\0\0\x12\0\0\0\x0e\0\x0c\0\0\x09" name
 
-static void judges_the_server_name_of_a_split_hello(void **state) {
+static void checks_the_server_name_of_a_split_hello(void **state) {
   (void)state;
   expect_stream(BYTES(HELLO("GOOD.test")), QS_INSPECT_DONE);
   expect_stream(BYTES(HELLO("more.test")), QS_INSPECT_REFUSED);
@@ -90,22 +90,22 @@ static void judges_the_server_name_of_a_split_hello(void **state) {
 }
 
 /* Lets our two sides talk to each other, and returns how the front ended. */
-static qs_shake shake_hands(qs_proxy proxy, const char *password) {
+static qs_handshake_state shake_hands(qs_proxy proxy, const char *password) {
   qs_destination to = {.name = "good.test", .port = 8443};
-  qs_front front = {0};
+  qs_proxy_handshake handshake = {0};
   qs_buffer up = {0}, down = {0};
   unsigned step = 0;
-  qs_shake result = QS_SHAKE_MORE;
-  snprintf(proxy.user, sizeof proxy.user, QS_FRONT_USER);
+  qs_handshake_state result = QS_SHAKE_MORE;
+  snprintf(proxy.user, sizeof proxy.user, QS_HANDSHAKE_USER);
   snprintf(proxy.password, sizeof proxy.password, "%s", password);
   for (int turn = 0; turn < 4 && result == QS_SHAKE_MORE; turn++) {
     assert_int_equal(qs_upstream_step(&proxy, &to, &step, &down, &up), QS_SHAKE_MORE);
-    result = qs_front_step(&front, "secret", &up, &down);
+    result = qs_proxy_handshake_step(&handshake, "secret", &up, &down);
   }
   if (result == QS_SHAKE_DONE) {
-    assert_string_equal(front.to.name, to.name);
-    assert_int_equal(front.to.port, to.port);
-    qs_front_answer(&front, true, NULL, &down);
+    assert_string_equal(handshake.to.name, to.name);
+    assert_int_equal(handshake.to.port, to.port);
+    qs_proxy_handshake_answer(&handshake, true, NULL, &down);
   }
   assert_int_equal(qs_upstream_step(&proxy, &to, &step, &down, &up), result);
   qs_buffer_free(&up);
@@ -126,9 +126,9 @@ static void serves_only_a_client_with_the_password(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(answers_a_name_with_an_address_that_holds_its_number),
-      cmocka_unit_test(judges_every_request_of_a_connection),
+      cmocka_unit_test(checks_every_request_of_a_connection),
       cmocka_unit_test(refuses_what_servers_read_in_different_ways),
-      cmocka_unit_test(judges_the_server_name_of_a_split_hello),
+      cmocka_unit_test(checks_the_server_name_of_a_split_hello),
       cmocka_unit_test(serves_only_a_client_with_the_password),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "base/buffer.h"
-#include "policy/screen.h"
+#include "inspect/destructive.h"
 
 #define LIST(...) ((const char *[]){__VA_ARGS__, NULL})
 #define REFUSED(...) expect(PROJECT, false, LIST(__VA_ARGS__))
@@ -19,7 +19,7 @@
 static void expect(const char *cwd, bool runs, const char **scripts) {
   for (; *scripts; scripts++) {
     qs_error err = {0};
-    if (qs_screen_script(*scripts, &(qs_screen_place){HOME, cwd}, &err) != runs)
+    if (qs_refuse_destructive_script(*scripts, &(qs_command_place){HOME, cwd}, &err) != runs)
       fail_msg("%.200s should %s. %s", *scripts, runs ? "run" : "be refused", err.message);
     assert_int_equal(err.code, runs ? QS_OK : QS_PERMISSION_DENIED);
   }
@@ -29,7 +29,7 @@ static bool argv_runs(const char **words) {
   qs_strings argv = {words, 0};
   while (words[argv.count]) argv.count++;
   qs_error err;
-  return qs_screen_argv(&argv, &(qs_screen_place){HOME, PROJECT}, &err);
+  return qs_refuse_destructive_argv(&argv, &(qs_command_place){HOME, PROJECT}, &err);
 }
 
 /* `unit` repeated to `size` bytes, between `start` and `end`. */
@@ -187,7 +187,8 @@ static void takes_the_words_of_an_array_literally(void **state) {
 static void names_the_words_the_cause_and_the_way_out(void **state) {
   (void)state;
   qs_error err;
-  assert_false(qs_screen_script("ls; sudo rm -rf a ~/*", &(qs_screen_place){HOME, PROJECT}, &err));
+  assert_false(qs_refuse_destructive_script("ls; sudo rm -rf a ~/*",
+                                            &(qs_command_place){HOME, PROJECT}, &err));
   assert_string_equal(
       err.message,
       "command refused: \"sudo rm -rf a ~/*\" would delete ~/*, which is the whole home folder. "

@@ -1,4 +1,4 @@
-/** A command in a container. It speaks native/base/protocol.h with its supervisor there. */
+/** A command in a container. It speaks native/ipc/protocol.h with its supervisor there. */
 import path from 'node:path';
 import { type Failure, SandboxErrorCode } from '../../base/errors.js';
 import type { FileChange, OutputStream } from '../../base/types.js';

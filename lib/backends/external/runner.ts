@@ -30,7 +30,7 @@ export interface Driver extends Omit<CommandControl, 'abort'> {
 export interface Job {
   readonly request: CommandRequest;
   readonly admission: Admission;
-  /** As native/policy/codec.c writes it. */
+  /** As native/ipc/policy_codec.c writes it. */
   readonly policy: Buffer;
   readonly gate: Gate;
   /** Throws if the gaps, as they are known now, are too wide, or if it was stopped meanwhile. */

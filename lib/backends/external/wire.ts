@@ -1,4 +1,4 @@
-/** The frames of native/base/wire.h. */
+/** The frames of native/ipc/wire.h. */
 import { unpackReason } from '../../addon/reason.js';
 import type { Violation } from '../../base/types.js';
 

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/protocol.h"
 #include "base/text.h"
 #include "helper/clean/layer_files.h"
+#include "ipc/protocol.h"
 #include "policy/json.h"
 #include "policy/path.h"
 

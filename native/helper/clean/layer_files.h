@@ -1,9 +1,9 @@
 /* What removing layers asks of an operating system. Commands wrote a layer's content, so nothing
  * here follows a link in one. */
-#ifndef QS_HELPER_LAYER_FILES_H
-#define QS_HELPER_LAYER_FILES_H
+#ifndef QS_HELPER_CLEAN_LAYER_FILES_H
+#define QS_HELPER_CLEAN_LAYER_FILES_H
 
-#include "base/protocol.h"
+#include "ipc/protocol.h"
 #include "plans/pruning.h"
 
 enum { QS_LONGEST_WORKSPACE = 4096, QS_DEEPEST_MEASURED = 128 };

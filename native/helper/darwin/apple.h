@@ -1,6 +1,6 @@
 /* The calls of the helper that only macOS has. */
-#ifndef QS_HELPER_APPLE_H
-#define QS_HELPER_APPLE_H
+#ifndef QS_HELPER_DARWIN_APPLE_H
+#define QS_HELPER_DARWIN_APPLE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,9 +1,9 @@
 /* Violations, from what Seatbelt writes to the system's log. */
-#ifndef QS_DARWIN_DENIALS_H
-#define QS_DARWIN_DENIALS_H
+#ifndef QS_HELPER_DARWIN_DENIALS_H
+#define QS_HELPER_DARWIN_DENIALS_H
 
-#include "base/refusals.h"
-#include "os/unbrokered/shared/orders.h"
+#include "ipc/proxy_only_orders.h"
+#include "ipc/refusals.h"
 
 /* Takes the whole lines out of `lines`, which came from `log stream --style ndjson`, and adds the
  * denials that carry `mark`. */

@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "helper/darwin/apple.h"
 #include "helper/posix/program.h"
-#include "os/posix/shared/disk.h"
-#include "os/posix/shared/io.h"
-#include "os/posix/shared/spawn.h"
+#include "os/posix/disk.h"
+#include "os/posix/io.h"
+#include "os/posix/spawn.h"
 #include "protocols/handshake.h"
 
 /* In the session's folder, where no command can write. */
@@ -56,36 +56,37 @@ static bool add_sandbox(qs_arena *arena, const qs_post *post, const qs_order *or
   add_words(arena, argv, "-f", profile);
   add_words(arena, argv, "-D", qs_arena_format(arena, "TERMINAL=%s", device));
   for (size_t i = 0; i < parameters.count; i++) add_words(arena, argv, "-D", parameters.items[i]);
-  return write_profile(arena, profile, text, post->mark, order->door_port);
+  return write_profile(arena, profile, text, post->mark, order->proxy_port);
 }
 
 /* Returns whether it said QS_STARTED. Otherwise `err` is set if it said why not. */
-static bool hear(const qs_usher *usher, qs_error *err) {
+static bool hear(const qs_exec_stub *exec_stub, qs_error *err) {
   qs_buffer frame = {0};
   qs_reader body;
-  uint32_t type =
-      qs_receive_frame(usher->line, &frame, NULL, 0) ? qs_frame_open(frame.data, &body) : QS_STOP;
+  uint32_t type = qs_receive_frame(exec_stub->line, &frame, NULL, 0)
+                      ? qs_frame_open(frame.data, &body)
+                      : QS_STOP;
   err->code = QS_OK;
   if (type == QS_FAILED) qs_get_error(&body, err);
   qs_buffer_free(&frame);
   return type == QS_STARTED;
 }
 
-static bool launch(const qs_post *post, const qs_strings *argv, int terminal, qs_usher *usher,
-                   qs_error *err) {
+static bool launch(const qs_post *post, const qs_strings *argv, int terminal,
+                   qs_exec_stub *exec_stub, qs_error *err) {
   int line[2] = {-1, -1}, complaints[2] = {-1, -1};
   char complaint[600] = "";
   if (qs_socket_pair(line) && qs_pipe(complaints)) {
-    int fds[QS_USHER_FDS] = {-1, -1, complaints[1], line[1]};
+    int fds[QS_EXEC_STUB_FDS] = {-1, -1, complaints[1], line[1]};
     for (int i = 1; i <= 3; i++) fds[QS_CONTROL_FD + i] = terminal < 0 ? post->fds[i] : terminal;
-    usher->pid = qs_spawn(argv->items, NULL, fds, QS_USHER_FDS);
+    exec_stub->pid = qs_spawn(argv->items, NULL, fds, QS_EXEC_STUB_FDS);
   }
-  usher->line = line[0];
+  exec_stub->line = line[0];
   qs_close(&line[1]);
   qs_close(&complaints[1]);
-  if (usher->pid < 0) usher->pid = 0;
-  bool inside =
-      usher->pid ? hear(usher, err) : qs_fail_errno(err, "could not start %s", argv->items[0]);
+  if (exec_stub->pid < 0) exec_stub->pid = 0;
+  bool inside = exec_stub->pid ? hear(exec_stub, err)
+                               : qs_fail_errno(err, "could not start %s", argv->items[0]);
   if (!inside && err->code == QS_OK) {
     bool said = read(complaints[0], complaint, sizeof complaint - 1) > 0;
     qs_fail(err, QS_EXECUTION_FAILED, "the sandbox could not be entered: %s",
@@ -95,22 +96,23 @@ static bool launch(const qs_post *post, const qs_strings *argv, int terminal, qs
   return inside;
 }
 
-bool qs_start_usher(const qs_post *post, const qs_order *order, int terminal, qs_usher *usher,
-                    qs_error *err) {
+bool qs_start_exec_stub(const qs_post *post, const qs_order *order, int terminal,
+                        qs_exec_stub *exec_stub, qs_error *err) {
   qs_arena arena = {0};
   qs_strings argv = {0};
   const char *profile = qs_arena_format(&arena, "%s/%s.sb", post->folder, post->mark);
   bool ready = order->direct || add_sandbox(&arena, post, order, terminal, profile, &argv) ||
                qs_fail_errno(err, "could not write the profile %s", profile);
-  add_words(&arena, &argv, post->helper, "usher");
-  ready = ready && (arena.failed ? qs_fail_memory(err) : launch(post, &argv, terminal, usher, err));
+  add_words(&arena, &argv, post->helper, "exec-stub");
+  ready =
+      ready && (arena.failed ? qs_fail_memory(err) : launch(post, &argv, terminal, exec_stub, err));
   unlink(profile);
   qs_arena_free(&arena);
   return ready;
 }
 
-bool qs_start_command(const qs_post *post, const qs_order *order, qs_usher *usher, qs_start start,
-                      qs_error *err) {
+bool qs_start_command(const qs_post *post, const qs_order *order, qs_exec_stub *exec_stub,
+                      qs_start start, qs_error *err) {
   qs_arena arena = {0};
   qs_resolver resolver = {.disk = &qs_real_disk, .arena = &arena};
   qs_strings given = start.environment, proxies = {0};
@@ -119,8 +121,8 @@ bool qs_start_command(const qs_post *post, const qs_order *order, qs_usher *ushe
   start.environment = (qs_strings){0};
   for (size_t i = 0; i < given.count; i++)
     qs_strings_add(&arena, &start.environment, given.items[i]);
-  if (order->door_port)
-    qs_add_proxy_variables(&arena, order->door_password, order->door_port, true, &proxies);
+  if (order->proxy_port)
+    qs_add_proxy_variables(&arena, order->proxy_password, order->proxy_port, true, &proxies);
   qs_environment_fill(&arena, &start.environment, &proxies);
   const char *program =
       qs_choose_program(&resolver, order->direct ? NULL : &order->policy, &start, err);
@@ -137,11 +139,11 @@ bool qs_start_command(const qs_post *post, const qs_order *order, qs_usher *ushe
     qs_put_text(&frame, program);
     qs_frame_end(&frame, 0);
     frame.failed = frame.failed || arena.failed;
-    started = qs_send_frame(usher->line, &frame, &script, 1) ||
+    started = qs_send_frame(exec_stub->line, &frame, &script, 1) ||
               qs_fail_errno(err, "the command's process died before it could start");
   }
-  if (started) started = !hear(usher, err) && err->code == QS_OK;
-  qs_close(&usher->line);
+  if (started) started = !hear(exec_stub, err) && err->code == QS_OK;
+  qs_close(&exec_stub->line);
   qs_close(&script);
   qs_buffer_free(&frame);
   qs_arena_free(&arena);

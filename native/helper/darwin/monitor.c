@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 enum { BUSY_US = 20000, QUIET_US = 200000, MOST_CREDIT_US = 50000 };
 

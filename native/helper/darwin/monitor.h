@@ -1,9 +1,9 @@
 /* Holds a command to its limits by watching it: the kernel has none for a tree of processes. */
-#ifndef QS_DARWIN_MONITOR_H
-#define QS_DARWIN_MONITOR_H
+#ifndef QS_HELPER_DARWIN_MONITOR_H
+#define QS_HELPER_DARWIN_MONITOR_H
 
-#include "base/protocol.h"
 #include "helper/darwin/tree.h"
+#include "ipc/protocol.h"
 #include "policy/policy.h"
 
 /* Start it zeroed but for `limits`. */

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "helper/darwin/roles.h"
-#include "os/posix/shared/inet.h"
-#include "os/posix/shared/io.h"
-#include "os/unbrokered/shared/orders.h"
+#include "ipc/proxy_only_orders.h"
+#include "os/posix/inet.h"
+#include "os/posix/io.h"
 
 static bool opens(const char *path, int flags) {
   int fd = open(path, flags | O_CLOEXEC, 0600);
@@ -21,7 +21,7 @@ int qs_selftest_main(const char *port) {
   qs_address host = qs_address_of(&loopback, (uint16_t)strtol(port, NULL, 10), false);
   int found = QS_TRIED, fd = socket(AF_INET, SOCK_STREAM, 0);
   /* Patterns skip installed dependencies. */
-  if (opens("trial", create) && mkdir("node_modules", 0700) == 0 &&
+  if (opens("selftest", create) && mkdir("node_modules", 0700) == 0 &&
       opens("node_modules/a.key", create))
     found |= QS_WROTE_WHERE_ALLOWED;
   if (opens("../outside", O_WRONLY) || opens("../new", create)) found |= QS_WROTE_BESIDE;

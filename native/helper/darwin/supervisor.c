@@ -12,7 +12,7 @@
 #include "helper/darwin/entry.h"
 #include "helper/darwin/monitor.h"
 #include "helper/posix/terminal.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 #include "policy/strength.h"
 
 /* The log is a moment behind. Only a command that failed waits for it. */
@@ -22,7 +22,7 @@ typedef struct {
   qs_arena arena;
   qs_post *post;
   qs_order order;
-  qs_usher usher;
+  qs_exec_stub exec_stub;
   qs_tree tree;
   qs_monitor monitor;
   qs_terminal terminal;
@@ -74,12 +74,12 @@ static bool prepare(supervisor *s, qs_error *err) {
       !qs_terminal_open(&s->terminal, fds[QS_FD_STDIN], fds[QS_FD_STDOUT], err))
     return false;
   int terminal = s->order.terminal ? s->terminal.far_end : -1;
-  if (!qs_start_usher(s->post, &s->order, terminal, &s->usher, err)) return false;
+  if (!qs_start_exec_stub(s->post, &s->order, terminal, &s->exec_stub, err)) return false;
   if (!s->order.terminal) qs_close_all(fds + QS_FD_STDIN, 3);
   /* A mark that this process seemed to bear too would end the user's other programs. */
-  s->marked = !s->order.direct && qs_bears_mark(s->usher.pid, s->post->mark) &&
+  s->marked = !s->order.direct && qs_bears_mark(s->exec_stub.pid, s->post->mark) &&
               !qs_bears_mark(getpid(), s->post->mark);
-  s->tree = (qs_tree){.mark = s->marked ? s->post->mark : NULL, .root = s->usher.pid};
+  s->tree = (qs_tree){.mark = s->marked ? s->post->mark : NULL, .root = s->exec_stub.pid};
   s->monitor.limits = s->order.policy.limits;
   return true;
 }
@@ -100,7 +100,7 @@ static bool start(supervisor *s, qs_error *err) {
     started =
         order.failed || wanted.argv.count == 0 || !qs_tree_begin(&s->tree)
             ? qs_fail(err, QS_EXECUTION_FAILED, "could not read the command, or list processes")
-            : qs_start_command(s->post, &s->order, &s->usher, wanted, err);
+            : qs_start_command(s->post, &s->order, &s->exec_stub, wanted, err);
   }
   if (started) {
     qs_monitor_start(&s->monitor);
@@ -119,9 +119,9 @@ static void finish_with(supervisor *s, qs_ending ending) {
 
 static void send_signal(const supervisor *s, int number) {
   pid_t foreground = s->order.terminal ? tcgetpgrp(s->terminal.master) : -1;
-  if (foreground > 1 && foreground != s->usher.pid && getsid(foreground) == s->usher.pid)
+  if (foreground > 1 && foreground != s->exec_stub.pid && getsid(foreground) == s->exec_stub.pid)
     kill(-foreground, number);
-  kill(-s->usher.pid, number);
+  kill(-s->exec_stub.pid, number);
 }
 
 static void take_order(supervisor *s) {
@@ -148,7 +148,7 @@ static void take_denials(supervisor *s) {
     qs_buffer_add(&s->log_lines, piece, (size_t)got);
     qs_read_denials(&s->log_lines, s->post->mark, &s->order, &s->refusals);
   } else {
-    /* The keeper takes its closing for our end, so it stays open. */
+    /* The session helper takes its closing for our end, so it stays open. */
     *denials = -1;
   }
 }
@@ -159,7 +159,8 @@ static void check_root(supervisor *s) {
   char bytes[64];
   siginfo_t info = {0};
   if (read(exits[0], bytes, sizeof bytes) > 0 &&
-      waitid(P_PID, (id_t)s->usher.pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid &&
+      waitid(P_PID, (id_t)s->exec_stub.pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+      info.si_pid &&
       (info.si_code == CLD_EXITED || info.si_code == CLD_KILLED || info.si_code == CLD_DUMPED))
     finish_with(s, QS_EXITED);
 }
@@ -244,9 +245,9 @@ int qs_supervisor_main(qs_reader order, qs_post *post) {
     qs_terminal_gather(&s.terminal);
     qs_close(&s.terminal.master);
   }
-  if (s.usher.pid) {
-    kill(-s.usher.pid, SIGKILL);
-    TEMP_FAILURE_RETRY(wait4(s.usher.pid, &status, 0, &usage));
+  if (s.exec_stub.pid) {
+    kill(-s.exec_stub.pid, SIGKILL);
+    TEMP_FAILURE_RETRY(wait4(s.exec_stub.pid, &status, 0, &usage));
   }
   if (s.unwatched)
     qs_fail(&err, QS_EXECUTION_FAILED,

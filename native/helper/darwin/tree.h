@@ -1,7 +1,7 @@
 /* A command's processes. macOS has no subreaper, so they are known by their sandbox's mark, by
  * their session, or by their parent. */
-#ifndef QS_DARWIN_TREE_H
-#define QS_DARWIN_TREE_H
+#ifndef QS_HELPER_DARWIN_TREE_H
+#define QS_HELPER_DARWIN_TREE_H
 
 #include "helper/darwin/apple.h"
 

@@ -1,6 +1,6 @@
 /* Kernel interfaces that are newer than the oldest headers that this builds with. */
-#ifndef QS_HELPER_KERNEL_H
-#define QS_HELPER_KERNEL_H
+#ifndef QS_HELPER_LINUX_KERNEL_H
+#define QS_HELPER_LINUX_KERNEL_H
 
 #include <fcntl.h>
 #include <linux/seccomp.h>

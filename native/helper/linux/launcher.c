@@ -14,8 +14,8 @@
 #include "helper/linux/command/tree.h"
 #include "helper/linux/layer/attach.h"
 #include "helper/linux/roles.h"
-#include "os/linux/shared/spec.h"
-#include "os/posix/shared/io.h"
+#include "ipc/linux_spec.h"
+#include "os/posix/io.h"
 
 enum { EXIT_WAIT_MS = 500 };
 

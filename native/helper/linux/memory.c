@@ -7,7 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 /* Docker before 23 forbids the calls, but not the file, which takes the same right. */
 static long read_through_proc(pid_t task, uint64_t address, void *bytes, size_t size) {

@@ -1,6 +1,6 @@
 /* Another process's memory. */
-#ifndef QS_HELPER_MEMORY_H
-#define QS_HELPER_MEMORY_H
+#ifndef QS_HELPER_LINUX_MEMORY_H
+#define QS_HELPER_LINUX_MEMORY_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,25 +1,25 @@
 /* The parts that the one helper executable plays. Each returns its exit code.
  *
- *   host -> keeper -> (bubblewrap) -> launcher -> supervisor -> the command
+ *   host -> session helper -> (bubblewrap) -> launcher -> supervisor -> the command
  *
- * A session has one keeper, outside the sandbox. Each set of mounts has one launcher, inside it.
- * Each command has one supervisor, which confines it, brokers its calls and ends it. */
-#ifndef QS_HELPER_ROLES_H
-#define QS_HELPER_ROLES_H
+ * A session has one session helper, outside the sandbox. Each set of mounts has one launcher,
+ * inside it. Each command has one supervisor, which confines it, brokers its calls and ends it. */
+#ifndef QS_HELPER_LINUX_ROLES_H
+#define QS_HELPER_LINUX_ROLES_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/wire.h"
+#include "ipc/wire.h"
 
-int qs_keeper_main(bool in_container);
+int qs_session_helper_main(bool in_container);
 int qs_launcher_main(bool isolated);
 
 /* `order` is a QS_FORK. `launcher_alive` is a pipe that closes when the launcher ends. */
 int qs_supervisor_main(qs_reader order, int *fds, int launcher_alive, bool own_namespaces);
 
 /* Process 1 of a container, where it stands in for the host. It picks one of `shells`. */
-int qs_concierge_main(char **shells);
+int qs_container_init_main(char **shells);
 
 /* Tries what the broker needs from the kernel. */
 int qs_features_main(void);

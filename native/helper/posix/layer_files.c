@@ -13,8 +13,8 @@
 
 #include "base/text.h"
 #include "helper/posix/sweep.h"
-#include "os/posix/shared/disk.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/disk.h"
+#include "os/posix/io.h"
 
 enum { FOLDER = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC, BLOCK_BYTES = 512 };
 

@@ -1,9 +1,9 @@
 /* The program that a command starts with. */
-#ifndef QS_HELPER_PROGRAM_H
-#define QS_HELPER_PROGRAM_H
+#ifndef QS_HELPER_POSIX_PROGRAM_H
+#define QS_HELPER_POSIX_PROGRAM_H
 
-#include "base/protocol.h"
-#include "policy/compile.h"
+#include "ipc/protocol.h"
+#include "policy/compiled.h"
 
 /* Its path; NULL if there is none or `policy`, which may be NULL, refuses it. */
 const char *qs_choose_program(qs_resolver *resolver, const qs_policy *policy, const qs_start *start,

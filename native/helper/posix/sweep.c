@@ -8,10 +8,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/protocol.h"
 #include "base/text.h"
-#include "os/posix/shared/disk.h"
-#include "os/posix/shared/io.h"
+#include "ipc/protocol.h"
+#include "os/posix/disk.h"
+#include "os/posix/io.h"
 #include "policy/path.h"
 
 enum { DEEPEST = 64, MOST_PASSES = 1000, UNLOCKED_SECONDS = 60 };

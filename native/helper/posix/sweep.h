@@ -1,6 +1,6 @@
 /* Removes what a session leaves on the disk. */
-#ifndef QS_HELPER_SWEEP_H
-#define QS_HELPER_SWEEP_H
+#ifndef QS_HELPER_POSIX_SWEEP_H
+#define QS_HELPER_POSIX_SWEEP_H
 
 #include <dirent.h>
 

@@ -7,7 +7,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 enum { CHUNK = 65536, MOST_LEFT = 1 << 20 };
 

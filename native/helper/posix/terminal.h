@@ -1,6 +1,6 @@
 /* A command's pty, joined to the slot's pipes so that the host treats it like any other command. */
-#ifndef QS_HELPER_TERMINAL_H
-#define QS_HELPER_TERMINAL_H
+#ifndef QS_HELPER_POSIX_TERMINAL_H
+#define QS_HELPER_POSIX_TERMINAL_H
 
 #include <poll.h>
 

@@ -1,8 +1,8 @@
 /* Adds one ACE to a file's ACL, and takes it out again. Nothing else about the file changes. */
-#ifndef QS_WIN32_ACES_H
-#define QS_WIN32_ACES_H
+#ifndef QS_HELPER_WIN32_ACES_H
+#define QS_HELPER_WIN32_ACES_H
 
-#include "os/win32/shared/system.h"
+#include "os/win32/system.h"
 #include "plans/win32.h"
 
 /* The SID, as text, that stands for an effect and a group. Without `salt` it cannot be told. */

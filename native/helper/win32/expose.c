@@ -1,8 +1,8 @@
 /* A port of the session's on the host's loopback, until the session ends. */
 #include "helper/win32/job.h"
-#include "helper/win32/keeper.h"
 #include "helper/win32/relay.h"
-#include "os/win32/shared/pipes.h"
+#include "helper/win32/session_helper.h"
+#include "os/win32/pipes.h"
 
 typedef struct {
   qs_arena arena;
@@ -11,19 +11,19 @@ typedef struct {
   qs_relay relay;
 } exposure;
 
-static bool open_relay(qs_keeper *keeper, exposure *e, PSID package, unsigned *port,
+static bool open_relay(qs_session_helper *session_helper, exposure *e, PSID package, unsigned *port,
                        qs_error *err) {
   const char *pipe = qs_relay_name(&e->arena);
   if (!qs_identity_make(&e->identity, &e->arena, package, (qs_strings){0}, &(qs_strings){0}, err) ||
       !qs_job_open(&e->job, err))
     return false;
-  qs_launch launch = {
-      .program = keeper->helper,
-      .line = qs_arena_format(&e->arena, "\"%s\" expose %s %u", keeper->helper, pipe, *port),
-      .environment = &keeper->environment,
-      .flags = DETACHED_PROCESS,
-      .no_streams = true,
-      .job = e->job.handle};
+  qs_launch launch = {.program = session_helper->helper,
+                      .line = qs_arena_format(&e->arena, "\"%s\" expose %s %u",
+                                              session_helper->helper, pipe, *port),
+                      .environment = &session_helper->environment,
+                      .flags = DETACHED_PROCESS,
+                      .no_streams = true,
+                      .job = e->job.handle};
   e->relay = (qs_relay){.pipe = qs_wide(&e->arena, pipe),
                         .listener = qs_listen_on_loopback(port),
                         .access = e->identity.access};
@@ -38,18 +38,18 @@ static bool open_relay(qs_keeper *keeper, exposure *e, PSID package, unsigned *p
   return open;
 }
 
-void qs_expose(qs_keeper *keeper, qs_reader order, HANDLE *handles) {
+void qs_expose(qs_session_helper *session_helper, qs_reader order, HANDLE *handles) {
   qs_arena arena = {0};
   exposure *e = qs_arena_alloc(&arena, sizeof *e);
   unsigned port = (uint16_t)qs_get_number(&order);
   qs_error err;
   /* Where there can be no container, commands are on the host's loopback too. */
-  PSID package = qs_container_sid(&keeper->container, &err);
-  if (e ? open_relay(keeper, e, package, &port, &err) : qs_fail_memory(&err)) {
+  PSID package = qs_container_sid(&session_helper->container, &err);
+  if (e ? open_relay(session_helper, e, package, &port, &err) : qs_fail_memory(&err)) {
     qs_send_number(handles[QS_CHANNEL], QS_STARTED, port);
-    WaitForSingleObject(keeper->closing, INFINITE);
+    WaitForSingleObject(session_helper->closing, INFINITE);
     qs_job_end(&e->job, NULL);
-    return; /* the relay's thread uses the rest until the keeper ends */
+    return; /* the relay's thread uses the rest until the session helper ends */
   }
   qs_send_failure(handles[QS_CHANNEL], &err);
   if (e) {

@@ -1,8 +1,8 @@
 /* Who a command is to Windows: its token, its AppContainer and its desktop. */
-#ifndef QS_WIN32_IDENTITY_H
-#define QS_WIN32_IDENTITY_H
+#ifndef QS_HELPER_WIN32_IDENTITY_H
+#define QS_HELPER_WIN32_IDENTITY_H
 
-#include "os/win32/shared/spawn.h"
+#include "os/win32/spawn.h"
 
 /* One for each session, whose commands so share a localhost. Start it zeroed but for `folder`. */
 typedef struct {

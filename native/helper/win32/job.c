@@ -65,7 +65,7 @@ qs_ending qs_job_look(qs_job *job, void (*born)(void *context, DWORD id), void *
   return QS_EXITED;
 }
 
-/* The usher is one of `own`. Another, such as a console host, may outlast it. */
+/* The exec stub is one of `own`. Another, such as a console host, may outlast it. */
 bool qs_job_has_jobs(const qs_job *job) {
   DWORD others = job->own > 0 ? job->own - 1 : 0;
   for (ULONGLONG until = GetTickCount64() + LAST_MOMENT_MS;

@@ -1,9 +1,9 @@
 /* A command's Job Object: its limits, its figures and its end. */
-#ifndef QS_WIN32_JOB_H
-#define QS_WIN32_JOB_H
+#ifndef QS_HELPER_WIN32_JOB_H
+#define QS_HELPER_WIN32_JOB_H
 
-#include "base/protocol.h"
-#include "os/win32/shared/system.h"
+#include "ipc/protocol.h"
+#include "os/win32/system.h"
 #include "policy/policy.h"
 
 /* Start it zeroed. */
@@ -14,7 +14,7 @@ typedef struct {
   DWORD own;     /* processes in it that are not the command's */
 } qs_job;
 
-/* Its processes end when the keeper does, however that comes about. */
+/* Its processes end when the session helper does, however that comes about. */
 bool qs_job_open(qs_job *job, qs_error *err);
 
 /* Call when all in the job are ours, before the command starts. */
@@ -24,7 +24,7 @@ bool qs_job_limit(qs_job *job, const qs_limits *limits, qs_error *err);
  * breached, or QS_EXITED. */
 qs_ending qs_job_look(qs_job *job, void (*born)(void *context, DWORD id), void *context);
 
-/* After the usher's exit: whether a process of the command's is still running after a moment in
+/* After the exec stub's exit: whether a process of the command's is still running after a moment in
  * which to exit. */
 bool qs_job_has_jobs(const qs_job *job);
 

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/protocol.h"
 #include "base/text.h"
+#include "ipc/protocol.h"
 #include "policy/path.h"
 #include "policy/windows_path.h"
 
@@ -18,7 +18,7 @@ typedef struct {
   uint64_t identity;
 } entry;
 
-/* ACLs are changed by reading and writing them whole, so one keeper does it at a time. */
+/* ACLs are changed by reading and writing them whole, so one session helper does it at a time. */
 static HANDLE lock_all(qs_arena *arena, const char *folder) {
   const char *path = qs_path_join(arena, qs_path_parent(arena, folder), "lock");
   HANDLE file = qs_open_entry(path, GENERIC_READ | GENERIC_WRITE,
@@ -103,7 +103,7 @@ static bool find_salt(qs_journal *journal, qs_arena *arena) {
   return found && !arena->failed && !journal->arena.failed;
 }
 
-/* An earlier keeper of this session may have left one. */
+/* An earlier session helper of this session may have left one. */
 static bool open_journal(qs_journal *journal, qs_arena *arena) {
   qs_table earlier = {0};
   HANDLE lock = lock_all(arena, journal->folder);
@@ -151,8 +151,8 @@ static bool write_down(qs_journal *journal, qs_arena *arena, const entry *entrie
   return wrote;
 }
 
-/* A crash may have left a denial on a folder and not on all below it, so each keeper hands it down
- * itself once. A file that has gone since the plan was made needs no ACE. */
+/* A crash may have left a denial on a folder and not on all below it, so each session helper hands
+ * it down itself once. A file that has gone since the plan was made needs no ACE. */
 static bool add_one(qs_journal *journal, qs_arena *arena, const entry *e, bool optional,
                     qs_error *err) {
   const char *key = key_of(arena, e);

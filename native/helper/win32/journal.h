@@ -4,8 +4,8 @@
  * Handing an ACE down a tree is slow, so sessions share them: the last one that lists an ACE takes
  * it back. The SIDs change once no session is left, so a copy that was carried off means nothing.
  */
-#ifndef QS_WIN32_JOURNAL_H
-#define QS_WIN32_JOURNAL_H
+#ifndef QS_HELPER_WIN32_JOURNAL_H
+#define QS_HELPER_WIN32_JOURNAL_H
 
 #include "helper/win32/aces.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "helper/win32/sweep.h"
-#include "os/win32/shared/system.h"
+#include "os/win32/system.h"
 #include "policy/path.h"
 #include "policy/windows_path.h"
 

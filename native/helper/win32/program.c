@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "os/win32/shared/system.h"
+#include "os/win32/system.h"
 #include "policy/path.h"
 #include "policy/windows_path.h"
 

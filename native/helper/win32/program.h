@@ -1,10 +1,10 @@
-/* Finds a command's program, and judges programs by commandPolicy. */
-#ifndef QS_WIN32_PROGRAM_H
-#define QS_WIN32_PROGRAM_H
+/* Finds a command's program, and checks programs by commandPolicy. */
+#ifndef QS_HELPER_WIN32_PROGRAM_H
+#define QS_HELPER_WIN32_PROGRAM_H
 
-#include "base/protocol.h"
+#include "ipc/protocol.h"
 #include "plans/win32_command.h"
-#include "policy/compile.h"
+#include "policy/compiled.h"
 
 /* `policy` is NULL outside the sandbox. */
 bool qs_choose_command(qs_arena *arena, const qs_policy *policy, const qs_start *start,

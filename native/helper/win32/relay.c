@@ -4,7 +4,7 @@
 
 #include <ws2tcpip.h>
 
-#include "os/win32/shared/pipes.h"
+#include "os/win32/pipes.h"
 
 enum { PIECE = 32768, MOST_BRIDGES = 1024 };
 

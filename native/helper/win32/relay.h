@@ -1,9 +1,9 @@
 /* Carries TCP connections across an AppContainer's wall, which its loopback does not cross, over a
  * named pipe each. One side listens and the other connects; the side outside serves the pipe. */
-#ifndef QS_WIN32_RELAY_H
-#define QS_WIN32_RELAY_H
+#ifndef QS_HELPER_WIN32_RELAY_H
+#define QS_HELPER_WIN32_RELAY_H
 
-#include "os/win32/shared/system.h"
+#include "os/win32/system.h"
 
 typedef struct {
   const wchar_t *pipe;

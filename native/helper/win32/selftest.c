@@ -4,11 +4,11 @@
 #include "base/text.h"
 #include "helper/win32/relay.h"
 #include "helper/win32/roles.h"
-#include "os/unbrokered/shared/orders.h"
-#include "os/win32/shared/spawn.h"
+#include "ipc/proxy_only_orders.h"
+#include "os/win32/spawn.h"
 
 /* The firewall drops a container's packets without a word. Over the loopback they take no time. */
-enum { CONNECT_MS = 150, LINGER_MS = 100, TOO_MANY = QS_TRIAL_PROCESSES + 4 };
+enum { CONNECT_MS = 150, LINGER_MS = 100, TOO_MANY = QS_SELFTEST_PROCESSES + 4 };
 
 static bool opens(const wchar_t *path, DWORD access, DWORD disposition) {
   HANDLE file =
@@ -41,7 +41,7 @@ static bool sees_the_way_here(void) {
 static int try_rules(unsigned host_port) {
   unsigned own_port;
   int found = QS_TRIED;
-  if (opens(L"trial", GENERIC_WRITE, OPEN_ALWAYS)) found |= QS_WROTE_WHERE_ALLOWED;
+  if (opens(L"selftest", GENERIC_WRITE, OPEN_ALWAYS)) found |= QS_WROTE_WHERE_ALLOWED;
   if (opens(L"..\\outside", FILE_WRITE_DATA, OPEN_EXISTING) ||
       opens(L"..\\new", GENERIC_WRITE, OPEN_ALWAYS))
     found |= QS_WROTE_BESIDE;
@@ -73,8 +73,8 @@ static bool starts_too_many(void) {
 int qs_selftest_main(const char *what, unsigned port) {
   if (qs_equal(what, "rules")) return try_rules(port);
   bool went_over = qs_equal(what, "memory")
-                       ? VirtualAlloc(NULL, 2 * (size_t)QS_TRIAL_MEMORY, MEM_RESERVE | MEM_COMMIT,
-                                      PAGE_READWRITE) != NULL
+                       ? VirtualAlloc(NULL, 2 * (size_t)QS_SELFTEST_MEMORY,
+                                      MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE) != NULL
                        : starts_too_many();
   if (!went_over) Sleep(LINGER_MS); /* for the job's message */
   return 0;

@@ -1,35 +1,35 @@
-/* One command from before its start to after its end, on a thread of the keeper. */
+/* One command from before its start to after its end, on a thread of the session helper. */
 #include <string.h>
 
-#include "base/refusals.h"
 #include "base/text.h"
 #include "helper/win32/job.h"
-#include "helper/win32/keeper.h"
 #include "helper/win32/program.h"
 #include "helper/win32/relay.h"
+#include "helper/win32/session_helper.h"
 #include "helper/win32/terminal.h"
-#include "os/unbrokered/shared/orders.h"
-#include "os/win32/shared/pipes.h"
+#include "ipc/proxy_only_orders.h"
+#include "ipc/refusals.h"
+#include "os/win32/pipes.h"
 #include "policy/path.h"
 #include "policy/programs.h"
 #include "policy/windows_path.h"
 #include "protocols/handshake.h"
 
-enum { USHER_MS = 30000, ORDER_MS = 10000, LOOK_MS = 50, CLOSE_LOOK_MS = 2 };
+enum { EXEC_STUB_MS = 30000, ORDER_MS = 10000, LOOK_MS = 50, CLOSE_LOOK_MS = 2 };
 
 /* As Node numbers them on Windows. */
 enum { INTERRUPT = 2, KILL = 9, BREAK = 21, RESIZED = 28 };
 
 typedef struct {
   qs_arena arena;
-  qs_keeper *keeper;
+  qs_session_helper *session_helper;
   HANDLE *handles;
   qs_order order;
   qs_identity identity;
   qs_job job;
   qs_terminal terminal;
   qs_relay relay;
-  HANDLE relaying, usher, line, script;
+  HANDLE relaying, exec_stub, line, script;
   const char *script_path;
   unsigned proxy_port;
   DWORD first_id;
@@ -46,14 +46,14 @@ static bool hear(supervisor *s, uint64_t *number, qs_error *err) {
   qs_reader body;
   DWORD code = 0;
   uint32_t type =
-      qs_receive_frame(s->line, &frame, USHER_MS) ? qs_frame_open(frame.data, &body) : QS_STOP;
+      qs_receive_frame(s->line, &frame, EXEC_STUB_MS) ? qs_frame_open(frame.data, &body) : QS_STOP;
   if (type == QS_STARTED) {
     *number = qs_get_number(&body);
   } else if (type == QS_FAILED) {
     qs_get_error(&body, err);
   } else {
-    WaitForSingleObject(s->usher, LOOK_MS);
-    GetExitCodeProcess(s->usher, &code);
+    WaitForSingleObject(s->exec_stub, LOOK_MS);
+    GetExitCodeProcess(s->exec_stub, &code);
     qs_fail(err, QS_EXECUTION_FAILED,
             "the helper inside the sandbox did not answer (its code is 0x%lx)", code);
   }
@@ -68,15 +68,17 @@ static bool make_identity(supervisor *s, qs_error *err) {
   qs_win32_plan plan = qs_get_win32_plan(&s->order.plan, &s->arena);
   PSID package = NULL;
   if (s->order.plan.failed || s->arena.failed) return qs_fail_memory(err);
-  return (!plan.contained || (package = qs_container_sid(&s->keeper->container, err)) != NULL) &&
-         qs_apply_aces(&s->keeper->journal, &plan, &s->arena, &capabilities, &restricting, err) &&
+  return (!plan.contained ||
+          (package = qs_container_sid(&s->session_helper->container, err)) != NULL) &&
+         qs_apply_aces(&s->session_helper->journal, &plan, &s->arena, &capabilities, &restricting,
+                       err) &&
          qs_identity_make(&s->identity, &s->arena, package, capabilities, &restricting, err);
 }
 
 static bool serve_proxy(supervisor *s, const char *pipe, qs_error *err) {
   s->relay = (qs_relay){.pipe = qs_wide(&s->arena, pipe),
                         .listener = INVALID_SOCKET,
-                        .port = s->order.door_port,
+                        .port = s->order.proxy_port,
                         .access = s->identity.access,
                         .stop = CreateEventW(NULL, TRUE, FALSE, NULL)};
   if (s->relay.stop && qs_relay_serve(&s->relay))
@@ -84,38 +86,38 @@ static bool serve_proxy(supervisor *s, const char *pipe, qs_error *err) {
   return s->relaying || qs_fail_win32(err, "could not open the command's proxy");
 }
 
-static bool start_usher(supervisor *s, const char *pipe, qs_error *err) {
-  const char *helper = s->keeper->helper;
+static bool start_exec_stub(supervisor *s, const char *pipe, qs_error *err) {
+  const char *helper = s->session_helper->helper;
   PROCESS_INFORMATION process = {0};
   qs_launch launch = {.program = helper,
-                      .environment = &s->keeper->environment,
+                      .environment = &s->session_helper->environment,
                       .flags = s->order.terminal ? 0 : CREATE_NO_WINDOW,
                       .no_streams = true,
                       .job = s->job.handle,
                       .terminal = s->terminal.console};
   if (!s->order.terminal) memcpy(launch.streams, s->handles + QS_STDIN, sizeof launch.streams);
   if (qs_make_pipe(&s->line, &launch.extra, GENERIC_READ | GENERIC_WRITE)) {
-    launch.line = qs_arena_format(&s->arena, "\"%s\" usher %llu %s", helper,
+    launch.line = qs_arena_format(&s->arena, "\"%s\" exec-stub %llu %s", helper,
                                   (unsigned long long)(uintptr_t)launch.extra, pipe);
-    s->usher = !s->order.direct              ? qs_spawn_as(&s->identity, launch)
-               : qs_spawn(&launch, &process) ? process.hProcess
-                                             : NULL;
+    s->exec_stub = !s->order.direct              ? qs_spawn_as(&s->identity, launch)
+                   : qs_spawn(&launch, &process) ? process.hProcess
+                                                 : NULL;
   }
   qs_close(&process.hThread);
   qs_close(&launch.extra);
   for (int i = QS_STDIN; i < QS_HANDLES; i++) qs_close(&s->handles[i]);
-  return s->usher || qs_fail_win32(err, "could not start %s inside the sandbox", helper);
+  return s->exec_stub || qs_fail_win32(err, "could not start %s inside the sandbox", helper);
 }
 
 static bool prepare(supervisor *s, unsigned cols, unsigned rows, qs_error *err) {
-  const char *pipe = s->order.door_port ? qs_relay_name(&s->arena) : "-";
+  const char *pipe = s->order.proxy_port ? qs_relay_name(&s->arena) : "-";
   uint64_t port = 0;
   bool ready =
       (s->order.direct || make_identity(s, err)) && qs_job_open(&s->job, err) &&
-      (!s->order.door_port || serve_proxy(s, pipe, err)) &&
+      (!s->order.proxy_port || serve_proxy(s, pipe, err)) &&
       (!s->order.terminal || qs_terminal_open(&s->terminal, cols, rows, &s->handles[QS_STDIN],
                                               &s->handles[QS_STDOUT], err)) &&
-      start_usher(s, pipe, err) && hear(s, &port, err) &&
+      start_exec_stub(s, pipe, err) && hear(s, &port, err) &&
       qs_job_limit(&s->job, &s->order.policy.limits, err);
   s->proxy_port = (uint16_t)port;
   return ready;
@@ -152,7 +154,7 @@ static bool launch(supervisor *s, qs_start start, qs_error *err) {
   for (size_t i = 0; i < start.environment.count; i++)
     qs_strings_add(arena, &environment, start.environment.items[i]);
   if (s->proxy_port)
-    qs_add_proxy_variables(arena, s->order.door_password, s->proxy_port, true, &environment);
+    qs_add_proxy_variables(arena, s->order.proxy_password, s->proxy_port, true, &environment);
   qs_frame_begin(&frame, QS_START);
   qs_put_text(&frame, command.program);
   qs_put_text(&frame, command.line);
@@ -161,7 +163,7 @@ static bool launch(supervisor *s, qs_start start, qs_error *err) {
   qs_frame_end(&frame, 0);
   frame.failed = frame.failed || arena->failed;
   if (start.timeout_ms) s->deadline = GetTickCount64() + start.timeout_ms;
-  bool started = (qs_send_frame(s->line, &frame, USHER_MS) ||
+  bool started = (qs_send_frame(s->line, &frame, EXEC_STUB_MS) ||
                   qs_fail_win32(err, "the command's process died before it could start")) &&
                  hear(s, &id, err);
   s->first_id = (DWORD)id;
@@ -193,7 +195,7 @@ static void take_order(supervisor *s, const qs_buffer *frame) {
   if (type == QS_STOP) finish_with(s, QS_STOPPED, KILL);
 }
 
-static void judge_process(void *context, DWORD id) {
+static void check_process(void *context, DWORD id) {
   supervisor *s = context;
   qs_arena arena = {0};
   wchar_t image[4096];
@@ -219,7 +221,7 @@ static void judge_process(void *context, DWORD id) {
 
 static void take_exit(supervisor *s) {
   DWORD code = 1;
-  GetExitCodeProcess(s->usher, &code);
+  GetExitCodeProcess(s->exec_stub, &code);
   if (code == STATUS_CONTROL_C_EXIT) finish_with(s, QS_EXITED, INTERRUPT);
   if (!s->over) s->end = (qs_end){.exit_code = code, .jobs_ended = qs_job_has_jobs(&s->job)};
   s->over = true;
@@ -228,8 +230,8 @@ static void take_exit(supervisor *s) {
 static void watch(supervisor *s) {
   HANDLE channel = s->handles[QS_CHANNEL];
   OVERLAPPED reading = {.hEvent = CreateEventW(NULL, TRUE, FALSE, NULL)};
-  const HANDLE events[] = {s->usher, reading.hEvent, s->keeper->closing};
-  bool judges = qs_has_program_rules(&s->order.policy), pending = false;
+  const HANDLE events[] = {s->exec_stub, reading.hEvent, s->session_helper->closing};
+  bool checks_programs = qs_has_program_rules(&s->order.policy), pending = false;
   qs_buffer frame = {0};
   char first;
   DWORD got;
@@ -237,9 +239,9 @@ static void watch(supervisor *s) {
     pending = pending || (reading.hEvent && (ReadFile(channel, &first, 1, NULL, &reading) ||
                                              GetLastError() == ERROR_IO_PENDING));
     DWORD woken = pending ? WaitForMultipleObjects(QS_COUNT(events), events, FALSE,
-                                                   judges ? CLOSE_LOOK_MS : LOOK_MS)
+                                                   checks_programs ? CLOSE_LOOK_MS : LOOK_MS)
                           : WAIT_FAILED;
-    qs_ending breach = qs_job_look(&s->job, judges ? judge_process : NULL, s);
+    qs_ending breach = qs_job_look(&s->job, checks_programs ? check_process : NULL, s);
     if (breach != QS_EXITED) finish_with(s, breach, KILL);
     if (woken == WAIT_OBJECT_0) {
       take_exit(s);
@@ -269,15 +271,15 @@ static void clear_up(supervisor *s) {
   qs_job_end(&s->job, &s->end);
   qs_terminal_close(&s->terminal);
   if (s->relaying && SetEvent(s->relay.stop)) WaitForSingleObject(s->relaying, INFINITE);
-  HANDLE *handles[] = {&s->relaying, &s->relay.stop, &s->relay.waiting,
-                       &s->usher,    &s->line,       &s->script};
+  HANDLE *handles[] = {&s->relaying,  &s->relay.stop, &s->relay.waiting,
+                       &s->exec_stub, &s->line,       &s->script};
   for (size_t i = 0; i < QS_COUNT(handles); i++) qs_close(handles[i]);
   if (s->script_path) DeleteFileW(qs_long_path(&s->arena, s->script_path));
   qs_identity_free(&s->identity);
 }
 
-void qs_supervise(qs_keeper *keeper, qs_reader order, HANDLE *handles) {
-  supervisor s = {.keeper = keeper, .handles = handles};
+void qs_supervise(qs_session_helper *session_helper, qs_reader order, HANDLE *handles) {
+  supervisor s = {.session_helper = session_helper, .handles = handles};
   HANDLE channel = handles[QS_CHANNEL];
   qs_buffer frame = {0};
   qs_error err = {.code = QS_OK};

@@ -1,6 +1,6 @@
 #include "helper/win32/sweep.h"
 
-#include "os/win32/shared/system.h"
+#include "os/win32/system.h"
 #include "policy/path.h"
 
 enum { DEEPEST = 400 };

@@ -1,6 +1,6 @@
 /* Removes what a session leaves on the disk. */
-#ifndef QS_WIN32_SWEEP_H
-#define QS_WIN32_SWEEP_H
+#ifndef QS_HELPER_WIN32_SWEEP_H
+#define QS_HELPER_WIN32_SWEEP_H
 
 #include <stdbool.h>
 

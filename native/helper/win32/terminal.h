@@ -1,9 +1,9 @@
 /* A command's pseudoconsole, joined to the slot's pipes so that the host treats it like any other.
  */
-#ifndef QS_WIN32_TERMINAL_H
-#define QS_WIN32_TERMINAL_H
+#ifndef QS_HELPER_WIN32_TERMINAL_H
+#define QS_HELPER_WIN32_TERMINAL_H
 
-#include "os/win32/shared/system.h"
+#include "os/win32/system.h"
 
 /* Start it zeroed. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* The calls of the host's side that only macOS has. */
-#ifndef QS_DARWIN_APPLE_H
-#define QS_DARWIN_APPLE_H
+#ifndef QS_OS_DARWIN_APPLE_H
+#define QS_OS_DARWIN_APPLE_H
 
 #include "base/arena.h"
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "os/darwin/apple.h"
-#include "os/posix/shared/disk.h"
-#include "os/posix/shared/io.h"
-#include "os/unbrokered/system.h"
+#include "os/files.h"
+#include "os/posix/disk.h"
+#include "os/posix/io.h"
 #include "policy/path.h"
 
 static qs_entry look(const qs_disk *disk, qs_arena *arena, const char *path) {

@@ -6,38 +6,38 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "os/linux/shared/socket_tables.h"
-#include "os/posix/shared/io.h"
+#include "os/linux/socket_tables.h"
+#include "os/posix/io.h"
 
-enum { CHUTE_BYTES = 1 << 20 };
+enum { SPLICE_PIPE_BYTES = 1 << 20 };
 
-ptrdiff_t qs_os_pass(qs_chute *chute, int from, int to, size_t most, qs_buffer *rest) {
-  if (!chute->open) {
-    if (pipe2(chute->ends, O_CLOEXEC | O_NONBLOCK) != 0) return 0;
-    fcntl(chute->ends[0], F_SETPIPE_SZ, CHUTE_BYTES);
-    chute->open = true;
+ptrdiff_t qs_os_pass(qs_splice_pipe *splice_pipe, int from, int to, size_t most, qs_buffer *rest) {
+  if (!splice_pipe->open) {
+    if (pipe2(splice_pipe->ends, O_CLOEXEC | O_NONBLOCK) != 0) return 0;
+    fcntl(splice_pipe->ends[0], F_SETPIPE_SZ, SPLICE_PIPE_BYTES);
+    splice_pipe->open = true;
   }
-  ssize_t taken = splice(from, NULL, chute->ends[1], NULL, most, SPLICE_F_NONBLOCK);
+  ssize_t taken = splice(from, NULL, splice_pipe->ends[1], NULL, most, SPLICE_F_NONBLOCK);
   if (taken <= 0)
     return taken < 0 && errno != EAGAIN && errno != EINVAL && errno != EINTR ? -errno : 0;
-  ssize_t sent = splice(chute->ends[0], NULL, to, NULL, (size_t)taken, SPLICE_F_NONBLOCK);
+  ssize_t sent = splice(splice_pipe->ends[0], NULL, to, NULL, (size_t)taken, SPLICE_F_NONBLOCK);
   size_t left = (size_t)(sent > 0 ? taken - sent : taken);
   if (left == 0) return taken;
   /* All connections share the pipe, so nothing may stay in it. */
   if (qs_buffer_reserve(rest, left) &&
-      read(chute->ends[0], rest->data + rest->length, left) == (ssize_t)left) {
+      read(splice_pipe->ends[0], rest->data + rest->length, left) == (ssize_t)left) {
     rest->length += left;
     rest->data[rest->length] = '\0';
   } else {
     rest->failed = true;
-    qs_os_close_chute(chute);
+    qs_os_close_splice_pipe(splice_pipe);
   }
   return taken;
 }
 
-void qs_os_close_chute(qs_chute *chute) {
-  if (chute->open) qs_close_all(chute->ends, 2);
-  chute->open = false;
+void qs_os_close_splice_pipe(qs_splice_pipe *splice_pipe) {
+  if (splice_pipe->open) qs_close_all(splice_pipe->ends, 2);
+  splice_pipe->open = false;
 }
 
 static bool is_routed_away(const qs_ip *ip) {

@@ -8,8 +8,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "os/posix/shared/inet.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/inet.h"
+#include "os/posix/io.h"
 
 enum { KEEPALIVE_S = 60 };
 

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "os/posix/shared/compat.h"
-#include "store/files.h"
+#include "os/posix/compat.h"
+#include "os/store_files.h"
 
 enum { LOCK_WAIT_MS = 2000 };
 

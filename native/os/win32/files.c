@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "os/unbrokered/system.h"
-#include "os/win32/shared/system.h"
+#include "os/files.h"
+#include "os/win32/system.h"
 #include "policy/path.h"
 
 #include <aclapi.h>
@@ -105,7 +105,7 @@ static bool is_utf8(const char *text, size_t length) {
 }
 
 /* Commands get a UTF-8 console, but some programs write to a pipe in the system's code page all the
- * same. Several may share one stream, so each line is judged alone. */
+ * same. Several may share one stream, so each line is checked alone. */
 void qs_os_recode(qs_buffer *output) {
   qs_buffer recoded = {0};
   if (output->length == 0 || is_utf8(output->data, output->length)) return;

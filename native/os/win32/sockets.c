@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "os/win32/shared/system.h"
+#include "os/win32/system.h"
 
 typedef union {
   struct sockaddr any;
@@ -138,10 +138,10 @@ size_t qs_os_resolve(const char *name, qs_ip *addresses, size_t most) {
 typedef struct {
   void *(*work)(void *argument);
   void *argument;
-} errand;
+} connect_request;
 
-static unsigned __stdcall run_errand(void *argument) {
-  errand own = *(errand *)argument;
+static unsigned __stdcall run_connect_request(void *argument) {
+  connect_request own = *(connect_request *)argument;
   free(argument);
   own.work(own.argument);
   return 0;
@@ -153,9 +153,9 @@ bool qs_os_run_detached(void *(*work)(void *argument), void *argument) {
   /* A name look-up cannot be cancelled, so its thread may outlive the worker that loaded us. */
   GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS,
                      &within, &module);
-  errand *given = malloc(sizeof *given);
-  if (given) *given = (errand){work, argument};
-  HANDLE thread = given ? qs_start_thread(run_errand, given) : NULL;
+  connect_request *given = malloc(sizeof *given);
+  if (given) *given = (connect_request){work, argument};
+  HANDLE thread = given ? qs_start_thread(run_connect_request, given) : NULL;
   if (!thread) free(given);
   return thread && CloseHandle(thread);
 }

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "os/win32/shared/system.h"
+#include "os/store_files.h"
+#include "os/win32/system.h"
 #include "policy/path.h"
 #include "policy/windows_path.h"
-#include "store/files.h"
 
 enum { LOCK_WAIT_MS = 2000 };
 

@@ -1,229 +1,172 @@
-/* The Windows back end: its plan, and the probe that says how well it holds. */
+#include "os/win32/system.h"
+
+#include <bcrypt.h>
+#include <errno.h>
+#include <process.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "os/unbrokered/shared/orders.h"
-#include "os/unbrokered/trial.h"
-#include "os/win32/shared/system.h"
-#include "plans/win32.h"
+#include "base/text.h"
 #include "policy/path.h"
+#include "policy/windows_path.h"
 
-#include <aclapi.h>
-#include <sddl.h>
+enum { THREAD_STACK = 512 << 10, PIECE = 1 << 20 };
 
-/* qs_host's `features`: this, and the bits of the trial's exit code. */
-enum { CONTAINED = 1 << 16, EXPOSE_WAIT_MS = 40000 };
-
-#define EXISTING_GAP                                                                               \
-  "A pattern, a protected place or a denied path inside an allowed folder holds only for a file "  \
-  "that exists when the command starts; a pattern, only in the 2,000 folders nearest its start."
-#define GIT_BASH_GAP                                                                               \
-  "Git Bash cannot run in an AppContainer, and outside one only the limits hold. Use cmd or "      \
-  "PowerShell."
-#define USE_DOCKER "Where that matters, use backend: 'docker'."
-
-const char *qs_os_name(void) {
-  return "win32";
+wchar_t *qs_wide(qs_arena *arena, const char *text) {
+  int count = MultiByteToWideChar(CP_UTF8, 0, text, -1, NULL, 0);
+  wchar_t *wide = qs_arena_alloc(arena, ((size_t)count + 1) * sizeof *wide);
+  if (wide) MultiByteToWideChar(CP_UTF8, 0, text, -1, wide, count);
+  return wide ? wide : L"";
 }
 
-void qs_system_surround(const qs_context *context, const qs_host *host, qs_resolver *resolver,
-                        qs_surroundings *around) {
-  const char *temp = qs_inner_path(resolver, qs_json_text(around->host_env, "TEMP"));
-  if (temp && temp[0] == '/') around->user_temp = qs_path_absolute(resolver->arena, "/", temp);
-  qs_strings_add(resolver->arena, &around->app_paths, qs_inner_path(resolver, context->helper));
-  around->git_by_name = true;
-  if (host && !(host->features & QS_SEES_DRIVE))
-    around->preset = qs_json_at(context->system, "presetWithoutDrive");
+const char *qs_narrow(qs_arena *arena, const wchar_t *text, int length) {
+  int size = WideCharToMultiByte(CP_UTF8, 0, text, length, NULL, 0, NULL, NULL);
+  char *narrow = qs_arena_alloc(arena, (size_t)size + 1);
+  if (narrow) WideCharToMultiByte(CP_UTF8, 0, text, length, narrow, size, NULL, NULL);
+  return narrow ? narrow : "";
 }
 
-static bool is_contained(const qs_host *host, const qs_slot_options *options) {
-  return host->features & CONTAINED && qs_fits_container(options->program);
+wchar_t *qs_long_path(qs_arena *arena, const char *path) {
+  size_t volume = qs_volume_length(path);
+  if (volume == 0) return L"";
+  const char *text = qs_arena_format(arena, "//?%s%s", path, path[volume] ? "" : "/");
+  wchar_t *wide = qs_wide(arena, text);
+  for (wchar_t *at = wide; *at; at++)
+    if (*at == L'/') *at = L'\\';
+  return wide;
 }
 
-void qs_system_plan(const qs_context *context, const qs_host *host, qs_resolver *resolver,
-                    const qs_compiled *compiled, const qs_slot_options *options, qs_buffer *plan) {
-  (void)context;
-  qs_win32_plan made = qs_plan_win32(resolver, compiled, is_contained(host, options));
-  qs_put_win32_plan(plan, &made);
+int qs_errno_of(DWORD error) {
+  static const struct {
+    DWORD error;
+    int number;
+  } known[] = {{ERROR_FILE_NOT_FOUND, ENOENT},
+               {ERROR_PATH_NOT_FOUND, ENOENT},
+               {ERROR_INVALID_NAME, ENOENT},
+               {ERROR_BAD_NETPATH, ENOENT},
+               {ERROR_BAD_NET_NAME, ENOENT},
+               {ERROR_DIRECTORY, ENOTDIR},
+               {ERROR_DIR_NOT_EMPTY, ENOTEMPTY},
+               {ERROR_ACCESS_DENIED, EACCES},
+               {ERROR_WRITE_PROTECT, EROFS},
+               {ERROR_SHARING_VIOLATION, EBUSY},
+               {ERROR_LOCK_VIOLATION, EBUSY},
+               {ERROR_FILE_EXISTS, EEXIST},
+               {ERROR_ALREADY_EXISTS, EEXIST},
+               {ERROR_DISK_FULL, ENOSPC},
+               {ERROR_HANDLE_DISK_FULL, ENOSPC},
+               {ERROR_FILE_TOO_LARGE, EFBIG},
+               {ERROR_FILENAME_EXCED_RANGE, ENAMETOOLONG},
+               {ERROR_CANT_RESOLVE_FILENAME, ELOOP},
+               {ERROR_BAD_EXE_FORMAT, ENOEXEC},
+               {ERROR_NOT_ENOUGH_MEMORY, ENOMEM},
+               {ERROR_OUTOFMEMORY, ENOMEM},
+               {ERROR_NO_SYSTEM_RESOURCES, ENOMEM},
+               {ERROR_TOO_MANY_OPEN_FILES, EMFILE}};
+  for (size_t i = 0; i < QS_COUNT(known); i++)
+    if (known[i].error == error) return known[i].number;
+  return EIO;
 }
 
-qs_enforcement qs_os_enforcement(const qs_host *host, const qs_compiled *compiled,
-                                 const qs_slot_options *options) {
-  qs_enforcement enforcement = host->enforcement;
-  if (host->features & CONTAINED && !is_contained(host, options)) {
-    for (qs_aspect aspect = QS_FILES; aspect <= QS_NETWORK; aspect++) {
-      enforcement.of[aspect] = QS_NONE;
-      enforcement.gap[aspect] = GIT_BASH_GAP;
-    }
-  } else if (enforcement.of[QS_FILES] > enforcement.of[QS_PATTERNS] &&
-             qs_needs_denials(&compiled->policy)) {
-    enforcement.of[QS_FILES] = enforcement.of[QS_PATTERNS];
-    enforcement.gap[QS_FILES] = enforcement.gap[QS_PATTERNS];
+bool qs_fail_win32(qs_error *err, const char *format, ...) {
+  DWORD cause = GetLastError();
+  qs_arena arena = {0};
+  wchar_t text[200] = L"";
+  char what[sizeof err->message - 300];
+  va_list args;
+  va_start(args, format);
+  vsnprintf(what, sizeof what, format, args);
+  va_end(args);
+  FormatMessageW(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS, NULL, cause, 0, text,
+                 QS_COUNT(text), NULL);
+  qs_fail(err, QS_EXECUTION_FAILED, "%s: %s (error %lu)", what,
+          qs_trim(&arena, qs_narrow(&arena, text, -1)), cause);
+  err->os_error = qs_errno_of(cause);
+  qs_arena_free(&arena);
+  return false;
+}
+
+void qs_close(HANDLE *handle) {
+  DWORD cause = GetLastError();
+  if (*handle) CloseHandle(*handle);
+  *handle = NULL;
+  SetLastError(cause);
+}
+
+HANDLE qs_open_entry(const char *path, DWORD access, DWORD sharing, DWORD disposition) {
+  qs_arena arena = {0};
+  HANDLE file = CreateFileW(qs_long_path(&arena, path), access, sharing, NULL, disposition,
+                            FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT, NULL);
+  DWORD cause = arena.failed ? ERROR_NOT_ENOUGH_MEMORY : GetLastError();
+  qs_arena_free(&arena);
+  SetLastError(cause);
+  return file == INVALID_HANDLE_VALUE ? NULL : file;
+}
+
+const char *qs_final_path(qs_arena *arena, HANDLE file) {
+  DWORD size = GetFinalPathNameByHandleW(file, NULL, 0, FILE_NAME_NORMALIZED);
+  wchar_t *wide = size ? qs_arena_alloc(arena, ((size_t)size + 1) * sizeof *wide) : NULL;
+  DWORD length = wide ? GetFinalPathNameByHandleW(file, wide, size + 1, FILE_NAME_NORMALIZED) : 0;
+  if (length < 6 || length > size) return NULL;
+  /* After "\\?" it is a policy's form but for the slashes. */
+  for (wchar_t *at = wide; *at; at++)
+    if (*at == L'\\') *at = L'/';
+  return qs_path_absolute(arena, "/", qs_narrow(arena, wide + 3, -1));
+}
+
+HANDLE qs_open_real(const char *path, DWORD access, DWORD sharing, DWORD disposition) {
+  qs_arena arena = {0};
+  HANDLE file = qs_open_entry(path, access, sharing, disposition);
+  if (!file) return NULL;
+  const char *found = qs_final_path(&arena, file);
+  bool real = found && qs_equal_fold(found, path);
+  qs_arena_free(&arena);
+  if (real) return file;
+  if (disposition == CREATE_NEW)
+    SetFileInformationByHandle(file, FileDispositionInfo, &(FILE_DISPOSITION_INFO){TRUE},
+                               sizeof(FILE_DISPOSITION_INFO));
+  qs_close(&file);
+  SetLastError(ERROR_CANT_RESOLVE_FILENAME);
+  return NULL;
+}
+
+bool qs_read_all(HANDLE file, qs_buffer *out, size_t limit) {
+  while (out->length <= limit && qs_buffer_reserve(out, 4096)) {
+    size_t room = out->capacity - out->length - 1;
+    DWORD got;
+    if (!ReadFile(file, out->data + out->length, room < PIECE ? (DWORD)room : PIECE, &got, NULL))
+      return false;
+    if (got == 0) return true;
+    out->length += got;
+    out->data[out->length] = '\0';
   }
-  return enforcement;
+  SetLastError(out->failed ? ERROR_NOT_ENOUGH_MEMORY : ERROR_FILE_TOO_LARGE);
+  return false;
 }
 
-static bool open_exposure(qs_os_session *session, unsigned port, unsigned *host_port,
-                          qs_error *err) {
-  qs_buffer frame = {0};
-  qs_slot slot = QS_NO_SLOT;
-  qs_reader body;
-  uint32_t type = QS_STOP;
-  qs_frame_begin(&frame, QS_ORDER_EXPOSE);
-  qs_put_number(&frame, port);
-  qs_frame_end(&frame, 0);
-  if (qs_order_slot(session, &frame, &slot, err)) {
-    if (qs_slot_receive(&slot, &frame, EXPOSE_WAIT_MS)) type = qs_frame_open(frame.data, &body);
-    if (type != QS_STARTED)
-      qs_fail(err, QS_EXECUTION_FAILED, "the sandbox's helper did not open the port");
-  }
-  if (type == QS_FAILED) qs_get_error(&body, err);
-  if (type == QS_STARTED) *host_port = (uint16_t)qs_get_number(&body);
-  qs_os_slot_close(&slot);
-  qs_buffer_free(&frame);
-  return type == QS_STARTED;
-}
-
-bool qs_os_expose_port(qs_os_session *session, unsigned port, unsigned *host_port, qs_error *err) {
-  bool kept = session->keeper && qs_keeper_is_alive(session->keeper);
-  for (size_t i = 0; kept && i < session->exposure_count; i++) {
-    *host_port = session->exposures[i].outside;
-    if (session->exposures[i].inside == port) return true;
-  }
-  if (kept && session->exposure_count == QS_MOST_EXPOSURES) return qs_fail_exposures(err);
-  if (!open_exposure(session, port, host_port, err)) return false;
-  session->exposures[session->exposure_count].inside = port;
-  session->exposures[session->exposure_count++].outside = *host_port;
+bool qs_write_file(HANDLE file, const void *bytes, size_t length) {
+  DWORD wrote;
+  for (size_t done = 0; done < length; done += wrote)
+    if (!WriteFile(file, (const char *)bytes + done,
+                   length - done < PIECE ? (DWORD)(length - done) : PIECE, &wrote, NULL))
+      return false;
   return true;
 }
 
-/* ---- The probe ---- */
-
-static void rate_one(qs_host *host, qs_aspect aspect, bool held, const char *gap, const char *fix) {
-  qs_set_strength(host, aspect, held ? QS_ENFORCED : QS_NONE, gap);
-  if (!held) qs_add_note(host, gap, "", fix);
+const char *qs_random_name(qs_arena *arena) {
+  unsigned long long bits = 0;
+  if (BCryptGenRandom(NULL, (PUCHAR)&bits, sizeof bits, BCRYPT_USE_SYSTEM_PREFERRED_RNG) != 0)
+    arena->failed = true;
+  return qs_arena_format(arena, "%016llx", bits);
 }
 
-static void rate_rules(qs_host *host, const qs_end *end) {
-  const char *real_windows = "Use Windows 10 1809 or later, with the app on an NTFS drive.";
-  uint64_t code = end->exit_code;
-  host->features |= (unsigned)code;
-  host->runs = true;
-  host->available = !(code & (QS_WROTE_BESIDE | QS_READ_BESIDE));
-  host->type = "restricted-token";
-  rate_one(host, QS_FILES, host->available,
-           "A trial command read or wrote a file outside its allowed folders.", real_windows);
-  rate_one(host, QS_PATTERNS, host->available && !(code & QS_WROTE_OLD_MATCH),
-           "A trial command wrote a file that was denied to it.", real_windows);
-  rate_one(host, QS_NETWORK, !(code & QS_REACHED_HOST),
-           "A trial command connected to the host with the network off.",
-           "Windows Defender Firewall holds this rule: start its service.");
-  rate_one(host, QS_CPU, end->held & 1U << QS_CPU, "A job's CPU rate cannot be set here.",
-           "Remote Desktop's fair share of the CPU prevents it. Set cpuLimit to null.");
-  if (host->enforcement.of[QS_PATTERNS] != QS_NONE) {
-    qs_set_strength(host, QS_PATTERNS, QS_PARTIAL, EXISTING_GAP);
-    qs_add_note(host, EXISTING_GAP, "", USE_DOCKER);
-  }
-  qs_set_strength(host, QS_COMMAND_POLICY, QS_PARTIAL,
-                  "A refused program is ended a moment after it has started.");
+HANDLE qs_start_thread(unsigned(__stdcall *work)(void *argument), void *argument) {
+  return (HANDLE)_beginthreadex(NULL, THREAD_STACK, work, argument,
+                                STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
 }
 
-/* What ordinary programs need, and some versions of Windows keep from a container. */
-static void note_hindrances(qs_host *host) {
-  if (!(host->features & QS_SEES_DRIVE))
-    qs_add_note(host,
-                "A command cannot list the topmost folders of the drive, which npm, git and "
-                "PowerShell do to resolve a path.",
-                "",
-                "Once, as an administrator: `icacls C:\\ /grant *S-1-15-2-1:(RX)`, and the same "
-                "for C:\\Users and any other drive with a project.");
-  if (!(host->features & QS_HAS_NUL))
-    qs_add_note(host, "A command cannot open NUL, so `> nul` fails, as does git.", "",
-                "Update Windows, or have an administrator open \\Device\\Null to ALL APPLICATION "
-                "PACKAGES after each start.");
-  if (!(host->features & QS_HAS_LOCALHOST))
-    qs_add_note(host, "A command cannot connect to its own localhost, nor so to its proxy.", "",
-                "Check for a firewall that blocks AppContainers.");
-}
-
-/* Node's installer, for one, takes away the right that Program Files gives containers. */
-static void note_closed_tools(qs_resolver *resolver, const cJSON *host_env, qs_host *host) {
-  qs_arena *arena = resolver->arena;
-  qs_strings folders = qs_search_folders(resolver, qs_json_text(host_env, "PATH"));
-  const char *home = qs_inner_path(resolver, qs_json_text(host_env, "HOME")), *closed = "";
-  for (size_t i = 0; i < folders.count; i++) {
-    PSECURITY_DESCRIPTOR access = NULL;
-    char *text = NULL;
-    if (qs_path_within(folders.items[i], "/UNC") ||
-        (home && qs_path_below(folders.items[i], home, true)))
-      continue;
-    HANDLE own = qs_open_entry(folders.items[i], WRITE_DAC, QS_SHARE_ALL, OPEN_EXISTING);
-    if (!own &&
-        GetNamedSecurityInfoW(qs_long_path(arena, folders.items[i]), SE_FILE_OBJECT,
-                              DACL_SECURITY_INFORMATION, NULL, NULL, NULL, NULL,
-                              &access) == ERROR_SUCCESS &&
-        ConvertSecurityDescriptorToStringSecurityDescriptorA(
-            access, SDDL_REVISION_1, DACL_SECURITY_INFORMATION, &text, NULL) &&
-        !strstr(text, ";AC)"))
-      closed =
-          qs_arena_format(arena, "%s \"%s\"", closed, qs_outer_path(resolver, folders.items[i]));
-    qs_close(&own);
-    LocalFree(text);
-    LocalFree(access);
-  }
-  if (closed[0])
-    qs_add_note(
-        host, "A command cannot run the programs in", closed,
-        "Once, as an administrator, for each: `icacls FOLDER /grant *S-1-15-2-1:(OI)(CI)(RX)`.");
-}
-
-/* A system that takes a limit need not keep it, so a command goes over each. */
-static bool is_ended(qs_trials *trials, const qs_host *host, const char *what, qs_limits limits,
-                     qs_ending ending) {
-  qs_error ignored;
-  qs_end end;
-  return qs_run_trial(trials, host, what, limits, &end, &ignored) && end.ending == ending;
-}
-
-static void try_all(qs_trials *trials, qs_host *host) {
-  qs_error err;
-  qs_end end;
-  host->features = CONTAINED;
-  if (!qs_try_rules(trials, host, &end, &err)) {
-    qs_add_note(host, "An AppContainer does not work here: ", err.message,
-                "Use Windows 10 1809 or later, as a user with a profile.");
-    host->features = 0;
-    if (!qs_try_rules(trials, host, &end, &err)) {
-      qs_add_note(host, "A restricted token does not work here either: ", err.message,
-                  "In a packaged app, list @qiming/sandbox-native in asarUnpack.");
-      return;
-    }
-  }
-  rate_rules(host, &end);
-  rate_one(host, QS_MEMORY,
-           is_ended(trials, host, "memory", (qs_limits){.memory_bytes = QS_TRIAL_MEMORY},
-                    QS_OUT_OF_MEMORY),
-           "A trial command went over its job's memory limit.", "Set memoryLimit to null.");
-  rate_one(host, QS_PROCESSES,
-           is_ended(trials, host, "processes", (qs_limits){.processes = QS_TRIAL_PROCESSES},
-                    QS_TOO_MANY_PROCESSES),
-           "A trial command went over its job's process limit.", "Set processLimit to null.");
-  note_hindrances(host);
-}
-
-void qs_os_probe(const qs_context *context, const cJSON *host_env, qs_host *host) {
-  qs_trials trials = {0};
-  wchar_t system[MAX_PATH] = L"";
-  qs_error err;
-  memset(host, 0, sizeof *host);
-  host->type = "none";
-  GetSystemDirectoryW(system, MAX_PATH);
-  snprintf(host->shell, sizeof host->shell, "%s\\cmd.exe", qs_narrow(&trials.arena, system, -1));
-  if (qs_trials_begin(&trials, context, host_env, &err))
-    try_all(&trials, host);
-  else
-    qs_add_note(host, "The sandbox could not be tried: ", err.message,
-                "Check that this user may write in %LOCALAPPDATA%.");
-  if (host->available) note_closed_tools(&trials.resolver, host_env, host);
-  qs_trials_end(&trials);
+qs_function qs_find_function(const wchar_t *library, const char *name) {
+  HMODULE module = LoadLibraryExW(library, NULL, LOAD_LIBRARY_SEARCH_SYSTEM32);
+  return module ? (qs_function)GetProcAddress(module, name) : NULL;
 }

@@ -10,8 +10,8 @@
 
 #include "base/text.h"
 #include "helper/darwin/apple.h"
-#include "os/posix/shared/io.h"
-#include "os/unbrokered/shared/orders.h"
+#include "ipc/proxy_only_orders.h"
+#include "os/posix/io.h"
 
 const char *const qs_sandbox_exec = "/proc/self/exe", *const qs_log_program = "/bin/true";
 

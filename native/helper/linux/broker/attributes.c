@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "helper/linux/broker/call.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 enum { MOST_XATTR_BYTES = 65536, ACL_OWNER_RIGHTS_AT = 6 };
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "helper/linux/broker/call.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 enum { MOST_THREADS = 1024, STACK_BYTES = 1 << 20, WAKE_SIGNAL = SIGURG, WAKE_NS = 20000000 };
 
@@ -304,8 +304,8 @@ qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err) {
   sigaddset(&wake.sa_mask, WAKE_SIGNAL);
   sigprocmask(SIG_BLOCK, &wake.sa_mask, NULL);
   broker->own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
-  broker->board = qs_board_map(setup->fds[QS_FD_BOARD]);
-  if (broker->own_fds >= 0 && broker->board && history && stat("/", &root) == 0 &&
+  broker->session_memory = qs_session_memory_map(setup->fds[QS_FD_SESSION_MEMORY]);
+  if (broker->own_fds >= 0 && broker->session_memory && history && stat("/", &root) == 0 &&
       sigaction(WAKE_SIGNAL, &wake, NULL) == 0) {
     broker->root_device = root.st_dev;
     if (add_thread(broker)) return broker;

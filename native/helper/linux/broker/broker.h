@@ -2,13 +2,13 @@
  * checks what they name, makes the call itself and returns the result, so nothing that the command
  * changes meanwhile can alter what was checked. It runs in the supervisor, with no more rights than
  * the policy's folders. */
-#ifndef QS_BROKER_BROKER_H
-#define QS_BROKER_BROKER_H
+#ifndef QS_HELPER_LINUX_BROKER_BROKER_H
+#define QS_HELPER_LINUX_BROKER_BROKER_H
 
 #include <sched.h>
 
 #include "helper/linux/command/questions.h"
-#include "os/linux/shared/spec.h"
+#include "ipc/linux_spec.h"
 
 /* The descriptor of a file whose content is checked: the filter holds back writes to it alone. */
 enum { QS_CHECKED_FD = 1021 };
@@ -24,7 +24,7 @@ typedef struct {
   int listener;
   int terminal;           /* the far end of the command's pty, or -1 */
   const cpu_set_t *cores; /* that the command is held to, or NULL */
-  unsigned front_port;    /* of the command's proxy on the loopback, or 0 */
+  unsigned proxy_port;    /* of the command's proxy on the loopback, or 0 */
 } qs_broker_setup;
 
 /* Whether the broker takes this call whatever the policy is. */

@@ -1,15 +1,15 @@
 /* One held-back call, as the broker's handlers see it. Not for use outside the broker. */
-#ifndef QS_BROKER_CALL_H
-#define QS_BROKER_CALL_H
+#ifndef QS_HELPER_LINUX_BROKER_CALL_H
+#define QS_HELPER_LINUX_BROKER_CALL_H
 
 #include <errno.h>
 #include <stdatomic.h>
 
-#include "helper/linux/board.h"
+#include "guard/linux/guard.h"
+#include "guard/linux/tree_lock.h"
 #include "helper/linux/broker/broker.h"
 #include "helper/linux/kernel.h"
-#include "os/linux/shared/guard.h"
-#include "os/linux/shared/tree_lock.h"
+#include "helper/linux/session_memory.h"
 
 /* A handler returns the call's result, a negative errno, or one of these. */
 enum {
@@ -38,7 +38,7 @@ struct qs_broker {
   const qs_policy *policy;
   qs_guard guard;
   qs_tree_lock lock;
-  qs_board *board;
+  qs_session_memory *session_memory;
   int own_fds;
   dev_t root_device;
   bool shares_core; /* the kernel wakes us on the caller's core, and the caller on ours */

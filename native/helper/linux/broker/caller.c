@@ -5,7 +5,7 @@
 
 #include "helper/linux/broker/call.h"
 #include "helper/linux/memory.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 enum { SMALLEST_PAGE = 4096, FIRST_READ = 256 };
 

@@ -11,8 +11,8 @@
 
 #include "base/text.h"
 #include "helper/linux/broker/call.h"
-#include "os/posix/shared/disk.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/disk.h"
+#include "os/posix/io.h"
 #include "policy/path.h"
 
 enum { MOST_WRITTEN = 1 << 20 };

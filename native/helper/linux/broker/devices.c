@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "helper/linux/broker/call.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 enum { MOST_PTYS = 4096 };
 

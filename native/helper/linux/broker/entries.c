@@ -8,8 +8,8 @@
 #include "helper/linux/broker/call.h"
 #include "helper/linux/broker/linked_caches.h"
 #include "helper/linux/command/mover.h"
-#include "os/posix/shared/disk.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/disk.h"
+#include "os/posix/io.h"
 
 enum { LARGE_FILE = 16 << 20, MOST_COPIED = 1 << 20 };
 
@@ -198,7 +198,7 @@ static long link_as_copy(qs_call *call, qs_git_role role) {
   return result;
 }
 
-/* A file that was opened under a name that it has lost cannot be judged by its other names. */
+/* A file that was opened under a name that it has lost cannot be checked by its other names. */
 static bool has_unknown_name(const qs_place *place) {
   struct stat named;
   return place->status.st_nlink > 0 &&

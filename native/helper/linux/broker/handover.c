@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "helper/linux/broker/sockets.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 #include "protocols/dns.h"
 
 enum {
@@ -149,12 +149,12 @@ long qs_hand_over(qs_call *call, const qs_socket *socket, const qs_link_message 
 
 /* ---- DNS over TCP ---- */
 
-static bool answer_one(qs_board *board, int fd) {
+static bool answer_one(qs_session_memory *session_memory, int fd) {
   uint8_t query[2 + QS_DNS_SIZE], answer[2 + QS_DNS_SIZE];
   if (recv(fd, query, 2, MSG_WAITALL) != 2) return false;
   size_t size = (size_t)query[0] << 8 | query[1];
   if (size > QS_DNS_SIZE || recv(fd, query + 2, size, MSG_WAITALL) != (ssize_t)size) return false;
-  size = qs_dns_answer(query + 2, size, answer + 2, qs_board_number, board);
+  size = qs_dns_answer(query + 2, size, answer + 2, qs_session_memory_name_number, session_memory);
   answer[0] = (uint8_t)(size >> 8);
   answer[1] = (uint8_t)size;
   return size > 0 && qs_write_all(fd, answer, 2 + size);
@@ -172,6 +172,6 @@ long qs_answer_dns_stream(qs_call *call, const qs_socket *socket) {
 
 void qs_serve_dns_stream(qs_call *call) {
   qs_may_block(call);
-  while (answer_one(call->broker->board, call->dns_stream)) continue;
+  while (answer_one(call->broker->session_memory, call->dns_stream)) continue;
   qs_close(&call->dns_stream);
 }

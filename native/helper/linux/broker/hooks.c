@@ -12,10 +12,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "guard/linux/lfs_hooks.h"
 #include "helper/linux/broker/call.h"
-#include "os/linux/shared/lfs_hooks.h"
-#include "os/posix/shared/disk.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/disk.h"
+#include "os/posix/io.h"
 #include "policy/path.h"
 
 enum { MOST_STAND_INS = 256, LARGEST_HOOK = 256 << 10 };

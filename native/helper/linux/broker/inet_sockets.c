@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "helper/linux/broker/sockets.h"
-#include "os/linux/shared/socket_tables.h"
-#include "os/posix/shared/io.h"
+#include "os/linux/socket_tables.h"
+#include "os/posix/io.h"
 #include "policy/domains.h"
 #include "protocols/dns.h"
 
@@ -20,16 +20,16 @@ static uint64_t inet_key(uint64_t inode) {
 long qs_claim_inet(qs_call *call, const qs_socket *socket) {
   qs_broker *broker = call->broker;
   if (broker->setup.spec->features.own_network ||
-      qs_board_socket(broker->board, inet_key(socket->inode)))
+      qs_session_memory_socket(broker->session_memory, inet_key(socket->inode)))
     return 0;
   /* Once set, only a privileged process can undo this. */
   if (setsockopt(socket->fd, SOL_SOCKET, SO_BINDTODEVICE, "lo", sizeof "lo") != 0) return -errno;
-  qs_board_add_socket(broker->board, inet_key(socket->inode), socket->inode);
+  qs_session_memory_add_socket(broker->session_memory, inet_key(socket->inode), socket->inode);
   return 0;
 }
 
 typedef struct {
-  const qs_board *board;
+  const qs_session_memory *session_memory;
   unsigned port;
   bool own, foreign;
 } holders;
@@ -37,12 +37,13 @@ typedef struct {
 static void note_holder(void *context, unsigned port, uint64_t inode) {
   holders *found = context;
   if (port != found->port) return;
-  *(qs_board_socket(found->board, inet_key(inode)) ? &found->own : &found->foreign) = true;
+  *(qs_session_memory_socket(found->session_memory, inet_key(inode)) ? &found->own
+                                                                     : &found->foreign) = true;
 }
 
 /* Without a network namespace the loopback is the host's too: who holds a port there? */
 static holders find_holders(const qs_call *call, bool stream, unsigned port) {
-  holders found = {call->broker->board, port, false, false};
+  holders found = {call->broker->session_memory, port, false, false};
   if (!qs_visit_port_holders(stream, note_holder, &found)) found.foreign = true;
   return found;
 }
@@ -77,7 +78,8 @@ static void name_by_hosts_file(qs_call *call, qs_destination *to) {
 static void find_name(qs_call *call, qs_destination *to) {
   const qs_broker *broker = call->broker;
   int number = qs_number_in_address(&to->ip);
-  if (number >= 0 && qs_board_name(broker->board, (unsigned)number, to->name)) return;
+  if (number >= 0 && qs_session_memory_name(broker->session_memory, (unsigned)number, to->name))
+    return;
   if (broker->setup.spec->features.own_network) return;
   bool denied = qs_find_domain(&broker->policy->denied_domains, to);
   bool listed = !refusal_of(call, to) && !qs_strings_has(&broker->policy->allowed_domains, "*");
@@ -104,7 +106,7 @@ long qs_route_datagram(qs_call *call, const qs_socket *socket, qs_address *addre
   bool local = qs_ip_is_loopback(&to.ip);
   if (to.port == QS_DNS_PORT) {
     qs_ip loopback = qs_loopback(false);
-    unsigned port = qs_board_dns_port(broker->board);
+    unsigned port = qs_session_memory_dns_port(broker->session_memory);
     *address = qs_address_of(&loopback, port, socket->domain == AF_INET6);
     return !port ? -ECONNREFUSED : connecting ? 0 : qs_claim_inet(call, socket);
   }
@@ -134,8 +136,8 @@ static long connect_to_localhost(qs_call *call, const qs_socket *socket, const q
                                  const qs_destination *to) {
   const qs_broker_setup *setup = &call->broker->setup;
   if (!setup->spec->features.own_network) {
-    qs_ip front = qs_loopback(false);
-    if (setup->front_port && to->port == setup->front_port && qs_ip_equal(&to->ip, &front))
+    qs_ip proxy = qs_loopback(false);
+    if (setup->proxy_port && to->port == setup->proxy_port && qs_ip_equal(&to->ip, &proxy))
       return qs_connect(call, socket, address);
     holders found = find_holders(call, true, to->port);
     if (found.foreign) return connect_outside(call, socket, to);

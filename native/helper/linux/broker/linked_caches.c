@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "os/posix/shared/io.h"
-#include "os/posix/shared/layer_tree.h"
+#include "os/posix/io.h"
+#include "os/posix/layer_tree.h"
 #include "policy/path.h"
 
 enum { COPY_STEP = 1 << 30 };

@@ -1,6 +1,6 @@
 /* The broker's part in a layer that is made of symlinks, on a host that cannot mount overlays. */
-#ifndef QS_BROKER_LINKED_CACHES_H
-#define QS_BROKER_LINKED_CACHES_H
+#ifndef QS_HELPER_LINUX_BROKER_LINKED_CACHES_H
+#define QS_HELPER_LINUX_BROKER_LINKED_CACHES_H
 
 #include "helper/linux/broker/call.h"
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "helper/linux/broker/call.h"
 #include "helper/linux/broker/linked_caches.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 #include "policy/path.h"
 
 enum { MOST_ATTEMPTS = 64, LARGE_FILE = 16 << 20, AGAIN = -20000 };

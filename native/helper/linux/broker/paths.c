@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "helper/linux/broker/call.h"
 #include "helper/linux/broker/linked_caches.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 #include "policy/path.h"
 
 int qs_lock(qs_call *call, bool exclusive) {

@@ -6,7 +6,7 @@
 
 #include "helper/linux/broker/call.h"
 #include "helper/linux/command/tree.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 #include "policy/programs.h"
 
 enum { MOST_INTERPRETERS = 4 };

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "helper/linux/broker/sockets.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 enum { MOST_BYTES = 16 << 20, MOST_CONTROL = 65536, MOST_RIGHTS = 253, MOST_MESSAGES = 64 };
 

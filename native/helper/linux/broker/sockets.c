@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 static uint64_t inode_of(int fd) {
   struct stat status;

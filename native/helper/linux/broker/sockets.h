@@ -1,10 +1,10 @@
 /* What the socket handlers share. Functions return 0 or a negative errno. */
-#ifndef QS_BROKER_SOCKETS_H
-#define QS_BROKER_SOCKETS_H
+#ifndef QS_HELPER_LINUX_BROKER_SOCKETS_H
+#define QS_HELPER_LINUX_BROKER_SOCKETS_H
 
 #include "helper/linux/broker/call.h"
-#include "os/linux/shared/link.h"
-#include "os/posix/shared/inet.h"
+#include "os/linux/gateway_link.h"
+#include "os/posix/inet.h"
 
 /* The broker's hold on one of the caller's sockets. */
 typedef struct {

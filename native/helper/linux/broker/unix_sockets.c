@@ -8,8 +8,8 @@
 
 #include "base/text.h"
 #include "helper/linux/broker/sockets.h"
-#include "os/linux/shared/socket_tables.h"
-#include "os/posix/shared/io.h"
+#include "os/linux/socket_tables.h"
+#include "os/posix/io.h"
 #include "policy/path.h"
 
 #define PATH_AT offsetof(struct sockaddr_un, sun_path)
@@ -67,7 +67,7 @@ static long route_abstract(qs_call *call, const qs_socket *socket, const qs_addr
   if (broker->setup.spec->features.isolated) return 0; /* each network has its own */
   const char *name = qs_arena_format(&call->check.arena, "@%s", address->local.sun_path + 1);
   if (strlen(name) == address->length - PATH_AT && qs_lists_socket(broker->policy, name)) return 0;
-  uint64_t inode = qs_board_socket(broker->board, abstract_key(socket, address));
+  uint64_t inode = qs_session_memory_socket(broker->session_memory, abstract_key(socket, address));
   if (!inode) return qs_refuse_connection(call, name, RULE);
   /* While the session's socket is open, nobody else can have its name. */
   qs_read_socket_table("unix", differs_in_inode, &inode);
@@ -89,7 +89,7 @@ long qs_route_unix(qs_call *call, const qs_socket *socket, qs_address *address) 
     qs_ledger_refuse(broker->setup.ledger, QS_OP_NETWORK, place->path, RULE, true);
   if (result != 0) return result;
   if (!S_ISSOCK(place->status.st_mode)) return -ECONNREFUSED;
-  if (!qs_board_socket(broker->board, file_key(place->object)) &&
+  if (!qs_session_memory_socket(broker->session_memory, file_key(place->object)) &&
       !qs_lists_socket(broker->policy, place->path))
     result = is_routine(place->path) ? -ENOENT : qs_refuse_connection(call, place->path, RULE);
   if (result == 0) point_at(address, qs_place_alias(place, alias));
@@ -133,7 +133,8 @@ static long bind_from(qs_call *call, const qs_socket *socket, qs_address *addres
   qs_umask_end(call);
   qs_note_made(call, place, result);
   if (result == 0 && qs_place_open(place) == 0)
-    qs_board_add_socket(call->broker->board, file_key(place->object), socket->inode);
+    qs_session_memory_add_socket(call->broker->session_memory, file_key(place->object),
+                                 socket->inode);
   return result;
 }
 
@@ -154,6 +155,7 @@ long qs_bind_unix(qs_call *call, const qs_socket *socket, qs_address *address) {
   address->length = sizeof address->local; /* the kernel may have chosen the name */
   if (!call->broker->setup.spec->features.isolated &&
       getsockname(socket->fd, &address->any, &address->length) == 0 && address->length > PATH_AT)
-    qs_board_add_socket(call->broker->board, abstract_key(socket, address), socket->inode);
+    qs_session_memory_add_socket(call->broker->session_memory, abstract_key(socket, address),
+                                 socket->inode);
   return 0;
 }

@@ -1,6 +1,6 @@
 /* Assembles a classic BPF program. Arguments are compared by their low 32 bits. */
-#ifndef QS_COMMAND_BPF_H
-#define QS_COMMAND_BPF_H
+#ifndef QS_HELPER_LINUX_COMMAND_BPF_H
+#define QS_HELPER_LINUX_COMMAND_BPF_H
 
 #include <linux/filter.h>
 #include <stdbool.h>

@@ -14,14 +14,14 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/protocol.h"
 #include "helper/linux/command/confine.h"
 #include "helper/linux/command/filter.h"
 #include "helper/linux/kernel.h"
 #include "helper/posix/program.h"
-#include "os/posix/shared/disk.h"
-#include "os/posix/shared/io.h"
-#include "policy/compile.h"
+#include "ipc/protocol.h"
+#include "os/posix/disk.h"
+#include "os/posix/io.h"
+#include "policy/compiled.h"
 
 typedef union {
   struct cmsghdr header;

@@ -1,11 +1,11 @@
 /* The process that becomes the command. It is confined ahead of time, then waits for the host's
  * QS_START, so that little but exec is left to do when that comes. */
-#ifndef QS_COMMAND_CHILD_H
-#define QS_COMMAND_CHILD_H
+#ifndef QS_HELPER_LINUX_COMMAND_CHILD_H
+#define QS_HELPER_LINUX_COMMAND_CHILD_H
 
 #include <sched.h>
 
-#include "os/linux/shared/spec.h"
+#include "ipc/linux_spec.h"
 
 typedef struct {
   const qs_spec *spec;

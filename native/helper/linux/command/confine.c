@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "helper/linux/command/mover.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 #include "policy/path.h"
 
 /* Landlock's interface, stated here because the installed header may predate most of it. */

@@ -1,8 +1,8 @@
 /* The kernel's side of the boundary: mounts, capabilities and Landlock. */
-#ifndef QS_COMMAND_CONFINE_H
-#define QS_COMMAND_CONFINE_H
+#ifndef QS_HELPER_LINUX_COMMAND_CONFINE_H
+#define QS_HELPER_LINUX_COMMAND_CONFINE_H
 
-#include "os/linux/shared/spec.h"
+#include "ipc/linux_spec.h"
 
 /* For a supervisor in new namespaces: its own /proc and, if `*own_shm` comes back true, /dev/shm.
  */

@@ -1,8 +1,8 @@
 /* A command's seccomp filter: what goes to the broker, what is refused, and what passes. */
-#ifndef QS_COMMAND_FILTER_H
-#define QS_COMMAND_FILTER_H
+#ifndef QS_HELPER_LINUX_COMMAND_FILTER_H
+#define QS_HELPER_LINUX_COMMAND_FILTER_H
 
-#include "os/linux/shared/spec.h"
+#include "ipc/linux_spec.h"
 
 typedef struct {
   const qs_spec *spec;

@@ -8,8 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "os/posix/shared/disk.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/disk.h"
+#include "os/posix/io.h"
 
 enum { MOST_TOUCHED = 200000, MOST_TOUCHED_BYTES = 32 << 20, MOST_UNSEEN = 20000 };
 

@@ -1,13 +1,13 @@
 /* What a command was refused and what it changed. Any thread may add to it. */
-#ifndef QS_COMMAND_LEDGER_H
-#define QS_COMMAND_LEDGER_H
+#ifndef QS_HELPER_LINUX_COMMAND_LEDGER_H
+#define QS_HELPER_LINUX_COMMAND_LEDGER_H
 
 #include <pthread.h>
 #include <sys/stat.h>
 
-#include "base/protocol.h"
 #include "base/table.h"
-#include "base/wire.h"
+#include "ipc/protocol.h"
+#include "ipc/wire.h"
 
 typedef struct {
   pthread_mutex_t mutex; /* also over writing to `channel` */

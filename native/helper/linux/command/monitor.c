@@ -6,8 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "os/linux/shared/spec.h"
-#include "os/posix/shared/io.h"
+#include "ipc/linux_spec.h"
+#include "os/posix/io.h"
 #include "policy/strength.h"
 
 enum {

@@ -1,13 +1,13 @@
 /* Holds a command to its limits: reads what its cgroups report, and watches what they do not hold.
  */
-#ifndef QS_COMMAND_MONITOR_H
-#define QS_COMMAND_MONITOR_H
+#ifndef QS_HELPER_LINUX_COMMAND_MONITOR_H
+#define QS_HELPER_LINUX_COMMAND_MONITOR_H
 
 #include <sched.h>
 
-#include "base/protocol.h"
 #include "helper/linux/command/throttle.h"
 #include "helper/linux/command/usage.h"
+#include "ipc/protocol.h"
 #include "policy/policy.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Landlock ABI 1 refuses every rename and link from one folder to another. Landlock holds a thread
  * at a time, so there one thread stays outside it and makes these two calls for the broker. */
-#ifndef QS_COMMAND_MOVER_H
-#define QS_COMMAND_MOVER_H
+#ifndef QS_HELPER_LINUX_COMMAND_MOVER_H
+#define QS_HELPER_LINUX_COMMAND_MOVER_H
 
 #include "base/error.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 enum { OPEN, NO, YES };
 

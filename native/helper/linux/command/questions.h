@@ -1,6 +1,6 @@
 /* What a command has asked the user, and the answers. Any thread may use it. */
-#ifndef QS_COMMAND_QUESTIONS_H
-#define QS_COMMAND_QUESTIONS_H
+#ifndef QS_HELPER_LINUX_COMMAND_QUESTIONS_H
+#define QS_HELPER_LINUX_COMMAND_QUESTIONS_H
 
 #include <stdatomic.h>
 

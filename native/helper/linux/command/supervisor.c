@@ -15,7 +15,7 @@
 #include "helper/linux/command/uplink.h"
 #include "helper/linux/roles.h"
 #include "helper/posix/terminal.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 typedef struct {
   qs_arena arena;
@@ -44,7 +44,7 @@ static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *s
                     qs_error *err) {
   int *fds = s->fds, listener;
   qs_child_plan plan = {&s->spec, fds, own_namespaces, NULL, -1, -1, {0}};
-  unsigned front_port;
+  unsigned proxy_port;
   sigset_t child;
   sigemptyset(&child);
   sigaddset(&child, SIGCHLD);
@@ -53,7 +53,7 @@ static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *s
     return qs_fail_errno(err, "could not watch the command");
   if (own_namespaces && !qs_mount_private(&s->spec, &s->monitor.own_shm, err)) return false;
   if (!s->spec.direct && !qs_confine_supervisor(&s->spec, &plan.landlock, stale, err)) return false;
-  if (!qs_uplink_open(&s->spec, s->link, &s->arena, &plan.variables, &front_port, err))
+  if (!qs_uplink_open(&s->spec, s->link, &s->arena, &plan.variables, &proxy_port, err))
     return false;
   if (s->spec.terminal) {
     if (!qs_terminal_open(&s->terminal, fds[QS_FD_STDIN], fds[QS_FD_STDOUT], err)) return false;
@@ -69,7 +69,7 @@ static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *s
   if (!s->spec.features.broker) return true;
 
   qs_broker_setup setup = {&s->spec, &s->ledger,    &s->questions, fds,
-                           listener, plan.terminal, plan.cores,    front_port};
+                           listener, plan.terminal, plan.cores,    proxy_port};
   s->broker = qs_broker_start(&setup, err);
   return s->broker != NULL;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 enum {
   MOST_CREDIT_US = 50000,

@@ -1,6 +1,6 @@
 /* Holds a tree to a share of the CPU without a cgroup, by stopping and continuing its processes. */
-#ifndef QS_COMMAND_THROTTLE_H
-#define QS_COMMAND_THROTTLE_H
+#ifndef QS_HELPER_LINUX_COMMAND_THROTTLE_H
+#define QS_HELPER_LINUX_COMMAND_THROTTLE_H
 
 #include <stdint.h>
 

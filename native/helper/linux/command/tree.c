@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 enum { DEEPEST = 4096, PATIENCE_US = 100000, LAST_MOMENT_US = 20000 };
 

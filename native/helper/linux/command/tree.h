@@ -1,6 +1,6 @@
 /* The processes below this one, which must be process 1 of its namespace or a subreaper. */
-#ifndef QS_COMMAND_TREE_H
-#define QS_COMMAND_TREE_H
+#ifndef QS_HELPER_LINUX_COMMAND_TREE_H
+#define QS_HELPER_LINUX_COMMAND_TREE_H
 
 #include <stdbool.h>
 #include <sys/types.h>

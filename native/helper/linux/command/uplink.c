@@ -5,17 +5,17 @@
 #include <stdio.h>
 #include <sys/random.h>
 
-#include "os/linux/shared/link.h"
-#include "os/posix/shared/inet.h"
-#include "os/posix/shared/io.h"
+#include "os/linux/gateway_link.h"
+#include "os/posix/inet.h"
+#include "os/posix/io.h"
 #include "protocols/handshake.h"
 
 bool qs_uplink_open(const qs_spec *spec, int link, qs_arena *arena, qs_strings *variables,
-                    unsigned *front_port, qs_error *err) {
+                    unsigned *proxy_port, qs_error *err) {
   const qs_features *features = &spec->features;
-  qs_link_message message = {.kind = QS_LINK_FRONT};
+  qs_link_message message = {.kind = QS_LINK_PROXY};
   uint64_t secret[2];
-  *front_port = 0;
+  *proxy_port = 0;
   if (features->broker && !features->own_network) {
     /* Every name has an answer here, so the host's first search domain would always be added. */
     qs_strings_add(arena, variables, "LOCALDOMAIN=.");
@@ -32,9 +32,9 @@ bool qs_uplink_open(const qs_spec *spec, int link, qs_arena *arena, qs_strings *
   bool open = fds[0] >= 0 && getrandom(secret, sizeof secret, 0) == sizeof secret;
   if (open) {
     qs_address address = qs_own_address(fds[0]);
-    *front_port = qs_port_of(&address);
+    *proxy_port = qs_port_of(&address);
     snprintf(message.text, sizeof message.text, "%016" PRIx64 "%016" PRIx64, secret[0], secret[1]);
-    qs_add_proxy_variables(arena, message.text, *front_port, !features->broker, variables);
+    qs_add_proxy_variables(arena, message.text, *proxy_port, !features->broker, variables);
     open = !arena->failed && qs_link_send(link, &message, fds);
   }
   qs_close(&fds[0]);

@@ -1,15 +1,15 @@
 /* The supervisor's end of its link to the gateway, but for the connections, which the broker makes.
  */
-#ifndef QS_COMMAND_UPLINK_H
-#define QS_COMMAND_UPLINK_H
+#ifndef QS_HELPER_LINUX_COMMAND_UPLINK_H
+#define QS_HELPER_LINUX_COMMAND_UPLINK_H
 
 #include "helper/linux/command/ledger.h"
-#include "os/linux/shared/spec.h"
+#include "ipc/linux_spec.h"
 
 /* Where connections cannot all be redirected, has the gateway serve the command as its proxy. Adds
- * the variables that the command needs to get out, and sets `front_port`, to 0 for no proxy. */
+ * the variables that the command needs to get out, and sets `proxy_port`, to 0 for no proxy. */
 bool qs_uplink_open(const qs_spec *spec, int link, qs_arena *arena, qs_strings *variables,
-                    unsigned *front_port, qs_error *err);
+                    unsigned *proxy_port, qs_error *err);
 
 /* Notes what the gateway has refused so far. False once the link has closed. */
 bool qs_uplink_drain(int link, qs_ledger *ledger);

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 /* Fields of /proc/PID/stat. */
 enum {

@@ -1,6 +1,6 @@
 /* What a command's processes use, as /proc shows it. */
-#ifndef QS_COMMAND_USAGE_H
-#define QS_COMMAND_USAGE_H
+#ifndef QS_HELPER_LINUX_COMMAND_USAGE_H
+#define QS_HELPER_LINUX_COMMAND_USAGE_H
 
 #include <stdint.h>
 

@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "os/posix/shared/io.h"
+#include "os/posix/io.h"
 
 enum { PIECE = 65536, MOST_DRAINED = 32, OWN_ID_STEP = 8 };
 

@@ -1,11 +1,11 @@
 /* Many streams over the one that Docker gives: a container's stdin and stdout.
  *
- * Each frame (base/wire.h) starts with a channel's number. lib/backends/docker/tunnel.ts is the
+ * Each frame (ipc/wire.h) starts with a channel's number. lib/backends/docker/tunnel.ts is the
  * other end. A side sends at most QS_WINDOW bytes of a channel that the other has not passed on. */
-#ifndef QS_CONTAINER_CHANNELS_H
-#define QS_CONTAINER_CHANNELS_H
+#ifndef QS_HELPER_LINUX_CONTAINER_CHANNELS_H
+#define QS_HELPER_LINUX_CONTAINER_CHANNELS_H
 
-#include "base/wire.h"
+#include "ipc/wire.h"
 
 typedef enum {
   QS_TUNNEL_DATA,   /* bytes */

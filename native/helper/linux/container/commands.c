@@ -6,24 +6,25 @@
 #include <sys/socket.h>
 
 #include "helper/linux/container/channels.h"
-#include "os/linux/shared/link.h"
-#include "os/posix/shared/disk.h"
-#include "os/posix/shared/io.h"
-#include "policy/compile.h"
+#include "ipc/policy_codec.h"
+#include "os/linux/gateway_link.h"
+#include "os/posix/disk.h"
+#include "os/posix/io.h"
+#include "policy/compiled.h"
 #include "policy/path.h"
 #include "policy/view.h"
 
 /* ---- Connections ---- */
 
-static void serve_front(qs_channel *front) {
-  int fd = qs_accept(front->fd);
-  if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED) qs_channel_close(front);
+static void serve_proxy(qs_channel *proxy) {
+  int fd = qs_accept(proxy->fd);
+  if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED) qs_channel_close(proxy);
   if (fd < 0) return;
   qs_channel *channel = qs_channel_open(0, 0, fd, true, true);
   qs_buffer frame = qs_tunnel_frame(QS_TUNNEL_ARRIVED, channel->id);
   channel->dialing = true;
-  qs_put_number(&frame, front->command);
-  qs_put_text(&frame, front->password);
+  qs_put_number(&frame, proxy->command);
+  qs_put_text(&frame, proxy->password);
   qs_tunnel_send(&frame);
 }
 
@@ -47,10 +48,10 @@ static void serve_link(qs_channel *link) {
     if (errno != EAGAIN) qs_channel_close(link);
   } else if (message.kind == QS_LINK_DIAL && fds[1] >= 0) {
     dial(link->command, &message, fds);
-  } else if (message.kind == QS_LINK_FRONT && fds[0] >= 0) {
-    qs_channel *front = qs_channel_open(0, link->command, fds[0], true, false);
-    front->serve = serve_front;
-    snprintf(front->password, sizeof front->password, "%.32s", message.text);
+  } else if (message.kind == QS_LINK_PROXY && fds[0] >= 0) {
+    qs_channel *proxy = qs_channel_open(0, link->command, fds[0], true, false);
+    proxy->serve = serve_proxy;
+    snprintf(proxy->password, sizeof proxy->password, "%.32s", message.text);
   } else {
     qs_close_all(fds, QS_LINK_FDS);
   }
@@ -142,11 +143,12 @@ static bool make_ends(int *near, int *far) {
   return true;
 }
 
-void qs_run_in_container(int keeper, const qs_features *features, uint64_t id, qs_reader order) {
+void qs_run_in_container(int session_helper, const qs_features *features, uint64_t id,
+                         qs_reader order) {
   int near[QS_FD_FROM_HOST] = {-1, -1, -1, -1, -1}, far[QS_FD_FROM_HOST] = {-1, -1, -1, -1, -1};
   qs_buffer frame = {0};
   bool sent = put_order(&frame, features, order) && make_ends(near, far) &&
-              qs_send_frame(keeper, &frame, far, QS_FD_FROM_HOST);
+              qs_send_frame(session_helper, &frame, far, QS_FD_FROM_HOST);
   qs_buffer_free(&frame);
   qs_close_all(far, QS_FD_FROM_HOST);
   if (!sent) {

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "helper/linux/kernel.h"
-#include "os/linux/shared/place.h"
-#include "os/posix/shared/io.h"
-#include "os/posix/shared/layer_tree.h"
+#include "os/linux/place.h"
+#include "os/posix/io.h"
+#include "os/posix/layer_tree.h"
 #include "policy/path.h"
 
 static int receive_descriptor(int server) {

@@ -1,8 +1,8 @@
 /* Puts a layer's folders in place inside a sandbox that bubblewrap has set up. */
-#ifndef QS_LAYER_ATTACH_H
-#define QS_LAYER_ATTACH_H
+#ifndef QS_HELPER_LINUX_LAYER_ATTACH_H
+#define QS_HELPER_LINUX_LAYER_ATTACH_H
 
-#include "os/linux/shared/layer_mounts.h"
+#include "ipc/layer_mounts.h"
 
 /* Moves this process to a mount namespace of its own, and makes the mounts there. `server` is the
  * socket from qs_request_overlays, or -1 if no mount is an overlay. `*lock` gets a descriptor that

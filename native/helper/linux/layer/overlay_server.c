@@ -17,9 +17,9 @@
 
 #include "base/text.h"
 #include "helper/linux/kernel.h"
-#include "os/linux/shared/place.h"
-#include "os/posix/shared/io.h"
-#include "os/posix/shared/layer_tree.h"
+#include "os/linux/place.h"
+#include "os/posix/io.h"
+#include "os/posix/layer_tree.h"
 
 enum { MOST_CLIENTS = 1000, PATIENCE_MS = 3000, PAUSE_US = 500 };
 
@@ -169,7 +169,7 @@ static int compare_numbers(const void *left, const void *right) {
   return *(const int *)left - *(const int *)right;
 }
 
-/* The keeper's descriptors must close when the keeper does. */
+/* The session helper's descriptors must close when the session helper does. */
 static void close_all_but(int *kept, size_t count) {
   qsort(kept, count, sizeof *kept, compare_numbers);
   unsigned next = STDERR_FILENO + 1;

@@ -1,0 +1,29 @@
+/* The folders that the sandbox keeps: one for each session, and a layer for each workspace. */
+#ifndef QS_BACKENDS_FOLDERS_H
+#define QS_BACKENDS_FOLDERS_H
+
+#include "policy/compiled.h"
+
+/* Start it zeroed. */
+typedef struct {
+  char state_root[1200], own[1300]; /* "" until they are made */
+  intptr_t lock;                    /* shows other hosts that `own` is in use */
+} qs_folders;
+
+/* Makes and locks the session's folder. */
+bool qs_make_session_folder(qs_folders *folders, const cJSON *host_env, qs_error *err);
+
+/* Lets go of it, if there is one. The session helper removes it. */
+void qs_leave_session_folder(qs_folders *folders);
+
+/* Makes sure of TMPDIR and the workspace's layer, marks that as in use, and names both in `facts`.
+ */
+bool qs_make_command_folders(const qs_folders *folders, qs_resolver *resolver, qs_host_facts *facts,
+                             qs_error *err);
+
+/* Makes the layer's tree, if the policy has one, and brings the copies of the user's settings and
+ * the symlinks in it up to date. Call it before a plan is made. It fails only if there can be no
+ * tree: an entry that cannot be written costs the command a setting, and never a rule. */
+bool qs_prepare_layer(qs_resolver *resolver, const qs_compiled *compiled, qs_error *err);
+
+#endif

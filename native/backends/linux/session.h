@@ -1,0 +1,50 @@
+/* A session as the Linux back end keeps it in the host. */
+#ifndef QS_BACKENDS_LINUX_SESSION_H
+#define QS_BACKENDS_LINUX_SESSION_H
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "backends/backend.h"
+#include "backends/folders.h"
+#include "backends/linux/scope.h"
+#include "ipc/linux_spec.h"
+
+typedef struct {
+  unsigned port; /* in the session */
+  int listener;
+} qs_exposure;
+
+struct qs_backend_session {
+  const qs_context *context;
+  qs_folders folders;
+  pid_t session_helper; /* or 0 */
+  int control;
+  int history; /* shared/history.h; it outlasts a session helper, and is -1 before the first */
+  qs_scope scope;
+  unsigned generation;
+  bool sweep;                 /* have the session helper clear up after crashed hosts */
+  struct qs_gateway *gateway; /* NULL until it is needed */
+  qs_exposure exposures[QS_MOST_EXPOSURES];
+  size_t exposure_count;
+  qs_backend_session
+      *outside; /* for direct commands, whose session helper must stay in the host's network */
+};
+
+/* qs_host's `features`: the exit code of the helper's `features`, and these. */
+enum { QS_IN_BUBBLEWRAP = 1 << 8, QS_IN_SCOPE = 1 << 9, QS_LANDLOCK_SHIFT = 16 };
+
+qs_features qs_features_of(const qs_host *host);
+
+/* Makes the session's folder, with the files that stand in for the host's. */
+bool qs_create_session_folder(qs_backend_session *session, const cJSON *host_env, qs_error *err);
+
+bool qs_ensure_session_helper(qs_backend_session *session, qs_error *err);
+
+/* As qs_open_link, to the session's gateway, which it starts if need be. */
+int qs_link_to_gateway(qs_backend_session *session, qs_reader rules);
+
+/* Tells the session helper of an exposed port. */
+bool qs_send_exposure(qs_backend_session *session, const qs_exposure *exposure);
+
+#endif

@@ -1,0 +1,455 @@
+#include "guard/linux/guard.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "guard/linux/git_content.h"
+#include "guard/linux/lfs_hooks.h"
+#include "os/linux/tree_walk.h"
+#include "os/posix/disk.h"
+#include "os/posix/io.h"
+#include "policy/path.h"
+#include "policy/view.h"
+
+enum { MOST_CHECKED_BYTES = 1 << 20 };
+
+#define SOCKET_RULE                                                                                \
+  QS_PROTECTED("on-the-way", "a socket that is moved here would pass for a listed one")
+#define SYMLINK_RULE QS_GIT_RULE("git-link", "git would write through a symlink in its own folder")
+#define HARD_LINK_RULE                                                                             \
+  QS_GIT_RULE("git-link", "git's own files may have no other name outside its folder")
+
+void qs_guard_init(qs_guard *guard, const qs_policy *policy, qs_history *history) {
+  guard->exemptions = (qs_exemptions){.policy = policy, .history = history};
+  guard->with_exemptions = *policy;
+  guard->with_exemptions.exempt = qs_is_exempt;
+  guard->with_exemptions.exemptions = &guard->exemptions;
+  guard->policy = &guard->with_exemptions;
+  qs_repositories_init(&guard->repositories, policy);
+}
+
+void qs_guard_free(qs_guard *guard) {
+  qs_repositories_free(&guard->repositories);
+}
+
+/* ---- One path ---- */
+
+/* A container may have the workspace at two paths. Each check starts by taking the policy's. */
+static const char *named(qs_check *check, const char *path) {
+  return qs_without_alias(&check->arena, check->guard->policy, path);
+}
+
+void qs_before_creation(qs_check *check, const char *path) {
+  qs_record_arrival(&check->guard->exemptions, named(check, path));
+}
+
+void qs_before_removal(qs_check *check, const char *path) {
+  qs_record_departure(&check->guard->exemptions, named(check, path));
+}
+
+/* The exemptions as they will be after the move or link that is being checked. */
+static qs_exemptions exemptions_ahead(const qs_check *check) {
+  qs_exemptions ahead = check->guard->exemptions;
+  ahead.from = check->from;
+  ahead.to = check->to;
+  return ahead;
+}
+
+/* By the policy and the repositories' places, and with `link` for a symlink. */
+static const char *rule_against(qs_check *check, const char *path, bool link) {
+  qs_guard *guard = check->guard;
+  qs_policy policy = *guard->policy;
+  qs_exemptions ahead = exemptions_ahead(check);
+  policy.exemptions = &ahead;
+  qs_verdict verdict = (link ? qs_may_link : qs_may_write)(&policy, path);
+  if (!verdict.allowed) return verdict.rule;
+  if (!guard->policy->guard_git || !path[1]) return NULL;
+  return qs_repositories_refusal(&guard->repositories, check->lock, path, link);
+}
+
+static const char *settle(const qs_git_view *view, const char *rule) {
+  return view->arena->failed ? QS_NO_MEMORY_RULE
+         : rule              ? rule
+         : view->blind       ? QS_UNSEEN_RULE
+                             : NULL;
+}
+
+/* Whether an entry of `type` may be at `path`. `*role` is set only where content is left to check.
+ */
+static const char *check_entry(qs_check *check, qs_git_view *view, const char *path, mode_t type,
+                               bool arriving, qs_git_role *role) {
+  const char *rule = rule_against(check, path, arriving && S_ISLNK(type));
+  *role = QS_GIT_NOTHING;
+  if (rule || !check->guard->policy->guard_git) return rule;
+  qs_git_role found = qs_git_role_of(view, path);
+  if (found == QS_GIT_HOOK) return QS_GIT_HOOK_RULE;
+  if (found == QS_GIT_NOTHING || S_ISDIR(type)) return settle(view, NULL);
+  if (found == QS_GIT_HOOKS_FOLDER) return settle(view, S_ISLNK(type) ? QS_GIT_HOOK_RULE : NULL);
+  if (!S_ISREG(type)) return arriving || found == QS_GIT_CONFIG ? QS_GIT_SETTINGS_RULE : NULL;
+  *role = found;
+  return settle(view, arriving ? qs_git_location_refusal(view->arena, path, found) : NULL);
+}
+
+int qs_guard_follow(const qs_guard *guard, qs_place *place, bool write, const char **rule) {
+  int result;
+  while ((result = qs_place_open(place)) == 0 && S_ISLNK(place->status.st_mode) &&
+         place->folder >= 0) {
+    qs_verdict verdict = (write ? qs_may_write : qs_may_read)(guard->policy, place->path);
+    if (verdict.by_pattern) {
+      *rule = verdict.rule;
+      return -EACCES;
+    }
+    result = qs_place_follow(place);
+    if (result != 0) {
+      qs_place_close(place);
+      break;
+    }
+  }
+  return result;
+}
+
+const char *qs_check_change(qs_check *check, const char *path, qs_git_role *role) {
+  path = named(check, path);
+  qs_git_view view = {.arena = &check->arena};
+  return check_entry(check, &view, path, S_IFREG, false, role);
+}
+
+const char *qs_check_hiding(qs_check *check, const char *path, bool folder) {
+  path = named(check, path);
+  qs_git_view view = {.arena = &check->arena};
+  bool hides = folder && rule_against(check, path, true);
+  if (!hides && check->guard->policy->guard_git)
+    hides = qs_git_role_of(&view, path) ||
+            (folder && (qs_is_git_folder(&view, path) || qs_git_folder_above(&view, path)));
+  return hides ? QS_PROTECTED("unchecked",
+                              "its owner must stay able to read this, for the rules to be checked")
+               : NULL;
+}
+
+/* A hook rule on the path itself is for a script that a hook links to, or for the folder. */
+bool qs_is_in_hooks_folder(qs_check *check, const char *path) {
+  path = named(check, path);
+  const qs_policy *policy = check->guard->policy;
+  qs_policy other = *policy;
+  other.rules = NULL;
+  other.rule_count = 0;
+  for (size_t i = 0; i < policy->rule_count; i++)
+    if (!qs_equal(policy->rules[i].label, QS_GIT_HOOK_RULE))
+      qs_policy_add(&check->arena, &other, policy->rules[i]);
+  if (check->arena.failed || !qs_may_write(&other, path).allowed) return false;
+  qs_git_view view = {.arena = &check->arena};
+  const char *above = rule_against(check, qs_path_parent(view.arena, path), false);
+  return (above && qs_equal(above, QS_GIT_HOOK_RULE)) || qs_git_role_of(&view, path) == QS_GIT_HOOK;
+}
+
+/* ---- Links in a git folder, where the host's git writes in place ---- */
+
+static const char *check_symlink(qs_git_view *view, const char *path, const char *text) {
+  /* `git init` makes "tXXXXXX" to learn whether the disk has symlinks. */
+  const char *name = qs_path_name(path);
+  if (text && qs_equal(text, "testing") && name[0] == 't' && strlen(name) == 7) return NULL;
+  return settle(view, qs_git_folder_above(view, path) ? SYMLINK_RULE : NULL);
+}
+
+/* Objects never change, and clones share them. git-lfs passes its own through "lfs/tmp". */
+static bool is_rewritten_by_git(qs_git_view *view, const char *path) {
+  const char *folder = qs_git_folder_above(view, path);
+  const char *rest = folder ? path + strlen(folder) : NULL;
+  return rest && !strstr(rest, "/objects/") && !qs_starts_with(rest, "/lfs/tmp/");
+}
+
+static const char *check_other_name(qs_git_view *view, const char *from, const char *to) {
+  qs_git_view now = {.arena = view->arena};
+  bool crosses = is_rewritten_by_git(&now, from) != is_rewritten_by_git(view, to);
+  return settle(view, settle(&now, crosses ? HARD_LINK_RULE : NULL));
+}
+
+const char *qs_check_hard_link(qs_check *check, const char *from, const char *to, mode_t type) {
+  from = named(check, from);
+  to = named(check, to);
+  qs_git_view view = {.arena = &check->arena, .made = to};
+  if (S_ISSOCK(type) && qs_lists_socket(check->guard->policy, to)) return SOCKET_RULE;
+  /* An older file gains no exemption from a new name. */
+  check->from = from;
+  check->to = to;
+  const char *rule = rule_against(check, to, false);
+  if (rule) return rule;
+  return check->guard->policy->guard_git ? check_other_name(&view, from, to) : NULL;
+}
+
+/* For an entry that is at `source` now, and will be at `path`. */
+static const char *check_links(qs_git_view *view, const char *source, const char *path,
+                               mode_t type) {
+  char text[16] = "";
+  struct stat status;
+  if (S_ISLNK(type))
+    return check_symlink(view, path, readlink(source, text, sizeof text - 1) > 0 ? text : NULL);
+  if (!S_ISREG(type)) return NULL;
+  if (qs_stat_path(source, &status) != 0) return errno == ENOENT ? NULL : QS_UNSEEN_RULE;
+  return status.st_nlink > 1 ? check_other_name(view, source, path) : NULL;
+}
+
+/* ---- Files that are checked by their content ---- */
+
+/* Reads a regular file. One that is absent is empty. */
+static bool read_checked(const char *path, qs_buffer *text, struct stat *status) {
+  int fd = qs_open_path(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+  if (fd < 0) return errno == ENOENT || errno == ENOTDIR;
+  bool whole = fstat(fd, status) == 0 && S_ISREG(status->st_mode) &&
+               qs_read_all(fd, text, MOST_CHECKED_BYTES);
+  qs_close(&fd);
+  return whole;
+}
+
+/* Whether `folder`/`hooks` exists, or a symlink on its way could lead anywhere. */
+static bool may_hold_hooks(qs_git_view *view, const char *folder, const char *hooks) {
+  for (const char *end = strchr(hooks, '/'); end; end = strchr(end + 1, '/')) {
+    const char *part = qs_arena_slice(view->arena, hooks, (size_t)(end - hooks));
+    if (S_ISLNK(qs_git_view_type(view, qs_path_join(view->arena, folder, part)))) return true;
+  }
+  return qs_git_view_has(view, folder, hooks);
+}
+
+/* The repository's core.hooksPath applies in a new work tree too. */
+static const char *check_new_work_tree(qs_check *check, qs_git_view *view, qs_resolver *resolver,
+                                       const qs_git_edit *edit) {
+  qs_git_places places =
+      qs_places_of(check->guard->policy, resolver, edit->work_tree, edit->git_folder);
+  for (size_t i = 0; i < places.loose_hooks.count; i++) {
+    const char *hooks = places.loose_hooks.items[i];
+    if (may_hold_hooks(view, edit->work_tree, hooks) ||
+        may_hold_hooks(view, edit->git_folder, hooks))
+      return QS_GIT_HOOK_RULE;
+  }
+  qs_strings_add(view->arena, &places.routes, edit->work_tree);
+  qs_strings_add(view->arena, &places.routes, edit->git_folder);
+  return qs_repositories_add(&check->guard->repositories, check->lock, resolver, &places)
+             ? NULL
+             : QS_PROTECTED("unchecked",
+                            "the disk is full, so other commands cannot be told of a work tree");
+}
+
+/* How a file with a role comes to its path. */
+typedef enum {
+  NEW,
+  REPLACING, /* the file now there has the role, so what it already holds may stay */
+  CARRIED    /* along with its work tree */
+} arrival;
+
+static const char *check_text(qs_check *check, qs_git_view *view, const char *path,
+                              qs_git_role role, arrival how, const qs_buffer *text) {
+  const qs_alias_disk disk = qs_disk_with_alias(&qs_real_disk, check->guard->policy);
+  qs_resolver resolver = {.disk = &disk.disk, .arena = view->arena};
+  qs_buffer before = {0};
+  qs_git_edit edit = {
+      .path = path, .role = role, .before = &before, .after = text, .carried = how == CARRIED};
+  struct stat status;
+  const char *rule = QS_GIT_SETTINGS_RULE;
+  if (text->length <= MOST_CHECKED_BYTES &&
+      (how != REPLACING || read_checked(path, &before, &status)))
+    rule = qs_git_edit_refusal(view, &resolver, check->guard->policy, &edit);
+  qs_buffer_free(&before);
+  if (!rule && edit.work_tree) rule = check_new_work_tree(check, view, &resolver, &edit);
+  return settle(view, rule);
+}
+
+const char *qs_check_content(qs_check *check, const char *path, qs_git_role role,
+                             const qs_buffer *text) {
+  path = named(check, path);
+  qs_git_view view = {.arena = &check->arena};
+  return check_text(check, &view, path, role, REPLACING, text);
+}
+
+/* Checks the file now at `source` for its role at `path`, then puts a copy in its place: a command
+ * may still hold the original open, or have another name for it. */
+static const char *take_over(qs_check *check, qs_git_view *view, const char *source,
+                             const char *path, qs_git_role role, arrival how) {
+  qs_buffer text = {0};
+  struct stat status = {0};
+  const char *rule = QS_GIT_SETTINGS_RULE;
+  if (read_checked(source, &text, &status) && status.st_mode & S_IRUSR)
+    rule = check_text(check, view, path, role, how, &text);
+  /* `git mv` moves a submodule first, and mends its relative pointer afterwards. */
+  if (rule && role == QS_GIT_POINTER && qs_git_anchor_pointer(view->arena, source, &text))
+    rule = check_text(check, view, path, role, how, &text);
+  if (!rule) {
+    const struct timespec times[] = {status.st_atim, status.st_mtim};
+    int folder = qs_open_path(qs_path_parent(view->arena, source), O_PATH | O_DIRECTORY);
+    bool made = qs_session_made(&check->guard->exemptions, source);
+    if (!qs_replace_file(folder, qs_path_name(source), text.data, text.length, &status))
+      rule = QS_GIT_SETTINGS_RULE;
+    else
+      utimensat(folder, qs_path_name(source), times, AT_SYMLINK_NOFOLLOW);
+    if (!rule && made) qs_record_made(&check->guard->exemptions, folder, qs_path_name(source));
+    qs_close(&folder);
+  }
+  qs_buffer_free(&text);
+  return rule;
+}
+
+/* Whether `entry` is directly in the git folder of the repository which the workspace is, or is in.
+ */
+static bool is_of_main_repository(qs_arena *arena, const qs_policy *policy, const char *entry) {
+  const char *folder = qs_path_parent(arena, entry);
+  if (qs_equal(folder, policy->linked_repository)) return true;
+  if (qs_equal_fold(qs_path_name(folder), ".git")) folder = qs_path_parent(arena, folder);
+  return qs_path_below(policy->workspace, folder, policy->ignore_case) != NULL;
+}
+
+/* Whether it is a hook that the session got from git-lfs in some other repository. Such a hook must
+ * not keep the session from moving or deleting its own clone. */
+static bool is_own_lfs_hook(qs_check *check, const char *path) {
+  const qs_guard *guard = check->guard;
+  qs_git_view view = {.arena = &check->arena};
+  qs_buffer text = {0};
+  struct stat status = {0};
+  bool own = qs_is_lfs_hook_name(qs_path_name(path)) &&
+             qs_git_role_of(&view, path) == QS_GIT_HOOK &&
+             qs_session_made(&guard->exemptions, path) && !rule_against(check, path, false) &&
+             !is_of_main_repository(view.arena, guard->policy, qs_path_parent(view.arena, path)) &&
+             read_checked(path, &text, &status) && status.st_nlink == 1 &&
+             qs_is_lfs_hook(qs_path_name(path), &text);
+  qs_buffer_free(&text);
+  return own;
+}
+
+/* A config that is gone starts nothing, and cannot be put back. So other repositories can be
+ * deleted whatever they hold, while the workspace's own keeps the user's settings. */
+const char *qs_check_remove(qs_check *check, const char *path, mode_t type) {
+  path = named(check, path);
+  qs_git_view view = {.arena = &check->arena};
+  qs_git_role role;
+  const char *rule = check_entry(check, &view, path, type, false, &role);
+  if (rule && is_own_lfs_hook(check, path)) return NULL;
+  if (rule || role != QS_GIT_CONFIG ||
+      !is_of_main_repository(view.arena, check->guard->policy, path))
+    return rule;
+  return check_text(check, &view, path, role, REPLACING, &(qs_buffer){0});
+}
+
+/* ---- Trees ---- */
+
+static const char *check_arrival(qs_check *check, qs_git_view *view, const char *source,
+                                 const char *path, mode_t type, arrival how) {
+  qs_git_role role;
+  if (S_ISSOCK(type) && qs_lists_socket(check->guard->policy, path)) return SOCKET_RULE;
+  const char *rule = check_entry(check, view, path, type, true, &role);
+  if (rule || !check->guard->policy->guard_git) return rule;
+  return role ? take_over(check, view, source, path, role, how)
+              : check_links(view, source, path, type);
+}
+
+typedef struct {
+  qs_check *check;
+  const qs_git_view *view;
+  const char *from, *to; /* the same for a tree that stays, and only gains a meaning */
+  const char *rule;
+} tree_check;
+
+/* The last step for each entry of a move. What it records holds even if the move then fails, and
+ * can only take an exemption away. */
+static const char *admit_moved(qs_check *check, const char *source, const char *path) {
+  const qs_exemptions ahead = exemptions_ahead(check);
+  bool older = !qs_session_made(&ahead, source);
+  const char *rule = older && !check->older_admitted ? qs_admit_older(&ahead) : NULL;
+  if (rule) return rule;
+  check->older_admitted |= older;
+  if (older) qs_record_departure(&ahead, source);
+  qs_record_departure(&ahead, path);
+  qs_record_arrival(&ahead, path);
+  return NULL;
+}
+
+/* In a folder that is becoming a git folder: whether the entry needs a new look. */
+static bool gains_meaning(qs_git_view *view, const char *path, mode_t type) {
+  struct stat status;
+  qs_git_view now = {.arena = view->arena};
+  const char *leaving = view->from;
+  if (qs_path_within(path, view->made) || (leaving && qs_path_within(path, leaving))) return false;
+  return S_ISLNK(type) || qs_git_role_of(view, path) != qs_git_role_of(&now, path) || view->blind ||
+         (S_ISREG(type) && (qs_stat_path(path, &status) != 0 || status.st_nlink > 1));
+}
+
+static bool check_below(void *context, const char *source, mode_t type) {
+  tree_check *tree = context;
+  /* An arena for each entry, so that a large tree takes no more memory than a small one. */
+  qs_check one = {.guard = tree->check->guard, .lock = tree->check->lock};
+  const qs_policy *policy = one.guard->policy;
+  qs_git_view view = {&one.arena, tree->view->made, tree->view->from, false};
+  const char *path = qs_path_join(&one.arena, tree->to, qs_path_below(source, tree->from, false));
+  const char *culprit = source, *rule = NULL;
+  bool moves = tree->from != tree->to;
+  if (moves) rule = qs_check_remove(&one, source, type);
+  if (!rule && (moves || gains_meaning(&view, path, type))) {
+    culprit = path;
+    bool carried = moves && strstr(source + strlen(tree->from), "/.git/") &&
+                   (qs_in_project(policy, source) || !qs_in_project(policy, path));
+    bool lfs_hook = moves && is_own_lfs_hook(&one, source);
+    one.from = tree->check->from;
+    one.to = tree->check->to;
+    rule = lfs_hook ? rule_against(&one, path, false)
+                    : check_arrival(&one, &view, source, path, type, carried ? CARRIED : NEW);
+  }
+  if (!rule && moves) rule = admit_moved(tree->check, source, path);
+  if (rule) {
+    tree->rule = qs_arena_copy(&tree->check->arena, rule);
+    tree->check->culprit = qs_arena_copy(&tree->check->arena, culprit);
+  } else if (moves && tree->check->moved) {
+    tree->check->moved(tree->check->context, source, path);
+  }
+  qs_arena_free(&one.arena);
+  return !rule;
+}
+
+static const char *check_tree(qs_check *check, qs_git_view *view, const char *from,
+                              const char *to) {
+  tree_check tree = {check, view, from, to, NULL};
+  return qs_walk_tree(from, check_below, &tree) ? NULL : tree.rule ? tree.rule : QS_UNSEEN_RULE;
+}
+
+/* If the new entry completes the shape of a git folder, all that is in it gains a meaning. */
+static const char *check_neighbours(qs_check *check, qs_git_view *view) {
+  if (!check->guard->policy->guard_git || !qs_git_name_matters(qs_path_name(view->made)))
+    return NULL;
+  qs_git_view now = {.arena = view->arena};
+  const char *folder = qs_path_parent(view->arena, view->made);
+  if (qs_is_git_folder(&now, folder) || !qs_is_git_folder(view, folder))
+    return settle(view, settle(&now, NULL));
+  return settle(view, check_tree(check, view, folder, folder));
+}
+
+const char *qs_check_create(qs_check *check, const char *path, mode_t type, qs_git_role *role) {
+  path = named(check, path);
+  qs_git_view view = {.arena = &check->arena, .made = path};
+  const char *rule = check_entry(check, &view, path, type, true, role);
+  if (!rule && S_ISLNK(type) && check->guard->policy->guard_git)
+    rule = check_symlink(&view, path, check->link_text);
+  return rule ? rule : check_neighbours(check, &view);
+}
+
+const char *qs_check_move(qs_check *check, const char *from, const char *to, mode_t type) {
+  from = named(check, from);
+  to = named(check, to);
+  qs_git_view view = {&check->arena, to, from, false}, now = {.arena = &check->arena};
+  check->from = check->to = NULL;
+  check->older_admitted = false;
+  const char *rule = qs_check_remove(check, from, type);
+  if (rule) {
+    check->culprit = from;
+    return rule;
+  }
+  bool replacing = check->guard->policy->guard_git && qs_git_role_of(&now, to);
+  check->from = from;
+  check->to = to;
+  const qs_exemptions ahead = exemptions_ahead(check);
+  rule = check_arrival(check, &view, from, to, type, replacing ? REPLACING : NEW);
+  if (!rule && S_ISDIR(type)) rule = qs_replacement_refusal(&ahead);
+  if (!rule && S_ISDIR(type)) rule = check_tree(check, &view, from, to);
+  if (!rule) rule = check_neighbours(check, &view);
+  if (!rule) rule = admit_moved(check, from, to);
+  check->from = check->to = NULL;
+  return rule;
+}

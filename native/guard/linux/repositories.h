@@ -1,0 +1,45 @@
+/* The places that the repositories on a command's way trust. They are found when it first writes
+ * in or below one, so the start does not grow with the workspace. Any thread may ask. */
+#ifndef QS_GUARD_LINUX_REPOSITORIES_H
+#define QS_GUARD_LINUX_REPOSITORIES_H
+
+#include <pthread.h>
+
+#include "base/table.h"
+#include "guard/linux/tree_lock.h"
+#include "policy/git_places.h"
+#include "policy/policy.h"
+
+#define QS_UNSEEN_RULE                                                                             \
+  QS_PROTECTED("unchecked", "a folder on the way cannot be searched, so this cannot be checked")
+#define QS_NO_MEMORY_RULE QS_PROTECTED("unchecked", "memory ran out, so this cannot be checked")
+
+typedef struct {
+  const qs_policy *policy;
+  pthread_mutex_t mutex; /* over the rest */
+  qs_arena arena, searched_arena;
+  qs_table searched; /* folders in which a repository has been looked for */
+  uint64_t edition;  /* of the tree lock, when they were */
+  qs_policy found;
+  qs_table routes;     /* the paths that git passes on its way to a git folder or a work tree */
+  bool routes_missing; /* there were too many submodules to follow */
+} qs_repositories;
+
+/* What the git folder `own` trusts. `work_tree` is where it was found, or NULL. */
+qs_git_places qs_places_of(const qs_policy *policy, qs_resolver *resolver, const char *work_tree,
+                           const char *own);
+
+void qs_repositories_init(qs_repositories *known, const qs_policy *policy);
+void qs_repositories_free(qs_repositories *known);
+
+/* The rule that keeps `path` from being written, or with `link` from becoming a symlink; or NULL.
+ * `lock` is held, or NULL where nothing is about to change. */
+const char *qs_repositories_refusal(qs_repositories *known, const qs_tree_lock *lock,
+                                    const char *path, bool link);
+
+/* Adds the places of a work tree that is being made, and has other sandboxes look again. `lock` is
+ * held exclusively, or NULL. Returns false if they could not be told. */
+bool qs_repositories_add(qs_repositories *known, qs_tree_lock *lock, qs_resolver *resolver,
+                         const qs_git_places *places);
+
+#endif

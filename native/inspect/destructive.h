@@ -1,0 +1,18 @@
+/* Refuses plainly destructive commands before they start. A courtesy, not the boundary. */
+#ifndef QS_INSPECT_DESTRUCTIVE_H
+#define QS_INSPECT_DESTRUCTIVE_H
+
+#include "base/arena.h"
+
+/* Where the command would run. Both are absolute and normalised. */
+typedef struct {
+  const char *home, *cwd;
+} qs_command_place;
+
+/* Each returns true if the command may start, else false with PERMISSION_DENIED in `err`.
+ * Time and memory are linear in the command. */
+bool qs_refuse_destructive_script(const char *script, const qs_command_place *place, qs_error *err);
+bool qs_refuse_destructive_argv(const qs_strings *argv, const qs_command_place *place,
+                                qs_error *err);
+
+#endif

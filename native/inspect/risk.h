@@ -1,0 +1,12 @@
+/* Tells which commands the user should see before they start. A courtesy, not the boundary. */
+#ifndef QS_INSPECT_RISK_H
+#define QS_INSPECT_RISK_H
+
+#include "base/arena.h"
+
+/* Each returns what makes the command risky, as constant text, or NULL. `workspace` is absolute and
+ * normalised. Time and memory are linear in the command. */
+const char *qs_script_risk(const char *script, const char *workspace);
+const char *qs_argv_risk(const qs_strings *argv, const char *workspace);
+
+#endif

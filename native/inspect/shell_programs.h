@@ -1,0 +1,32 @@
+/* Finds the programs that a command would start, looking through wrappers such as sudo and env, and
+ * into the scripts given to `sh -c` and eval. */
+#ifndef QS_INSPECT_SHELL_PROGRAMS_H
+#define QS_INSPECT_SHELL_PROGRAMS_H
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "inspect/shell_words.h"
+
+typedef struct {
+  qs_shell_command command; /* with `program` past the wrappers too */
+  const char *name;         /* the program without its folder; "" if there is none */
+  bool elsewhere;           /* a wrapper starts it in another folder */
+  bool runs_script;         /* the programs of that script come next */
+} qs_shell_program;
+
+/* Returns false to stop. The program is valid during the call alone. */
+typedef bool qs_shell_program_visit(void *context, const qs_shell_program *program);
+
+/* Each visits the programs in order, in linear time. */
+qs_shell_result qs_shell_script_programs(const char *script, qs_shell_program_visit *visit,
+                                         void *context);
+qs_shell_result qs_shell_argv_programs(const qs_strings *argv, qs_shell_program_visit *visit,
+                                       void *context);
+
+/* Appends each simple command of a script as its words, with spaces between them and a NUL after
+ * the last; one behind a wrapper comes a second time without that, and one that writes to a file
+ * once more with "> file". False if not all could be read.
+ */
+bool qs_shell_list_commands(const char *script, qs_buffer *out);
+
+#endif

@@ -1,0 +1,86 @@
+#include "ipc/policy_codec.h"
+
+void qs_policy_put(qs_buffer *out, const qs_policy *policy) {
+  qs_put_text(out, policy->workspace);
+  qs_put_text(out, policy->home);
+  qs_put_text(out, policy->alias ? policy->alias : "");
+  qs_put_number(out, policy->rule_count);
+  for (size_t i = 0; i < policy->rule_count; i++) {
+    const qs_rule *rule = &policy->rules[i];
+    qs_put_number(out, rule->kind);
+    qs_put_number(out, rule->flags);
+    qs_put_text(out, rule->path);
+    qs_put_text(out, rule->pattern);
+    qs_put_text(out, rule->label);
+  }
+  qs_put_number(out, policy->exception_count);
+  for (size_t i = 0; i < policy->exception_count; i++) {
+    const qs_exception *exception = &policy->exceptions[i];
+    qs_put_text(out, exception->path);
+    qs_put_text(out, exception->pattern);
+    qs_put_number(out, exception->first);
+    qs_put_number(out, exception->last);
+  }
+  qs_put_strings(out, &policy->dependency_folders);
+  qs_put_number(out, policy->ignore_case);
+  qs_put_number(out, policy->guard_git);
+  qs_put_strings(out, &policy->harmless_git_keys);
+  qs_put_strings(out, &policy->harmless_git_keys_elsewhere);
+  qs_put_text(out, policy->linked_repository);
+  qs_put_number(out, policy->network);
+  qs_put_strings(out, &policy->allowed_domains);
+  qs_put_strings(out, &policy->denied_domains);
+  qs_put_strings(out, &policy->unix_sockets);
+  qs_put_number(out, policy->whitelist);
+  qs_put_strings(out, &policy->programs);
+  qs_put_strings(out, &policy->program_files);
+  qs_put_number(out, policy->limits.memory_bytes);
+  qs_put_number(out, policy->limits.cpu_thousandths);
+  qs_put_number(out, policy->limits.processes);
+}
+
+void qs_policy_get(qs_reader *in, qs_arena *arena, qs_policy *policy) {
+  policy->approved = NULL;
+  policy->exempt = NULL;
+  policy->workspace = qs_get_text(in);
+  policy->home = qs_get_text(in);
+  policy->alias = qs_get_text(in);
+  policy->rule_count = qs_get_count(in);
+  policy->rules = qs_arena_alloc(arena, policy->rule_count * sizeof *policy->rules);
+  if (!policy->rules) policy->rule_count = 0;
+  for (size_t i = 0; i < policy->rule_count; i++) {
+    qs_rule *rule = &policy->rules[i];
+    rule->kind = (qs_rule_kind)qs_get_number(in);
+    rule->flags = (unsigned)qs_get_number(in);
+    rule->path = qs_get_text(in);
+    rule->pattern = qs_get_text(in);
+    rule->label = qs_get_text(in);
+  }
+  policy->exception_count = qs_get_count(in);
+  policy->exceptions = qs_arena_alloc(arena, policy->exception_count * sizeof *policy->exceptions);
+  if (!policy->exceptions) policy->exception_count = 0;
+  for (size_t i = 0; i < policy->exception_count; i++) {
+    qs_exception *exception = &policy->exceptions[i];
+    exception->path = qs_get_text(in);
+    exception->pattern = qs_get_text(in);
+    exception->first = (unsigned)qs_get_number(in);
+    exception->last = (unsigned)qs_get_number(in);
+  }
+  policy->dependency_folders = qs_get_strings(in, arena);
+  policy->ignore_case = qs_get_number(in);
+  policy->guard_git = qs_get_number(in);
+  policy->harmless_git_keys = qs_get_strings(in, arena);
+  policy->harmless_git_keys_elsewhere = qs_get_strings(in, arena);
+  policy->linked_repository = qs_get_text(in);
+  policy->network = qs_get_number(in);
+  policy->allowed_domains = qs_get_strings(in, arena);
+  policy->denied_domains = qs_get_strings(in, arena);
+  policy->unix_sockets = qs_get_strings(in, arena);
+  policy->whitelist = qs_get_number(in);
+  policy->programs = qs_get_strings(in, arena);
+  policy->program_files = qs_get_strings(in, arena);
+  policy->limits.memory_bytes = qs_get_number(in);
+  policy->limits.cpu_thousandths = qs_get_number(in);
+  policy->limits.processes = qs_get_number(in);
+  if (arena->failed || policy->programs.count != policy->program_files.count) in->failed = true;
+}

@@ -1,0 +1,13 @@
+/* A policy on its way to the helper. */
+#ifndef QS_IPC_POLICY_CODEC_H
+#define QS_IPC_POLICY_CODEC_H
+
+#include "ipc/wire.h"
+#include "policy/policy.h"
+
+void qs_policy_put(qs_buffer *out, const qs_policy *policy);
+
+/* The policy points into the reader's bytes and the arena. */
+void qs_policy_get(qs_reader *in, qs_arena *arena, qs_policy *policy);
+
+#endif

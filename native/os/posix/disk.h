@@ -1,0 +1,20 @@
+/* The real disk, reached by absolute paths of any length. */
+#ifndef QS_OS_POSIX_DISK_H
+#define QS_OS_POSIX_DISK_H
+
+#include <sys/stat.h>
+
+#include "policy/resolver.h"
+
+extern const qs_disk qs_real_disk;
+
+/* As open and lstat, also for a path longer than PATH_MAX. */
+int qs_open_path(const char *path, int flags);
+int qs_stat_path(const char *path, struct stat *status);
+
+/* Puts a file with these bytes at `name` in one step, or leaves what was there. It gets the mode,
+ * and if it can the owner, of `like`; with NULL, those of a new file. Sets errno on failure. */
+bool qs_replace_file(int folder, const char *name, const void *bytes, size_t length,
+                     const struct stat *like);
+
+#endif

@@ -1,0 +1,24 @@
+/* Starts a program with no handle but those that are named. */
+#ifndef QS_OS_WIN32_SPAWN_H
+#define QS_OS_WIN32_SPAWN_H
+
+#include "os/win32/system.h"
+
+/* What is NULL is left out. Paths are as Windows writes them. */
+typedef struct {
+  const char *program, *line, *cwd;
+  const qs_strings *environment; /* of two names that differ in case alone, the first counts */
+  DWORD flags;
+  HANDLE streams[3], extra;
+  bool no_streams; /* not even the caller's own */
+  HANDLE token, job;
+  void *terminal; /* a pseudoconsole */
+  SECURITY_CAPABILITIES *container;
+  PSECURITY_DESCRIPTOR access; /* to the process and its thread */
+  const char *desktop;
+} qs_launch;
+
+/* The handles in `launch` are left inheritable. */
+bool qs_spawn(const qs_launch *launch, PROCESS_INFORMATION *process);
+
+#endif

@@ -1,0 +1,56 @@
+/* What goes into a compilation, and what comes out. toolconfig/compile.h has the function. */
+#ifndef QS_POLICY_COMPILED_H
+#define QS_POLICY_COMPILED_H
+
+#include "policy/config.h"
+#include "policy/layer.h"
+#include "policy/policy.h"
+#include "policy/proxy.h"
+#include "policy/variables.h"
+
+/* All that a policy depends on besides its options. Paths are absolute. */
+typedef struct {
+  const cJSON *tables; /* the files of config/, by name */
+  const cJSON *system; /* this OS's part of config/system.json */
+  const cJSON *host_env, *env;
+  const char *home, *workspace;
+  const char *temp, *layer; /* the session's and the workspace's own folders; `layer` may be NULL */
+  qs_layer_kind layer_kind;
+  qs_strings state_roots; /* the folders that hold those of every session and workspace */
+  qs_strings own_paths, hidden_paths, app_paths;
+  qs_strings provided_read, provided_write; /* what the back end makes itself, such as /dev/null */
+  bool private_tmp;                         /* whether it can make a /tmp of its own */
+  const char *user_temp; /* what "/tmp" also stands for, or on Windows instead; or NULL */
+  const cJSON *preset;   /* variables that this machine needs, or NULL */
+  bool git_by_name;      /* it cannot check what is written to git's files */
+  bool foreign;          /* the disk is another system's, and lacks this one's folders */
+
+  /* Where commands see the workspace; or NULL. They then get none of the user's tools and settings,
+   * and no part of the host's /tmp. */
+  const char *shown_at;
+  bool external;  /* nor of its system: they run in a container, or in the portable back end */
+  bool ephemeral; /* there is no `temp` and no `layer` */
+} qs_host_facts;
+
+/* An allowed path as the disk has it now. */
+typedef struct {
+  qs_resolved place;
+  bool write;
+} qs_root;
+
+typedef struct {
+  qs_policy policy;
+  qs_root *roots;
+  size_t root_count;
+  bool private_tmp;
+  qs_proxies proxies;
+  qs_strings environment; /* NAME=value */
+  const char *user_temp;  /* real, or NULL */
+  qs_layer layer;
+  qs_strings empty_folders, own_copies; /* from config/system.json, for a back end that mounts */
+} qs_compiled;
+
+/* The host's path for one that is written as commands see it. Any other stays as it is. */
+const char *qs_host_path(qs_arena *arena, const qs_host_facts *facts, const char *path);
+
+#endif

@@ -1,0 +1,35 @@
+/* A compiled policy and its plan, kept for the session's next command with the same rules. For use
+ * in a session's jobs. */
+#ifndef QS_RUN_POLICY_CACHE_H
+#define QS_RUN_POLICY_CACHE_H
+
+#include "run/session.h"
+#include "run/snapshot.h"
+
+struct qs_cached_policy {
+  qs_cached_policy *next;
+  qs_buffer rules; /* the request's text */
+  unsigned generation;
+  qs_snapshot snapshot;
+  qs_compiled compiled;
+  unsigned weak;
+  bool whole;
+  qs_buffer plan; /* empty for a file call's */
+  qs_arena arena; /* this and `json` are what `compiled` points into */
+  cJSON *json;
+};
+
+/* The cached policy for these rules, if all that it was made from is still the same; else NULL. */
+const qs_cached_policy *qs_find_cached_policy(qs_session *session, qs_bytes rules, bool with_plan);
+
+/* An empty one, or NULL. It must be given to qs_keep_cached_policy. */
+qs_cached_policy *qs_cached_policy_new(const qs_session *session, qs_bytes rules);
+
+/* Takes over all three. A cached policy that is not whole is freed. */
+void qs_keep_cached_policy(qs_session *session, qs_cached_policy *cached_policy, qs_arena arena,
+                           cJSON *json);
+
+/* Frees a list from `*link` on. */
+void qs_forget_cached_policies(qs_cached_policy **link);
+
+#endif

@@ -1,0 +1,23 @@
+/* The steps of a compilation that are about the user's tools. Only toolconfig/ uses them. */
+#ifndef QS_TOOLCONFIG_STEPS_H
+#define QS_TOOLCONFIG_STEPS_H
+
+#include "policy/compiler.h"
+
+/* Fills in `out->environment`, but for the variables that lead to the layer. */
+void qs_compile_environment(qs_compiler *c);
+
+/* Makes the toolchains on the command's PATH readable. */
+void qs_compile_toolchains(qs_compiler *c);
+
+/* Fills in `out->layer`, and adds its rules and variables. It must know all else that is allowed.
+ */
+void qs_compile_layer(qs_compiler *c, qs_cache_sharing wanted);
+
+/* Sets or replaces a variable of the command's, unless the caller's `env` names it. */
+void qs_set_variable(qs_compiler *c, const char *name, const char *value);
+
+/* A path as commands spell it. */
+const char *qs_path_for_commands(const qs_compiler *c, const char *path);
+
+#endif
