@@ -1,4 +1,4 @@
-/* One command as the gateway knows it: its rules, and whom to tell of a refusal. */
+/* One command as the gateway knows it: its network rules, and whom to tell of a refusal. */
 #ifndef QS_NET_CLIENT_H
 #define QS_NET_CLIENT_H
 
@@ -7,36 +7,40 @@
 #include "policy/proxy.h"
 
 typedef struct {
-  unsigned users;
-  qs_policy policy; /* its network rules alone */
+  unsigned references;
+  qs_policy policy; /* only the network rules are set */
   qs_proxies proxies;
-  /* NULL once the command has ended. */
+  /* Called for each refusal. Its owner sets it to NULL when the command ends. */
   void (*refused)(void *context, const qs_destination *to, const char *rule);
   void *context;
   qs_arena arena;
   qs_buffer rules;
 } qs_client;
 
+/* Appends a command's network rules to `out`, in the form that qs_client_new reads. */
 void qs_put_client(qs_buffer *out, const qs_policy *policy, const qs_proxies *proxies);
 
-/* Reads what qs_put_client wrote. It has one user; NULL on failure. */
+/* Makes a client from a copy of what qs_put_client wrote. The caller holds its one reference.
+ * Returns NULL if the rules are malformed or memory ran out. */
 qs_client *qs_client_new(qs_reader rules);
+
+/* Drops one reference, and frees the client with the last. `client` may be NULL. */
 void qs_client_release(qs_client *client);
 
-/* A destination that a client wants. */
+/* A client's request to connect to a destination. */
 typedef struct {
   qs_client *client;
   qs_destination to;
   bool approved; /* the user has allowed it against the rules */
 } qs_connect_request;
 
-/* As the checks of policy/domains.h, with the approval taken into account. */
-const char *qs_connect_request_refusal(qs_arena *arena, const qs_connect_request *connect_request);
-const char *qs_connect_request_address_refusal(qs_arena *arena,
-                                               const qs_connect_request *connect_request,
+/* These apply qs_destination_refusal, qs_address_refusal and qs_presented_refusal of
+ * policy/domains.h to a request, taking the user's approval into account. Each returns NULL if it
+ * is allowed, or else a reason that lasts as long as `arena`. */
+const char *qs_connect_request_refusal(qs_arena *arena, const qs_connect_request *request);
+const char *qs_connect_request_address_refusal(qs_arena *arena, const qs_connect_request *request,
                                                const qs_ip *ip, bool own);
-const char *qs_connect_request_presented_refusal(qs_arena *arena,
-                                                 const qs_connect_request *connect_request,
+const char *qs_connect_request_presented_refusal(qs_arena *arena, const qs_connect_request *request,
                                                  const qs_destination *presented,
                                                  const qs_ip *reached);
 

@@ -1,5 +1,6 @@
 #include "net/connection.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -12,12 +13,12 @@
 enum { HANDSHAKE_MS = 10000, LINGER_MS = 5000, LAST_MOVES = 64, MOST_HELLO_BYTES = 16 << 20 };
 
 typedef struct {
-  qs_resource resource; /* first, so that a resource is its connection */
-  qs_connect_request connect_request;
+  qs_resource resource; /* first, so that a resource can be cast to its connection */
+  qs_connect_request request;
   qs_relay relay;
   uv_timer_t timer;
   bool relaying, closed;
-  uint64_t sent_before; /* at the last look, while it winds down */
+  uint64_t sent_before; /* `relay.sent` at the last tick of on_linger */
 
   qs_dial *dial;
   uv_os_sock_t reply;
@@ -47,11 +48,12 @@ static void drop_hello(connection *c) {
 
 static void on_closed(uv_handle_t *timer) {
   connection *c = timer->data;
-  qs_client_release(c->connect_request.client);
+  qs_client_release(c->request.client);
   free(c);
 }
 
 static void end(connection *c, bool cleanly) {
+  assert(!c->closed && c->resource.gateway->connections > 0);
   c->closed = true;
   c->resource.gateway->connections--;
   drop_hello(c);
@@ -66,9 +68,10 @@ static void on_stalled(uv_timer_t *timer) {
   end(timer->data, false);
 }
 
-/* Once the command has ended, the timer is that of the winding down. */
+/* Stops the handshake timeout. After the command has ended the timer belongs to on_linger, and is
+ * left running. */
 static void end_handshake(connection *c) {
-  if (c->connect_request.client->refused) uv_timer_stop(&c->timer);
+  if (c->request.client->refused) uv_timer_stop(&c->timer);
 }
 
 static void on_relay_ended(qs_relay *relay, bool cleanly) {
@@ -94,9 +97,9 @@ static connection *new_connection(qs_gateway *gateway, qs_client *client, uv_os_
     return NULL;
   }
   gateway->connections++;
-  client->users++;
+  client->references++;
   c->resource.close = close_resource;
-  c->connect_request.client = client;
+  c->request.client = client;
   c->relay = (qs_relay){.gateway = gateway, .sides = {watch}, .ended = on_relay_ended};
   c->reply = QS_NO_SOCKET;
   qs_gateway_keep(gateway, &c->resource);
@@ -114,7 +117,7 @@ static void start_relay(connection *c, qs_watch *outer) {
 /* ---- The names that a client presents ---- */
 
 static void report(const connection *c, const qs_destination *to, const char *rule) {
-  const qs_client *client = c->connect_request.client;
+  const qs_client *client = c->request.client;
   if (client->refused) client->refused(client->context, to, rule);
 }
 
@@ -122,9 +125,9 @@ static bool check_name(void *context, const qs_destination *name) {
   connection *c = context;
   qs_arena arena = {0};
   qs_destination presented = *name;
-  presented.port = c->connect_request.to.port;
+  presented.port = c->request.to.port;
   const char *rule =
-      qs_connect_request_presented_refusal(&arena, &c->connect_request, &presented, &c->reached);
+      qs_connect_request_presented_refusal(&arena, &c->request, &presented, &c->reached);
   if (rule) report(c, &presented, rule);
   qs_arena_free(&arena);
   return !rule;
@@ -143,7 +146,7 @@ static bool inspect(qs_relay *relay, const char *bytes, size_t length) {
   }
   if (result == QS_INSPECT_MALFORMED)
     report(
-        c, &c->connect_request.to,
+        c, &c->request.to,
         QS_PROTECTED("malformed-name", "the server name or Host in this connection is malformed"));
   if (result == QS_INSPECT_DONE) {
     relay->inspect = NULL;
@@ -155,12 +158,13 @@ static bool inspect(qs_relay *relay, const char *bytes, size_t length) {
 
 /* ---- Opening ---- */
 
-/* The violation goes before the reply, so that it is on its way when the command can end. */
+/* The refusal is reported before the reply is sent, or the command could end without its violation.
+ */
 static void on_dialled(void *context, const qs_dialled *result) {
   connection *c = context;
   qs_buffer *to_command = &c->relay.flows[QS_FAR].held;
   c->dial = NULL;
-  if (result->refusal) report(c, &c->connect_request.to, result->refusal);
+  if (result->refusal) report(c, &c->request.to, result->refusal);
   send_reply(&c->reply, result->error);
   if (c->by_proxy)
     qs_proxy_handshake_answer(&c->handshake, !result->error,
@@ -172,23 +176,23 @@ static void on_dialled(void *context, const qs_dialled *result) {
   }
   qs_buffer_add(to_command, result->first_bytes->data, result->first_bytes->length);
   c->reached = result->reached;
-  if (qs_limits_names(&c->connect_request.client->policy)) c->relay.inspect = inspect;
+  if (qs_limits_names(&c->request.client->policy)) c->relay.inspect = inspect;
   start_relay(c, result->server);
 }
 
 static void dial(connection *c) {
-  c->dial = qs_dial_start(c->resource.gateway, &c->connect_request, on_dialled, c);
+  c->dial = qs_dial_start(c->resource.gateway, &c->request, on_dialled, c);
   if (!c->dial) end(c, false);
 }
 
-void qs_connect_for(qs_gateway *gateway, const qs_connect_request *connect_request,
-                    uv_os_sock_t inner, uv_os_sock_t reply) {
-  connection *c = new_connection(gateway, connect_request->client, inner);
+void qs_connect_for(qs_gateway *gateway, const qs_connect_request *request, uv_os_sock_t inner,
+                    uv_os_sock_t reply) {
+  connection *c = new_connection(gateway, request->client, inner);
   if (!c) {
     send_reply(&reply, UV_EMFILE);
     return;
   }
-  c->connect_request = *connect_request;
+  c->request = *request;
   c->reply = reply;
   dial(c);
 }
@@ -220,7 +224,7 @@ static void on_proxy_ready(qs_watch *watch, int events) {
   qs_watch_want(watch, shake == QS_SHAKE_MORE ? UV_READABLE : 0);
   if (shake == QS_SHAKE_MORE) return;
   end_handshake(c);
-  c->connect_request.to = c->handshake.to;
+  c->request.to = c->handshake.to;
   dial(c);
 }
 
@@ -248,7 +252,7 @@ static void on_linger(uv_timer_t *timer) {
 void qs_wind_down(qs_gateway *gateway, const qs_client *client) {
   for (qs_resource *resource = gateway->resources; resource; resource = resource->next) {
     connection *c = (connection *)resource;
-    if (resource->close != close_resource || c->connect_request.client != client) continue;
+    if (resource->close != close_resource || c->request.client != client) continue;
     c->sent_before = c->relay.sent;
     uv_timer_start(&c->timer, on_linger, LINGER_MS, LINGER_MS);
   }

@@ -1,5 +1,6 @@
-/* One connection through the gateway, from a command's socket to its end. Each function takes over
- * the sockets that it is given, whatever happens. */
+/* One connection through the gateway, from a command's socket (`inner`) to its destination. Each
+ * function owns the sockets that it is given, and closes them if it fails. A connection holds a
+ * reference to its client, and frees itself when it ends. */
 #ifndef QS_NET_CONNECTION_H
 #define QS_NET_CONNECTION_H
 
@@ -8,20 +9,22 @@
 
 enum { QS_MOST_CONNECTIONS = 4096, QS_PASSWORD_SIZE = 33 };
 
-/* Joins `inner` to a destination. `reply` is sent an int: 0, or a libuv error code. */
-void qs_connect_for(qs_gateway *gateway, const qs_connect_request *connect_request,
-                    uv_os_sock_t inner, uv_os_sock_t reply);
+/* Connects `inner` to the destination of `request`, which is copied, if the rules allow it. `reply`
+ * is sent one int, 0 or a libuv error code, and is then closed. It may be QS_NO_SOCKET. */
+void qs_connect_for(qs_gateway *gateway, const qs_connect_request *request, uv_os_sock_t inner,
+                    uv_os_sock_t reply);
 
-/* As that, for a command that takes us for its HTTP or SOCKS proxy, and says where it wants to go.
- */
+/* Serves `inner` as an HTTP or SOCKS proxy: the command gives `password`, which is copied, and
+ * names its destination in the handshake. */
 void qs_connect_as_proxy(qs_gateway *gateway, qs_client *client, uv_os_sock_t inner,
                          const char *password);
 
-/* Joins two sockets that are connected already. */
+/* Relays between two sockets that are connected already. No rule is checked. */
 void qs_connect_pair(qs_gateway *gateway, qs_client *client, uv_os_sock_t inner,
                      uv_os_sock_t outer);
 
-/* The command has ended: its connections last only while what it sent is still going out. */
+/* Call this when a client's command has ended. Each of its connections is then closed as soon as a
+ * few seconds pass in which it sends nothing. */
 void qs_wind_down(qs_gateway *gateway, const qs_client *client);
 
 #endif

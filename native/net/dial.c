@@ -1,5 +1,6 @@
 #include "net/dial.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,9 +10,9 @@
 enum { GIVE_UP_MS = 30000, NEXT_ADDRESS_MS = 250, LOOKUP_BEFORE_PROXY_MS = 1000 };
 
 struct qs_dial {
-  qs_waiter waiter; /* first, so that a waiter is its dial */
+  qs_waiter waiter; /* first, so that a waiter can be cast to its dial */
   qs_gateway *gateway;
-  const qs_connect_request *connect_request;
+  const qs_connect_request *request;
   void (*done)(void *context, const qs_dialled *result);
   void *context;
   uv_timer_t timer;
@@ -77,8 +78,8 @@ static void on_proxy_ready(qs_watch *watch, int events) {
   qs_dial *dial = watch->owner;
   qs_dialled result = {.server = watch};
   bool open = !(events & UV_READABLE) || qs_watch_receive(watch, &dial->in);
-  qs_handshake_state shake = qs_upstream_step(&dial->proxy, &dial->connect_request->to, &dial->step,
-                                              &dial->in, &dial->out);
+  qs_handshake_state shake =
+      qs_upstream_step(&dial->proxy, &dial->request->to, &dial->step, &dial->in, &dial->out);
   if (shake == QS_SHAKE_DONE) {
     memset(&result.reached, 0xff, sizeof result.reached); /* only the proxy knows */
     dial->to_proxy = NULL;
@@ -100,6 +101,7 @@ static void on_attempt_ready(qs_watch *watch, int events) {
   size_t index = 0;
   while (dial->attempts[index] != watch) index++;
   int error = qs_os_connect_result(watch->socket);
+  assert(index < dial->tried && dial->pending > 0);
   dial->pending--;
   if (error) {
     dial->error = error;
@@ -121,8 +123,7 @@ static void on_attempt_ready(qs_watch *watch, int events) {
 
 static void try_next(uv_timer_t *timer) {
   qs_dial *dial = timer->data;
-  unsigned port =
-      (dial->proxy.kind == QS_DIRECT ? &dial->connect_request->to : &dial->proxy.server)->port;
+  unsigned port = (dial->proxy.kind == QS_DIRECT ? &dial->request->to : &dial->proxy.server)->port;
   while (dial->tried < dial->addresses.count) {
     uv_os_sock_t socket;
     size_t index = dial->tried++;
@@ -134,7 +135,7 @@ static void try_next(uv_timer_t *timer) {
       uv_timer_start(timer, try_next, NEXT_ADDRESS_MS, 0);
       return;
     }
-    /* That one family has no route says less than the answer of a server in the other. */
+    /* Keep a server's "refused": it tells more than "no route" for the other address family. */
     if (dial->error != UV_ECONNREFUSED) dial->error = error ? error : UV_EMFILE;
   }
   if (dial->pending > 0)
@@ -147,7 +148,7 @@ static void connect_to(qs_waiter *waiter, const qs_addresses *addresses) {
   qs_dial *dial = (qs_dial *)waiter;
   qs_ip *items = dial->addresses.items;
   dial->addresses = *addresses;
-  /* The second is of the other family if there is one, since a whole family may be broken. */
+  /* Try the other address family second, since all of IPv4 or IPv6 may be unreachable. */
   for (size_t i = 1; i < addresses->count; i++) {
     if (qs_ip_is_v4(&items[i]) == qs_ip_is_v4(&items[0])) continue;
     items[i] = items[1];
@@ -181,8 +182,7 @@ static void check_addresses(qs_waiter *waiter, const qs_addresses *found) {
   const char *refusal = NULL;
   for (const qs_ip *ip = found->items; ip < found->items + found->count; ip++) {
     bool own = qs_ip_is_loopback(ip) || qs_ip_is_link_local(ip) || qs_os_is_own_address(ip);
-    const char *rule =
-        qs_connect_request_address_refusal(&dial->arena, dial->connect_request, ip, own);
+    const char *rule = qs_connect_request_address_refusal(&dial->arena, dial->request, ip, own);
     if (!refusal) refusal = rule;
     if (!rule) allowed.items[allowed.count++] = *ip;
     if (!rule && own) dial->proxy.kind = QS_DIRECT;
@@ -198,27 +198,27 @@ static void check_addresses(qs_waiter *waiter, const qs_addresses *found) {
 
 static void begin(uv_timer_t *timer) {
   qs_dial *dial = timer->data;
-  const qs_connect_request *connect_request = dial->connect_request;
-  const char *refusal = qs_connect_request_refusal(&dial->arena, connect_request);
+  const qs_connect_request *request = dial->request;
+  const char *refusal = qs_connect_request_refusal(&dial->arena, request);
   if (refusal) {
     refuse(dial, refusal);
     return;
   }
-  dial->proxy = qs_proxy_for(&connect_request->client->proxies, &connect_request->to);
+  dial->proxy = qs_proxy_for(&request->client->proxies, &request->to);
   /* Behind a proxy this machine may have no DNS at all. */
   if (dial->proxy.kind != QS_DIRECT)
     uv_timer_start(timer, go_through_proxy, LOOKUP_BEFORE_PROXY_MS, 0);
   else
     await_deadline(dial);
-  find(dial, &connect_request->to, check_addresses);
+  find(dial, &request->to, check_addresses);
 }
 
-qs_dial *qs_dial_start(qs_gateway *gateway, const qs_connect_request *connect_request,
+qs_dial *qs_dial_start(qs_gateway *gateway, const qs_connect_request *request,
                        void (*done)(void *context, const qs_dialled *result), void *context) {
   qs_dial *dial = calloc(1, sizeof *dial);
   if (!dial) return NULL;
   dial->gateway = gateway;
-  dial->connect_request = connect_request;
+  dial->request = request;
   dial->done = done;
   dial->context = context;
   dial->error = UV_EHOSTUNREACH;

@@ -1,5 +1,5 @@
-/* Reaches a destination: checks it, looks its name up once, checks the addresses, and connects to
- * those very addresses or through the user's proxy. */
+/* Opens the outgoing side of a connection. It checks the destination, resolves its name once,
+ * checks the addresses, and connects to those same addresses or through the user's proxy. */
 #ifndef QS_NET_DIAL_H
 #define QS_NET_DIAL_H
 
@@ -9,17 +9,20 @@
 typedef struct qs_dial qs_dial;
 
 typedef struct {
-  int error;           /* 0, or a libuv error code */
-  const char *refusal; /* the rule, with UV_EACCES */
-  qs_watch *server;    /* on success; the callback takes it over */
-  qs_ip reached;
-  const qs_buffer *first_bytes; /* from the server, which came with a proxy's answer */
+  int error;                    /* 0, or a libuv error code */
+  const char *refusal;          /* if a rule refused: its reason, and `error` is UV_EACCES */
+  qs_watch *server;             /* set on success; the callback owns it */
+  qs_ip reached;                /* the address; all ones if a proxy chose it */
+  const qs_buffer *first_bytes; /* server data that came with a proxy's answer */
 } qs_dialled;
 
-/* Calls `done` once, never before it returns; the dial is then gone. `connect_request` must last
- * until then. NULL if memory ran out. */
-qs_dial *qs_dial_start(qs_gateway *gateway, const qs_connect_request *connect_request,
+/* Starts to connect, and calls `done` once, always after this function has returned. The dial then
+ * frees itself, and `result` is valid only during that call. `request` must last until then.
+ * Returns NULL, and never calls `done`, if memory ran out. */
+qs_dial *qs_dial_start(qs_gateway *gateway, const qs_connect_request *request,
                        void (*done)(void *context, const qs_dialled *result), void *context);
+
+/* Abandons and frees a dial whose `done` has not been called. It will not be called. */
 void qs_dial_cancel(qs_dial *dial);
 
 #endif

@@ -1,5 +1,6 @@
 #include "net/gateway.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "net/lookup.h"
@@ -13,6 +14,7 @@ void qs_gateway_keep(qs_gateway *gateway, qs_resource *resource) {
 }
 
 void qs_gateway_forget(qs_resource *resource) {
+  assert(*resource->link == resource);
   *resource->link = resource->next;
   if (resource->next) resource->next->link = resource->link;
 }
@@ -83,6 +85,7 @@ void qs_gateway_stop(qs_gateway *gateway) {
   uv_async_send(&gateway->wake);
   uv_mutex_unlock(&gateway->mutex);
   uv_sem_wait(&gateway->ended);
+  assert(!gateway->resources && gateway->connections == 0);
   uv_loop_close(&gateway->loop);
   uv_sem_destroy(&gateway->ended);
   uv_mutex_destroy(&gateway->mutex);

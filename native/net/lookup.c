@@ -1,5 +1,6 @@
 #include "net/lookup.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -26,7 +27,7 @@ typedef struct qs_lookups {
 } qs_lookups;
 
 /* Unlocks, and frees it all if both the gateway and the last thread have let go. */
-static void leave(qs_lookups *all) {
+static void unlock_or_free(qs_lookups *all) {
   bool last = all->closed && all->threads == 0;
   uv_mutex_unlock(&all->mutex);
   if (!last) return;
@@ -46,12 +47,12 @@ static void *resolve(void *argument) {
   e->state = FINISHED;
   all->threads--;
   if (!all->closing) uv_async_send(&all->finished);
-  leave(all);
+  unlock_or_free(all);
   return NULL;
 }
 
 /* Drops what is stale or unwanted, starts what is queued, and returns the entry for `name`. */
-static entry *tend(qs_lookups *all, const char *name) {
+static entry *update_entries(qs_lookups *all, const char *name) {
   uint64_t now = uv_now(all->finished.loop);
   entry **link = &all->entries, *found = NULL;
   size_t count = 0;
@@ -88,7 +89,7 @@ static void on_finished(uv_async_t *finished) {
     uv_mutex_lock(&all->mutex);
     entry *e = all->entries;
     while (e && e->state != FINISHED) e = e->next;
-    if (!e) tend(all, NULL);
+    if (!e) update_entries(all, NULL);
     uv_mutex_unlock(&all->mutex);
     if (!e) return;
     while (e->waiters) {
@@ -114,11 +115,12 @@ static qs_lookups *open_lookups(qs_gateway *gateway) {
 
 void qs_lookup(qs_gateway *gateway, const char *name, qs_waiter *waiter) {
   qs_addresses known = {.count = 0};
+  assert(!waiter->link);
   if (!gateway->lookups) gateway->lookups = open_lookups(gateway);
   qs_lookups *all = gateway->lookups;
   if (all) {
     uv_mutex_lock(&all->mutex);
-    entry *e = tend(all, name);
+    entry *e = update_entries(all, name);
     if (e && e->state >= FINISHED) {
       known = e->addresses;
     } else if (e) {
@@ -126,7 +128,7 @@ void qs_lookup(qs_gateway *gateway, const char *name, qs_waiter *waiter) {
       waiter->next = e->waiters;
       if (waiter->next) waiter->next->link = &waiter->next;
       e->waiters = waiter;
-      if (e->state == QUEUED) tend(all, NULL);
+      if (e->state == QUEUED) update_entries(all, NULL);
     }
     uv_mutex_unlock(&all->mutex);
   }
@@ -144,7 +146,7 @@ static void on_closed(uv_handle_t *finished) {
   qs_lookups *all = finished->data;
   uv_mutex_lock(&all->mutex);
   all->closed = true;
-  leave(all);
+  unlock_or_free(all);
 }
 
 void qs_lookups_close(qs_gateway *gateway) {

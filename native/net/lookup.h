@@ -1,5 +1,6 @@
-/* Names to addresses, by the system's resolver. A look-up can block for many seconds, so it gets a
- * thread of its own: on libuv's pool it would hold up the app's own. */
+/* Resolves names with the system's resolver, and caches the answers for a few seconds. A look-up
+ * can block for a long time, so each gets a thread of its own. On libuv's pool it would delay the
+ * app's file and DNS work. */
 #ifndef QS_NET_LOOKUP_H
 #define QS_NET_LOOKUP_H
 
@@ -17,11 +18,16 @@ typedef struct qs_waiter {
   void (*found)(struct qs_waiter *waiter, const qs_addresses *addresses);
 } qs_waiter;
 
-/* Calls `found` once, perhaps before it returns. */
+/* Resolves `name` and calls `waiter->found` once, perhaps before it returns. The waiter must not be
+ * waiting already, and must last until it is called or cancelled. The addresses are valid only
+ * during that call. After any failure there are none. */
 void qs_lookup(qs_gateway *gateway, const char *name, qs_waiter *waiter);
+
+/* Makes sure that `found` is not called. It does nothing if the waiter is not waiting. */
 void qs_lookup_cancel(qs_waiter *waiter);
 
-/* Once nobody waits. Look-ups that are under way clear up after themselves. */
+/* Frees the gateway's cache. Nobody may be waiting. It does not wait for running look-ups: the last
+ * of them frees what is left. */
 void qs_lookups_close(qs_gateway *gateway);
 
 #endif

@@ -13,13 +13,15 @@ typedef struct {
   char password[33];
 } qs_proxy_listener_key;
 
-/* `rules` is what qs_put_client wrote. It makes a password unless `key` has one. NULL on failure.
- * Close it before the gateway stops. */
+/* Listens on a free port of 127.0.0.1, and stores the port in `key`. If `key` has no password, a
+ * random one is stored there too. `rules` is what qs_put_client wrote, and is copied. Returns a
+ * listener that the caller closes before it stops the gateway, or NULL with `key` unchanged. */
 qs_proxy_listener *qs_proxy_listener_open(struct qs_gateway *gateway, qs_reader rules,
                                           qs_proxy_listener_key *key);
 
-/* Closes it unless `*door` is NULL, and makes it so. Appends what it refused to `violations`, which
- * may be NULL, as QS_VIOLATION frames. Returns whether some were left out. Does not block. */
-bool qs_proxy_listener_close(qs_proxy_listener **proxy_listener, qs_buffer *violations);
+/* Closes `*listener`, if it is not NULL, and sets it to NULL. It does not block: open connections
+ * end as qs_wind_down describes. What the listener refused is appended to `violations`, which may
+ * be NULL, as QS_VIOLATION frames. Returns true if there were too many to keep them all. */
+bool qs_proxy_listener_close(qs_proxy_listener **listener, qs_buffer *violations);
 
 #endif

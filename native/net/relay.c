@@ -1,5 +1,7 @@
 #include "net/relay.h"
 
+#include <assert.h>
+
 enum {
   BULK_BYTES = 16384, /* from here on, copying costs more than the calls that avoid it */
   LARGE_PIECE = 512 << 10,
@@ -12,7 +14,7 @@ static void recount(qs_gateway *gateway, qs_flow *flow) {
   flow->counted = flow->held.capacity;
 }
 
-/* Returns false if the inspector objects. */
+/* Reads from `side` and passes it on. Returns false if the inspector refuses it. */
 static bool take(qs_relay *relay, int side) {
   qs_gateway *gateway = relay->gateway;
   qs_flow *flow = &relay->flows[side];
@@ -40,7 +42,8 @@ static bool take(qs_relay *relay, int side) {
   return true;
 }
 
-/* A side that takes no more may still have sent something, so the other flow goes on. */
+/* Sends what is held from `side`. If the receiver takes no more, only this flow ends, since the
+ * receiver may still have sent something. */
 static void give(qs_relay *relay, int side) {
   qs_flow *flow = &relay->flows[side];
   if (qs_watch_send(relay->sides[!side], &flow->held)) return;
@@ -48,7 +51,8 @@ static void give(qs_relay *relay, int side) {
   flow->done = true;
 }
 
-/* Returns false once the connection is to be reset. */
+/* Passes on the end of a flow once nothing is held. Returns false if the connection must be reset.
+ */
 static bool settle(qs_relay *relay, int side) {
   qs_flow *flow = &relay->flows[side];
   recount(relay->gateway, flow);
@@ -83,6 +87,7 @@ static void on_ready(qs_watch *watch, int events) {
 
 void qs_relay_start(qs_relay *relay) {
   const qs_buffer *early = &relay->flows[QS_NEAR].held;
+  assert(relay->sides[QS_NEAR] && relay->sides[QS_FAR]);
   for (int i = QS_NEAR; i <= QS_FAR; i++) {
     relay->sides[i]->ready = on_ready;
     relay->sides[i]->owner = relay;

@@ -1,4 +1,4 @@
-/* A socket on the gateway's loop. */
+/* A non-blocking socket that the gateway's loop polls. */
 #ifndef QS_NET_WATCH_H
 #define QS_NET_WATCH_H
 
@@ -6,7 +6,8 @@
 
 typedef struct qs_watch qs_watch;
 
-/* `events` are UV_READABLE and UV_WRITABLE. After an error it is all that were wanted. */
+/* Called when the socket is ready. `events` holds UV_READABLE, UV_WRITABLE or both. After a socket
+ * error it holds all that were wanted, so that the next read or write finds the error. */
 typedef void qs_ready(qs_watch *watch, int events);
 
 struct qs_watch {
@@ -17,18 +18,23 @@ struct qs_watch {
   void *owner;
 };
 
-/* Takes over `socket`, also when it fails and returns NULL, as it does when the app is short of
- * descriptors. */
+/* Makes a watch that owns `socket` and waits for no event yet. Returns NULL, with the socket
+ * closed, if memory ran out or the app is short of descriptors. */
 qs_watch *qs_watch_new(qs_gateway *gateway, uv_os_sock_t socket, qs_ready *ready, void *owner);
+
+/* Sets the events to wait for. 0 pauses the watch. */
 void qs_watch_want(qs_watch *watch, int events);
 
-/* Closes the socket, unless `*watch` is NULL, and makes it so. */
+/* Closes the socket and frees `*watch`, if it is not NULL, and sets it to NULL. With `reset`, the
+ * peer sees an error instead of the end of the stream. */
 void qs_watch_close(qs_watch **watch, bool reset);
 
-/* Sends what the socket takes of `bytes`, and removes that. False if it will take no more. */
+/* Sends as much of `bytes` as the socket takes, and removes that from the buffer. Returns false if
+ * the socket is broken or the buffer has failed. */
 bool qs_watch_send(qs_watch *watch, qs_buffer *bytes);
 
-/* Appends a few kilobytes of what has come, if anything has. False if no more will. */
+/* Appends up to 4 KiB of what has arrived, which may be nothing. Returns false at the end of the
+ * stream, after an error, or if memory ran out. */
 bool qs_watch_receive(qs_watch *watch, qs_buffer *bytes);
 
 #endif

@@ -1,5 +1,6 @@
 #include "store/audit.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <uv.h>
@@ -23,10 +24,10 @@ struct qs_audit {
   uv_mutex_t using_file; /* taken before `using_queue` */
   qs_database db;
 
-  uv_mutex_t using_queue; /* for the rest; never held across a system call that can block */
+  uv_mutex_t using_queue; /* guards the members below; never held during I/O */
   uv_cond_t wake;
   qs_audit_entry *first, *last;
-  size_t queued_bytes; /* with those that are being written */
+  size_t queued_bytes; /* includes the entries that are being written */
   uint64_t lost;
   bool stopped;
   qs_error failure; /* of the last write; its code is QS_OK if it succeeded */
@@ -53,7 +54,7 @@ no_file_mutex:
   return NULL;
 }
 
-/* Returns the bytes that they took. */
+/* Frees a list of entries, and returns their total size. */
 static size_t free_entries(qs_audit_entry *entry) {
   size_t bytes = 0;
   for (qs_audit_entry *next; entry; entry = next) {
@@ -83,6 +84,7 @@ static void write_queue(qs_audit *audit) {
     size_t freed = written ? free_entries(first) : 0;
     uv_mutex_lock(&audit->using_queue);
     audit->failure = failure;
+    assert(audit->queued_bytes >= freed);
     audit->queued_bytes -= freed;
     if (!written) {
       last->next = audit->first;
@@ -95,7 +97,8 @@ static void write_queue(qs_audit *audit) {
   release_file(audit);
 }
 
-/* Holds `using_queue`. Returns false once the log is stopped. */
+/* Waits until a batch is due. The caller holds `using_queue`. Returns false once the log is
+ * stopped. */
 static bool await_batch(qs_audit *audit) {
   while (!audit->first && !audit->stopped) uv_cond_wait(&audit->wake, &audit->using_queue);
   bool failing = audit->failure.code != QS_OK;

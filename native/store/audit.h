@@ -1,5 +1,6 @@
-/* The audit log: a database of its own, so that neither its writes nor its damage touch the
- * settings. Entries are queued, and written in batches by a thread that the first one starts. */
+/* The audit log. It has a database of its own, so that its writes do not lock the settings and
+ * damage to it does not lose them. Entries are queued in memory and written in batches by a thread,
+ * which the first entry starts. Call every function but qs_audit_read from one thread. */
 #ifndef QS_STORE_AUDIT_H
 #define QS_STORE_AUDIT_H
 
@@ -10,29 +11,33 @@
 typedef struct qs_audit qs_audit;
 
 typedef struct {
-  int64_t before; /* an id, or 0 for the newest */
-  int limit;
-  const char *session; /* NULL for every entry */
+  int64_t before;      /* only entries with a lower id; 0 starts at the newest */
+  int limit;           /* the most entries on a page */
+  const char *session; /* only this session's entries; NULL for all */
 } qs_audit_query;
 
-/* Touches no file. The oldest entries go so that the file stays within `most_bytes`. Returns NULL
- * if memory ran out. */
+/* Makes a log at `path`, which is absolute or ":memory:", without touching the file yet. The oldest
+ * entries are dropped to keep the file within `most_bytes`. The caller frees the log with
+ * qs_audit_free. Returns NULL if memory ran out. */
 qs_audit *qs_audit_new(const char *path, int64_t most_bytes);
 
-/* Queues a copy of `entry`, a JSON object without its id and time. `session` may be NULL. */
+/* Queues a copy of `entry`, a JSON object to which the log adds an id and the time. `session` may
+ * be NULL. If the queue is full the entry is lost, and qs_audit_notes says so. */
 void qs_audit_add(qs_audit *audit, const char *session, const char *entry);
 
-/* Writes what is queued, and ends the thread. A later entry is written at once, by its caller. */
+/* Writes what is queued and ends the thread. After this, qs_audit_add writes each entry before it
+ * returns. */
 void qs_audit_stop(qs_audit *audit);
 
-/* Blocks. Returns an AuditPage as JSON, with what was queued, for the caller to free; or NULL. It
- * alone may be called from another thread than the rest. */
+/* Writes what is queued, then reads one page, newest entry first. It blocks, and may be called from
+ * any thread. Returns an AuditPage as JSON, which the caller frees, or NULL with `err` set. */
 char *qs_audit_read(qs_audit *audit, const qs_audit_query *query, qs_error *err);
 
-/* Appends to `notes` what the user should know about the log. */
+/* Appends a { problem, fix } to the array `notes` for each fault of the log: failed writes, lost
+ * entries or a damaged file. */
 void qs_audit_notes(qs_audit *audit, cJSON *notes);
 
-/* Stops it first. No read may be in progress. */
+/* Stops the log and frees it. No read may be in progress. `audit` may be NULL. */
 void qs_audit_free(qs_audit *audit);
 
 #endif

@@ -1,6 +1,6 @@
 #include "store/audit_table.h"
 
-/* How much is inserted between two looks at the file's size. */
+/* How much is inserted between two checks of the file's size. */
 enum { CHECK_EVERY_BYTES = 16 << 10 };
 
 static const char *const migrations[] = {
@@ -22,7 +22,7 @@ static int used_bytes(sqlite3 *connection, int64_t *bytes) {
 }
 
 /* Freed pages are used again, so the file stops growing. The last eighth is left for what comes
- * before the next look. */
+ * before the next check. */
 static int drop_oldest(sqlite3 *connection, int64_t most_bytes) {
   static const char sql[] = "DELETE FROM entries WHERE id <= (SELECT min(id) FROM entries) + "
                             "((SELECT max(id) FROM entries) - (SELECT min(id) FROM entries)) / 32";

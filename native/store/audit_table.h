@@ -1,4 +1,4 @@
-/* The audit log's SQL. Each function is a qs_database_work. */
+/* The audit log's table and its SQL. */
 #ifndef QS_STORE_AUDIT_TABLE_H
 #define QS_STORE_AUDIT_TABLE_H
 
@@ -8,7 +8,7 @@
 typedef struct qs_audit_entry {
   struct qs_audit_entry *next;
   int64_t time;
-  const char *session; /* NULL, or in `text` behind the entry */
+  const char *session; /* NULL, or a string in the same allocation, after `text` */
   size_t size;         /* of the whole allocation */
   char text[];
 } qs_audit_entry;
@@ -25,7 +25,10 @@ typedef struct {
 
 extern const qs_schema qs_audit_schema;
 
-qs_database_work qs_audit_insert; /* takes a qs_audit_batch */
-qs_database_work qs_audit_select; /* takes a qs_audit_reading */
+/* Inserts a qs_audit_batch, and drops the oldest entries if the file has grown too large. */
+qs_database_work qs_audit_insert;
+
+/* Fills in the page of a qs_audit_reading. */
+qs_database_work qs_audit_select;
 
 #endif

@@ -1,20 +1,16 @@
 #include "store/database.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
 
-/* Results beside SQLite's own. */ #include "policy/windows_path.h"
+#include "policy/windows_path.h"
 
-    enum {
-      NOT_A_FILE = -1,
-      FOREIGN = -2,
-      NEWER = -3,
-      MUST_MIGRATE = -4,
-      OS_ERROR = -5
-    };
+/* Our own result codes, which SQLite's never collide with. */
+enum { NOT_A_FILE = -1, FOREIGN = -2, NEWER = -3, MUST_MIGRATE = -4, OS_ERROR = -5 };
 
 typedef struct {
   qs_database *db;
@@ -69,8 +65,8 @@ static int open_file(transaction *t) {
     if (t->os_error) return OS_ERROR;
     if (db->stamp.kind == QS_STAMP_OTHER) return NOT_A_FILE;
     if (db->stamp.kind == QS_STAMP_MISSING && !t->write) return SQLITE_OK;
-    if (db->stamp.size == 1)
-      return SQLITE_NOTADB; /* SQLite takes it for empty, and overwrites it */
+    /* SQLite would take a file of one byte for an empty one, and overwrite it. */
+    if (db->stamp.size == 1) return SQLITE_NOTADB;
   }
   if (db->connection) return SQLITE_OK;
   int flags = SQLITE_OPEN_READWRITE | (t->write ? SQLITE_OPEN_CREATE : 0);
@@ -81,6 +77,7 @@ static int open_file(transaction *t) {
 static int migrate(const qs_database *db, int from) {
   const qs_schema *schema = db->schema;
   char header[96];
+  assert(from >= 0 && from < schema->version);
   int result = SQLITE_OK;
   for (int step = from; step < schema->version && result == SQLITE_OK; step++)
     result = execute(db, schema->migrations[step]);
@@ -157,7 +154,7 @@ const char *qs_database_set_aside_file(qs_arena *arena, const qs_database *db) {
   return count ? set_aside_name(arena, db, count) : NULL;
 }
 
-/* Returns 0 or an errno. */
+/* Renames the file and its journals. Returns 0 or an errno. */
 static int set_aside(const qs_database *db) {
   static const char *const journals[] = {"-journal", "-wal", "-shm"};
   qs_arena arena = {0};
@@ -185,7 +182,7 @@ static int recover(transaction *t) {
   return result;
 }
 
-static bool explain(const transaction *t, int result, qs_error *err) {
+static bool describe_failure(const transaction *t, int result, qs_error *err) {
   const char *what = t->db->schema->what, *path = t->db->path;
   int cause = t->os_error;
   if (result == NOT_A_FILE)
@@ -223,7 +220,7 @@ static bool run(transaction t, qs_error *err) {
     result = attempt(&t);
   }
   if (is_damage(t.db, result)) result = recover(&t);
-  return result == SQLITE_OK || explain(&t, result, err);
+  return result == SQLITE_OK || describe_failure(&t, result, err);
 }
 
 bool qs_database_read(qs_database *db, qs_database_work *work, void *context, qs_error *err) {

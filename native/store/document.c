@@ -10,7 +10,7 @@
 #include "policy/values.h"
 #include "policy/windows_path.h"
 
-/* Takes `item`, also on failure. */
+/* Sets `key` to `item`, which it owns from here on, even if it fails. */
 static bool put(cJSON *object, const char *key, cJSON *item) {
   cJSON *old = cJSON_GetObjectItemCaseSensitive(object, key);
   if (item && old) {
@@ -29,7 +29,8 @@ static bool is_storable(qs_option option) {
   return option != QS_UPSTREAM_PROXY && option != QS_NO_PROXY;
 }
 
-/* An entry that comes again after an exception denies again, and the other way round. */
+/* Whether an entry only repeats an earlier one. Order matters between entries and "!" exceptions,
+ * so the search stops at the nearest entry of the other sort. */
 static bool is_repeated(const qs_strings *list, size_t at) {
   const char *entry = list->items[at];
   while (at-- > 0 && (list->items[at][0] == '!') == (entry[0] == '!'))
@@ -61,7 +62,7 @@ static bool exists(const char *path) {
   return path[0] == '/' && !qs_file_stamp(path, &stamp) && stamp.kind != QS_STAMP_MISSING;
 }
 
-/* The compiler refuses these entries only once it has looked at a workspace. */
+/* The policy compiler would refuse these entries too, but only when a command runs. */
 
 static const char *allow_problem(qs_arena *arena, const char *entry) {
   if (qs_equal(qs_path_name(entry), "**")) entry = qs_arena_slice(arena, entry, strlen(entry) - 2);

@@ -5,21 +5,25 @@
 
 #include "policy/json.h"
 
-/* Each returns a tree that the caller deletes, or NULL. */
+/* A function here that returns a tree gives it to the caller to delete. It returns NULL if memory
+ * ran out or, with `err` set, if the config is invalid. */
 
-/* The values that a SandboxConfig sets, checked and in their clean form. */
+/* Checks a SandboxConfig, and returns the values that it sets in their normal form. */
 cJSON *qs_values_of(const cJSON *config, qs_error *err);
 
-/* As qs_values_of, and it refuses what must not be stored or would fail every command. */
+/* Works like qs_values_of, and also refuses a value that must not be stored (a proxy) or that would
+ * make every command fail (a malformed path entry). */
 cJSON *qs_values_of_update(const cJSON *config, qs_error *err);
 
-/* The nested form of `values`. */
+/* Returns `values` as nested objects again. */
 cJSON *qs_values_nest(const cJSON *values);
 
-/* An array of { key, from, to } for each value that differs. Both have the same keys. */
+/* Returns an array with a { key, from, to } for each value that differs. Both objects must have the
+ * same keys. */
 cJSON *qs_values_compare(const cJSON *before, const cJSON *after);
 
-/* Puts copies of `changes` into `values`. Returns false if memory ran out. */
+/* Puts copies of `changes` into `values`. Returns false if `values` is NULL or memory ran out, in
+ * which case some of the changes may have been made. */
 bool qs_values_merge(cJSON *values, const cJSON *changes);
 
 #endif

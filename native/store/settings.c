@@ -12,7 +12,7 @@
 
 enum { LOCK_WAIT_MS = 5000, LONGEST_LOGGED_CHANGE = 64 << 10 };
 
-/* Only what the user has set is stored, so the rest follows the defaults of the day. */
+/* Only what the user has set is stored, so the rest follows the defaults of the running version. */
 static const char *const migrations[] = {
     "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
 };
@@ -31,13 +31,13 @@ struct qs_settings {
   char path[];
 };
 
-/* The context of a transaction. */
+/* What one transaction is given, and what it finds. */
 typedef struct {
   const qs_settings *settings;
   const cJSON *changes;
   bool replace;
   cJSON *before, *after; /* all values */
-} visit;
+} transaction;
 
 /* A row with an unknown key is left alone. */
 static int read_rows(sqlite3 *connection, const cJSON *defaults, cJSON *rows) {
@@ -60,30 +60,30 @@ static int read_rows(sqlite3 *connection, const cJSON *defaults, cJSON *rows) {
   return result == SQLITE_OK ? parsing : result;
 }
 
-static int note_soundness(void *sound, int count, char **columns, char **names) {
+static int on_check_result(void *sound, int count, char **columns, char **names) {
   (void)names;
   *(bool *)sound = count == 1 && columns[0] && qs_equal(columns[0], "ok");
   return 0;
 }
 
-/* Sets `before`. */
+/* Checks the file, and sets `before` to the defaults with the stored values merged in. */
 static int load(sqlite3 *connection, void *context) {
-  visit *v = context;
+  transaction *t = context;
   qs_error err = {0};
   bool sound = false;
   cJSON *rows = cJSON_CreateObject(), *nested = NULL, *values = NULL;
-  cJSON_Delete(v->before);
-  v->before = NULL;
-  int result = rows
-                   ? sqlite3_exec(connection, "PRAGMA quick_check(1)", note_soundness, &sound, NULL)
-                   : SQLITE_NOMEM;
+  cJSON_Delete(t->before);
+  t->before = NULL;
+  int result =
+      rows ? sqlite3_exec(connection, "PRAGMA quick_check(1)", on_check_result, &sound, NULL)
+           : SQLITE_NOMEM;
   if (result == SQLITE_OK)
-    result = sound ? read_rows(connection, v->settings->defaults, rows) : SQLITE_CORRUPT;
+    result = sound ? read_rows(connection, t->settings->defaults, rows) : SQLITE_CORRUPT;
   if (result != SQLITE_OK) goto done;
   nested = qs_values_nest(rows);
   if (nested) values = qs_values_of(nested, &err);
-  if (values) v->before = cJSON_Duplicate(v->settings->defaults, true);
-  if (!qs_values_merge(v->before, values))
+  if (values) t->before = cJSON_Duplicate(t->settings->defaults, true);
+  if (!qs_values_merge(t->before, values))
     result = err.code == QS_INVALID_CONFIG ? SQLITE_CORRUPT : SQLITE_NOMEM;
 done:
   cJSON_Delete(values);
@@ -107,17 +107,17 @@ static int write_rows(sqlite3 *connection, const cJSON *values) {
   return result;
 }
 
-/* Sets `before` and `after`. */
+/* Stores `changes`, and sets `before` and `after`. */
 static int save(sqlite3 *connection, void *context) {
-  visit *v = context;
-  int result = load(connection, v);
-  if (result == SQLITE_OK && v->replace)
+  transaction *t = context;
+  int result = load(connection, t);
+  if (result == SQLITE_OK && t->replace)
     result = sqlite3_exec(connection, "DELETE FROM settings", NULL, NULL, NULL);
-  if (result == SQLITE_OK) result = write_rows(connection, v->changes);
+  if (result == SQLITE_OK) result = write_rows(connection, t->changes);
   if (result != SQLITE_OK) return result;
-  cJSON_Delete(v->after);
-  v->after = cJSON_Duplicate(v->replace ? v->settings->defaults : v->before, true);
-  return qs_values_merge(v->after, v->changes) ? SQLITE_OK : SQLITE_NOMEM;
+  cJSON_Delete(t->after);
+  t->after = cJSON_Duplicate(t->replace ? t->settings->defaults : t->before, true);
+  return qs_values_merge(t->after, t->changes) ? SQLITE_OK : SQLITE_NOMEM;
 }
 
 static bool adopt(qs_settings *settings, const cJSON *values, qs_error *err) {
@@ -134,31 +134,31 @@ static bool adopt(qs_settings *settings, const cJSON *values, qs_error *err) {
 static void reload(qs_settings *settings) {
   qs_database *db = &settings->db;
   qs_error failure = {0};
-  visit v = {.settings = settings};
+  transaction t = {.settings = settings};
   /* A lock that outlasted one wait must not hold up every command. */
   db->wait_ms = settings->failure.code == QS_OK ? LOCK_WAIT_MS : 0;
-  bool read = qs_database_read(db, load, &v, &failure);
-  settings->stale = !read || !adopt(settings, db->empty ? settings->defaults : v.before, &failure);
+  bool read = qs_database_read(db, load, &t, &failure);
+  settings->stale = !read || !adopt(settings, db->empty ? settings->defaults : t.before, &failure);
   settings->failure = failure;
-  cJSON_Delete(v.before);
+  cJSON_Delete(t.before);
 }
 
-static bool transact(qs_settings *settings, qs_database_work *work, visit *v, qs_error *err) {
+static bool transact(qs_settings *settings, qs_database_work *work, transaction *t, qs_error *err) {
   qs_database *db = &settings->db;
   settings->stale = true;
   db->wait_ms = LOCK_WAIT_MS;
   errno = qs_database_in_memory(db) ? 0 : qs_file_make_parents(db->path);
   if (errno) return qs_fail_errno(err, "Could not make the folder for %.700s", db->path);
-  return qs_database_write(db, work, v, err);
+  return qs_database_write(db, work, t, err);
 }
 
 static bool is_lack_of_room(int os_error) {
   return os_error == ENOSPC || os_error == EFBIG || os_error == EROFS;
 }
 
-/* Returns false if going on would put the defaults in place of settings that may be sound, or
- * would hide a path that can never work. */
-static bool begin(qs_settings *settings) {
+/* Reads or creates the file. Returns false if going on would put the defaults in place of settings
+ * that may be sound, or would hide a path that can never work. */
+static bool first_load(qs_settings *settings) {
   qs_database *db = &settings->db;
   reload(settings);
   if (settings->failure.code != QS_OK) return db->newer || db->damaged;
@@ -166,9 +166,9 @@ static bool begin(qs_settings *settings) {
     if (!db->newer && !qs_database_in_memory(db)) qs_file_make_private(db->path);
     return true;
   }
-  visit v = {.settings = settings};
-  bool made = transact(settings, load, &v, &settings->failure);
-  cJSON_Delete(v.before);
+  transaction t = {.settings = settings};
+  bool made = transact(settings, load, &t, &settings->failure);
+  cJSON_Delete(t.before);
   if (made && !qs_database_in_memory(db)) qs_file_make_private(db->path);
   return made || is_lack_of_room(settings->failure.os_error);
 }
@@ -188,7 +188,7 @@ qs_settings *qs_settings_open(const char *path, const char *defaults, qs_audit *
   settings->defaults = qs_values_of(json, err);
   cJSON_Delete(json);
   if (settings->defaults && adopt(settings, settings->defaults, err)) {
-    if (begin(settings)) return settings;
+    if (first_load(settings)) return settings;
     *err = settings->failure;
   }
   qs_settings_close(settings);
@@ -202,14 +202,14 @@ const char *qs_settings_poll(qs_settings *settings) {
   return settings->text;
 }
 
-static bool logs(const cJSON *values) {
+static bool is_audited(const cJSON *values) {
   return cJSON_IsTrue(qs_json_at(values, qs_option_key(QS_AUDIT_LOGGING)));
 }
 
-static void log_change(const qs_settings *settings, const char *action, const visit *v) {
-  if (!logs(v->before) && !logs(v->after)) return;
+static void log_change(const qs_settings *settings, const char *action, const transaction *t) {
+  if (!is_audited(t->before) && !is_audited(t->after)) return;
   qs_arena arena = {0};
-  cJSON *changes = qs_values_compare(v->before, v->after), *change;
+  cJSON *changes = qs_values_compare(t->before, t->after), *change;
   char *text = changes && changes->child ? cJSON_PrintUnformatted(changes) : NULL;
   bool truncated = text && strlen(text) > LONGEST_LOGGED_CHANGE;
   if (truncated) {
@@ -233,15 +233,15 @@ static void log_change(const qs_settings *settings, const char *action, const vi
 bool qs_settings_change(qs_settings *settings, const char *action, const char *config,
                         qs_error *err) {
   cJSON *json = cJSON_Parse(config), *changes = qs_values_of_update(json, err);
-  visit v = {settings, changes, !qs_equal(action, "update"), NULL, NULL};
-  bool saved = changes && transact(settings, save, &v, err);
+  transaction t = {settings, changes, !qs_equal(action, "update"), NULL, NULL};
+  bool saved = changes && transact(settings, save, &t, err);
   if (saved) {
     /* Without memory for this, the next poll reads them from the file. */
-    adopt(settings, v.after, err);
-    log_change(settings, action, &v);
+    adopt(settings, t.after, err);
+    log_change(settings, action, &t);
   }
-  cJSON_Delete(v.before);
-  cJSON_Delete(v.after);
+  cJSON_Delete(t.before);
+  cJSON_Delete(t.after);
   cJSON_Delete(changes);
   cJSON_Delete(json);
   return saved;

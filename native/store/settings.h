@@ -1,4 +1,5 @@
-/* The stored settings, shared between processes. For one thread. */
+/* The stored settings. Several processes may share the file, but only one thread may use a
+ * qs_settings. */
 #ifndef QS_STORE_SETTINGS_H
 #define QS_STORE_SETTINGS_H
 
@@ -6,25 +7,31 @@
 
 typedef struct qs_settings qs_settings;
 
-/* `defaults` is a SandboxConfig, as JSON, that sets everything. Changes are logged to `audit`,
- * which must outlast the settings. Makes the file and its folder. A damaged file, a newer one and
- * a full disk are no failure: they give notes. Returns NULL with `err` set. */
+/* Opens the settings at `path`, which is absolute or ":memory:", and creates the file and its
+ * folder if need be. `defaults` is a SandboxConfig, as JSON, that sets every option. Changes are
+ * logged to `audit`, which must outlive the settings. A damaged file, a newer version's file and a
+ * full disk are not failures: qs_settings_notes reports them. Returns settings that the caller
+ * closes, or NULL with `err` set. */
 qs_settings *qs_settings_open(const char *path, const char *defaults, qs_audit *audit,
                               qs_error *err);
 
-/* Looks for changes by other processes, which costs a few system calls if there are none. While
- * the file cannot be read, the last settings stay. Returns SandboxSettings as JSON, valid until the
- * next call; or NULL if they are those that it last returned. */
+/* Checks for changes by other processes, which costs a few system calls if there are none. While
+ * the file cannot be read, the last known settings stay in force. Returns SandboxSettings as JSON,
+ * which is valid until the next call on `settings`, or NULL if nothing has changed since the last
+ * poll. */
 const char *qs_settings_poll(qs_settings *settings);
 
-/* Lays `config`, a SandboxConfig as JSON, over what is stored if `action` is "update", and over
- * the defaults otherwise. On failure nothing has changed. */
+/* Stores `config`, a SandboxConfig as JSON. If `action` is "update" it is merged into what is
+ * stored; otherwise it replaces it. `action` goes into the audit log unescaped, so it must be a
+ * plain word. On failure it returns false with `err` set, and nothing has changed. */
 bool qs_settings_change(qs_settings *settings, const char *action, const char *config,
                         qs_error *err);
 
-/* An array of { problem, fix } as JSON, for the caller to free; or NULL. */
+/* Returns the faults of the settings file and the audit log as a JSON array of { problem, fix },
+ * which the caller frees. Returns NULL if memory ran out. */
 char *qs_settings_notes(qs_settings *settings);
 
+/* Frees the settings, which may be NULL, but not their audit log. */
 void qs_settings_close(qs_settings *settings);
 
 #endif
