@@ -20,7 +20,7 @@ enum { MOST_NEW_FOLDERS = 2048 };
 typedef struct {
   qs_guard guard;
   qs_check check;
-  qs_viewer viewer;
+  qs_proc_view proc_view;
   qs_place place;
   const char *verb, *path;
   qs_error *err;
@@ -35,8 +35,8 @@ static file_call *begin(const qs_policy *policy, qs_history *history, const char
   }
   qs_guard_init(&call->guard, policy, history);
   call->check.guard = &call->guard;
-  call->viewer.own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
-  qs_place_init(&call->place, &call->viewer);
+  call->proc_view.own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
+  qs_place_init(&call->place, &call->proc_view);
   call->verb = verb;
   call->path = path;
   call->err = err;
@@ -45,7 +45,7 @@ static file_call *begin(const qs_policy *policy, qs_history *history, const char
 
 static void end(file_call *call) {
   qs_place_close(&call->place);
-  qs_close(&call->viewer.own_fds);
+  qs_close(&call->proc_view.own_fds);
   qs_arena_free(&call->check.arena);
   qs_guard_free(&call->guard);
   free(call);
@@ -68,7 +68,7 @@ static bool find(file_call *call, bool write, bool follow, int *found) {
   qs_place *place = &call->place;
   const char *rule = NULL;
   qs_place_close(place);
-  qs_place_init(place, &call->viewer);
+  qs_place_init(place, &call->proc_view);
   *found = qs_place_find(place, -1, call->path);
   if (*found == 0)
     *found = follow ? qs_guard_follow(&call->guard, place, write, &rule) : qs_place_open(place);

@@ -40,10 +40,10 @@ static pid_t fork_supervisor(launcher *l) {
 
 static bool take_order(launcher *l) {
   qs_buffer frame = {0};
-  qs_reader order;
+  qs_reader request;
   int fds[QS_FD_COUNT];
   bool taken = qs_receive_frame(QS_CONTROL_FD, &frame, fds, QS_FD_COUNT) &&
-               qs_frame_open(frame.data, &order) == QS_FORK;
+               qs_frame_open(frame.data, &request) == QS_FORK;
   pid_t pid = taken && qs_pids_reserve(&l->supervisors) ? fork_supervisor(l) : -1;
   if (pid == 0) {
     close(QS_CONTROL_FD);
@@ -51,7 +51,7 @@ static bool take_order(launcher *l) {
     close(l->exits);
     qs_close(&l->overlay_server);
     qs_close(&l->overlay_lock);
-    _exit(qs_supervisor_main(order, fds, l->alive[0], l->own_namespaces));
+    _exit(qs_supervisor_main(request, fds, l->alive[0], l->own_namespaces));
   }
   if (pid > 0) {
     qs_pids_add(&l->supervisors, pid);
@@ -81,12 +81,12 @@ static void reap(launcher *l) {
 static bool mount_layer(launcher *l) {
   qs_arena arena = {0};
   qs_buffer frame = {0};
-  qs_reader order;
+  qs_reader request;
   bool mounted = qs_receive_frame(QS_CONTROL_FD, &frame, &l->overlay_server, 1) &&
-                 qs_frame_open(frame.data, &order) == QS_MOUNT;
+                 qs_frame_open(frame.data, &request) == QS_MOUNT;
   if (mounted) {
-    qs_layer_mounts mounts = qs_get_layer_mounts(&order, &arena);
-    mounted = !order.failed &&
+    qs_layer_mounts mounts = qs_get_layer_mounts(&request, &arena);
+    mounted = !request.failed &&
               (mounts.count == 0 || qs_attach_layer(&mounts, l->overlay_server, &l->overlay_lock));
   }
   qs_buffer_free(&frame);

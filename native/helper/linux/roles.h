@@ -15,8 +15,8 @@
 int qs_session_helper_main(bool in_container);
 int qs_launcher_main(bool isolated);
 
-/* `order` is a QS_FORK. `launcher_alive` is a pipe that closes when the launcher ends. */
-int qs_supervisor_main(qs_reader order, int *fds, int launcher_alive, bool own_namespaces);
+/* `request` is a QS_FORK. `launcher_alive` is a pipe that closes when the launcher ends. */
+int qs_supervisor_main(qs_reader request, int *fds, int launcher_alive, bool own_namespaces);
 
 /* Process 1 of a container, where it stands in for the host. It picks one of `shells`. */
 int qs_container_init_main(char **shells);

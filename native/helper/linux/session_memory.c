@@ -28,23 +28,22 @@ int qs_session_memory_create(void) {
 }
 
 qs_session_memory *qs_session_memory_map(int fd) {
-  void *session_memory =
-      mmap(NULL, sizeof(qs_session_memory), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-  return session_memory == MAP_FAILED ? NULL : session_memory;
+  void *memory = mmap(NULL, sizeof(qs_session_memory), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  return memory == MAP_FAILED ? NULL : memory;
 }
 
-void qs_session_memory_add_socket(qs_session_memory *session_memory, uint64_t key, uint64_t inode) {
-  uint64_t at = session_memory->sockets_added++ % MOST_SOCKETS;
-  session_memory->sockets[at].key = 0;
-  session_memory->sockets[at].inode = inode;
-  session_memory->sockets[at].key = key;
+void qs_session_memory_add_socket(qs_session_memory *memory, uint64_t key, uint64_t inode) {
+  uint64_t at = memory->sockets_added++ % MOST_SOCKETS;
+  memory->sockets[at].key = 0;
+  memory->sockets[at].inode = inode;
+  memory->sockets[at].key = key;
 }
 
-uint64_t qs_session_memory_socket(const qs_session_memory *session_memory, uint64_t key) {
-  uint64_t added = session_memory->sockets_added;
+uint64_t qs_session_memory_socket(const qs_session_memory *memory, uint64_t key) {
+  uint64_t added = memory->sockets_added;
   for (uint64_t age = 1; age <= added && age <= MOST_SOCKETS; age++) {
     uint64_t at = (added - age) % MOST_SOCKETS;
-    if (session_memory->sockets[at].key == key) return session_memory->sockets[at].inode;
+    if (memory->sockets[at].key == key) return memory->sockets[at].inode;
   }
   return 0;
 }
@@ -54,35 +53,34 @@ static uint64_t hash_name(const char *name) {
 }
 
 unsigned qs_session_memory_name_number(void *context, const char *name) {
-  qs_session_memory *session_memory = context;
-  uint64_t hash = hash_name(name), added = session_memory->names_added;
+  qs_session_memory *memory = context;
+  uint64_t hash = hash_name(name), added = memory->names_added;
   /* A name in the older half gets a new number, so that no answer is about to be outdated. */
   for (uint64_t age = 1; age <= added && age <= QS_MOST_NAMES / 2; age++) {
     unsigned at = (added - age + 1) % QS_MOST_NAMES;
-    if (session_memory->name_hashes[at] == hash &&
-        strncmp(session_memory->names[at], name, QS_NAME_SIZE) == 0)
+    if (memory->name_hashes[at] == hash && strncmp(memory->names[at], name, QS_NAME_SIZE) == 0)
       return at;
   }
-  unsigned at = ++session_memory->names_added % QS_MOST_NAMES;
-  session_memory->name_hashes[at] = 0;
-  snprintf(session_memory->names[at], QS_NAME_SIZE, "%s", name);
-  session_memory->name_hashes[at] = hash;
+  unsigned at = ++memory->names_added % QS_MOST_NAMES;
+  memory->name_hashes[at] = 0;
+  snprintf(memory->names[at], QS_NAME_SIZE, "%s", name);
+  memory->name_hashes[at] = hash;
   return at;
 }
 
-bool qs_session_memory_name(const qs_session_memory *session_memory, unsigned number,
+bool qs_session_memory_name(const qs_session_memory *memory, unsigned number,
                             char name[QS_NAME_SIZE]) {
-  uint64_t hash = session_memory->name_hashes[number % QS_MOST_NAMES];
-  memcpy(name, session_memory->names[number % QS_MOST_NAMES], QS_NAME_SIZE);
+  uint64_t hash = memory->name_hashes[number % QS_MOST_NAMES];
+  memcpy(name, memory->names[number % QS_MOST_NAMES], QS_NAME_SIZE);
   name[QS_NAME_SIZE - 1] = '\0';
   if (hash_name(name) != hash) name[0] = '\0';
   return name[0];
 }
 
-void qs_session_memory_set_dns_port(qs_session_memory *session_memory, unsigned port) {
-  session_memory->dns_port = port;
+void qs_session_memory_set_dns_port(qs_session_memory *memory, unsigned port) {
+  memory->dns_port = port;
 }
 
-unsigned qs_session_memory_dns_port(const qs_session_memory *session_memory) {
-  return (unsigned)session_memory->dns_port;
+unsigned qs_session_memory_dns_port(const qs_session_memory *memory) {
+  return (unsigned)memory->dns_port;
 }

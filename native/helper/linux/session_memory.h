@@ -18,21 +18,21 @@ int qs_session_memory_create(void);
 qs_session_memory *qs_session_memory_map(int fd);
 
 /* Records a socket under `key`, which stands for its address. The oldest records give way. */
-void qs_session_memory_add_socket(qs_session_memory *session_memory, uint64_t key, uint64_t inode);
+void qs_session_memory_add_socket(qs_session_memory *memory, uint64_t key, uint64_t inode);
 
 /* The inode last recorded under `key`, or 0. */
-uint64_t qs_session_memory_socket(const qs_session_memory *session_memory, uint64_t key);
+uint64_t qs_session_memory_socket(const qs_session_memory *memory, uint64_t key);
 
 /* A name's number, as a qs_name_numberer for a session's shared memory. The oldest numbers are used
  * again. */
-unsigned qs_session_memory_name_number(void *session_memory, const char *name);
+unsigned qs_session_memory_name_number(void *memory, const char *name);
 
 /* False if no name has that number. */
-bool qs_session_memory_name(const qs_session_memory *session_memory, unsigned number,
+bool qs_session_memory_name(const qs_session_memory *memory, unsigned number,
                             char name[QS_NAME_SIZE]);
 
 /* Where on the loopback the session helper answers DNS; 0 for nowhere. */
-void qs_session_memory_set_dns_port(qs_session_memory *session_memory, unsigned port);
-unsigned qs_session_memory_dns_port(const qs_session_memory *session_memory);
+void qs_session_memory_set_dns_port(qs_session_memory *memory, unsigned port);
+unsigned qs_session_memory_dns_port(const qs_session_memory *memory);
 
 #endif

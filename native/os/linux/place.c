@@ -26,8 +26,8 @@ int qs_open_without_links(int folder, const char *path, int flags) {
   return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
 }
 
-void qs_place_init(qs_place *place, const qs_viewer *viewer) {
-  place->viewer = viewer;
+void qs_place_init(qs_place *place, const qs_proc_view *proc_view) {
+  place->proc_view = proc_view;
   place->folder = place->object = -1;
   place->slash = place->through_proc = false;
   place->links = 0;
@@ -54,7 +54,7 @@ static const char *decimal(int number, char text[16]) {
 int qs_place_reopen(const qs_place *place, int flags) {
   char number[16];
   flags = (flags & ~(O_NOFOLLOW | O_CREAT)) | O_CLOEXEC | O_NOCTTY;
-  int fd = openat(place->viewer->own_fds, decimal(place->object, number), flags, 0);
+  int fd = openat(place->proc_view->own_fds, decimal(place->object, number), flags, 0);
   return fd < 0 ? -errno : fd;
 }
 
@@ -85,7 +85,7 @@ static int append(char *path, const char *rest) {
 
 static int kernel_path(const qs_place *place, int fd, char *path) {
   char number[16];
-  ssize_t length = readlinkat(place->viewer->own_fds, decimal(fd, number), path, PATH_MAX);
+  ssize_t length = readlinkat(place->proc_view->own_fds, decimal(fd, number), path, PATH_MAX);
   path[length < 0 ? 0 : length] = '\0';
   return length < 0 ? -errno : 0;
 }
@@ -159,12 +159,12 @@ bool qs_place_is_ours(const qs_place *place) {
          shows_this_process(place->path);
 }
 
-static void name_viewer(const qs_place *place, bool thread, char *target) {
+static void name_self(const qs_place *place, bool thread, char *target) {
   char file[32], status[1024];
-  snprintf(file, sizeof file, "/proc/%d/status", place->viewer->task);
+  snprintf(file, sizeof file, "/proc/%d/status", place->proc_view->task);
   qs_read_small(AT_FDCWD, file, status, sizeof status);
   snprintf(target, PATH_MAX, thread ? "%d/task/%d" : "%d",
-           (int)qs_number_after(status, "\nTgid:", 10), place->viewer->task);
+           (int)qs_number_after(status, "\nTgid:", 10), place->proc_view->task);
 }
 
 /* Reads the symlink `name` in the place's folder. One that names a path fills `target` and leaves
@@ -175,7 +175,7 @@ static int read_link(qs_place *place, const char *name, char *target, int *file)
   if (is_on_proc(place->folder)) {
     char folder[PATH_MAX + 1];
     place->through_proc = true;
-    if (!place->viewer->task || kernel_path(place, place->folder, folder) != 0 ||
+    if (!place->proc_view->task || kernel_path(place, place->folder, folder) != 0 ||
         shows_this_process(folder))
       return -EACCES;
     if (!qs_equal(folder, "/proc")) {
@@ -183,7 +183,7 @@ static int read_link(qs_place *place, const char *name, char *target, int *file)
       return *file < 0 ? -errno : 0;
     }
     if (qs_ends_with(name, "self")) {
-      name_viewer(place, name[0] == 't', target);
+      name_self(place, name[0] == 't', target);
       return 0;
     }
   }

@@ -14,10 +14,10 @@ enum { QS_LONGEST_PATH = 32768 };
 typedef struct {
   int own_fds; /* this process's /proc/self/fd */
   pid_t task;  /* 0 for nobody: symlinks in /proc are then refused */
-} qs_viewer;
+} qs_proc_view;
 
 typedef struct {
-  const qs_viewer *viewer;
+  const qs_proc_view *proc_view;
   int folder;         /* holds `name`; -1 where the place was reached through a descriptor */
   int object;         /* the entry itself, once qs_place_open found it; else -1 */
   struct stat status; /* of `object` */
@@ -32,7 +32,7 @@ typedef struct {
  * `path` is a symlink. */
 int qs_open_without_links(int folder, const char *path, int flags);
 
-void qs_place_init(qs_place *place, const qs_viewer *viewer);
+void qs_place_init(qs_place *place, const qs_proc_view *proc_view);
 void qs_place_close(qs_place *place);
 
 /* Finds the folder of the last part of `path`, which is not looked at. Takes over `base`, the

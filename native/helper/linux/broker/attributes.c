@@ -1,5 +1,5 @@
-/* Calls that change a file without opening it: its size, mode, owner, times, xattrs and flags.
- * Landlock covers none of these but the size, so the broker alone stands in their way. */
+#include "helper/linux/broker/attributes.h"
+
 #include <linux/fs.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +7,12 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "helper/linux/broker/call.h"
+#include "helper/linux/broker/caller.h"
+#include "helper/linux/broker/devices.h"
+#include "helper/linux/broker/dispatch.h"
+#include "helper/linux/broker/hooks.h"
+#include "helper/linux/broker/paths.h"
+#include "helper/linux/broker/refusals.h"
 #include "os/posix/io.h"
 
 enum { MOST_XATTR_BYTES = 65536, ACL_OWNER_RIGHTS_AT = 6 };
@@ -120,7 +125,7 @@ long qs_on_chown(qs_call *call) {
 }
 
 static long marked(qs_call *call, long result) {
-  if (result == 0) qs_ledger_mark(call->broker->setup.ledger, call->place.path);
+  if (result == 0) qs_recorder_mark_modified(call->broker->setup.recorder, call->place.path);
   return result;
 }
 

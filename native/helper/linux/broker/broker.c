@@ -1,3 +1,5 @@
+#include "helper/linux/broker/broker.h"
+
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -5,7 +7,21 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "helper/linux/broker/call.h"
+#include "helper/linux/broker/attributes.h"
+#include "helper/linux/broker/caller.h"
+#include "helper/linux/broker/checked_files.h"
+#include "helper/linux/broker/devices.h"
+#include "helper/linux/broker/dispatch.h"
+#include "helper/linux/broker/entries.h"
+#include "helper/linux/broker/hooks.h"
+#include "helper/linux/broker/linked_caches.h"
+#include "helper/linux/broker/open.h"
+#include "helper/linux/broker/paths.h"
+#include "helper/linux/broker/processes.h"
+#include "helper/linux/broker/redirect.h"
+#include "helper/linux/broker/refusals.h"
+#include "helper/linux/broker/send.h"
+#include "helper/linux/broker/sockets.h"
 #include "os/posix/io.h"
 
 enum { MOST_THREADS = 1024, STACK_BYTES = 1 << 20, WAKE_SIGNAL = SIGURG, WAKE_NS = 20000000 };
@@ -18,35 +34,24 @@ typedef struct {
 
 #define NOFOLLOW .fixed_flags = AT_SYMLINK_NOFOLLOW
 
+/* Each system call's handler. Those under SYS_open are old calls that arm64 lacks. */
 static const route routes[] = {
+    /* In open.c. */
+    [SYS_openat] = {qs_on_open, {.fd = 1, .path = 2, .flags = 3, .rest = 4}, true},
 #ifdef SYS_open
     [SYS_open] = {qs_on_open, {.path = 1, .flags = 2, .rest = 3}, true},
     [SYS_creat] = {qs_on_open,
                    {.path = 1, .rest = 2, .fixed_flags = O_WRONLY | O_CREAT | O_TRUNC},
                    false},
-    [SYS_mkdir] = {qs_on_mkdir, {.path = 1, .rest = 2}, false},
-    [SYS_mknod] = {qs_on_mknod, {.path = 1, .rest = 2}, false},
-    [SYS_symlink] = {qs_on_symlink, {.path2 = 1, .path = 2}, false},
-    [SYS_unlink] = {qs_on_unlink, {.path = 1}, false},
-    [SYS_rmdir] = {qs_on_unlink, {.path = 1, .fixed_flags = AT_REMOVEDIR}, false},
-    [SYS_rename] = {qs_on_rename, {.path2 = 1, .path = 2}, false},
-    [SYS_link] = {qs_on_link, {.path2 = 1, .path = 2}, false},
-    [SYS_chmod] = {qs_on_chmod, {.path = 1, .rest = 2}, false},
-    [SYS_chown] = {qs_on_chown, {.path = 1, .rest = 2}, false},
-    [SYS_lchown] = {qs_on_chown, {.path = 1, .rest = 2, NOFOLLOW}, false},
-    [SYS_utime] = {qs_on_times, {.path = 1, .rest = 2}, false},
-    [SYS_utimes] = {qs_on_times, {.path = 1, .rest = 2}, false},
-    [SYS_stat] = {qs_on_stat, {.path = 1, .rest = 2}, true},
-    [SYS_lstat] = {qs_on_stat, {.path = 1, .rest = 2}, true},
-    [SYS_access] = {qs_on_access, {.path = 1, .rest = 2}, true},
-    [SYS_futimesat] = {qs_on_times, {.fd = 1, .path = 2, .rest = 3}, false},
 #endif
-    /* Of two paths, `path` is the entry that is made and `path2` where it comes from. */
-    [SYS_openat] = {qs_on_open, {.fd = 1, .path = 2, .flags = 3, .rest = 4}, true},
+
+    /* In checked_files.c. */
     [SYS_write] = {qs_on_checked_write, {0}, true},
     [SYS_ftruncate] = {qs_on_checked_write, {0}, true},
     [SYS_sendfile] = {qs_on_checked_write, {0}, true},
     [SYS_copy_file_range] = {qs_on_checked_write, {0}, true},
+
+    /* In entries.c. Of two paths, `path` is the entry that is made and `path2` its source. */
     [SYS_mkdirat] = {qs_on_mkdir, {.fd = 1, .path = 2, .rest = 3}, false},
     [SYS_mknodat] = {qs_on_mknod, {.fd = 1, .path = 2, .rest = 3}, false},
     [SYS_symlinkat] = {qs_on_symlink, {.path2 = 1, .fd = 2, .path = 3}, false},
@@ -54,6 +59,17 @@ static const route routes[] = {
     [SYS_renameat] = {qs_on_rename, {.fd2 = 1, .path2 = 2, .fd = 3, .path = 4}, false},
     [SYS_renameat2] = {qs_on_rename, {.fd2 = 1, .path2 = 2, .fd = 3, .path = 4, .flags = 5}, false},
     [SYS_linkat] = {qs_on_link, {.fd2 = 1, .path2 = 2, .fd = 3, .path = 4, .flags = 5}, false},
+#ifdef SYS_open
+    [SYS_mkdir] = {qs_on_mkdir, {.path = 1, .rest = 2}, false},
+    [SYS_mknod] = {qs_on_mknod, {.path = 1, .rest = 2}, false},
+    [SYS_symlink] = {qs_on_symlink, {.path2 = 1, .path = 2}, false},
+    [SYS_unlink] = {qs_on_unlink, {.path = 1}, false},
+    [SYS_rmdir] = {qs_on_unlink, {.path = 1, .fixed_flags = AT_REMOVEDIR}, false},
+    [SYS_rename] = {qs_on_rename, {.path2 = 1, .path = 2}, false},
+    [SYS_link] = {qs_on_link, {.path2 = 1, .path = 2}, false},
+#endif
+
+    /* In attributes.c. */
     [SYS_truncate] = {qs_on_truncate, {.path = 1, .rest = 2}, false},
     [SYS_fchmod] = {qs_on_chmod, {.fd = 1, .rest = 2}, false},
     [SYS_fchmodat] = {qs_on_chmod, {.fd = 1, .path = 2, .rest = 3}, false},
@@ -68,21 +84,41 @@ static const route routes[] = {
     [SYS_lremovexattr] = {qs_on_xattr, {.path = 1, .rest = 2, NOFOLLOW}, false},
     [SYS_fremovexattr] = {qs_on_xattr, {.fd = 1, .rest = 2}, false},
     [SYS_ioctl] = {qs_on_file_ioctl, {.fd = 1, .rest = 2}, true},
+#ifdef SYS_open
+    [SYS_chmod] = {qs_on_chmod, {.path = 1, .rest = 2}, false},
+    [SYS_chown] = {qs_on_chown, {.path = 1, .rest = 2}, false},
+    [SYS_lchown] = {qs_on_chown, {.path = 1, .rest = 2, NOFOLLOW}, false},
+    [SYS_utime] = {qs_on_times, {.path = 1, .rest = 2}, false},
+    [SYS_utimes] = {qs_on_times, {.path = 1, .rest = 2}, false},
+    [SYS_futimesat] = {qs_on_times, {.fd = 1, .path = 2, .rest = 3}, false},
+#endif
+
+    /* In linked_caches.c. */
     [SYS_newfstatat] = {qs_on_stat, {.path = 2, .rest = 3}, true},
     [SYS_statx] = {qs_on_statx, {.path = 2, .rest = 4}, true},
     [SYS_faccessat] = {qs_on_access, {.path = 2, .rest = 3}, true},
     [SYS_faccessat2] = {qs_on_access, {.path = 2, .rest = 3}, true},
-    [SYS_execve] = {qs_on_exec, {.path = 1}, true},
-    [SYS_execveat] = {qs_on_exec, {.fd = 1, .path = 2, .flags = 5}, true},
-    [SYS_clone] = {qs_on_shared_descriptors, {0}, true},
+#ifdef SYS_open
+    [SYS_stat] = {qs_on_stat, {.path = 1, .rest = 2}, true},
+    [SYS_lstat] = {qs_on_stat, {.path = 1, .rest = 2}, true},
+    [SYS_access] = {qs_on_access, {.path = 1, .rest = 2}, true},
+#endif
+
+    /* In sockets.c. */
     [SYS_socket] = {qs_on_socket, {0}, true},
     [SYS_bind] = {qs_on_bind, {0}, false},
     [SYS_listen] = {qs_on_listen, {0}, true},
     [SYS_connect] = {qs_on_connect, {0}, false},
+
+    /* In send.c. */
+    [SYS_clone] = {qs_on_shared_descriptors, {0}, true},
     [SYS_sendto] = {qs_on_send, {0}, true},
     [SYS_sendmsg] = {qs_on_send, {0}, true},
     [SYS_sendmmsg] = {qs_on_send, {0}, true},
-    /* For these, `rest` is the process. */
+
+    /* In processes.c. `rest` is the process that is acted on. */
+    [SYS_execve] = {qs_on_exec, {.path = 1}, true},
+    [SYS_execveat] = {qs_on_exec, {.fd = 1, .path = 2, .flags = 5}, true},
     [SYS_sched_setaffinity] = {qs_on_affinity, {.rest = 1}, true},
     [SYS_kill] = {qs_on_process, {.rest = 1}, true},
     [SYS_tkill] = {qs_on_process, {.rest = 1}, true},
@@ -124,7 +160,7 @@ static void answer(const qs_call *call, long result) {
  * avoids it, and the caller cannot notice: it runs no code of its own until it is answered. */
 static long add_on_this_core(const qs_call *call, struct seccomp_notif_addfd *gift) {
   const qs_broker *broker = call->broker;
-  pid_t task = call->viewer.task;
+  pid_t task = call->proc_view.task;
   cpu_set_t theirs, here;
   int core = sched_getcpu();
   CPU_ZERO(&here);
@@ -166,13 +202,13 @@ static void serve(qs_call *call) {
   const route *found = route_of(call->request.data.nr);
   long result;
   call->layout = found ? &found->layout : NULL;
-  call->viewer.task = (pid_t)call->request.pid;
+  call->proc_view.task = (pid_t)call->request.pid;
   call->dns_stream = -1;
   for (bool again = true; again;) {
     call->check = (qs_check){.guard = &call->broker->guard, .context = call};
     call->handles_hooks = false;
-    qs_place_init(&call->place, &call->viewer);
-    qs_place_init(&call->other, &call->viewer);
+    qs_place_init(&call->place, &call->proc_view);
+    qs_place_init(&call->other, &call->proc_view);
     result = found ? found->handler(call) : -ENOSYS;
     qs_unlock(call);
     qs_place_close(&call->place);
@@ -220,7 +256,7 @@ static bool add_thread(qs_broker *broker) {
   broker->threads++;
   if (call) {
     call->broker = broker;
-    call->viewer.own_fds = broker->own_fds;
+    call->proc_view.own_fds = broker->own_fds;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
@@ -290,8 +326,9 @@ qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err) {
   broker->policy = broker->guard.policy;
   qs_tree_lock_init(&broker->lock, setup->fds[QS_FD_TREE_LOCK]);
   pthread_mutex_init(&broker->mutex, NULL);
-  pthread_mutex_init(&broker->catching, NULL);
-  for (size_t i = 0; i < QS_COUNT(broker->catchers); i++) broker->catchers[i] = -1;
+  pthread_mutex_init(&broker->redirect_mutex, NULL);
+  for (size_t i = 0; i < QS_COUNT(broker->redirect_listeners); i++)
+    broker->redirect_listeners[i] = -1;
   pthread_rwlock_init(&broker->umask_lock, NULL);
   umask(broker->umask = 022);
   for (size_t i = 0; i < QS_MOST_CHECKED; i++) broker->checked[i].fd = -1;

@@ -18,7 +18,7 @@ typedef struct qs_broker qs_broker;
 /* All of it must last as long as the process. */
 typedef struct {
   const qs_spec *spec;
-  qs_ledger *ledger;
+  qs_recorder *recorder;
   qs_questions *questions;
   const int *fds; /* the slot's */
   int listener;

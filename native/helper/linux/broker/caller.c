@@ -1,9 +1,9 @@
-/* A call's arguments, and the memory, descriptors and state of the thread that made it. */
+#include "helper/linux/broker/caller.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "helper/linux/broker/call.h"
 #include "helper/linux/memory.h"
 #include "os/posix/io.h"
 
@@ -82,8 +82,8 @@ void qs_forget_callers(qs_call *call) {
  * fails, so each user tries once more with `fresh`. */
 static qs_caller *caller_of(qs_call *call, bool fresh) {
   qs_caller *caller = &call->callers[call->request.pid % QS_CALLERS];
-  if (fresh || caller->task != call->viewer.task) forget(caller);
-  caller->task = call->viewer.task;
+  if (fresh || caller->task != call->proc_view.task) forget(caller);
+  caller->task = call->proc_view.task;
   return caller;
 }
 
@@ -111,8 +111,8 @@ int qs_caller_status(qs_call *call, char *text, size_t size) {
 /* Before Linux 6.9 a pidfd names a whole process. */
 static int open_pidfd(qs_call *call) {
   char status[512];
-  int pidfd = (int)syscall(SYS_pidfd_open, call->viewer.task, PIDFD_THREAD);
-  if (pidfd < 0) pidfd = (int)syscall(SYS_pidfd_open, call->viewer.task, 0);
+  int pidfd = (int)syscall(SYS_pidfd_open, call->proc_view.task, PIDFD_THREAD);
+  if (pidfd < 0) pidfd = (int)syscall(SYS_pidfd_open, call->proc_view.task, 0);
   if (pidfd < 0 && qs_caller_status(call, status, sizeof status) == 0)
     pidfd = (int)syscall(SYS_pidfd_open, (pid_t)qs_number_after(status, "\nTgid:", 10), 0);
   return pidfd;

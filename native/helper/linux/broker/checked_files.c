@@ -1,16 +1,16 @@
-/* Files that git writes in place and that only their content makes safe: ".git" pointers,
- * "commondir", and the config of a repository that is being copied.
- *
- * The command gets a read-only descriptor with the one number whose writes the filter holds back.
- * Each write is checked and then made here. A write through any other number, or by another call,
- * fails. */
+#include "helper/linux/broker/checked_files.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "helper/linux/broker/call.h"
+#include "helper/linux/broker/caller.h"
+#include "helper/linux/broker/dispatch.h"
+#include "helper/linux/broker/hooks.h"
+#include "helper/linux/broker/paths.h"
+#include "helper/linux/broker/refusals.h"
 #include "os/posix/disk.h"
 #include "os/posix/io.h"
 #include "policy/path.h"
@@ -20,7 +20,7 @@ enum { MOST_WRITTEN = 1 << 20 };
 /* A shell moves the descriptor before it writes, and would get a puzzling error: tell it now. */
 static bool caller_is_shell(const qs_call *call) {
   char link[32], program[PATH_MAX] = "";
-  snprintf(link, sizeof link, "/proc/%d/exe", call->viewer.task);
+  snprintf(link, sizeof link, "/proc/%d/exe", call->proc_view.task);
   return readlink(link, program, sizeof program - 1) > 0 && qs_ends_with(program, "sh");
 }
 

@@ -1,5 +1,5 @@
-/* Devices and /dev/shm. Without namespaces these are the host's, and a command gets only the
- * terminals and the shared memory that it made itself. */
+#include "helper/linux/broker/devices.h"
+
 #include <linux/major.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +7,9 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "helper/linux/broker/call.h"
+#include "helper/linux/broker/dispatch.h"
+#include "helper/linux/broker/paths.h"
+#include "helper/linux/broker/refusals.h"
 #include "os/posix/io.h"
 
 enum { MOST_PTYS = 4096 };
@@ -51,7 +53,7 @@ bool qs_is_own_pty(qs_broker *broker, const qs_place *place) {
 /* Moves the place from /dev/tty to the caller's terminal, since ours would be opened otherwise. */
 static int find_terminal(qs_call *call, qs_place *place) {
   char path[32], text[1024];
-  snprintf(path, sizeof path, "/proc/%d/stat", call->viewer.task);
+  snprintf(path, sizeof path, "/proc/%d/stat", call->proc_view.task);
   qs_read_small(AT_FDCWD, path, text, sizeof text);
   char *at = strrchr(text, ')');
   long device = 0;

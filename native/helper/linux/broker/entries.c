@@ -1,13 +1,17 @@
-/* Calls that make, remove and move a folder's entries. A call that would fail anyway fails as it
- * would outside, and is no violation: `mkdir -p` tries every folder above its target. */
+#include "helper/linux/broker/entries.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "helper/linux/broker/call.h"
+#include "helper/linux/broker/caller.h"
+#include "helper/linux/broker/dispatch.h"
+#include "helper/linux/broker/hooks.h"
 #include "helper/linux/broker/linked_caches.h"
-#include "helper/linux/command/mover.h"
+#include "helper/linux/broker/paths.h"
+#include "helper/linux/broker/refusals.h"
+#include "helper/linux/command/rename_thread.h"
 #include "os/posix/disk.h"
 #include "os/posix/io.h"
 
@@ -211,7 +215,7 @@ static bool refuse_unasked(qs_call *call, const char *path) {
   unasked.approved = NULL;
   qs_verdict verdict = qs_may_write(&unasked, path);
   if (!verdict.allowed)
-    qs_ledger_refuse(call->broker->setup.ledger, QS_OP_WRITE, path, verdict.rule, false);
+    qs_recorder_add_violation(call->broker->setup.recorder, QS_OP_WRITE, path, verdict.rule, false);
   return !verdict.allowed;
 }
 

@@ -1,11 +1,5 @@
-/* Hook managers write their hooks again at every install, and git-lfs adds its own to each clone.
- * Neither is ever given a descriptor for a file in a hooks folder.
- *
- * A hook that exists gets a stand-in in memory, which the command may write, remove and make again.
- * When the command ends, a stand-in that differs from the hook is a violation.
- *
- * A new hook with one of git-lfs's names is opened as a checked file (checked_files.c). The broker
- * puts it on the disk, whole, when one write gives git-lfs's exact text. */
+#include "helper/linux/broker/hooks.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,7 +7,11 @@
 
 #include "base/text.h"
 #include "guard/linux/lfs_hooks.h"
-#include "helper/linux/broker/call.h"
+#include "helper/linux/broker/caller.h"
+#include "helper/linux/broker/checked_files.h"
+#include "helper/linux/broker/dispatch.h"
+#include "helper/linux/broker/paths.h"
+#include "helper/linux/broker/refusals.h"
 #include "os/posix/disk.h"
 #include "os/posix/io.h"
 #include "policy/path.h"
@@ -224,8 +222,8 @@ void qs_report_hooks(qs_broker *broker) {
   for (const qs_table_entry *entry = broker->hooks.first; entry; entry = entry->next) {
     const stand_in *hook = entry->value;
     if (hook->is_new ? !hook->installed : !is_unchanged(hook))
-      qs_ledger_refuse(broker->setup.ledger, QS_OP_WRITE, entry->key,
-                       hook->is_new ? QS_GIT_HOOK_RULE : DISCARDED_RULE, false);
+      qs_recorder_add_violation(broker->setup.recorder, QS_OP_WRITE, entry->key,
+                                hook->is_new ? QS_GIT_HOOK_RULE : DISCARDED_RULE, false);
   }
   pthread_mutex_unlock(&broker->mutex);
 }

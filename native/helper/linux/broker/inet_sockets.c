@@ -1,10 +1,12 @@
-/* Where TCP and UDP may go. The session's own localhost is reached directly, DNS is answered by the
- * session itself, other TCP goes to the gateway, and other UDP nowhere. */
+#include "helper/linux/broker/inet_sockets.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "helper/linux/broker/redirect.h"
+#include "helper/linux/broker/refusals.h"
 #include "helper/linux/broker/sockets.h"
 #include "os/linux/socket_tables.h"
 #include "os/posix/io.h"
@@ -121,14 +123,14 @@ long qs_route_datagram(qs_call *call, const qs_socket *socket, qs_address *addre
 }
 
 static long connect_outside(qs_call *call, const qs_socket *socket, const qs_destination *to) {
-  qs_link_message order = {.kind = QS_LINK_DIAL, .to = *to};
+  qs_link_message message = {.kind = QS_LINK_DIAL, .to = *to};
   const char *target = qs_destination_text(&call->check.arena, to), *rule = refusal_of(call, to);
   /* With the network off the rule says only that, but these are never the user's to allow. */
   bool reserved = !to->name[0] && (qs_ip_is_loopback(&to->ip) || qs_ip_is_link_local(&to->ip));
   if (rule && reserved) return qs_refuse(call, QS_OP_NETWORK, target, rule);
   long result = rule ? qs_refuse_connection(call, target, rule) : 0;
-  order.approved = rule != NULL;
-  return result != 0 ? result : qs_hand_over(call, socket, &order, target);
+  message.approved = rule != NULL;
+  return result != 0 ? result : qs_redirect_to_gateway(call, socket, &message, target);
 }
 
 /* A port is the session's where it has a listener there, and else the host's. */
@@ -148,8 +150,9 @@ static long connect_to_localhost(qs_call *call, const qs_socket *socket, const q
     return result;
   const char *rule = refusal_of(call, to);
   if (rule) {
-    qs_ledger_refuse(setup->ledger, QS_OP_NETWORK,
-                     qs_arena_format(&call->check.arena, QS_LOCALHOST "%u", to->port), rule, true);
+    qs_recorder_add_violation(setup->recorder, QS_OP_NETWORK,
+                              qs_arena_format(&call->check.arena, QS_LOCALHOST "%u", to->port),
+                              rule, true);
     return result;
   }
   qs_disconnect(socket);

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "helper/linux/broker/caller.h"
+#include "helper/linux/broker/paths.h"
 #include "os/posix/io.h"
 #include "os/posix/layer_tree.h"
 #include "policy/path.h"

@@ -4,6 +4,8 @@
 
 #include "helper/linux/broker/call.h"
 
+qs_handler qs_on_stat, qs_on_statx, qs_on_access;
+
 /* For a call that writes, holds the lock, and has found `place` with the outcome `found`. If the
  * place lies in a cache of the user's, it becomes the same place in the layer: each symlink on the
  * way is first replaced, a folder's with a folder of symlinks and a file's with a copy. A folder at

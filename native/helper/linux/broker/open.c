@@ -1,10 +1,17 @@
-/* open and its relatives. Opens for reading come here only under a policy that watches them. */
+#include "helper/linux/broker/open.h"
+
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "helper/linux/broker/call.h"
+#include "helper/linux/broker/caller.h"
+#include "helper/linux/broker/checked_files.h"
+#include "helper/linux/broker/devices.h"
+#include "helper/linux/broker/dispatch.h"
+#include "helper/linux/broker/hooks.h"
 #include "helper/linux/broker/linked_caches.h"
+#include "helper/linux/broker/paths.h"
+#include "helper/linux/broker/refusals.h"
 #include "os/posix/io.h"
 #include "policy/path.h"
 
@@ -65,8 +72,8 @@ static long read_not_found(qs_call *call, long error) {
   const char *path = call->place.path;
   if (error == -ENOENT && spec->report_reads && spec->features.isolated && path[0] == '/' &&
       !qs_folder_verdict(&spec->policy, path, false).allowed)
-    qs_ledger_refuse(call->broker->setup.ledger, QS_OP_READ, path,
-                     qs_may_read(&spec->policy, path).rule, true);
+    qs_recorder_add_violation(call->broker->setup.recorder, QS_OP_READ, path,
+                              qs_may_read(&spec->policy, path).rule, true);
   return error;
 }
 

@@ -1,10 +1,13 @@
-/* The steps that the file handlers share: lock, find, check, note. */
+#include "helper/linux/broker/paths.h"
+
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "helper/linux/broker/call.h"
+#include "helper/linux/broker/caller.h"
+#include "helper/linux/broker/hooks.h"
 #include "helper/linux/broker/linked_caches.h"
+#include "helper/linux/broker/refusals.h"
 #include "os/posix/io.h"
 #include "policy/path.h"
 
@@ -24,7 +27,7 @@ void qs_unlock(qs_call *call) {
 
 int qs_find(qs_call *call, qs_place *place, int fd, const char *path) {
   qs_place_close(place);
-  qs_place_init(place, &call->viewer);
+  qs_place_init(place, &call->proc_view);
   bool relative = path[0] && path[0] != '/';
   int base = relative ? qs_reach(call, fd) : -1;
   if (relative && base < 0) return base;
@@ -77,7 +80,7 @@ long qs_write_not_found(qs_call *call, const qs_place *place, long error, bool c
   /* It is out of the sandbox's sight, and may well exist. */
   const char *rule = qs_may_write(broker->policy, place->path).rule;
   if (creating) return qs_refuse(call, QS_OP_WRITE, place->path, rule);
-  qs_ledger_refuse(broker->setup.ledger, QS_OP_WRITE, place->path, rule, true);
+  qs_recorder_add_violation(broker->setup.recorder, QS_OP_WRITE, place->path, rule, true);
   return error;
 }
 
@@ -101,7 +104,7 @@ const char *qs_host_entry_refusal(qs_call *call, const char *path, bool exists) 
 
 void qs_note(qs_call *call, const char *path, const struct stat *now) {
   if (!(qs_folder_verdict(call->broker->policy, path, true).flags & QS_RULE_SCRATCH))
-    qs_ledger_touch(call->broker->setup.ledger, path, now);
+    qs_recorder_before_change(call->broker->setup.recorder, path, now);
 }
 
 bool qs_is_nameless(const qs_place *place) {

@@ -1,10 +1,13 @@
-/* Calls that start a program, or act on another process. */
+#include "helper/linux/broker/processes.h"
+
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "helper/linux/broker/call.h"
+#include "helper/linux/broker/caller.h"
+#include "helper/linux/broker/paths.h"
+#include "helper/linux/broker/refusals.h"
 #include "helper/linux/command/tree.h"
 #include "os/posix/io.h"
 #include "policy/programs.h"
@@ -66,7 +69,7 @@ static bool is_own_group(pid_t group) {
 /* The process is in a register, so it cannot change after the check. */
 long qs_on_process(qs_call *call) {
   pid_t target = (pid_t)qs_rest(call, 0);
-  if (target == 0 || target == call->viewer.task) return QS_CONTINUE;
+  if (target == 0 || target == call->proc_view.task) return QS_CONTINUE;
   if (target > 0 ? qs_is_descendant(target)
                  : target < -1 && target > INT_MIN && is_own_group(-target))
     return QS_CONTINUE;
@@ -76,10 +79,10 @@ long qs_on_process(qs_call *call) {
 long qs_on_affinity(qs_call *call) {
   const cpu_set_t *cores = call->broker->setup.cores;
   cpu_set_t wanted;
-  pid_t target = qs_rest(call, 0) ? (pid_t)qs_rest(call, 0) : call->viewer.task;
+  pid_t target = qs_rest(call, 0) ? (pid_t)qs_rest(call, 0) : call->proc_view.task;
   size_t size =
       (uint32_t)qs_rest(call, 1) < sizeof wanted ? (uint32_t)qs_rest(call, 1) : sizeof wanted;
-  if (target != call->viewer.task && !qs_is_descendant(target)) return -ESRCH;
+  if (target != call->proc_view.task && !qs_is_descendant(target)) return -ESRCH;
   CPU_ZERO(&wanted);
   long result = qs_read_caller(call, qs_rest(call, 2), &wanted, size);
   if (cores) CPU_AND(&wanted, &wanted, cores);

@@ -1,6 +1,7 @@
-/* What happens when a rule says no: a violation, and before it perhaps a question to the user. */
+#include "helper/linux/broker/refusals.h"
+
 #include "base/text.h"
-#include "helper/linux/broker/call.h"
+#include "helper/linux/broker/dispatch.h"
 #include "policy/path.h"
 
 #define FOR_NEXT_COMMAND "; allowed from the session's next command on, so run it again"
@@ -35,16 +36,17 @@ long qs_refuse(qs_call *call, qs_operation operation, const char *target, const 
     call->refused_path = qs_arena_copy(&call->check.arena, target);
     call->refused_by = qs_arena_copy(&call->check.arena, rule);
   } else {
-    qs_ledger_refuse(call->broker->setup.ledger, operation, target, rule, false);
+    qs_recorder_add_violation(call->broker->setup.recorder, operation, target, rule, false);
   }
   return -EACCES;
 }
 
 static long ask(qs_call *call, qs_operation operation, const char *target, const char *rule,
                 bool later) {
-  qs_question *question = call->check.arena.failed ? NULL
-                                                   : qs_pose(call->broker->setup.questions,
-                                                             operation, target, rule, later);
+  qs_question *question =
+      call->check.arena.failed
+          ? NULL
+          : qs_ask_question(call->broker->setup.questions, operation, target, rule, later);
   if (!question) return 0;
   return question->answer ? qs_await_answer(question)
                           : qs_wait_for(call, qs_await_answer, question);
@@ -61,7 +63,7 @@ bool qs_reconsider(qs_call *call, long *result) {
   if (answer < 0)
     *result = answer;
   else
-    qs_ledger_refuse(call->broker->setup.ledger, QS_OP_WRITE, path, rule, false);
+    qs_recorder_add_violation(call->broker->setup.recorder, QS_OP_WRITE, path, rule, false);
   return false;
 }
 

@@ -1,10 +1,15 @@
-/* sendto, sendmsg and sendmmsg, which can name a destination with each datagram. */
+#include "helper/linux/broker/send.h"
+
 #include <signal.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "helper/linux/broker/caller.h"
+#include "helper/linux/broker/dispatch.h"
+#include "helper/linux/broker/inet_sockets.h"
 #include "helper/linux/broker/sockets.h"
+#include "helper/linux/broker/unix_sockets.h"
 #include "os/posix/io.h"
 
 enum { MOST_BYTES = 16 << 20, MOST_CONTROL = 65536, MOST_RIGHTS = 253, MOST_MESSAGES = 64 };
@@ -150,7 +155,7 @@ static long send_one(qs_call *call, const qs_socket *socket, uint64_t at, int fl
   qs_close_all(m.rights, m.right_count);
   qs_arena_free(&call->check.arena);
   if (result == -EPIPE && !m.sent && socket->type == SOCK_STREAM && !(flags & MSG_NOSIGNAL))
-    syscall(SYS_tkill, call->viewer.task, SIGPIPE);
+    syscall(SYS_tkill, call->proc_view.task, SIGPIPE);
   return m.sent ? m.sent : result;
 }
 

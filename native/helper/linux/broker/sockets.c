@@ -1,10 +1,13 @@
-/* socket, bind, listen and connect, made on the broker's copy of the caller's socket. */
 #include "helper/linux/broker/sockets.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "helper/linux/broker/caller.h"
+#include "helper/linux/broker/dispatch.h"
+#include "helper/linux/broker/inet_sockets.h"
+#include "helper/linux/broker/unix_sockets.h"
 #include "os/posix/io.h"
 
 static uint64_t inode_of(int fd) {
@@ -37,7 +40,7 @@ long qs_on_socket(qs_call *call) {
   while (kept < broker->kept + QS_MOST_KEPT_SOCKETS - 1 && kept->fd >= 0) kept++;
   long result = -EMFILE;
   if (kept->fd < 0) {
-    *kept = (qs_kept_socket){fcntl(fd, F_DUPFD_CLOEXEC, 0), call->viewer.task, -1};
+    *kept = (qs_kept_socket){fcntl(fd, F_DUPFD_CLOEXEC, 0), call->proc_view.task, -1};
     result = qs_give_descriptor(call, fd, -1, type & SOCK_CLOEXEC, true);
     kept->number = (int)result;
     if (result < 0) qs_close(&kept->fd);

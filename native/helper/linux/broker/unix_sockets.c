@@ -1,5 +1,5 @@
-/* Unix sockets. A network namespace does not hide those in shared folders, and /tmp holds the ones
- * of X11, tmux and ssh-agent, so a command reaches only the session's own and the listed ones. */
+#include "helper/linux/broker/unix_sockets.h"
+
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +7,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "helper/linux/broker/caller.h"
+#include "helper/linux/broker/paths.h"
+#include "helper/linux/broker/redirect.h"
+#include "helper/linux/broker/refusals.h"
 #include "helper/linux/broker/sockets.h"
 #include "os/linux/socket_tables.h"
 #include "os/posix/io.h"
@@ -86,7 +90,7 @@ long qs_route_unix(qs_call *call, const qs_socket *socket, qs_address *address) 
   long result = qs_find_object(call, place, AT_FDCWD, address->local.sun_path, 0, false);
   if (result == -ENOENT && place->path[0] == '/' && !is_routine(place->path) &&
       !qs_folder_verdict(broker->policy, place->path, false).allowed)
-    qs_ledger_refuse(broker->setup.ledger, QS_OP_NETWORK, place->path, RULE, true);
+    qs_recorder_add_violation(broker->setup.recorder, QS_OP_NETWORK, place->path, RULE, true);
   if (result != 0) return result;
   if (!S_ISSOCK(place->status.st_mode)) return -ECONNREFUSED;
   if (!qs_session_memory_socket(broker->session_memory, file_key(place->object)) &&
@@ -97,7 +101,7 @@ long qs_route_unix(qs_call *call, const qs_socket *socket, qs_address *address) 
 }
 
 long qs_connect_unix(qs_call *call, const qs_socket *socket, qs_address *address) {
-  qs_link_message order = {.kind = QS_LINK_ABSTRACT};
+  qs_link_message message = {.kind = QS_LINK_ABSTRACT};
   bool abstract = !has_path(address);
   long result = qs_route_unix(call, socket, address);
   if (result == 0) result = qs_connect(call, socket, address);
@@ -105,11 +109,11 @@ long qs_connect_unix(qs_call *call, const qs_socket *socket, qs_address *address
       !call->broker->setup.spec->features.isolated)
     return result;
   /* The session has no socket of that name, so the host's is meant, if it is listed. */
-  snprintf(order.text, sizeof order.text, "@%s", address->local.sun_path + 1);
-  if (strlen(order.text) != address->length - PATH_AT ||
-      !qs_lists_socket(call->broker->policy, order.text))
+  snprintf(message.text, sizeof message.text, "@%s", address->local.sun_path + 1);
+  if (strlen(message.text) != address->length - PATH_AT ||
+      !qs_lists_socket(call->broker->policy, message.text))
     return result;
-  return qs_hand_over(call, socket, &order, order.text);
+  return qs_redirect_to_gateway(call, socket, &message, message.text);
 }
 
 /* The socket must keep the name that its maker gave, since programs read that back. Under the

@@ -108,10 +108,10 @@ static const char *script_file(qs_arena *arena, const char *script) {
 }
 
 /* Returns only if the command could not start. */
-static void start(const qs_child_plan *plan, qs_reader order, int reports, qs_error *err) {
+static void start(const qs_child_plan *plan, qs_reader request, int reports, qs_error *err) {
   qs_arena arena = {0};
   qs_resolver resolver = {.disk = &qs_real_disk, .arena = &arena};
-  qs_start wanted = qs_get_start(&order, &arena);
+  qs_start wanted = qs_get_start(&request, &arena);
   qs_strings argv = wanted.argv, environment = wanted.environment;
   const char *script = wanted.script, *cwd = wanted.cwd, *program = NULL;
   qs_child_report report = {QS_CHILD_STARTING, wanted.timeout_ms, {0}};
@@ -120,7 +120,7 @@ static void start(const qs_child_plan *plan, qs_reader order, int reports, qs_er
   qs_environment_fill(&arena, &environment, &plan->variables);
   if (script[0]) qs_strings_add(&arena, &argv, script = script_file(&arena, script));
 
-  if (order.failed || argv.count == 0 || !script) {
+  if (request.failed || argv.count == 0 || !script) {
     qs_fail_memory(err);
   } else if (chdir(cwd) != 0) {
     qs_fail_errno(err, "cwd %s cannot be entered", cwd);
@@ -140,12 +140,12 @@ static void start(const qs_child_plan *plan, qs_reader order, int reports, qs_er
 static _Noreturn void run_child(const qs_child_plan *plan, bool in_v2, int reports) {
   qs_child_report report = {.step = QS_CHILD_FAILED};
   qs_buffer frame = {0};
-  qs_reader order;
+  qs_reader request;
   if (join_cgroups(plan->fds, in_v2, &report.error) && confine(plan, reports, &report.error)) {
     if (!qs_receive_frame(plan->fds[QS_FD_CHANNEL], &frame, NULL, 0) ||
-        qs_frame_open(frame.data, &order) != QS_START)
+        qs_frame_open(frame.data, &request) != QS_START)
       _exit(0); /* the host had no use for this slot */
-    start(plan, order, reports, &report.error);
+    start(plan, request, reports, &report.error);
   }
   send(reports, &report, sizeof report, MSG_NOSIGNAL);
   _exit(127);

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "helper/linux/command/mover.h"
+#include "helper/linux/command/rename_thread.h"
 #include "os/posix/io.h"
 #include "policy/path.h"
 
@@ -124,7 +124,7 @@ bool qs_confine_supervisor(const qs_spec *spec, int *command_rules, bool *stale,
   for (size_t i = 0; done && i < spec->grant_count; i++)
     done = add_grant(spec, &spec->grants[i], &own, &command, stale, err);
   done = done && drop_privileges(err) &&
-         (abi != 1 || !spec->features.broker || qs_mover_start(err)) &&
+         (abi != 1 || !spec->features.broker || qs_start_rename_thread(err)) &&
          qs_apply_landlock(own.fd, err);
   qs_close(&own.fd);
   *command_rules = command.fd;

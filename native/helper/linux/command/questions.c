@@ -11,8 +11,8 @@
 
 enum { OPEN, NO, YES };
 
-void qs_questions_init(qs_questions *questions, qs_ledger *ledger) {
-  questions->ledger = ledger;
+void qs_questions_init(qs_questions *questions, qs_recorder *recorder) {
+  questions->recorder = recorder;
   pthread_mutex_init(&questions->mutex, NULL);
 }
 
@@ -22,8 +22,8 @@ static qs_question *find(qs_questions *questions, qs_operation operation, const 
   return NULL;
 }
 
-qs_question *qs_pose(qs_questions *questions, qs_operation operation, const char *target,
-                     const char *rule, bool later) {
+qs_question *qs_ask_question(qs_questions *questions, qs_operation operation, const char *target,
+                             const char *rule, bool later) {
   qs_buffer frame = {0};
   pthread_mutex_lock(&questions->mutex);
   qs_question *q = find(questions, operation, target);
@@ -40,7 +40,7 @@ qs_question *qs_pose(qs_questions *questions, qs_operation operation, const char
       q = &questions->asked[questions->count++];
       *q = (qs_question){operation, target, later, OPEN};
       if (questions->open++ == 0) questions->open_since = qs_now_us();
-      qs_ledger_send(questions->ledger, &frame);
+      qs_recorder_send(questions->recorder, &frame);
     }
   }
   pthread_mutex_unlock(&questions->mutex);

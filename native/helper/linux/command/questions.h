@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "helper/linux/command/ledger.h"
+#include "helper/linux/command/recorder.h"
 
 typedef struct {
   qs_operation operation;
@@ -14,7 +14,7 @@ typedef struct {
 } qs_question;
 
 typedef struct {
-  qs_ledger *ledger;
+  qs_recorder *recorder;
   pthread_mutex_t mutex;
   qs_arena arena;
   qs_question asked[QS_MOST_QUESTIONS];
@@ -22,11 +22,11 @@ typedef struct {
   uint64_t open_since, waited_us;
 } qs_questions;
 
-void qs_questions_init(qs_questions *questions, qs_ledger *ledger);
+void qs_questions_init(qs_questions *questions, qs_recorder *recorder);
 
 /* Asks the host, unless this was asked before. NULL if no more may be asked. */
-qs_question *qs_pose(qs_questions *questions, qs_operation operation, const char *target,
-                     const char *rule, bool later);
+qs_question *qs_ask_question(qs_questions *questions, qs_operation operation, const char *target,
+                             const char *rule, bool later);
 
 /* Blocks for a qs_question's answer: 1 for yes, 0 for no, or -EINTR. */
 long qs_await_answer(void *question);

@@ -11,8 +11,8 @@
 #include "helper/linux/broker/broker.h"
 #include "helper/linux/command/child.h"
 #include "helper/linux/command/confine.h"
+#include "helper/linux/command/gateway_client.h"
 #include "helper/linux/command/monitor.h"
-#include "helper/linux/command/uplink.h"
 #include "helper/linux/roles.h"
 #include "helper/posix/terminal.h"
 #include "os/posix/io.h"
@@ -26,12 +26,12 @@ typedef struct {
   pid_t child;
   qs_monitor monitor;
   qs_terminal terminal;
-  qs_ledger ledger;
+  qs_recorder recorder;
   qs_questions questions;
   qs_broker *broker;
 
   bool unwatched;    /* it was ended because its limits could no longer be kept */
-  bool starting;     /* the child has read the host's order, so the channel is ours to read */
+  bool starting;     /* the child has read the host's request, so the channel is ours to read */
   bool over;         /* the loop is to end */
   bool abandoned;    /* and nobody is to be told */
   uint64_t deadline; /* as qs_now_us; 0 for none */
@@ -53,7 +53,7 @@ static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *s
     return qs_fail_errno(err, "could not watch the command");
   if (own_namespaces && !qs_mount_private(&s->spec, &s->monitor.own_shm, err)) return false;
   if (!s->spec.direct && !qs_confine_supervisor(&s->spec, &plan.landlock, stale, err)) return false;
-  if (!qs_uplink_open(&s->spec, s->link, &s->arena, &plan.variables, &proxy_port, err))
+  if (!qs_open_command_proxy(&s->spec, s->link, &s->arena, &plan.variables, &proxy_port, err))
     return false;
   if (s->spec.terminal) {
     if (!qs_terminal_open(&s->terminal, fds[QS_FD_STDIN], fds[QS_FD_STDOUT], err)) return false;
@@ -68,7 +68,7 @@ static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *s
   if (!s->spec.terminal) qs_close_all(fds + QS_FD_STDIN, 3);
   if (!s->spec.features.broker) return true;
 
-  qs_broker_setup setup = {&s->spec, &s->ledger,    &s->questions, fds,
+  qs_broker_setup setup = {&s->spec, &s->recorder,  &s->questions, fds,
                            listener, plan.terminal, plan.cores,    proxy_port};
   s->broker = qs_broker_start(&setup, err);
   return s->broker != NULL;
@@ -104,7 +104,7 @@ static void take_report(supervisor *s) {
     return;
   }
   qs_frame_end(&frame, qs_frame_begin(&frame, QS_STARTED));
-  qs_ledger_send(&s->ledger, &frame);
+  qs_recorder_send(&s->recorder, &frame);
   qs_buffer_free(&frame);
 }
 
@@ -116,12 +116,12 @@ static void send_signal(const supervisor *s, int number) {
 
 static void take_order(supervisor *s) {
   qs_buffer frame = {0};
-  qs_reader order;
+  qs_reader request;
   if (!qs_receive_frame(s->fds[QS_FD_CHANNEL], &frame, NULL, 0)) {
     abandon(s);
   } else {
-    uint32_t type = qs_frame_open(frame.data, &order);
-    unsigned first = (unsigned)qs_get_number(&order), second = (unsigned)qs_get_number(&order);
+    uint32_t type = qs_frame_open(frame.data, &request);
+    unsigned first = (unsigned)qs_get_number(&request), second = (unsigned)qs_get_number(&request);
     if (type == QS_SIGNAL) send_signal(s, (int)first);
     if (type == QS_RESIZE && s->spec.terminal) qs_terminal_resize(&s->terminal, first, second);
     if (type == QS_ANSWER) qs_take_answer(&s->questions, first, second);
@@ -175,7 +175,7 @@ static void watch(supervisor *s) {
     if (ready <= 0) continue;
     if (relaying) qs_terminal_move(&s->terminal, polls + TERMINAL);
     if (polls[REPORTS].revents) take_report(s);
-    if (polls[LINK].revents && !qs_uplink_drain(s->link, &s->ledger)) s->link = -1;
+    if (polls[LINK].revents && !qs_read_gateway_refusals(s->link, &s->recorder)) s->link = -1;
     if (polls[EXITS].revents) reap(s);
     if (polls[ORDERS].revents && !s->over) (running ? take_order : abandon)(s);
     if (polls[LAUNCHER].revents) abandon(s);
@@ -190,36 +190,36 @@ static void report_end(supervisor *s) {
   if (s->abandoned && breach == QS_EXITED) return;
   int signal = WIFSIGNALED(s->status) ? WTERMSIG(s->status) : 0;
   if (s->spec.terminal) qs_terminal_drain(&s->terminal);
-  if (s->link >= 0) qs_uplink_drain(s->link, &s->ledger);
+  if (s->link >= 0) qs_read_gateway_refusals(s->link, &s->recorder);
   qs_frame_begin(&frame, QS_END);
   qs_put_end(&frame, &(qs_end){s->ending == QS_EXITED ? breach : s->ending,
                                signal ? 128 + signal : WEXITSTATUS(s->status), signal, cpu_ms,
                                s->monitor.peak_memory, s->monitor.peak_tasks, s->monitor.held,
                                s->jobs_ended});
   qs_put_bytes(&frame, s->terminal.shown.data, s->terminal.shown.length);
-  qs_ledger_close(&s->ledger, s->broker != NULL, &frame);
+  qs_recorder_finish(&s->recorder, s->broker != NULL, &frame);
   qs_frame_end(&frame, 0);
   qs_send_frame(s->fds[QS_FD_CHANNEL], &frame, NULL, 0);
   qs_buffer_free(&frame);
 }
 
-int qs_supervisor_main(qs_reader order, int *fds, int launcher_alive, bool own_namespaces) {
+int qs_supervisor_main(qs_reader request, int *fds, int launcher_alive, bool own_namespaces) {
   static supervisor s; /* the broker's threads use it until the process ends */
   qs_error err;
   bool stale = false;
-  qs_reader spec = qs_get_bytes(&order);
+  qs_reader spec = qs_get_bytes(&request);
   s.fds = fds;
   s.launcher_alive = launcher_alive;
-  qs_ledger_init(&s.ledger, fds[QS_FD_CHANNEL]);
+  qs_recorder_init(&s.recorder, fds[QS_FD_CHANNEL]);
   bool ready = qs_spec_get(&spec, &s.arena, &s.spec) || qs_fail_memory(&err);
-  qs_questions_init(&s.questions, &s.ledger);
+  qs_questions_init(&s.questions, &s.recorder);
   s.link = fds[QS_FD_LINK];
   s.spec.policy.answers = &s.questions;
   if (s.spec.asks) s.spec.policy.approved = qs_write_is_approved;
   s.monitor.limits = s.spec.policy.limits;
-  s.monitor.held = (unsigned)qs_get_number(&order);
+  s.monitor.held = (unsigned)qs_get_number(&request);
   s.monitor.fds = fds;
-  ready = ready && prepare(&s, (unsigned)qs_get_number(&order), own_namespaces, &stale, &err);
+  ready = ready && prepare(&s, (unsigned)qs_get_number(&request), own_namespaces, &stale, &err);
   if (ready)
     watch(&s);
   else

@@ -45,17 +45,17 @@ static bool explain_failure(int errors, qs_error *err) {
 
 /* Asks for the overlays, which are then mounted while bubblewrap sets up. */
 static bool order_mounts(int control, const qs_layer_mounts *mounts) {
-  qs_buffer order = {0};
+  qs_buffer request = {0};
   int server = -1;
   size_t first = 0;
   while (first < mounts->count && !mounts->items[first].cache[0]) first++;
   if (first < mounts->count) server = qs_request_overlays(mounts);
-  qs_frame_begin(&order, QS_MOUNT);
-  qs_put_layer_mounts(&order, mounts);
-  qs_frame_end(&order, 0);
-  bool sent = qs_send_frame(control, &order, &server, 1);
+  qs_frame_begin(&request, QS_MOUNT);
+  qs_put_layer_mounts(&request, mounts);
+  qs_frame_end(&request, 0);
+  bool sent = qs_send_frame(control, &request, &server, 1);
   qs_close(&server);
-  qs_buffer_free(&order);
+  qs_buffer_free(&request);
   return sent;
 }
 

@@ -79,26 +79,27 @@ static void answer_question(const qs_session_network *network) {
 }
 
 void qs_network_expose(qs_session_network *network, unsigned port, int *fds) {
-  exposed_port *d = malloc(sizeof *d);
-  struct epoll_event arrivals = {EPOLLIN, {.ptr = d}};
-  if (!d || epoll_ctl(network->events, EPOLL_CTL_ADD, fds[0], &arrivals) != 0) {
-    free(d);
+  exposed_port *exposed = malloc(sizeof *exposed);
+  struct epoll_event arrivals = {EPOLLIN, {.ptr = exposed}};
+  if (!exposed || epoll_ctl(network->events, EPOLL_CTL_ADD, fds[0], &arrivals) != 0) {
+    free(exposed);
     return;
   }
-  *d = (exposed_port){network->exposed_ports, fds[0], fds[1], port};
-  network->exposed_ports = d;
+  *exposed = (exposed_port){network->exposed_ports, fds[0], fds[1], port};
+  network->exposed_ports = exposed;
   fds[0] = fds[1] = -1;
 }
 
-static void let_in(const qs_session_network *network, const exposed_port *d) {
+static void let_in(const qs_session_network *network, const exposed_port *exposed) {
   const int on = 1;
-  int fds[QS_LINK_FDS] = {-1, accept4(d->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)};
+  int fds[QS_LINK_FDS] = {-1, accept4(exposed->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)};
   /* Before the first command we are still in the host's network, and nothing of ours listens. */
-  if (network->kind != QS_NETWORK_UNUSED && fds[1] >= 0) fds[0] = qs_connect_to_localhost(d->port);
+  if (network->kind != QS_NETWORK_UNUSED && fds[1] >= 0)
+    fds[0] = qs_connect_to_localhost(exposed->port);
   if (fds[0] >= 0) {
     for (int i = 0; i < QS_LINK_FDS; i++)
       setsockopt(fds[i], IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    qs_link_send(d->link, &(qs_link_message){.kind = QS_LINK_PAIR}, fds);
+    qs_link_send(exposed->link, &(qs_link_message){.kind = QS_LINK_PAIR}, fds);
   }
   qs_close_all(fds, QS_LINK_FDS);
 }

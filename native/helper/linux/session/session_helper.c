@@ -50,10 +50,10 @@ typedef struct {
   unsigned serial;
 } session_helper;
 
-static launcher *launcher_for(session_helper *k, qs_reader launch, qs_error *err) {
+static launcher *launcher_for(session_helper *helper, qs_reader launch, qs_error *err) {
   qs_buffer wanted = {0};
   qs_buffer_add(&wanted, launch.at, (size_t)(launch.end - launch.at));
-  launcher *l = k->launchers;
+  launcher *l = helper->launchers;
   for (; l; l = l->next) {
     /* A launcher says nothing after it is ready, so anything to read is its end. */
     if (l->control >= 0 && qs_wait_readable(l->control, 0)) qs_close(&l->control);
@@ -62,10 +62,10 @@ static launcher *launcher_for(session_helper *k, qs_reader launch, qs_error *err
   if (!l) {
     qs_fail_memory(err);
     l = wanted.failed ? NULL : calloc(1, sizeof *l);
-    if (l && (l->control = qs_launch(&k->network, k->folder, launch, err)) >= 0) {
+    if (l && (l->control = qs_launch(&helper->network, helper->folder, launch, err)) >= 0) {
       l->launch = wanted;
-      l->next = k->launchers;
-      return k->launchers = l;
+      l->next = helper->launchers;
+      return helper->launchers = l;
     }
     free(l);
     l = NULL;
@@ -74,19 +74,19 @@ static launcher *launcher_for(session_helper *k, qs_reader launch, qs_error *err
   return l;
 }
 
-static void end_slot(session_helper *k, slot *s) {
-  if (s->life >= 0) epoll_ctl(k->events, EPOLL_CTL_DEL, s->life, NULL);
+static void end_slot(session_helper *helper, slot *s) {
+  if (s->life >= 0) epoll_ctl(helper->events, EPOLL_CTL_DEL, s->life, NULL);
   qs_close(&s->life);
-  s->next = k->ended;
-  k->ended = s;
+  s->next = helper->ended;
+  helper->ended = s;
   if (--s->owner->slots == 0) s->owner->idle_since = qs_now_us();
 }
 
 /* A quick command ends before the host has asked for the next one's slot, so a few launchers stay
  * for a moment. Returns whether one does. */
-static bool drop_idle(session_helper *k) {
+static bool drop_idle(session_helper *helper) {
   unsigned staying = 0;
-  for (launcher **link = &k->launchers; *link;) {
+  for (launcher **link = &helper->launchers; *link;) {
     launcher *l = *link;
     bool idle = l->slots == 0;
     if (!idle ||
@@ -103,10 +103,10 @@ static bool drop_idle(session_helper *k) {
   return staying > 0;
 }
 
-static void remove_ended(session_helper *k) {
-  for (slot **link = &k->ended; *link;) {
+static void remove_ended(session_helper *helper) {
+  for (slot **link = &helper->ended; *link;) {
     slot *s = *link;
-    if (qs_cgroups_remove(&k->cgroups, s->serial)) {
+    if (qs_cgroups_remove(&helper->cgroups, s->serial)) {
       *link = s->next;
       free(s);
     } else {
@@ -116,9 +116,9 @@ static void remove_ended(session_helper *k) {
 }
 
 /* Adds the session helper's descriptors to the host's, and passes the slot to its launcher. */
-static bool forward(session_helper *k, slot *s, qs_reader spec, int *fds) {
+static bool forward(session_helper *helper, slot *s, qs_reader spec, int *fds) {
   qs_arena arena = {0};
-  qs_buffer order = {0};
+  qs_buffer request = {0};
   qs_policy policy;
   qs_reader start = spec;
   int life[2];
@@ -126,60 +126,62 @@ static bool forward(session_helper *k, slot *s, qs_reader spec, int *fds) {
   if (pipe2(life, O_CLOEXEC) != 0) return false;
   s->life = life[0];
   fds[QS_FD_LIFE] = life[1];
-  fds[QS_FD_TREE_LOCK] = qs_tree_lock_open(k->state_root);
-  fds[QS_FD_SESSION_MEMORY] = fcntl(k->session_memory, F_DUPFD_CLOEXEC, 0);
-  fds[QS_FD_HISTORY] = fcntl(k->history, F_DUPFD_CLOEXEC, 0);
+  fds[QS_FD_TREE_LOCK] = qs_tree_lock_open(helper->state_root);
+  fds[QS_FD_SESSION_MEMORY] = fcntl(helper->session_memory, F_DUPFD_CLOEXEC, 0);
+  fds[QS_FD_HISTORY] = fcntl(helper->history, F_DUPFD_CLOEXEC, 0);
   qs_policy_get(&start, &arena, &policy);
-  qs_frame_begin(&order, QS_FORK);
-  qs_put_bytes(&order, spec.at, (size_t)(spec.end - spec.at));
+  qs_frame_begin(&request, QS_FORK);
+  qs_put_bytes(&request, spec.at, (size_t)(spec.end - spec.at));
   bool ready = !start.failed && fds[QS_FD_TREE_LOCK] >= 0 && fds[QS_FD_SESSION_MEMORY] >= 0 &&
                fds[QS_FD_HISTORY] >= 0;
-  qs_put_number(&order, ready ? qs_cgroups_add(&k->cgroups, s->serial, &policy.limits, fds) : 0);
-  qs_put_number(&order, s->serial);
-  qs_frame_end(&order, 0);
-  ready = ready && epoll_ctl(k->events, EPOLL_CTL_ADD, s->life, &watch) == 0 &&
-          qs_send_frame(s->owner->control, &order, fds, QS_FD_COUNT);
-  qs_buffer_free(&order);
+  qs_put_number(&request,
+                ready ? qs_cgroups_add(&helper->cgroups, s->serial, &policy.limits, fds) : 0);
+  qs_put_number(&request, s->serial);
+  qs_frame_end(&request, 0);
+  ready = ready && epoll_ctl(helper->events, EPOLL_CTL_ADD, s->life, &watch) == 0 &&
+          qs_send_frame(s->owner->control, &request, fds, QS_FD_COUNT);
+  qs_buffer_free(&request);
   qs_arena_free(&arena);
   return ready;
 }
 
-static void prepare(session_helper *k, qs_reader order, int *fds) {
+static void prepare(session_helper *helper, qs_reader request, int *fds) {
   qs_error err;
-  qs_reader launch = qs_get_bytes(&order), spec = qs_get_bytes(&order);
+  qs_reader launch = qs_get_bytes(&request), spec = qs_get_bytes(&request);
   slot *s = calloc(1, sizeof *s);
   qs_fail_memory(&err);
-  launcher *l = s ? launcher_for(k, launch, &err) : NULL;
+  launcher *l = s ? launcher_for(helper, launch, &err) : NULL;
   if (l) {
-    *s = (slot){.owner = l, .life = -1, .serial = k->serial++};
+    *s = (slot){.owner = l, .life = -1, .serial = helper->serial++};
     l->slots++;
-    if (forward(k, s, spec, fds)) return; // NOLINT(clang-analyzer-unix.Malloc): epoll holds it
+    if (forward(helper, s, spec, fds)) return; // NOLINT(clang-analyzer-unix.Malloc): epoll holds it
     qs_fail_errno(&err, "the sandbox could not take the command");
-    end_slot(k, s);
+    end_slot(helper, s);
   } else {
     free(s);
   }
   qs_send_failure(fds[QS_FD_CHANNEL], &err, true);
 }
 
-static bool take_order(session_helper *k) {
+static bool take_order(session_helper *helper) {
   qs_buffer frame = {0};
-  qs_reader order;
+  qs_reader request;
   int fds[QS_FD_COUNT];
   bool taken = qs_receive_frame(QS_CONTROL_FD, &frame, fds, QS_FD_COUNT);
-  uint32_t type = taken ? qs_frame_open(frame.data, &order) : QS_OPEN_SESSION;
-  if (type == QS_PREPARE) prepare(k, order, fds);
-  if (type == QS_EXPOSE) qs_network_expose(&k->network, (unsigned)qs_get_number(&order), fds);
+  uint32_t type = taken ? qs_frame_open(frame.data, &request) : QS_OPEN_SESSION;
+  if (type == QS_PREPARE) prepare(helper, request, fds);
+  if (type == QS_EXPOSE)
+    qs_network_expose(&helper->network, (unsigned)qs_get_number(&request), fds);
   qs_close_all(fds, QS_FD_COUNT);
   qs_buffer_free(&frame);
   return taken;
 }
 
 /* Returns whether a child is left. */
-static bool reap(const session_helper *k) {
+static bool reap(const session_helper *helper) {
   struct signalfd_siginfo ignored;
   pid_t pid;
-  while (read(k->exits, &ignored, sizeof ignored) > 0) continue;
+  while (read(helper->exits, &ignored, sizeof ignored) > 0) continue;
   while ((pid = waitpid(-1, NULL, WNOHANG)) > 0) continue;
   return pid == 0;
 }
@@ -189,59 +191,64 @@ static void remove_session(const char *folder) {
   qs_remove_tree(folder);
 }
 
-static bool open_session(session_helper *k) {
+static bool open_session(session_helper *helper) {
   qs_buffer frame = {0};
-  qs_reader order;
+  qs_reader request;
   sigset_t child;
   sigemptyset(&child);
   sigaddset(&child, SIGCHLD);
   sigprocmask(SIG_BLOCK, &child, NULL);
-  if (!qs_receive_frame(QS_CONTROL_FD, &frame, &k->history, 1) ||
-      qs_frame_open(frame.data, &order) != QS_OPEN_SESSION)
+  if (!qs_receive_frame(QS_CONTROL_FD, &frame, &helper->history, 1) ||
+      qs_frame_open(frame.data, &request) != QS_OPEN_SESSION)
     return false;
-  k->folder = qs_arena_copy(&k->arena, qs_get_text(&order));
-  k->state_root = qs_path_parent(&k->arena, k->folder);
-  bool sweep = qs_get_number(&order);
+  helper->folder = qs_arena_copy(&helper->arena, qs_get_text(&request));
+  helper->state_root = qs_path_parent(&helper->arena, helper->folder);
+  bool sweep = qs_get_number(&request);
   qs_buffer_free(&frame);
-  if (order.failed || k->arena.failed) return false;
-  if (sweep) qs_sweep_sessions(k->folder, remove_session);
+  if (request.failed || helper->arena.failed) return false;
+  if (sweep) qs_sweep_sessions(helper->folder, remove_session);
 
-  k->serial = (unsigned)qs_now_us(); /* it also spreads commands over the cores */
-  k->events = epoll_create1(EPOLL_CLOEXEC);
-  k->exits = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
-  k->session_memory = qs_session_memory_create();
-  qs_cgroups_remove_all(k->folder);
-  qs_cgroups_open(&k->cgroups, k->folder);
-  struct epoll_event orders = {EPOLLIN, {.ptr = k}}, exits = {EPOLLIN, {.ptr = &k->exits}};
-  struct epoll_event network = {EPOLLIN, {.ptr = &k->network}};
-  return k->session_memory >= 0 && qs_network_open(&k->network, k->session_memory) &&
-         chdir("/") == 0 && epoll_ctl(k->events, EPOLL_CTL_ADD, k->network.events, &network) == 0 &&
-         epoll_ctl(k->events, EPOLL_CTL_ADD, QS_CONTROL_FD, &orders) == 0 &&
-         epoll_ctl(k->events, EPOLL_CTL_ADD, k->exits, &exits) == 0;
+  helper->serial = (unsigned)qs_now_us(); /* it also spreads commands over the cores */
+  helper->events = epoll_create1(EPOLL_CLOEXEC);
+  helper->exits = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+  helper->session_memory = qs_session_memory_create();
+  qs_cgroups_remove_all(helper->folder);
+  qs_cgroups_open(&helper->cgroups, helper->folder);
+  struct epoll_event orders = {EPOLLIN, {.ptr = helper}},
+                     exits = {EPOLLIN, {.ptr = &helper->exits}};
+  struct epoll_event network = {EPOLLIN, {.ptr = &helper->network}};
+  return helper->session_memory >= 0 && qs_network_open(&helper->network, helper->session_memory) &&
+         chdir("/") == 0 &&
+         epoll_ctl(helper->events, EPOLL_CTL_ADD, helper->network.events, &network) == 0 &&
+         epoll_ctl(helper->events, EPOLL_CTL_ADD, QS_CONTROL_FD, &orders) == 0 &&
+         epoll_ctl(helper->events, EPOLL_CTL_ADD, helper->exits, &exits) == 0;
 }
 
 int qs_session_helper_main(bool in_container) {
-  static session_helper k;
-  if (fcntl(QS_CONTROL_FD, F_SETFD, FD_CLOEXEC) != 0 || !open_session(&k)) return 1;
-  k.network.in_container = in_container;
+  static session_helper helper;
+  if (fcntl(QS_CONTROL_FD, F_SETFD, FD_CLOEXEC) != 0 || !open_session(&helper)) return 1;
+  helper.network.in_container = in_container;
   for (bool open = true; open;) {
     struct epoll_event event;
-    bool lingering = drop_idle(&k);
-    if (epoll_wait(k.events, &event, 1, k.ended ? RETRY_MS : lingering ? LINGER_MS : -1) == 1) {
-      if (event.data.ptr == &k)
-        open = take_order(&k);
-      else if (event.data.ptr == &k.exits)
-        reap(&k);
-      else if (event.data.ptr == &k.network)
-        qs_network_serve(&k.network);
+    bool lingering = drop_idle(&helper);
+    if (epoll_wait(helper.events, &event, 1,
+                   helper.ended ? RETRY_MS
+                   : lingering  ? LINGER_MS
+                                : -1) == 1) {
+      if (event.data.ptr == &helper)
+        open = take_order(&helper);
+      else if (event.data.ptr == &helper.exits)
+        reap(&helper);
+      else if (event.data.ptr == &helper.network)
+        qs_network_serve(&helper.network);
       else
-        end_slot(&k, event.data.ptr);
+        end_slot(&helper, event.data.ptr);
     }
-    remove_ended(&k);
+    remove_ended(&helper);
   }
-  for (launcher *l = k.launchers; l; l = l->next) qs_close(&l->control);
-  while (reap(&k) && qs_wait_readable(k.exits, EXIT_WAIT_MS)) continue;
-  qs_cgroups_close(&k.cgroups);
-  remove_session(k.folder);
+  for (launcher *l = helper.launchers; l; l = l->next) qs_close(&l->control);
+  while (reap(&helper) && qs_wait_readable(helper.exits, EXIT_WAIT_MS)) continue;
+  qs_cgroups_close(&helper.cgroups);
+  remove_session(helper.folder);
   return 0;
 }

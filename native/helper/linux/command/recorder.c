@@ -1,4 +1,4 @@
-#include "helper/linux/command/ledger.h"
+#include "helper/linux/command/recorder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,36 +19,36 @@ typedef struct {
   bool marked;
 } state;
 
-void qs_ledger_init(qs_ledger *ledger, int channel) {
-  *ledger = (qs_ledger){.mutex = PTHREAD_MUTEX_INITIALIZER, .channel = channel};
+void qs_recorder_init(qs_recorder *recorder, int channel) {
+  *recorder = (qs_recorder){.mutex = PTHREAD_MUTEX_INITIALIZER, .channel = channel};
 }
 
-void qs_ledger_send(qs_ledger *ledger, const qs_buffer *frame) {
-  pthread_mutex_lock(&ledger->mutex);
-  qs_send_frame(ledger->channel, frame, NULL, 0);
-  pthread_mutex_unlock(&ledger->mutex);
+void qs_recorder_send(qs_recorder *recorder, const qs_buffer *frame) {
+  pthread_mutex_lock(&recorder->mutex);
+  qs_send_frame(recorder->channel, frame, NULL, 0);
+  pthread_mutex_unlock(&recorder->mutex);
 }
 
-void qs_ledger_refuse(qs_ledger *ledger, qs_operation operation, const char *target,
-                      const char *rule, bool unseen) {
+void qs_recorder_add_violation(qs_recorder *recorder, qs_operation operation, const char *target,
+                               const char *rule, bool unseen) {
   qs_buffer key = {0}, frame = {0};
   qs_buffer_add(&key, &"wrnx"[operation], 1);
   qs_buffer_add_text(&key, target);
   qs_put_violation(&frame, operation, target, rule, unseen);
 
-  pthread_mutex_lock(&ledger->mutex);
-  if (key.failed || !qs_table_find(&ledger->refused, key.data, key.length)) {
-    bool room = unseen ? ledger->unseen < MOST_UNSEEN
-                       : ledger->refused.count - ledger->unseen < QS_MOST_VIOLATIONS;
+  pthread_mutex_lock(&recorder->mutex);
+  if (key.failed || !qs_table_find(&recorder->refused, key.data, key.length)) {
+    bool room = unseen ? recorder->unseen < MOST_UNSEEN
+                       : recorder->refused.count - recorder->unseen < QS_MOST_VIOLATIONS;
     if (room && !key.failed &&
-        qs_table_add(&ledger->arena, &ledger->refused, key.data, key.length)) {
-      ledger->unseen += unseen;
-      if (!qs_send_frame(ledger->channel, &frame, NULL, 0)) ledger->violations_truncated = true;
+        qs_table_add(&recorder->arena, &recorder->refused, key.data, key.length)) {
+      recorder->unseen += unseen;
+      if (!qs_send_frame(recorder->channel, &frame, NULL, 0)) recorder->violations_truncated = true;
     } else {
-      ledger->violations_truncated = true;
+      recorder->violations_truncated = true;
     }
   }
-  pthread_mutex_unlock(&ledger->mutex);
+  pthread_mutex_unlock(&recorder->mutex);
   qs_buffer_free(&key);
   qs_buffer_free(&frame);
 }
@@ -77,33 +77,33 @@ static void outwait_tick(uint64_t modified_ns) {
   }
 }
 
-void qs_ledger_touch(qs_ledger *ledger, const char *path, const struct stat *now) {
+void qs_recorder_before_change(qs_recorder *recorder, const char *path, const struct stat *now) {
   size_t length = strlen(path);
   uint64_t modified_ns = 0;
-  pthread_mutex_lock(&ledger->mutex);
-  if (!qs_table_find(&ledger->touched, path, length)) {
-    bool room = ledger->touched.count < MOST_TOUCHED && ledger->path_bytes < MOST_TOUCHED_BYTES;
-    state *before = room ? qs_arena_alloc(&ledger->arena, sizeof *before) : NULL;
+  pthread_mutex_lock(&recorder->mutex);
+  if (!qs_table_find(&recorder->touched, path, length)) {
+    bool room = recorder->touched.count < MOST_TOUCHED && recorder->path_bytes < MOST_TOUCHED_BYTES;
+    state *before = room ? qs_arena_alloc(&recorder->arena, sizeof *before) : NULL;
     qs_table_entry *entry =
-        before ? qs_table_add(&ledger->arena, &ledger->touched, path, length) : NULL;
+        before ? qs_table_add(&recorder->arena, &recorder->touched, path, length) : NULL;
     if (entry) {
       if (now) *before = state_of(now);
       entry->value = before;
       modified_ns = before->modified_ns;
-      ledger->path_bytes += length;
+      recorder->path_bytes += length;
     } else {
-      ledger->changes_truncated = true;
+      recorder->changes_truncated = true;
     }
   }
-  pthread_mutex_unlock(&ledger->mutex);
+  pthread_mutex_unlock(&recorder->mutex);
   if (modified_ns) outwait_tick(modified_ns);
 }
 
-void qs_ledger_mark(qs_ledger *ledger, const char *path) {
-  pthread_mutex_lock(&ledger->mutex);
-  qs_table_entry *entry = qs_table_find(&ledger->touched, path, strlen(path));
+void qs_recorder_mark_modified(qs_recorder *recorder, const char *path) {
+  pthread_mutex_lock(&recorder->mutex);
+  qs_table_entry *entry = qs_table_find(&recorder->touched, path, strlen(path));
   if (entry) ((state *)entry->value)->marked = true;
-  pthread_mutex_unlock(&ledger->mutex);
+  pthread_mutex_unlock(&recorder->mutex);
 }
 
 /* As qs_stat_path, but an entry that is reached only through a symlink is not there. */
@@ -132,21 +132,21 @@ static qs_change change_of(const char *path, const state *before) {
   return same ? QS_NO_MORE_CHANGES : QS_MODIFIED;
 }
 
-void qs_ledger_close(qs_ledger *ledger, bool changes_known, qs_buffer *frame) {
+void qs_recorder_finish(qs_recorder *recorder, bool changes_known, qs_buffer *frame) {
   size_t listed = 0;
-  pthread_mutex_lock(&ledger->mutex);
-  qs_put_number(frame, ledger->violations_truncated);
+  pthread_mutex_lock(&recorder->mutex);
+  qs_put_number(frame, recorder->violations_truncated);
   qs_put_number(frame, changes_known);
-  for (const qs_table_entry *entry = ledger->touched.first; entry; entry = entry->next) {
+  for (const qs_table_entry *entry = recorder->touched.first; entry; entry = entry->next) {
     qs_change change = change_of(entry->key, entry->value);
     if (change == QS_NO_MORE_CHANGES) continue;
     if (listed++ == QS_MOST_CHANGES) {
-      ledger->changes_truncated = true;
+      recorder->changes_truncated = true;
       break;
     }
     qs_put_number(frame, change);
     qs_put_text(frame, entry->key);
   }
   qs_put_number(frame, QS_NO_MORE_CHANGES);
-  qs_put_number(frame, ledger->changes_truncated);
+  qs_put_number(frame, recorder->changes_truncated);
 }

@@ -1,4 +1,4 @@
-#include "helper/linux/command/mover.h"
+#include "helper/linux/command/rename_thread.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -20,7 +20,7 @@ static struct {
   pthread_mutex_t turn;
   sem_t asked, done;
   move *wanted;
-} mover = {.turn = PTHREAD_MUTEX_INITIALIZER};
+} worker = {.turn = PTHREAD_MUTEX_INITIALIZER};
 
 static void perform(move *m) {
   m->error =
@@ -28,35 +28,35 @@ static void perform(move *m) {
 }
 
 static void *serve(void *unused) {
-  while (TEMP_FAILURE_RETRY(sem_wait(&mover.asked)) == 0) {
-    perform(mover.wanted);
-    sem_post(&mover.done);
+  while (TEMP_FAILURE_RETRY(sem_wait(&worker.asked)) == 0) {
+    perform(worker.wanted);
+    sem_post(&worker.done);
   }
   return unused;
 }
 
-bool qs_mover_start(qs_error *err) {
+bool qs_start_rename_thread(qs_error *err) {
   pthread_t thread;
   sigset_t all, before;
-  sem_init(&mover.asked, 0, 0);
-  sem_init(&mover.done, 0, 0);
+  sem_init(&worker.asked, 0, 0);
+  sem_init(&worker.done, 0, 0);
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   int error = pthread_create(&thread, NULL, serve, NULL);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
-  mover.started = error == 0;
+  worker.started = error == 0;
   errno = error;
-  return mover.started || qs_fail_errno(err, "could not start a thread");
+  return worker.started || qs_fail_errno(err, "could not start a thread");
 }
 
 static int request(move m) {
-  if (mover.started) {
-    pthread_mutex_lock(&mover.turn);
-    mover.wanted = &m;
-    sem_post(&mover.asked);
-    TEMP_FAILURE_RETRY(sem_wait(&mover.done));
-    mover.wanted = NULL;
-    pthread_mutex_unlock(&mover.turn);
+  if (worker.started) {
+    pthread_mutex_lock(&worker.turn);
+    worker.wanted = &m;
+    sem_post(&worker.asked);
+    TEMP_FAILURE_RETRY(sem_wait(&worker.done));
+    worker.wanted = NULL;
+    pthread_mutex_unlock(&worker.turn);
   } else {
     perform(&m);
   }

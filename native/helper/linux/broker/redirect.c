@@ -1,11 +1,11 @@
-/* A connection that is not to go where it was aimed. The command's socket is connected to a
- * listener of ours, and the other end goes to whoever is to serve it. */
+#include "helper/linux/broker/redirect.h"
+
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "helper/linux/broker/sockets.h"
+#include "helper/linux/broker/dispatch.h"
 #include "os/posix/io.h"
 #include "protocols/dns.h"
 
@@ -72,14 +72,14 @@ static int accept_own(int listener, const qs_socket *socket) {
 }
 
 /* Returns what connect gave, which is 0 or -EINPROGRESS if `*other_end` is set. */
-static long catch_socket(qs_broker *broker, const qs_socket *socket, int *other_end) {
+static long redirect_socket(qs_broker *broker, const qs_socket *socket, int *other_end) {
   const int on = 1, off = 0;
   bool local = socket->domain == AF_UNIX, v6 = is_v6_only(socket);
-  int *listener = &broker->catchers[local ? 2 : v6];
+  int *listener = &broker->redirect_listeners[local ? 2 : v6];
   *other_end = -1;
   /* With it, connect would do nothing until the first write. */
   setsockopt(socket->fd, IPPROTO_TCP, TCP_FASTOPEN_CONNECT, &off, sizeof off);
-  pthread_mutex_lock(&broker->catching);
+  pthread_mutex_lock(&broker->redirect_mutex);
   if (*listener < 0)
     *listener = local ? listen_anonymously() : qs_serve_on_loopback(SOCK_STREAM, v6, 0);
   long result = qs_result(*listener);
@@ -91,7 +91,7 @@ static long catch_socket(qs_broker *broker, const qs_socket *socket, int *other_
     result = qs_result(connect(socket->fd, &address.any, address.length));
   }
   if (result == 0 || result == -EINPROGRESS) *other_end = accept_own(*listener, socket);
-  pthread_mutex_unlock(&broker->catching);
+  pthread_mutex_unlock(&broker->redirect_mutex);
   if (*other_end >= 0) setsockopt(*other_end, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   if (*other_end >= 0 || (result != 0 && result != -EINPROGRESS)) return result;
   qs_disconnect(socket);
@@ -132,16 +132,16 @@ static long await_result(qs_call *call, const qs_socket *socket, int reply, cons
   return result;
 }
 
-long qs_hand_over(qs_call *call, const qs_socket *socket, const qs_link_message *order,
-                  const char *target) {
+long qs_redirect_to_gateway(qs_call *call, const qs_socket *socket, const qs_link_message *message,
+                            const char *target) {
   int reply[2], fds[QS_LINK_FDS];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, reply) != 0) return -errno;
-  long result = catch_socket(call->broker, socket, &fds[0]);
-  bool caught = fds[0] >= 0;
+  long result = redirect_socket(call->broker, socket, &fds[0]);
+  bool redirected = fds[0] >= 0;
   fds[1] = reply[1];
-  bool sent = caught && qs_link_send(call->broker->setup.fds[QS_FD_LINK], order, fds);
+  bool sent = redirected && qs_link_send(call->broker->setup.fds[QS_FD_LINK], message, fds);
   qs_close_all(fds, QS_LINK_FDS);
-  long failure = sent ? await_result(call, socket, reply[0], target) : caught ? -ENETDOWN : 0;
+  long failure = sent ? await_result(call, socket, reply[0], target) : redirected ? -ENETDOWN : 0;
   close(reply[0]);
   if (failure) qs_disconnect(socket);
   return failure ? failure : result;
@@ -162,7 +162,7 @@ static bool answer_one(qs_session_memory *session_memory, int fd) {
 
 long qs_answer_dns_stream(qs_call *call, const qs_socket *socket) {
   const struct timeval patience = {DNS_WAIT_S, 0};
-  long result = catch_socket(call->broker, socket, &call->dns_stream);
+  long result = redirect_socket(call->broker, socket, &call->dns_stream);
   if (call->dns_stream < 0) return result;
   fcntl(call->dns_stream, F_SETFL, 0);
   setsockopt(call->dns_stream, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);

@@ -1,4 +1,4 @@
-#include "helper/linux/command/uplink.h"
+#include "helper/linux/command/gateway_client.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,8 +10,8 @@
 #include "os/posix/io.h"
 #include "protocols/handshake.h"
 
-bool qs_uplink_open(const qs_spec *spec, int link, qs_arena *arena, qs_strings *variables,
-                    unsigned *proxy_port, qs_error *err) {
+bool qs_open_command_proxy(const qs_spec *spec, int link, qs_arena *arena, qs_strings *variables,
+                           unsigned *proxy_port, qs_error *err) {
   const qs_features *features = &spec->features;
   qs_link_message message = {.kind = QS_LINK_PROXY};
   uint64_t secret[2];
@@ -41,13 +41,13 @@ bool qs_uplink_open(const qs_spec *spec, int link, qs_arena *arena, qs_strings *
   return open || qs_fail_errno(err, "could not open the command's proxy");
 }
 
-bool qs_uplink_drain(int link, qs_ledger *ledger) {
+bool qs_read_gateway_refusals(int link, qs_recorder *recorder) {
   qs_link_message message;
   int fds[QS_LINK_FDS];
   while (qs_link_receive(link, &message, fds)) {
     qs_arena arena = {0};
-    qs_ledger_refuse(ledger, QS_OP_NETWORK, qs_destination_text(&arena, &message.to), message.text,
-                     false);
+    qs_recorder_add_violation(recorder, QS_OP_NETWORK, qs_destination_text(&arena, &message.to),
+                              message.text, false);
     qs_arena_free(&arena);
     qs_close_all(fds, QS_LINK_FDS);
   }
