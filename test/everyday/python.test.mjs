@@ -90,3 +90,16 @@ job('Python imports from a read-only folder without a violation', ['pip'], async
   assert.equal(violations.length, 1);
   await user.inside('touch own.py; python -c "import own"; ls __pycache__/own.*.pyc');
 });
+
+job("Python's web server listens on every address, and answers", ['pip'], async (user) => {
+  writeFiles(user.project, {
+    'serve.py': `import http.server, socket, threading, urllib.request
+family, _, _, _, address = socket.getaddrinfo(None, 0, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)[0]
+http.server.HTTPServer.address_family = family
+server = http.server.HTTPServer(address, http.server.SimpleHTTPRequestHandler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+for host in 'localhost', '127.0.0.1':
+    print(urllib.request.urlopen(f'http://{host}:{server.server_port}').status)`,
+  });
+  assert.equal(await user.inside('python serve.py'), '200\n200\n');
+});

@@ -140,6 +140,15 @@ long qs_connect(qs_call *call, const qs_socket *socket, const qs_address *addres
   return waits ? qs_wait_for(call, try_connect, &c) : try_connect(&c);
 }
 
+/* To sort a name's addresses, glibc connects one IPv6 socket to each and disconnects it between.
+ * Where that is refused the socket keeps its IPv6 source, and glibc aborts if it finds that after
+ * connecting to an IPv4 address. An address that cannot be reached is only sorted last. */
+static bool has_wrong_source(const qs_socket *socket, const qs_address *address) {
+  if (socket->domain != AF_INET6 || address->any.sa_family != AF_INET) return false;
+  qs_address own = qs_own_address(socket->fd);
+  return !IN6_IS_ADDR_UNSPECIFIED(&own.v6.sin6_addr) && !IN6_IS_ADDR_V4MAPPED(&own.v6.sin6_addr);
+}
+
 static long connect_checked(qs_call *call, const qs_socket *socket, qs_address *address) {
   /* AF_UNSPEC undoes a connection, and for UDP also the socket's tie to the loopback. */
   if (address->any.sa_family == AF_UNSPEC && is_inet(socket) && socket->type == SOCK_DGRAM &&
@@ -150,6 +159,7 @@ static long connect_checked(qs_call *call, const qs_socket *socket, qs_address *
   if (socket->domain == AF_UNIX) return qs_connect_unix(call, socket, address);
   if (!is_inet(socket)) return -EAFNOSUPPORT;
   if (socket->type == SOCK_STREAM) return qs_connect_stream(call, socket, address);
+  if (has_wrong_source(socket, address)) return -ENETUNREACH;
   long result = qs_route_datagram(call, socket, address, true);
   return result != 0 ? result : qs_connect(call, socket, address);
 }
