@@ -1,7 +1,7 @@
 // The Debian and Ubuntu packages that each job needs, beyond those of the build.
 /** @type {Record<string, string[]>} */
 export const SYSTEM_PACKAGES = {
-  build: ['bubblewrap', 'gcc', 'g++', 'libc6-dev', 'make', 'python3', 'binutils', 'dpkg-dev'],
+  build: ['bubblewrap', 'gcc', 'g++', 'libc6-dev', 'make', 'python3', 'binutils'],
   test: [
     'libcmocka-dev',
     'git',
