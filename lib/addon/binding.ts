@@ -23,6 +23,11 @@ export interface Binding {
     other: string,
     content?: Uint8Array,
   ): string | null;
+  /**
+   * The values in a tool's settings file that a command's copy of it keeps, so none is a credential.
+   * native/toolconfig/settings.h names the formats. `key` is a value's innermost name.
+   */
+  listSettings(format: string, text: string): { key: string; value: string }[];
 }
 
 export type Deed = 'read' | 'write' | 'touch' | 'mkdir' | 'symlink' | 'remove' | 'move' | 'exec';

@@ -3,6 +3,7 @@
  * sandbox carries over. Only a host and a port leave here: the rest of a URL may be a token.
  */
 import fs from 'node:fs/promises';
+import { loadAddon } from '../addon/loader.js';
 import { absolutePath, hostEnv } from '../base/host.js';
 import { readPackageJson } from '../base/package-files.js';
 import type { Env } from '../base/types.js';
@@ -11,7 +12,7 @@ const MAX_FILE_BYTES = 1 << 20;
 const MAX_HOSTS = 64;
 
 const MIRROR_KEY =
-  /(^|:)registry$|^npmRegistryServer$|^url$|^(--)?(extra[-_])?index([-_]url)?$|^disturl$|[-_]mirror$|binary[-_](site|host)$|^go(proxy|sumdb)$/i;
+  /(^|^--|:)registry$|^npmRegistryServer$|^url$|^(--)?(extra[-_])?index([-_]url)?$|^disturl$|[-_]mirror$|binary[-_](site|host)$|^go(proxy|sumdb)$/i;
 const URL_IN_VALUE = /https?:\/\/[^\s"',|]+/gi;
 
 /** Mirrors that send their downloads on to another host. */
@@ -30,20 +31,6 @@ function hostsIn(value: string): string[] {
       .map((url) => url.host)
       .filter((host) => /^[\w.:[\]-]+$/.test(host))
   );
-}
-
-/** Most formats are lines of `key = value`. pip's values may go on in indented lines. */
-function mirrorValues(text: string): string[] {
-  const values: string[] = [];
-  let key = '';
-  for (const line of text.split(/[\r\n]+/)) {
-    const setting = line.trim().split(/(?:^|\s)[#;]/, 1)[0];
-    const continued = /^https?:/i.test(setting);
-    const sign = setting.includes('=') ? setting.indexOf('=') : setting.indexOf(':');
-    if (setting !== '' && !continued) key = setting.slice(0, Math.max(sign, 0)).trim();
-    if (MIRROR_KEY.test(key)) values.push(setting);
-  }
-  return values;
 }
 
 /** Empty unless it is an ordinary file of a likely size. Opening a FIFO would wait for ever. */
@@ -68,12 +55,23 @@ async function firstFile(places: string[], env: Env): Promise<string> {
   return '';
 }
 
+/** A row of "settings" in config/caches.json. */
+interface SettingsFile {
+  format?: string;
+  from?: string[];
+}
+
+async function mirrorValues({ format = '', from = [] }: SettingsFile, env: Env): Promise<string[]> {
+  const settings = loadAddon().listSettings(format, await firstFile(from, env));
+  return settings.filter(({ key }) => MIRROR_KEY.test(key)).map(({ value }) => value);
+}
+
 export async function findMirrors(): Promise<string[]> {
   const { mirrors } = readPackageJson('config/environment.json') as { mirrors: string[] };
-  const { settings } = readPackageJson('config/caches.json') as { settings: { from?: string[] }[] };
+  const { settings } = readPackageJson('config/caches.json') as { settings: SettingsFile[] };
   const env = hostEnv();
-  const files = await Promise.all(settings.map(({ from = [] }) => firstFile(from, env)));
-  const values = [...mirrors.map((name) => env[name] ?? ''), ...files.flatMap(mirrorValues)];
+  const files = await Promise.all(settings.map((file) => mirrorValues(file, env)));
+  const values = [...mirrors.map((name) => env[name] ?? ''), ...files.flat()];
   const hosts = values.flatMap(hostsIn).flatMap((host) => [host, COMPANIONS.get(host) ?? host]);
   return [...new Set(hosts)].slice(0, MAX_HOSTS);
 }

@@ -12,6 +12,7 @@
 extern "C" {
 #include "run/check_file_op.h"
 #include "run/core.h"
+#include "toolconfig/settings.h"
 }
 
 void InitStore(Napi::Env env, Napi::Object exports); // store.cc
@@ -188,9 +189,25 @@ Napi::Value CheckFileOp(const Napi::CallbackInfo &info) {
   return refused ? Napi::String::New(info.Env(), rule) : info.Env().Null();
 }
 
+Napi::Value ListSettings(const Napi::CallbackInfo &info) {
+  qs_arena arena = {};
+  qs_settings found = qs_list_settings(&arena, Text(info[0]).c_str(), Text(info[1]).c_str());
+  Napi::Array list = Napi::Array::New(info.Env());
+  for (uint32_t i = 0; i < found.count; i++) {
+    Napi::Object setting = Napi::Object::New(info.Env());
+    setting.Set("key", found.items[i].key);
+    setting.Set("value", found.items[i].value);
+    list.Set(i, setting);
+  }
+  Require(info.Env(), !arena.failed);
+  qs_arena_free(&arena);
+  return list;
+}
+
 Napi::Object Init(Napi::Env env, Napi::Object exports) {
   exports.Set("Core", Core::Define(env));
   exports.Set("judge", Napi::Function::New<CheckFileOp>(env, "judge"));
+  exports.Set("listSettings", Napi::Function::New<ListSettings>(env, "listSettings"));
   InitStore(env, exports);
   return exports;
 }

@@ -51,7 +51,7 @@ typedef struct {
   qs_arena *arena;
   format_id format;
   const char *at, *line; /* the next byte, and the start of its line */
-  const char *wanted, *found;
+  qs_settings *found;
   qs_buffer *out;
 } reader;
 
@@ -131,8 +131,7 @@ static bool names_folder(const reader *in, place at, const char *value) {
 static const char *clean_value(reader *in, place at, const char *value) {
   /* Go takes addresses that have no scheme. */
   static const char addresses[] = " goproxy gosumdb registry indexurl extraindexurl ";
-  bool counts = at.depth == 1 || (at.depth == 2 && in->format != NPMRC); /* npm ignores sections */
-  if (counts && qs_equal(at.name, in->wanted)) in->found = value;
+  qs_add_setting(in->arena, in->found, (qs_setting){at.name, value, at.depth});
   if (at.left_out || names_folder(in, at, value)) return NULL;
   if (is_listed(addresses, at.name) && !strstr(value, "ssh://git@") && !strstr(value, "${"))
     value = qs_without_credentials(in->arena, value);
@@ -425,13 +424,16 @@ static place copy_header(reader *in) {
   return at;
 }
 
-static const char *copy_file(qs_arena *arena, const char *format, const char *text,
-                             const char *wanted, qs_buffer *out) {
+static void copy_file(qs_arena *arena, const char *format, const char *text, qs_settings *found,
+                      qs_buffer *out) {
   if (qs_starts_with(text, "\xef\xbb\xbf")) text += 3;
-  if (qs_equal(format, "xml")) return qs_copy_xml_settings(arena, text, wanted, out);
-  reader in = {arena, NPMRC, text, text, wanted, NULL, out};
+  if (qs_equal(format, "xml")) {
+    qs_copy_xml_settings(arena, text, found, out);
+    return;
+  }
+  reader in = {arena, NPMRC, text, text, found, out};
   while (!qs_equal(syntaxes[in.format].name, format))
-    if (in.format++ == PROPERTIES) return NULL;
+    if (in.format++ == PROPERTIES) return;
   place section = {"", "", 0, in.format == INI, false}; /* pip refuses a key outside a section */
   while (find_text(&in) && !out->failed) {
     if (has(&in, SECTIONS) && *in.at == '[')
@@ -439,28 +441,44 @@ static const char *copy_file(qs_arena *arena, const char *format, const char *te
     else
       copy_setting(&in, section, 0);
   }
-  return in.found;
-}
-
-/* Returns the value of `wanted`, or the copy if that is NULL. */
-static const char *read_file(qs_arena *arena, const char *format, const char *text,
-                             const char *wanted) {
-  qs_arena scratch = {0};
-  qs_buffer out = {0};
-  const char *result = copy_file(&scratch, format, text, wanted ? wanted : "", &out);
-  if (scratch.failed || out.failed) arena->failed = true;
-  if (!wanted) result = out.data && !arena->failed ? out.data : "";
-  if (result) result = qs_arena_copy(arena, result);
-  qs_arena_free(&scratch);
-  qs_buffer_free(&out);
-  return result;
 }
 
 const char *qs_settings_without_credentials(qs_arena *arena, const char *format, const char *text) {
-  return read_file(arena, format, text, NULL);
+  qs_arena scratch = {0};
+  qs_buffer out = {0};
+  copy_file(&scratch, format, text, NULL, &out);
+  if (scratch.failed || out.failed) arena->failed = true;
+  const char *copy = qs_arena_copy(arena, out.data && !arena->failed ? out.data : "");
+  qs_arena_free(&scratch);
+  qs_buffer_free(&out);
+  return copy;
+}
+
+/* Every value that can be read, also those that a copy leaves out. */
+static qs_settings read_values(qs_arena *arena, const char *format, const char *text) {
+  qs_settings found = {0};
+  qs_buffer out = {0};
+  copy_file(arena, format, text, &found, &out);
+  if (out.failed) arena->failed = true;
+  qs_buffer_free(&out);
+  return found;
+}
+
+qs_settings qs_list_settings(qs_arena *arena, const char *format, const char *text) {
+  return read_values(arena, format, qs_settings_without_credentials(arena, format, text));
 }
 
 const char *qs_setting_value(qs_arena *arena, const char *format, const char *text,
                              const char *key) {
-  return read_file(arena, format, text, key);
+  qs_arena scratch = {0};
+  qs_settings found = read_values(&scratch, format, text);
+  size_t deepest = qs_equal(format, "npmrc") ? 1 : 2; /* npm ignores sections */
+  const char *value = NULL;
+  for (size_t i = 0; i < found.count; i++)
+    if (found.items[i].depth <= deepest && qs_equal(found.items[i].key, key))
+      value = found.items[i].value;
+  if (value) value = qs_arena_copy(arena, value);
+  if (scratch.failed) arena->failed = true;
+  qs_arena_free(&scratch);
+  return value;
 }

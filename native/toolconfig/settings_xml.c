@@ -9,7 +9,8 @@ enum { DEEPEST = 32 };
 
 typedef struct {
   qs_arena *arena;
-  const char *at, *wanted, *found;
+  const char *at;
+  qs_settings *found;
   qs_buffer *out;
 } reader;
 
@@ -70,7 +71,8 @@ static bool copy_content(reader *in, const char *parent, const char *name, size_
   const char *value = is_leaf && text.data ? qs_trim(in->arena, text.data) : "";
   if (text.failed) in->arena->failed = true;
   qs_buffer_free(&text);
-  if (depth == 1 && qs_equal(name, in->wanted)) in->found = unescaped(in->arena, value);
+  const char *plain = in->found ? unescaped(in->arena, value) : NULL;
+  if (plain) qs_add_setting(in->arena, in->found, (qs_setting){name, plain, depth + 1});
   value = qs_text_without_credentials(in->arena, value);
   if (value && qs_equal(parent, "properties") && qs_may_be_secret_property(name, value))
     return false;
@@ -94,18 +96,16 @@ static void copy_element(reader *in, const char *parent, size_t depth) {
     qs_buffer_truncate(in->out, start);
 }
 
-const char *qs_copy_xml_settings(qs_arena *arena, const char *text, const char *wanted,
-                                 qs_buffer *out) {
-  reader in = {arena, text, wanted, NULL, out};
+void qs_copy_xml_settings(qs_arena *arena, const char *text, qs_settings *found, qs_buffer *out) {
+  reader in = {arena, text, found, out};
   qs_buffer before = {0};
   /* The declaration names the encoding. */
   const char *declaration = qs_starts_with(text, "<?xml ") ? read_until(&in, "?>") : NULL;
   read_text(&in, &before);
   qs_buffer_free(&before);
-  if (!*in.at) return NULL;
+  if (!*in.at) return;
   if (declaration) qs_buffer_add_text(out, qs_arena_format(arena, "%s?>\n", declaration));
   size_t start = out->length;
   copy_element(&in, "", 0);
   if (out->length == start) qs_buffer_truncate(out, 0);
-  return in.found;
 }

@@ -11,6 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const char *text = qs_arena_slice(&arena, (const char *)data, size);
   for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
     qs_settings_without_credentials(&arena, formats[i], text);
+    qs_list_settings(&arena, formats[i], text);
     qs_setting_value(&arena, formats[i], text, "cache");
   }
   if (qs_git_config_parse(&arena, text, size, &config)) {
