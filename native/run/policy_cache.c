@@ -3,7 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_KEPT = 8 };
+enum { MOST_KEPT = 8, LINKS_LAST_NS = 1000000000 };
+
+/* A layer of symlinks shows what the user has downloaded only once it is prepared again. */
+static bool has_old_links(const qs_cached_policy *cached) {
+  const qs_layer *layer = &cached->compiled.layer;
+  return layer->kind == QS_LAYER_LINKED && layer->folder_count > 0 &&
+         uv_hrtime() - cached->made_at > LINKS_LAST_NS;
+}
 
 static void forget(qs_cached_policy **link) {
   qs_cached_policy *cached_policy = *link;
@@ -27,7 +34,7 @@ const qs_cached_policy *qs_find_cached_policy(qs_session *session, qs_bytes rule
         with_plan != (cached_policy->plan.length > 0) ||
         memcmp(cached_policy->rules.data, rules.data, rules.length) != 0)
       continue;
-    if (cached_policy->generation == qs_backend_session_generation(session->os) &&
+    if (cached_policy->generation == qs_backend_session_generation(session->os) && !has_old_links(cached_policy) &&
         qs_snapshot_is_current(&cached_policy->snapshot))
       return cached_policy;
     forget(link);
@@ -40,6 +47,7 @@ qs_cached_policy *qs_cached_policy_new(const qs_session *session, qs_bytes rules
   qs_cached_policy *cached_policy = calloc(1, sizeof *cached_policy);
   if (!cached_policy) return NULL;
   qs_buffer_add(&cached_policy->rules, rules.data, rules.length);
+  cached_policy->made_at = uv_hrtime();
   cached_policy->generation = qs_backend_session_generation(session->os);
   qs_snapshot_init(&cached_policy->snapshot, qs_os_disk());
   return cached_policy;

@@ -10,6 +10,7 @@ struct qs_cached_policy {
   qs_cached_policy *next;
   qs_buffer rules; /* the request's text */
   unsigned generation;
+  uint64_t made_at; /* as uv_hrtime */
   qs_snapshot snapshot;
   qs_compiled compiled;
   unsigned weak;

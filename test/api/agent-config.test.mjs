@@ -34,8 +34,8 @@ for (const [name, [before, command]] of Object.entries(changes)) {
 }
 
 test('other files beside them, and those of dependencies, stay writable', async (t) => {
-  const script = `set -e; mkdir -p .claude/commands node_modules/a/.vscode; ln -s x .claude/link
-    touch CLAUDE.md .claude/commands/a.md node_modules/a/.vscode/settings.json`;
+  const script = `set -e; mkdir -p .claude/rules node_modules/a/.vscode; ln -s x .claude/link
+    touch CLAUDE.md .claude/rules/a.md node_modules/a/.vscode/settings.json`;
   assert.deepEqual((await setUp(t).run(script, on)).violations, []);
 });
 

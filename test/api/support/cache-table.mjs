@@ -97,7 +97,7 @@ export function testCaches(type) {
     await output(`touch ${CACHE}/index/a/ours`);
     const show = `cat ${CACHE}/index/a/late ${CACHE}/later $GOMODCACHE/module`;
     assert(!(await succeeds(show)));
-    await output('sleep 0.05');
+    await output('sleep 1.1');
     writeFiles(home, { '.npm/_cacache/index/a/late': '1', '.npm/_cacache/later': '2' });
     assert.equal(await output(`cat ${CACHE}/index/a/late ${CACHE}/later`), '12');
     writeFiles(home, { 'go/pkg/mod/module': '3' });
