@@ -34,8 +34,8 @@ const qs_cached_policy *qs_find_cached_policy(qs_session *session, qs_bytes rule
         with_plan != (cached_policy->plan.length > 0) ||
         memcmp(cached_policy->rules.data, rules.data, rules.length) != 0)
       continue;
-    if (cached_policy->generation == qs_backend_session_generation(session->os) && !has_old_links(cached_policy) &&
-        qs_snapshot_is_current(&cached_policy->snapshot))
+    if (cached_policy->generation == qs_backend_session_generation(session->os) &&
+        !has_old_links(cached_policy) && qs_snapshot_is_current(&cached_policy->snapshot))
       return cached_policy;
     forget(link);
     break;
