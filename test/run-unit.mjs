@@ -16,6 +16,7 @@ if (programs.length === 0) fail('test/unit holds no *_test.c.');
 const linked = [
   ...listFiles('test/unit', /(?<!_test)\.c$/),
   ...sources.common,
+  ...sources.addon.filter((file) => /^native\/(os|net|store)\//.test(file)),
   'native/helper/darwin/denials.c',
   'native/run/capture.c',
   'deps/cjson/cJSON.c',

@@ -4,6 +4,8 @@ export const SYSTEM_PACKAGES = {
   build: ['bubblewrap', 'gcc', 'g++', 'libc6-dev', 'make', 'python3', 'binutils'],
   test: [
     'libcmocka-dev',
+    'libuv1-dev',
+    'libsqlite3-dev',
     'git',
     'curl',
     'python3-venv',

@@ -2,6 +2,7 @@
 #   SOURCES   the code under test and the support files
 #   TOLERANT  "-" to leave out a source that does not compile
 #   WERROR    "-Werror" or nothing
+# libuv and SQLite are the system's: Node's libuv cannot be linked, and SQLite is slow to compile.
 
 OUT := build/unit
 OBJECTS := $(SOURCES:%.c=$(OUT)/obj/%.o)
@@ -14,7 +15,7 @@ WARNINGS := -Wall -Wextra $(WERROR)
 .SECONDARY:
 
 $(OUT)/%_test: $(OUT)/obj/test/unit/%_test.o $(OUT)/tested.a
-	$(CC) $(FLAGS) -o $@ $^ -lcmocka -lm
+	$(CC) $(FLAGS) -o $@ $^ -lcmocka -luv -lsqlite3 -lm
 
 # A folder's time stamp changes when a source is removed from it.
 $(OUT)/tested.a: $(OBJECTS) $(sort $(dir $(SOURCES)))
