@@ -1,5 +1,6 @@
-/* All that the engine asks of a system's back end. Everything here may block, so it is
- * called on the threadpool, and for one session by one thread at a time; the exceptions say so. */
+/* All that the engine asks of a system's back end. Unless its comment says otherwise, a function
+ * may block, so it is called on the thread pool, and by one thread at a time for each session. A
+ * function that takes `err` returns false with it set when it fails. */
 #ifndef QS_BACKENDS_BACKEND_H
 #define QS_BACKENDS_BACKEND_H
 
@@ -9,7 +10,7 @@
 #include "policy/strength.h"
 #include "toolconfig/compile.h"
 
-/* What stays the same for a core's whole life. */
+/* What stays the same for all sessions. It must outlive them. */
 typedef struct {
   const cJSON *tables, *system;
   const char *helper;
@@ -23,7 +24,7 @@ typedef struct {
 /* What a probe found. Plain data, free to copy. */
 typedef struct {
   bool available;
-  bool runs; /* commands start, also where too little holds to call it available */
+  bool runs; /* commands can start, even if too little is enforced for `available` */
   const char *type;
   char shell[256];
   qs_enforcement enforcement;
@@ -33,9 +34,14 @@ typedef struct {
   char tool[1024];
 } qs_host;
 
-/* These are in backends/host.c. `detail` follows `problem`. */
+/* Adds a note whose problem is `problem` followed by `detail`. It is dropped if the list is full.
+ */
 void qs_add_note(qs_host *host, const char *problem, const char *detail, const char *fix);
+
+/* Records how well an aspect is enforced. `gap` must be static text or NULL. */
 void qs_set_strength(qs_host *host, qs_aspect aspect, qs_strength strength, const char *gap);
+
+/* Reports that a session has QS_MOST_EXPOSURES ports open already, and returns false. */
 bool qs_fail_exposures(qs_error *err);
 
 typedef struct qs_backend_session qs_backend_session;
@@ -44,8 +50,7 @@ typedef struct qs_backend_session qs_backend_session;
 enum { QS_SLOT_CHANNEL, QS_SLOT_STDIN, QS_SLOT_STDOUT, QS_SLOT_STDERR, QS_SLOT_FDS };
 typedef struct {
   int fds[QS_SLOT_FDS];
-  struct qs_proxy_listener *proxy_listener; /* of net/proxy_listener.h, where the command's proxy is
-                                               served by the host; or NULL */
+  struct qs_proxy_listener *proxy_listener; /* set if the host serves the command's proxy port */
 } qs_slot;
 #define QS_NO_SLOT ((qs_slot){{-1, -1, -1, -1}, NULL})
 
@@ -55,60 +60,73 @@ typedef struct {
   const char *shown_at; /* as in qs_host_facts */
 } qs_slot_options;
 
-/* This system's key in config/system.json. It does not block. */
+/* Returns this system's key in config/system.json. It does not block. */
 const char *qs_os_name(void);
 
-/* Finds the best back end by running a command in it. */
+/* Finds the strongest sandbox that works here by running a command in it, and fills in `host`. It
+ * cannot fail: what does not work is described in the notes. */
 void qs_backend_probe(const qs_context *context, const cJSON *host_env, qs_host *host);
 
-/* How well `host` holds this particular policy. */
+/* Returns how well `host` enforces this particular policy. */
 qs_enforcement qs_backend_enforcement(const qs_host *host, const qs_compiled *compiled,
                                       const qs_slot_options *options);
 
-/* Does not block, and touches nothing yet. NULL if memory ran out. */
+/* Returns a session that the caller closes, or NULL if memory ran out. It does not block, and
+ * creates no file or process yet. */
 qs_backend_session *qs_backend_session_new(const qs_context *context);
 
+/* Returns the session's folders, which the session owns. */
 qs_folders *qs_backend_folders(qs_backend_session *session);
 
-/* Ends its processes, removes its folders and frees it. */
+/* Ends the session's processes, removes its folders and frees it. */
 void qs_backend_session_close(qs_backend_session *session);
 
 /* Makes the session's and the workspace's folders, and fills in the back end's part of `facts`. */
 bool qs_backend_gather_facts(qs_backend_session *session, const qs_host *host,
                              qs_resolver *resolver, qs_host_facts *facts, qs_error *err);
 
-/* Appends the plan for a command to `plan`. Commands with equal plans can take each other's slots.
- */
+/* Appends to `plan` the bytes that qs_backend_prepare needs for a command. Commands with equal
+ * plans can use each other's slots. Call qs_backend_gather_facts first. The caller frees `plan`,
+ * also after a failure. */
 bool qs_backend_plan(qs_backend_session *session, const qs_host *host, qs_resolver *resolver,
                      const qs_compiled *compiled, const qs_slot_options *options, qs_buffer *plan,
                      qs_error *err);
 
-/* As that, for a command that is to run outside the sandbox. */
+/* Works like qs_backend_plan for a command that is to run outside the sandbox. */
 bool qs_backend_plan_direct(qs_backend_session *session, const cJSON *host_env, bool terminal,
                             qs_buffer *plan, qs_error *err);
 
-/* Has later plans start afresh, after a sandbox turned out to be dead or out of date. */
+/* Makes later plans start a new sandbox. Call it when one turns out to be dead or out of date. */
 void qs_backend_session_renew(qs_backend_session *session);
 
-/* Changes whenever earlier plans are void. */
+/* Returns a number that changes whenever earlier plans must no longer be used. */
 unsigned qs_backend_session_generation(const qs_backend_session *session);
 
-/* Orders a slot without waiting for it. If it cannot be made, its channel says why. */
+/* Asks the session helper for a slot, without waiting until it is ready. If the helper cannot make
+ * it, the slot's channel says why. The caller closes the slot and its proxy listener. After a
+ * failure there is nothing to close. */
 bool qs_backend_prepare(qs_backend_session *session, const qs_buffer *plan, qs_slot *slot,
                         qs_error *err);
 
-/* These three do not block. */
+/* Returns whether the process of an unused slot is still waiting. It does not block. */
 bool qs_backend_slot_is_alive(const qs_slot *slot);
+
+/* Closes a slot's descriptors, but not its proxy listener. It does not block. */
 void qs_backend_slot_close(qs_slot *slot);
-/* What one of a slot's pipes holds right now; 0 for nothing. */
+
+/* Reads what one of a slot's pipes holds right now, and returns its size, which may be 0. It does
+ * not block. */
 size_t qs_backend_read_ready(int fd, char *bytes, size_t size);
 
-/* Opens a port of the session's on the host's loopback. Call qs_backend_gather_facts first. */
 enum { QS_MOST_EXPOSURES = 64 };
+
+/* Makes `port` of the session reachable on the host's loopback until the session ends, and stores
+ * the port to use there. Call qs_backend_gather_facts first. */
 bool qs_backend_expose_port(qs_backend_session *session, unsigned port, unsigned *host_port,
                             qs_error *err);
 
-/* The host's own file calls. `path` is absolute. A `mode` of 0 keeps the file's own. */
+/* These read and write a file from the app's own process, if `policy` allows it. `path` is
+ * absolute. The caller frees `content`. A `mode` of 0 keeps the file's mode. */
 bool qs_backend_read_file(const qs_policy *policy, const char *path, qs_buffer *content,
                           qs_error *err);
 bool qs_backend_write_file(qs_backend_session *session, const qs_policy *policy, const char *path,
@@ -118,12 +136,12 @@ bool qs_backend_write_file(qs_backend_session *session, const qs_policy *policy,
 bool qs_backend_remove_file(qs_backend_session *session, const qs_policy *policy, const char *path,
                             qs_error *err);
 
-/* Gives a folder's real path, and the QS_MARKED_NAMES in it. */
+/* Stores, in `arena`, a folder's real path and its entries as QS_MARKED_NAMES. */
 bool qs_backend_list_folder(qs_arena *arena, const qs_policy *policy, const char *path,
                             const char **real, qs_strings *names, qs_error *err);
 
-/* As qs_may_write, with all that the back end adds to it. `place` was resolved in `arena`.
- * `session` may be NULL. */
+/* Works like qs_may_write, and adds the back end's own checks. `place` must have been resolved in
+ * `arena`. `session` may be NULL. */
 qs_verdict qs_backend_explain_write(qs_backend_session *session, qs_arena *arena,
                                     const qs_policy *policy, const qs_resolved *place);
 

@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -43,6 +44,7 @@ fail:
 
 void *qs_arena_grow(qs_arena *arena, void *items, size_t count, size_t item_size) {
   /* The capacity is the next power of two, so it need not be stored. */
+  assert(items || count == 0);
   bool full = count == 0 || (count >= FIRST_CAPACITY && (count & (count - 1)) == 0);
   if (!full) return items;
   void *larger = qs_arena_alloc(arena, ((count ? count * 2 : FIRST_CAPACITY) + 1) * item_size);

@@ -23,19 +23,22 @@ typedef struct {
   size_t count;
 } qs_strings;
 
-/* Zeroed memory, or NULL. */
+/* Returns zeroed memory that is aligned to 8 bytes and lasts until the arena is freed, or NULL. */
 void *qs_arena_alloc(qs_arena *arena, size_t size);
 
 /* Makes room for one more item in an array of `count` items that only this function has grown.
  * Returns the array, which may have moved, with a zeroed item to spare; or NULL. */
 void *qs_arena_grow(qs_arena *arena, void *items, size_t count, size_t item_size);
 
+/* These return a new string in the arena: a copy, a copy of `length` bytes, or formatted text. */
 const char *qs_arena_copy(qs_arena *arena, const char *text);
 const char *qs_arena_slice(qs_arena *arena, const char *text, size_t length);
 const char *qs_arena_format(qs_arena *arena, const char *format, ...) QS_PRINTF(2, 3);
+
+/* Frees all that was allocated. The arena is then empty and ready again. */
 void qs_arena_free(qs_arena *arena);
 
-/* Appends `text` itself, not a copy. */
+/* Appends `text` itself, not a copy, so it must last as long as the list. */
 void qs_strings_add(qs_arena *arena, qs_strings *list, const char *text);
 bool qs_strings_has(const qs_strings *list, const char *text);
 

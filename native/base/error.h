@@ -35,15 +35,16 @@ typedef struct {
 /* Each of these fills `err` and returns false, so that a caller can `return qs_fail(...)`. */
 bool qs_fail(qs_error *err, qs_code code, const char *format, ...) QS_PRINTF(3, 4);
 
-/* EXECUTION_FAILED, with the text of the current errno after the message. */
+/* Sets the code EXECUTION_FAILED, and appends the text of the current errno to the message. */
 bool qs_fail_errno(qs_error *err, const char *format, ...) QS_PRINTF(2, 3);
 
-/* INVALID_CONFIG, with "`field`: " before the message. */
+/* Sets the code INVALID_CONFIG, and puts the name of the option, `field`, before the message. */
 bool qs_fail_field(qs_error *err, const char *field, const char *format, ...) QS_PRINTF(3, 4);
 
+/* Reports a failed allocation. */
 bool qs_fail_memory(qs_error *err);
 
-/* The name that JavaScript sees in `error.code`. */
+/* Returns the static name that JavaScript sees in `error.code`. */
 const char *qs_code_name(qs_code code);
 
 #endif

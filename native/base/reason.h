@@ -29,15 +29,16 @@ typedef struct {
 /* Builds a reason in `arena` from fields that are not known until run time. */
 const char *qs_reason_make(qs_arena *arena, qs_reason fields);
 
-/* The reason for an entry of an option's list, with the sentence `list "entry"`. */
+/* Builds the reason for an entry of an option's list. Its sentence is `list "entry"`. */
 const char *qs_reason_listed(qs_arena *arena, const char *list, const char *entry);
 
 /* Splits a reason. The fields point into `arena` and `reason`; those that it lacks are "". */
 qs_reason qs_reason_fields(qs_arena *arena, const char *reason);
 
-/* The sentence, which points into `reason`. */
+/* Returns the sentence, which points into `reason`. */
 const char *qs_reason_text(const char *reason);
 
+/* Returns whether the reason is of the QS_PROTECTED sort. */
 bool qs_reason_is_protected(const char *reason);
 
 #endif

@@ -1,10 +1,12 @@
 #include "base/table.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/text.h"
 
 static size_t bucket_of(const qs_table *table, uint64_t hash) {
+  assert(table->capacity > 0 && (table->capacity & (table->capacity - 1)) == 0);
   return (size_t)(hash ^ hash >> 32) & (table->capacity - 1);
 }
 

@@ -19,9 +19,11 @@ typedef struct {
   size_t count, capacity;
 } qs_table;
 
+/* Returns the entry for the `length` bytes at `key`, or NULL. */
 qs_table_entry *qs_table_find(const qs_table *table, const char *key, size_t length);
 
-/* Adds a copy of a key that is not there yet, with a NULL value. NULL if memory ran out. */
+/* Adds a copy of a key that is not there yet, with a NULL value, and returns its entry. Returns
+ * NULL, with the entries unchanged, if memory ran out. */
 qs_table_entry *qs_table_add(qs_arena *arena, qs_table *table, const char *key, size_t length);
 
 #endif

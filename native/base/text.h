@@ -12,24 +12,26 @@ char qs_lower(char c);
 bool qs_equal(const char *a, const char *b);
 bool qs_equal_fold(const char *a, const char *b);
 
-/* `words` ends with NULL. */
+/* Returns whether `text` equals one of `words`, a list that ends with NULL. */
 bool qs_is_one_of(const char *text, const char *const *words);
 
-/* Compares the first `length` bytes, stopping at a NUL. */
+/* Compares the first `length` bytes, stopping at a NUL. With `fold`, letter case is ignored. */
 bool qs_same_start(const char *a, const char *b, size_t length, bool fold);
 bool qs_starts_with(const char *text, const char *prefix);
 bool qs_ends_with(const char *text, const char *suffix);
 
-/* A copy without the spaces, line ends, BOM and full-width spaces around `text`. */
+/* Returns a copy without the spaces, line ends, BOM and full-width spaces around `text`. */
 const char *qs_trim(qs_arena *arena, const char *text);
 
-/* As qs_trim, in lower case, with full-width letters, digits and signs made ASCII. */
+/* Works like qs_trim, and also makes the text lower case and its full-width characters ASCII. */
 const char *qs_tidy(qs_arena *arena, const char *text);
 
 /* Reads one UTF-8 character of at most `length` bytes and returns its size. A byte that is not
  * part of one is a character of its own, with a value that no real one has. */
 size_t qs_utf8_next(const char *text, size_t length, uint32_t *character);
 
+/* Returns the FNV-1a hash, which is not secure. Names on the disk are made from it, so it must not
+ * change. */
 uint64_t qs_hash(const void *bytes, size_t length);
 
 #endif

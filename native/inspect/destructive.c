@@ -13,7 +13,7 @@ typedef struct {
   size_t length;
 } path_part;
 
-/* All that the screen needs to know of a path. It holds no text, so that resolving a word takes no
+/* All that the check needs to know of a path. It holds no text, so that resolving a word takes no
  * longer in a deep folder. */
 typedef struct {
   bool known;

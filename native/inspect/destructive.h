@@ -1,4 +1,5 @@
-/* Refuses plainly destructive commands before they start. A courtesy, not the boundary. */
+/* Refuses plainly destructive commands before they start. This catches mistakes. It is not a
+ * security boundary, since a script can hide what it does. */
 #ifndef QS_INSPECT_DESTRUCTIVE_H
 #define QS_INSPECT_DESTRUCTIVE_H
 

@@ -1,4 +1,5 @@
-/* Tells which commands the user should see before they start. A courtesy, not the boundary. */
+/* Tells which commands the user should see before they start. This catches mistakes. It is not a
+ * security boundary, since a script can hide what it does. */
 #ifndef QS_INSPECT_RISK_H
 #define QS_INSPECT_RISK_H
 

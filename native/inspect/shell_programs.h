@@ -23,10 +23,9 @@ qs_shell_result qs_shell_script_programs(const char *script, qs_shell_program_vi
 qs_shell_result qs_shell_argv_programs(const qs_strings *argv, qs_shell_program_visit *visit,
                                        void *context);
 
-/* Appends each simple command of a script as its words, with spaces between them and a NUL after
- * the last; one behind a wrapper comes a second time without that, and one that writes to a file
- * once more with "> file". False if not all could be read.
- */
+/* Appends each simple command of a script to `out`, as its words joined by spaces and ended by a
+ * NUL. A command behind a wrapper is listed again without the wrapper, and one that writes to a
+ * file is listed again with "> file". Returns false if part of the script could not be read. */
 bool qs_shell_list_commands(const char *script, qs_buffer *out);
 
 #endif

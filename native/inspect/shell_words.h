@@ -37,8 +37,8 @@ typedef enum {
 } qs_shell_result;
 
 /* Visits each simple command in order, those in a substitution before the one that holds it.
- * Comments, here-documents, array items and patterns are no commands, but may hold some. Bad syntax
- * is no error. Time and memory are linear in the script. */
+ * Comments, here-documents, array items and patterns are not commands, but substitutions in them
+ * are visited. Bad syntax is not an error. Time and memory are linear in the script. */
 qs_shell_result qs_shell_split(const char *script, qs_shell_visit *visit, void *context);
 
 #endif

@@ -9,20 +9,23 @@
 /* The descriptor on which the session helper and the launcher take their orders. */
 enum { QS_CONTROL_FD = 3 };
 
+/* The first three go to the session helper, starting with QS_OPEN_SESSION. */
 typedef enum {
-  QS_OPEN_SESSION, /* to the session helper, first: text session folder; number: whether to sweep;
-                      history */
-  QS_PREPARE, /* to the session helper: bytes launch, bytes spec; the slot's first descriptors */
-  QS_EXPOSE,  /* to the session helper: number port; a listener, and a link to the gateway */
-  QS_MOUNT,   /* to a launcher in bubblewrap, first: qs_layer_mounts; the overlay server's socket */
-  QS_READY,   /* from a launcher, with its network namespace: number whether it made those mounts */
-  QS_FORK     /* to a launcher: bytes spec; number aspects in cgroups, serial; all descriptors */
+  QS_OPEN_SESSION, /* text session folder; number: whether to sweep; the history descriptor */
+  QS_PREPARE,      /* bytes launch, bytes spec; the slot's first descriptors */
+  QS_EXPOSE,       /* number port; a listener, and a link to the gateway */
+  QS_MOUNT, /* to a launcher in bubblewrap, first: qs_layer_mounts; the overlay server's socket */
+  QS_READY, /* from a launcher, with its network namespace: number whether it made those mounts */
+  QS_FORK   /* to a launcher: bytes spec; number aspects in cgroups, serial; all descriptors */
 } qs_order;
 
-/* `bwrap` is "" for none. Anything else that should tell it from another launch may follow:
- * commands with the same launch share a launcher. */
+/* Appends how to start a launcher. `bwrap` is "" to run without bubblewrap. Commands with identical
+ * launch bytes share a launcher, so the caller may append anything else that should keep them
+ * apart. */
 void qs_put_launch(qs_buffer *out, const char *bwrap, const qs_strings *options, const char *helper,
                    bool sandboxed, const qs_layer_mounts *layer);
+
+/* Appends a QS_PREPARE frame. */
 void qs_put_prepare(qs_buffer *out, const qs_buffer *launch, const qs_buffer *spec);
 
 /* The descriptors of one command's slot. */
@@ -47,7 +50,8 @@ enum {
   QS_FD_COUNT
 };
 
-/* What the kernel offers. `broker` and the next are the exit code of the helper's `features`. */
+/* What the kernel offers. `broker` and `borrows_sockets` come from the exit code of the helper's
+ * `features` role. */
 typedef struct {
   bool isolated; /* in bubblewrap's namespaces */
   unsigned landlock_abi;
@@ -65,7 +69,7 @@ enum {
   QS_READ_OUTSIDE = 4,
   QS_WROTE_PATTERN = 8,
   QS_CONNECTED = 16,
-  QS_OWN_PIDS = 32, /* no attempt: it had a PID namespace to itself */
+  QS_OWN_PIDS = 32, /* not an attempt: it had a PID namespace to itself */
   QS_SELFTEST_RAN = 64
 };
 
@@ -93,7 +97,7 @@ typedef struct {
   qs_features features;
   qs_grant *grants;
   size_t grant_count;
-  qs_path_pairs linked_caches, stand_ins; /* see broker/linked_caches.h */
+  qs_path_pairs linked_caches, stand_ins; /* see helper/linux/broker/linked_caches.h */
   bool redirects_lookups; /* a tool is given the user's own path of a linked cache */
   bool own_root;          /* "/" is the sandbox's own, not the host's */
   bool watch_reads, report_reads, terminal, asks;
@@ -101,6 +105,9 @@ typedef struct {
 } qs_spec;
 
 void qs_spec_put(qs_buffer *out, const qs_spec *spec);
+
+/* Reads what qs_spec_put wrote. The spec points into the reader's bytes and the arena. Returns
+ * false for bad input or if memory ran out. */
 bool qs_spec_get(qs_reader *in, qs_arena *arena, qs_spec *spec);
 
 #endif

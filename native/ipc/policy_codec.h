@@ -5,9 +5,11 @@
 #include "ipc/wire.h"
 #include "policy/policy.h"
 
+/* Appends the policy, without its callbacks. A failure shows only in `out->failed`. */
 void qs_policy_put(qs_buffer *out, const qs_policy *policy);
 
-/* The policy points into the reader's bytes and the arena. */
+/* Reads a policy, which then points into the reader's bytes and the arena. It must not be used if
+ * either has failed. */
 void qs_policy_get(qs_reader *in, qs_arena *arena, qs_policy *policy);
 
 #endif

@@ -8,8 +8,7 @@
 typedef enum {
   QS_ORDER_OPEN_SESSION, /* first: text session folder; number: whether it is the probe's session */
   QS_ORDER_PREPARE,      /* qs_order, with a slot */
-  QS_ORDER_EXPOSE /* number port, with a slot, whose channel gets a QS_STARTED with the host's port
-                   */
+  QS_ORDER_EXPOSE        /* number port, with a slot; answered by QS_STARTED with the host's port */
 } qs_order_type;
 
 typedef struct {
@@ -18,12 +17,18 @@ typedef struct {
   bool direct; /* outside the sandbox: nothing below counts but `terminal` */
   bool terminal, report_reads;
   qs_policy policy;
-  qs_reader plan; /* this system's */
+  qs_reader plan; /* the Seatbelt profile or the Windows plan */
 } qs_order;
 
-/* Puts all but the proxy listener, which is known only when a slot is made. */
+/* Appends all of an order except the proxy's port and password, which are known only once a slot is
+ * made. */
 void qs_put_order_rules(qs_buffer *out, const qs_order *order);
+
+/* Appends a QS_ORDER_PREPARE frame. `rules` is what qs_put_order_rules wrote. */
 void qs_put_order(qs_buffer *out, unsigned proxy_port, const char *proxy_password, qs_reader rules);
+
+/* Reads that frame's body. The order points into the reader's bytes and the arena. Returns false
+ * for bad input or if memory ran out. */
 bool qs_get_order(qs_reader *in, qs_arena *arena, qs_order *order);
 
 /* The helper's `selftest` runs in a folder that holds "old.key", beside the file "outside". Its

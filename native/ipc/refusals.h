@@ -13,6 +13,8 @@ typedef struct {
   bool truncated;
 } qs_refusals;
 
+/* Appends a QS_VIOLATION frame, unless this operation on this target has one already. Past
+ * QS_MOST_VIOLATIONS, or if memory runs out, it sets `truncated` instead. */
 void qs_refusals_add(qs_refusals *refusals, qs_operation operation, const char *target,
                      const char *rule);
 void qs_refusals_free(qs_refusals *refusals);

@@ -1,5 +1,6 @@
 #include "ipc/wire.h"
 
+#include <assert.h>
 #include <string.h>
 
 void qs_put_number(qs_buffer *out, uint64_t number) {
@@ -38,6 +39,7 @@ size_t qs_frame_begin(qs_buffer *out, uint32_t type) {
 }
 
 void qs_frame_end(qs_buffer *out, size_t start) {
+  assert(out->failed || start + QS_FRAME_HEADER <= out->length);
   if (out->length - start > QS_FRAME_LIMIT) out->failed = true;
   if (out->failed) return;
   uint32_t size = (uint32_t)(out->length - start);

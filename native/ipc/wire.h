@@ -17,26 +17,32 @@ typedef struct {
   bool failed;
 } qs_reader;
 
+/* These append one value to `out`. A failure shows only in `out->failed`. */
 void qs_put_number(qs_buffer *out, uint64_t number);
 void qs_put_bytes(qs_buffer *out, const void *bytes, size_t length);
 void qs_put_text(qs_buffer *out, const char *text);
 void qs_put_strings(qs_buffer *out, const qs_strings *list);
 void qs_put_error(qs_buffer *out, const qs_error *err);
 
-/* What is put between these two calls is the frame's body. The first returns the `start`. */
+/* What is appended between these two calls is the body of one frame. Pass the result of the first
+ * as `start`. A frame over QS_FRAME_LIMIT fails the buffer. */
 size_t qs_frame_begin(qs_buffer *out, uint32_t type);
 void qs_frame_end(qs_buffer *out, size_t start);
 
-/* The whole size of the frame that begins with these QS_FRAME_HEADER bytes; 0 if over the limit. */
+/* Returns the whole size of the frame that begins with these QS_FRAME_HEADER bytes, or 0 if that
+ * size is invalid. */
 size_t qs_frame_size(const char *header);
 
-/* Starts reading a whole frame, and returns its type. */
+/* Points `body` at the body of a whole frame that qs_frame_size has accepted, and returns its type.
+ */
 uint32_t qs_frame_open(const char *frame, qs_reader *body);
 
+/* Returns a reader that is valid until the buffer changes. It has failed if the buffer has. */
 qs_reader qs_reader_of(const qs_buffer *bytes);
 uint64_t qs_get_number(qs_reader *in);
 
-/* The number of items that follow, which is at most the number of bytes left. */
+/* Reads a number of items. It fails if that is more than the bytes left, so bad input cannot cause
+ * a huge loop or allocation. */
 size_t qs_get_count(qs_reader *in);
 
 /* What these return points into the reader's bytes. */

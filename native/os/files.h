@@ -1,4 +1,4 @@
-/* Files, as every system has them. */
+/* File access that every system provides. */
 #ifndef QS_OS_FILES_H
 #define QS_OS_FILES_H
 
@@ -7,16 +7,17 @@
 
 enum { QS_LARGEST_FILE = 256 << 20 };
 
-/* This system's disk, for a resolver. It is static. */
+/* Returns this system's disk, for a resolver. It is static. */
 const qs_disk *qs_os_disk(void);
 
-/* Makes UTF-8 of output that a program wrote in the system's own encoding. */
+/* Converts to UTF-8, in place, output that a program wrote in the system's code page. It does
+ * nothing except on Windows. */
 void qs_os_recode(qs_buffer *output);
 
-/* The rest is for macOS and Windows. */
-
-/* Each takes a real path, fails with ELOOP if that has come to pass through a symlink, and returns
- * 0 or an errno. A file over QS_LARGEST_FILE is EFBIG. The second replaces a file in one step. */
+/* These exist on macOS and Windows only. Each takes a real path, and returns 0 or an errno, which
+ * is ELOOP if a symlink has appeared in the path since it was resolved. Reading appends to
+ * `content`, and gives EFBIG for a file over QS_LARGEST_FILE. Writing replaces the file in one
+ * step. */
 int qs_read_real_file(const char *path, qs_buffer *content);
 int qs_write_real_file(const char *path, const void *bytes, size_t length, unsigned mode);
 int qs_make_real_folder(const char *path);

@@ -14,13 +14,17 @@
 int qs_os_connect(const qs_ip *ip, unsigned port, uv_os_sock_t *socket);
 int qs_os_connect_result(uv_os_sock_t socket);
 
-/* A listener on a free port of 127.0.0.1. */
+/* Listens on a free port of 127.0.0.1. Here and in qs_os_connect and qs_os_accept, the caller
+ * closes the new socket, and there is none after a failure. */
 int qs_os_listen(uv_os_sock_t *socket, unsigned *port);
 int qs_os_accept(uv_os_sock_t listener, uv_os_sock_t *socket);
 
-/* These return a count of bytes; the first gives 0 at the end of the stream. */
+/* These return a count of bytes, or UV_EAGAIN if they would block. Receiving 0 bytes means the end
+ * of the stream. */
 ptrdiff_t qs_os_receive(uv_os_sock_t socket, char *bytes, size_t size);
 ptrdiff_t qs_os_send(uv_os_sock_t socket, const char *bytes, size_t length);
+
+/* Half-closes the socket: the peer sees the end of the stream, and can still send. */
 void qs_os_end_sending(uv_os_sock_t socket);
 
 /* With `reset` the peer sees an error, and not the end of the stream. */
@@ -35,8 +39,9 @@ typedef struct {
   int ends[2];
 } qs_splice_pipe;
 
-/* Takes up to `most` bytes and appends to `rest` those that `to` has no room for. Returns how many
- * it took, or the error that broke `from`. After 0, receive in the ordinary way to learn why. */
+/* Splices up to `most` bytes, and appends to `rest` those that `to` has no room for. Returns how
+ * many it took from `from`, or the error of `from`. It returns 0 at the end of the stream or if it
+ * cannot splice; call qs_os_receive to tell which. */
 ptrdiff_t qs_os_pass(qs_splice_pipe *splice_pipe, uv_os_sock_t from, uv_os_sock_t to, size_t most,
                      qs_buffer *rest);
 void qs_os_close_splice_pipe(qs_splice_pipe *splice_pipe);
@@ -49,13 +54,14 @@ typedef struct {
   uint8_t bits[65536 / 8];
 } qs_ports;
 
-/* The TCP ports on which this machine listens. Reads a table, and connects to nothing. */
+/* Stores the TCP ports on which this machine listens. It reads a table, and connects to nothing. */
 void qs_os_served_ports(qs_ports *ports);
 
 /* Blocks for the system's resolver. Returns how many addresses it stored, the best first. */
 size_t qs_os_resolve(const char *name, qs_ip *addresses, size_t most);
 
-/* Runs `work` on a new thread that nobody waits for and that takes no signal. */
+/* Runs `work` on a detached thread with all signals blocked. Returns false if it could not start.
+ */
 bool qs_os_run_detached(void *(*work)(void *argument), void *argument);
 
 #endif

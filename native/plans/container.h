@@ -1,4 +1,5 @@
-/* A compiled policy as a container's mounts, and the policy for the helper in there. Pure. */
+/* Turns a compiled policy into a container's mounts, and the policy for the helper inside it. It
+ * changes nothing on the machine. */
 #ifndef QS_PLANS_CONTAINER_H
 #define QS_PLANS_CONTAINER_H
 
@@ -14,10 +15,11 @@ typedef struct {
   qs_policy policy;
   qs_bind *binds;
   size_t bind_count;
-  bool denies_inside; /* more than patterns, that only a broker can hold */
+  bool denies_inside; /* a rule other than a pattern needs the broker */
 } qs_container_plan;
 
-/* Check the arena afterwards. */
+/* Returns a plan that lives in the resolver's arena. If memory runs out, only the arena's `failed`
+ * shows it, and the plan must not be used. */
 qs_container_plan qs_plan_container(qs_resolver *resolver, const qs_compiled *compiled,
                                     const qs_host_facts *facts);
 

@@ -1,4 +1,4 @@
-/* A compiled policy as a Seatbelt profile. Pure, like the compiler.
+/* Turns a compiled policy into a Seatbelt profile. It changes nothing on the machine.
  *
  * No path or pattern is ever part of the profile's text: each is a parameter. */
 #ifndef QS_PLANS_DARWIN_H
@@ -18,10 +18,11 @@ typedef struct {
   qs_strings parameters; /* NAME=value */
 } qs_darwin_plan;
 
-/* The devices that every command may use, and what else the compiler must know. */
+/* Fills in macOS's part of `facts`, such as the devices that every command may use. */
 void qs_darwin_facts(qs_arena *arena, qs_host_facts *facts);
 
-/* Check the arena afterwards. */
+/* Returns a plan that lives in `arena`. If memory runs out, only the arena's `failed` shows it, and
+ * the plan must not be used. */
 qs_darwin_plan qs_plan_darwin(qs_arena *arena, const qs_compiled *compiled,
                               const qs_darwin_input *input);
 

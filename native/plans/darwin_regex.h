@@ -1,7 +1,8 @@
 /* Rules as regular expressions for Seatbelt, whose engine reads bytes and has no look-ahead.
  *
  * They agree with the matcher, but for one thing: where "?" or a set meets characters outside
- * ASCII, a rule's expression may match more and an exception's less. Neither allows more. */
+ * ASCII, a rule's expression may match more and an exception's less. Neither allows more. Each
+ * function returns its expression in `arena`. */
 #ifndef QS_PLANS_DARWIN_REGEX_H
 #define QS_PLANS_DARWIN_REGEX_H
 

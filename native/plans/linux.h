@@ -1,4 +1,5 @@
-/* A compiled policy as bubblewrap's options and a supervisor's spec. Pure, like the compiler. */
+/* Turns a compiled policy into bubblewrap's options and a supervisor's spec. It changes nothing on
+ * the machine. */
 #ifndef QS_PLANS_LINUX_H
 #define QS_PLANS_LINUX_H
 
@@ -23,14 +24,15 @@ typedef struct {
   const char *private_tmp; /* a folder that must exist, or NULL */
   qs_path_pairs copies;    /* files of the host's, and where a copy of each must exist */
   qs_layer_mounts layer;
-  uint64_t identity; /* changes when the host replaces a file that a mount is made of, or on */
+  uint64_t identity; /* changes when the host replaces a mounted file or a mount point */
 } qs_linux_plan;
 
-/* Check the arena afterwards. */
+/* Fills in `plan`, which lives in the resolver's arena. If memory runs out, only the arena's
+ * `failed` shows it, and the plan must not be used. */
 void qs_plan_linux(qs_resolver *resolver, const qs_compiled *compiled, const qs_plan_input *input,
                    qs_linux_plan *plan);
 
-/* What every command may use of /proc and /dev. */
+/* Adds to `facts` what every command may use of /proc and /dev. */
 void qs_plan_provided(qs_arena *arena, bool isolated, qs_host_facts *facts);
 
 /* Whether something is denied for reading inside what the kernel lets a command read. */

@@ -15,7 +15,7 @@ typedef struct {
   bool partly_measured; /* it may hold any amount more than `bytes` */
   bool in_use;
   bool remove;
-} qs_layer;
+} qs_layer_usage;
 
 typedef struct {
   int64_t unused_seconds;
@@ -27,6 +27,6 @@ typedef struct {
  * and then the least recently used until the total fits. Commands can shape a layer, so one whose
  * size is unknown, or whose last use lies more than a day ahead, goes too. A limit of 0 seconds
  * chooses every layer that is not in use. */
-void qs_choose_layers(qs_layer *layers, size_t count, qs_layer_limits limits, int64_t now);
+void qs_choose_layers(qs_layer_usage *layers, size_t count, qs_layer_limits limits, int64_t now);
 
 #endif

@@ -1,5 +1,5 @@
-/* A compiled policy as a token's SIDs and the ACEs that give them a meaning. Pure, like the
- * compiler.
+/* Turns a compiled policy into the SIDs of a token and the ACEs that name them. It changes nothing
+ * on the machine.
  *
  * An AppContainer opens nothing but the system's folders, and capability SIDs open the allowed ones
  * to it. Windows ignores a deny ACE for such a SID, so denials name restricting SIDs instead. The
@@ -16,7 +16,7 @@ typedef enum {
   QS_GRANT_TO_LIST,
   QS_GRANT_TO_READ,
   QS_GRANT_TO_WRITE,
-  QS_GRANT_TO_CREATE, /* to write, but not handed down to the files that are there already */
+  QS_GRANT_TO_CREATE, /* to write, but not inherited by existing files */
   QS_REOPEN_TO_READ,  /* this and the next: inside a denied folder */
   QS_REOPEN_TO_WRITE,
   QS_REFUSE_READING,
@@ -50,19 +50,25 @@ typedef struct {
 
 enum { QS_MOST_SEARCHED_FOLDERS = 2000 };
 
-/* Check the arena afterwards. */
+/* Returns a plan that lives in the resolver's arena. If memory runs out, only the arena's `failed`
+ * shows it, and the plan must not be used. */
 qs_win32_plan qs_plan_win32(qs_resolver *resolver, const qs_compiled *compiled, bool contained);
 
-/* Whether the shell, or with NULL the default one, can run in a container. Git Bash cannot. */
+/* Whether a shell, or the default one if it is NULL, can run in an AppContainer. Git Bash cannot.
+ */
 bool qs_fits_container(const char *shell);
 
 /* Whether a path is denied inside an allowed folder, which takes an ACE on a file that exists. */
 bool qs_needs_denials(const qs_policy *policy);
 
 void qs_put_win32_plan(qs_buffer *out, const qs_win32_plan *plan);
+
+/* Reads what qs_put_win32_plan wrote. The plan points into the reader's bytes and the arena, and
+ * must not be used if either has failed. */
 qs_win32_plan qs_get_win32_plan(qs_reader *in, qs_arena *arena);
 
-/* A Job Object's CpuRate: its share of all `cores` in 10,000ths; 0 for no limit. */
+/* Returns a Job Object's CpuRate, which is its share of all `cores` in 10,000ths, or 0 for no
+ * limit. */
 unsigned qs_cpu_rate(const qs_limits *limits, unsigned cores);
 
 #endif

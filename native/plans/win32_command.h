@@ -1,4 +1,5 @@
-/* A Windows process gets one line, which each program splits in its own way. Pure. */
+/* Builds Windows command lines. A process there gets one line, which each program splits in its own
+ * way. Nothing is run or written here, and results live in `arena`. */
 #ifndef QS_PLANS_WIN32_COMMAND_H
 #define QS_PLANS_WIN32_COMMAND_H
 
@@ -6,7 +7,7 @@
 
 typedef enum { QS_CMD, QS_POWERSHELL, QS_POSIX_SHELL } qs_shell_kind;
 
-/* By its name, which may lack the folder and the extension. */
+/* Tells a shell's kind by its name, which may lack the folder and the extension. */
 qs_shell_kind qs_shell_kind_of(qs_arena *arena, const char *shell);
 
 /* Paths are as Windows writes them. */
@@ -21,11 +22,14 @@ typedef struct {
   void *context;
 } qs_batch_finder;
 
-/* Runs `script` in `shell`. A file, if it needs one, is `stem` with an extension. */
+/* Returns the command that runs `script` in `shell`. If that needs a script file, its path is
+ * `stem` plus an extension, and the caller writes it. */
 qs_windows_command qs_shell_command(qs_arena *arena, const char *shell, const char *script,
                                     const char *stem, const qs_batch_finder *finder);
 
-/* Gives `program` each of `argv` but the first as it is. A batch file is run by `cmd`. */
+/* Builds the command that passes `argv`, from its second item on, to `program` unchanged. A batch
+ * file is run by the shell `cmd`. Returns false, with `err` set, if an argument for a batch file
+ * has a line end. */
 bool qs_program_command(qs_arena *arena, const char *program, const qs_strings *argv,
                         const char *cmd, qs_windows_command *command, qs_error *err);
 

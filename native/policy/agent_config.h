@@ -4,8 +4,9 @@
 
 #include "policy/compiler.h"
 
-/* Protects the `agentConfig` patterns of config/protected.json at any depth of the workspace, the
- * folders on their way against becoming symlinks, and what the symlinks that are there lead to. */
+/* Adds rules that protect the `agentConfig` patterns of config/protected.json at any depth of the
+ * workspace. The folders above those files may not be replaced by symlinks. Where one is a symlink
+ * already, its target is protected too. */
 void qs_protect_agent_config(qs_compiler *c);
 
 #endif

@@ -14,21 +14,22 @@ typedef struct {
   const cJSON *system; /* this OS's part of config/system.json */
   const cJSON *host_env, *env;
   const char *home, *workspace;
-  const char *temp, *layer; /* the session's and the workspace's own folders; `layer` may be NULL */
+  const char *temp, *layer; /* the session's TMPDIR; the workspace's layer or NULL */
   qs_layer_kind layer_kind;
   qs_strings state_roots; /* the folders that hold those of every session and workspace */
   qs_strings own_paths, hidden_paths, app_paths;
   qs_strings provided_read, provided_write; /* what the back end makes itself, such as /dev/null */
-  bool private_tmp;                         /* whether it can make a /tmp of its own */
-  const char *user_temp; /* what "/tmp" also stands for, or on Windows instead; or NULL */
+  bool private_tmp;                         /* the back end can make a private /tmp */
+  const char *user_temp; /* the user's temporary folder, which "/tmp" stands for; or NULL */
   const cJSON *preset;   /* variables that this machine needs, or NULL */
-  bool git_by_name;      /* it cannot check what is written to git's files */
+  bool git_by_name;      /* the back end cannot check what is written to git's files */
   bool foreign;          /* the disk is another system's, and lacks this one's folders */
 
-  /* Where commands see the workspace; or NULL. They then get none of the user's tools and settings,
-   * and no part of the host's /tmp. */
+  /* The path at which commands see the workspace, or NULL for its own. If it is set, they get none
+   * of the user's tools and settings, and no part of the host's /tmp. */
   const char *shown_at;
-  bool external;  /* nor of its system: they run in a container, or in the portable back end */
+  bool external;  /* commands run in a container or the portable back end, without the host's system
+                   */
   bool ephemeral; /* there is no `temp` and no `layer` */
 } qs_host_facts;
 
@@ -50,7 +51,8 @@ typedef struct {
   qs_strings empty_folders, own_copies; /* from config/system.json, for a back end that mounts */
 } qs_compiled;
 
-/* The host's path for one that is written as commands see it. Any other stays as it is. */
+/* Translates a path below `facts->shown_at` to the host's path, in `arena`. Any other path is
+ * returned as it is. */
 const char *qs_host_path(qs_arena *arena, const qs_host_facts *facts, const char *path);
 
 #endif

@@ -308,7 +308,8 @@ bool qs_compile_rules(qs_compiler *c, const qs_config *config, qs_error *err) {
   const qs_host_facts *facts = c->facts;
   bool network = c->policy->network;
   if (!qs_compile_entries(c, config, err)) return false;
-  /* With the network off they serve what the user allows, and a bad one stops no command. */
+  /* With the network off, proxies serve only connections that the user approves, so a bad proxy
+   * setting must not stop the command. */
   qs_error ignored;
   if (!qs_choose_proxies(c->arena, config, facts->host_env, &c->out->proxies,
                          network ? err : &ignored) &&

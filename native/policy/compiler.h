@@ -12,27 +12,33 @@ typedef struct {
   qs_policy *policy;
 } qs_compiler;
 
+/* Appends a rule, whose path must be real. Like all that the compiler makes, it lives in
+ * `c->arena`, and a failure shows only in that arena's `failed`. */
 void qs_add_rule(qs_compiler *c, qs_rule rule);
 
+/* Records an allowed path in `out->roots`. */
 void qs_add_root(qs_compiler *c, qs_resolved place, bool write);
 
-/* Whether the way to `place` passes a symlink that a command may have made, in order to be shown
- * what it leads to. */
+/* Returns whether the way to `place` passes a symlink that a command may have made to get access to
+ * its target. */
 bool qs_passes_planted_link(const qs_compiler *c, const qs_resolved *place);
 
 /* Adds a rule on `rule.path`, which may pass through symlinks, and pins those. */
 void qs_add_path_rule(qs_compiler *c, qs_rule rule);
 
-/* Makes `path` readable, unless it is readable already, missing, or not fit to be opened unasked.
- */
+/* Makes `path` readable, unless it is readable already, is missing, or is too sensitive to open
+ * without the caller asking for it. */
 void qs_add_system_path(qs_compiler *c, const char *path, const char *label);
 
-/* Expands the "~" or "$NAME" that starts a path in a table. NULL if that gives no absolute path. */
+/* Expands the "~" or "$NAME" that starts a path in a table of config/. Returns NULL if that gives
+ * no absolute path. */
 const char *qs_table_path(qs_compiler *c, const char *entry);
 
-/* The expanded paths of the array `key`. */
+/* Returns the expanded paths of the array `key`. */
 qs_strings qs_table_paths(qs_compiler *c, const cJSON *table, const char *key);
 
+/* Turns the entries of the caller's lists into rules. Returns false, with `err` naming the option,
+ * for an invalid entry. */
 bool qs_compile_entries(qs_compiler *c, const qs_config *config, qs_error *err);
 
 /* The three stages below run in this order. toolconfig/compile.c puts its own steps between them.

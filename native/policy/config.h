@@ -1,4 +1,5 @@
-/* Options, checked and stacked: SandboxConfig in its flat and nested forms. */
+/* Reads SandboxConfig, in its flat and nested forms. Several configs are applied in turn, such as
+ * the defaults, the stored settings and a call's options. Each is called a layer here. */
 #ifndef QS_POLICY_CONFIG_H
 #define QS_POLICY_CONFIG_H
 
@@ -60,14 +61,16 @@ typedef struct {
   const qs_value *stored; /* the values as the stored settings left them, or NULL */
 } qs_config;
 
-/* The option's key in SandboxSettings, with dots. */
+/* Returns the option's static key in SandboxSettings, such as "network.enabled". */
 const char *qs_option_key(qs_option option);
 
-/* Lays one SandboxConfig over `config`. An array that holds one marks it as the stored settings,
- * whose deny lists no later layer takes away. After a bad value `config` is as it was. */
+/* Applies one SandboxConfig on top of `config`, which then points into `arena` and `layer`. A
+ * config wrapped in an array is the stored settings, whose deny lists no later layer can take away.
+ * For a bad value it returns false with `err` set, and `config` is unchanged. */
 bool qs_config_apply(qs_arena *arena, qs_config *config, const cJSON *layer, qs_error *err);
 
-/* Sets the QS_GRANT options from a call's `grant`. */
+/* Sets the QS_GRANT_ options from a call's `grant`. Returns false, with `err` set, for a bad value.
+ */
 bool qs_config_grant(qs_arena *arena, qs_config *config, const cJSON *grant, qs_error *err);
 
 #endif

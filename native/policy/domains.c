@@ -136,8 +136,8 @@ static const char *denial(qs_arena *arena, const qs_policy *policy, const qs_des
   return entry ? qs_reason_listed(arena, "deniedDomains", entry) : NULL;
 }
 
-/* "*" and a wide range cover the host too, but do not list it as such. */
-static bool lists_as_such(const qs_policy *policy, const qs_destination *to) {
+/* Whether an entry names this local address explicitly. "*" and wide ranges do not count. */
+static bool lists_explicitly(const qs_policy *policy, const qs_destination *to) {
   for (size_t i = 0; i < policy->allowed_domains.count; i++) {
     rule r;
     if (!parse_rule(policy->allowed_domains.items[i], &r) || r.kind == ANYTHING || !covers(&r, to))
@@ -155,7 +155,7 @@ const char *qs_address_refusal(qs_arena *arena, const qs_policy *policy, const q
   qs_destination to = {.ip = *ip, .port = port};
   const char *rule = denial(arena, policy, &to);
   bool link_local = qs_ip_is_link_local(ip);
-  if (rule || !(own || link_local || qs_ip_is_loopback(ip)) || lists_as_such(policy, &to))
+  if (rule || !(own || link_local || qs_ip_is_loopback(ip)) || lists_explicitly(policy, &to))
     return rule;
   const char *entry = qs_destination_text(arena, &to);
   const char *text = qs_arena_format(

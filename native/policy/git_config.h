@@ -20,7 +20,7 @@ typedef struct {
  * than `config` holds after a failure, so such a text must not be taken for harmless. */
 bool qs_git_config_parse(qs_arena *arena, const char *text, size_t length, qs_git_config *config);
 
-/* The last value of `key`, or NULL. */
+/* Returns the last value of `key`, which points into `config`, or NULL. */
 const char *qs_git_config_get(const qs_git_config *config, const char *key);
 
 /* Returns NULL if `before` and `after` differ in harmless settings alone. Otherwise returns the key

@@ -25,7 +25,8 @@ typedef struct {
   qs_strings routes;      /* git folders and work trees that git is sent to by their path */
 } qs_git_places;
 
-/* Adds the config file at `path`, whether or not it exists. */
+/* Adds the config file at `path`, whether or not it exists, and all that it names. Here and below,
+ * results live in the resolver's arena. */
 void qs_git_add_settings(qs_resolver *resolver, const char *home, const char *path,
                          qs_git_places *places);
 
@@ -56,9 +57,10 @@ void qs_git_add_repository(qs_resolver *resolver, const char *home, const char *
 bool qs_git_add_submodules(qs_resolver *resolver, const char *work_tree, const char *own,
                            qs_strings *folders);
 
-/* The repository of a linked worktree or a submodule, else NULL. The repository must point back at
- * `work_tree`: a ".git" file alone, as an archive may hold, opens nothing, and nor does a way
- * there or back through a symlink in `work_tree` or in /tmp, which a command may have made. */
+/* Returns the repository of a linked worktree or a submodule, or NULL. The repository must point
+ * back at `work_tree`, because an unpacked archive can hold a ".git" file that points anywhere.
+ * Neither pointer may pass through a symlink in `work_tree` or in /tmp, which a command may have
+ * made. */
 const char *qs_git_linked_repository(qs_resolver *resolver, const char *work_tree);
 
 #endif

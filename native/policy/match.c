@@ -9,7 +9,7 @@ static bool allows(const qs_rule *rule) {
   return rule->kind == QS_ALLOW_READ || rule->kind == QS_ALLOW_WRITE;
 }
 
-/* Ignoring case only ever denies more: an allowed folder may be on a volume that minds it. */
+/* Ignoring case only ever denies more: an allowed folder may be on a case-sensitive volume. */
 static const char *below(const qs_policy *policy, const qs_rule *rule, const char *path) {
   return qs_path_below(path, rule->path, policy->ignore_case && !allows(rule));
 }

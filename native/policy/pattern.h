@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+/* Returns whether `text` has a character that is special in a pattern. */
 bool qs_is_pattern(const char *text);
 
 /* Returns NULL for a well-formed pattern, else what is wrong with it. */
@@ -16,7 +17,8 @@ bool qs_pattern_matches(const char *pattern, const char *path, bool fold);
 /* Whether the first part of `pattern` matches the text from `name` up to a slash or its end. */
 bool qs_pattern_matches_name(const char *pattern, const char *name, bool fold);
 
-/* What follows the first part of a pattern or a relative path; "" after the last. */
+/* Returns what follows the first part of a pattern or a relative path, or "" after the last part.
+ */
 const char *qs_next_part(const char *text);
 
 #endif

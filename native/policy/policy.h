@@ -96,10 +96,14 @@ typedef struct {
 #define QS_SESSION_TEMP_RULE "TMPDIR"
 #define QS_OWN_FILES_RULE QS_PROTECTED("sandbox-files", "this is part of the sandbox itself")
 
+/* These append to the policy without copying any string. If memory runs out, only the arena's
+ * `failed` shows it, and the policy must not be used. */
 void qs_policy_add(qs_arena *arena, qs_policy *policy, qs_rule rule);
 void qs_policy_except(qs_arena *arena, qs_policy *policy, qs_exception exception);
 
-/* `path` is real: absolute, normalised, with no symlink before its last part. */
+/* These decide on `path`, which must be real: absolute, normalised, and with no symlink before its
+ * last part. They do not look at the disk. A verdict's `rule` is a reason (see base/reason.h) that
+ * lasts as long as the policy. */
 qs_verdict qs_may_read(const qs_policy *policy, const char *path);
 qs_verdict qs_may_write(const qs_policy *policy, const char *path);
 
@@ -107,11 +111,11 @@ qs_verdict qs_may_write(const qs_policy *policy, const char *path);
  * hides. */
 bool qs_may_approve(const qs_policy *policy, const char *path);
 
-/* As qs_may_write, for making a symlink: one on the way to a rule's path would redirect the rule.
- */
+/* Works like qs_may_write for making a symlink. It also refuses one on the way to a rule's path,
+ * since that would redirect the rule. */
 qs_verdict qs_may_link(const qs_policy *policy, const char *path);
 
-/* By allowed and denied folders alone, without patterns and protected places. */
+/* Decides by the allowed and denied folders alone, ignoring patterns and protected places. */
 qs_verdict qs_folder_verdict(const qs_policy *policy, const char *path, bool write);
 
 /* Whether `rule` is one that beats any allowed folder, and covers `path`. */
@@ -129,7 +133,7 @@ bool qs_is_excepted(const qs_policy *policy, const qs_rule *rule, const char *pa
 /* Whether `folder` is denied by a rule that an exception may lift further down. */
 bool qs_may_hold_exceptions(const qs_policy *policy, const char *folder);
 
-/* Whether it is a pattern that holds in every allowed folder but the system's. */
+/* Whether `rule` is a pattern that applies in every allowed folder except the system's. */
 bool qs_is_for_everywhere(const qs_rule *rule);
 
 /* Whether allowUnixSockets covers a real path, or an abstract name that starts with "@". */

@@ -4,11 +4,13 @@
 
 #include "policy/policy.h"
 
-/* `named` is where the program was asked for and `file` what that resolves to; both are real.
- * Returns NULL if it may start, else the rule, made in `arena`. */
+/* Checks a program against commandPolicy. `named` is the path by which it was asked for, and `file`
+ * is what that resolves to; both are real. Returns NULL if it may start, or else a reason in
+ * `arena`. */
 const char *qs_program_refusal(qs_arena *arena, const qs_policy *policy, const char *named,
                                const char *file);
 
+/* Whether commandPolicy can refuse any program. */
 bool qs_has_program_rules(const qs_policy *policy);
 
 #endif

@@ -16,14 +16,19 @@ typedef struct {
   qs_strings bypass;         /* as in a domain list */
 } qs_proxies;
 
-/* Reads a URL, or an answer of Electron's resolveProxy. Returns what is wrong with it, or NULL. */
+/* Parses a proxy URL, or an answer of Electron's resolveProxy. Returns NULL, or static text that
+ * says what is wrong with it. */
 const char *qs_parse_proxy(const char *text, qs_proxy *proxy);
 
-/* By `upstreamProxy` and `noProxy` where they are set, else by the host's variables. */
+/* Fills in `proxies` from the options `upstreamProxy` and `noProxy` where they are set, and
+ * otherwise from the host's variables. Returns false, with `err` set, if a proxy's address is
+ * invalid. */
 bool qs_choose_proxies(qs_arena *arena, const qs_config *config, const cJSON *host_env,
                        qs_proxies *proxies, qs_error *err);
 
 bool qs_uses_proxy(const qs_proxies *proxies);
+
+/* Returns the proxy to use for `to`. Its kind is QS_DIRECT if there is none. */
 qs_proxy qs_proxy_for(const qs_proxies *proxies, const qs_destination *to);
 
 #endif

@@ -9,7 +9,7 @@
 enum { BASE = 36, T_MIN = 1, T_MAX = 26, SKEW = 38, DAMP = 700, FIRST_BIAS = 72, LONGEST = 63 };
 
 static uint32_t lower(uint32_t c) {
-  /* Runs of capitals. With a shift of 1, capitals and small letters take turns. */
+  /* Runs of capitals. With a shift of 1, capitals and small letters alternate. */
   static const struct {
     uint16_t first, last, shift;
   } runs[] = {{0xc0, 0xd6, 32},    {0xd8, 0xde, 32},   {0x100, 0x12e, 1},  {0x132, 0x136, 1},

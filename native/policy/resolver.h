@@ -11,17 +11,18 @@ typedef struct {
   bool executable;
   uint64_t device, inode;
   const char *target; /* of a link */
-  uint64_t stamp;     /* moves with any change to it; 0 where the next change might not move it */
+  uint64_t stamp;     /* changes with the entry; 0 if its next change might go unnoticed */
   const char *real;   /* its path as the disk spells it, where that differs; else NULL */
 } qs_entry;
 
 enum { QS_MOST_LISTED = 20000 };
 
-/* The last is all of them, with "/" after a folder's and "/@" after a symlink's. */
+/* Which names to list. QS_MARKED_NAMES is all of them, with "/" after a folder's name and "/@"
+ * after a symlink's. */
 typedef enum { QS_ALL_NAMES, QS_LINKS, QS_FOLDERS, QS_MARKED_NAMES } qs_listing;
 
-/* A path that is absent or forbidden is QS_MISSING, NULL or an empty list. Any other failure sets
- * the arena's `failed`, since a rule that was not resolved cannot be trusted. */
+/* For a path that is absent or forbidden, these return QS_MISSING, NULL or an empty list. Any other
+ * failure sets the arena's `failed`, since a rule that was not resolved cannot be trusted. */
 typedef struct qs_disk {
   /* Does not follow a symlink at `path`. */
   qs_entry (*look)(const struct qs_disk *disk, qs_arena *arena, const char *path);
@@ -33,11 +34,12 @@ typedef struct qs_disk {
   bool windows; /* people and programs write its paths as on Windows: see policy/windows_path.h */
 } qs_disk;
 
-/* For a disk: adds a name of this type to `names`, if it is wanted. */
+/* Helps a disk's `list`: adds a copy of a name of this type to `names`, if it is wanted. */
 void qs_add_listed(qs_arena *arena, qs_strings *names, qs_listing wanted, const char *name,
                    qs_entry_type type);
 
-/* Looks at each path once, so one compilation sees one state of the disk. */
+/* A cache over a disk. It looks at each path once, so one compilation sees one state of the disk.
+ * All results live in `arena`, whose `failed` must be checked before they are trusted. */
 typedef struct {
   const qs_disk *disk;
   qs_arena *arena;
@@ -51,17 +53,24 @@ typedef struct {
   qs_strings links;     /* the real paths of the symlinks passed on the way */
 } qs_resolved;
 
-/* A path as it is written on this disk, in the form that a policy holds; and back. */
+/* These convert a path from the system's spelling to the form that a policy holds, and back. Only
+ * Windows paths change, and NULL stays NULL. */
 const char *qs_inner_path(const qs_resolver *resolver, const char *path);
 const char *qs_outer_path(const qs_resolver *resolver, const char *path);
 
+/* Describes the entry at `path`, without following a symlink there. */
 qs_entry qs_look(qs_resolver *resolver, const char *path);
+
+/* Follows every symlink in the path, which need not exist. After 40 symlinks the rest counts as
+ * missing. */
 qs_resolved qs_resolve(qs_resolver *resolver, const char *absolute_path);
 
-/* The real path of an entry itself, which may be a symlink, or be named in another case. */
+/* Returns the real path of an entry as the disk spells it. A symlink in the last part is not
+ * followed. */
 const char *qs_as_spelt(qs_resolver *resolver, const char *path);
 
-/* The text of the file at `path`, or NULL. */
+/* Returns the start of the regular file at `path`, following symlinks, or NULL. It fails the arena
+ * once that holds 32 MiB. */
 const char *qs_read_text(qs_resolver *resolver, const char *path);
 
 #endif

@@ -1,4 +1,5 @@
-/* Checks one option's value. Each parser sets `value`, whose `field` names it in an error. */
+/* Parsers for the values of options. Each needs `value->field`, the option's name. It fills in the
+ * rest of `value`, with lists in `arena`, or returns false with `err` set. */
 #ifndef QS_POLICY_VALUES_H
 #define QS_POLICY_VALUES_H
 
@@ -11,8 +12,9 @@ qs_value_parser qs_parse_unenforced, qs_parse_mode, qs_parse_program_mode, qs_pa
 qs_value_parser qs_parse_paths, qs_parse_patterns, qs_parse_literal_paths, qs_parse_programs;
 qs_value_parser qs_parse_domains, qs_parse_upstream_proxy;
 
-/* What is wrong with an entry of a file list that looks like an exception and is none, or NULL. A
- * file may have such a name, so this is no error in what was stored, or where the file exists. */
+/* Returns what is wrong with an entry of a file list that looks like a "!" exception but is not
+ * one, or NULL. A file may really have such a name, so callers ignore this for stored settings and
+ * for files that exist. */
 const char *qs_false_exception(qs_arena *arena, const char *entry, bool in_allow_list);
 
 /* The path or pattern in an entry of a deny list: what follows its "!", with "\!" read as "!". */

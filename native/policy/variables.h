@@ -4,16 +4,16 @@
 
 #include "policy/resolver.h"
 
-/* The value of a variable in a list of NAME=value, or NULL. */
+/* Returns the value of a variable in a list of NAME=value, which points into the list, or NULL. */
 const char *qs_environment_get(const qs_strings *environment, const char *name);
 
-/* Adds those of `variables` whose names `environment` lacks. */
+/* Appends, without copying, those of `variables` whose names `environment` lacks. */
 void qs_environment_fill(qs_arena *arena, qs_strings *environment, const qs_strings *variables);
 
-/* The absolute folders of a PATH. */
+/* Returns the first 256 distinct absolute folders of a PATH, which may be NULL. */
 qs_strings qs_search_folders(const qs_resolver *resolver, const char *search_path);
 
-/* The first executable file of that name in the absolute folders of a PATH, or NULL. */
+/* Returns the path of the first executable file of that name in those folders, or NULL. */
 const char *qs_find_program(qs_resolver *resolver, const char *search_path, const char *name);
 
 #endif

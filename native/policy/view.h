@@ -9,25 +9,30 @@
 #define QS_VIEW_FOLDER "/.qiming"
 #define QS_VIEW_HELPER QS_VIEW_FOLDER "/helper"
 
-/* `path` as commands see it. With no `shown_at`, or outside the workspace, it stays as it is. */
+/* Returns `path` as commands see it. If `shown_at` is NULL or the path is outside the workspace, it
+ * is returned as it is. */
 const char *qs_shown_path(qs_arena *arena, const qs_policy *policy, const char *shown_at,
                           const char *path);
 
-/* A policy that decides below `shown_at` as this one does in the workspace. The rules also stay at
- * their own paths, where an allowed folder may show the workspace a second time. */
+/* Returns a policy, in `arena`, that decides below `shown_at` as this one does in the workspace.
+ * The rules also stay at their own paths, where an allowed folder may show the workspace a second
+ * time. */
 qs_policy qs_show_workspace(qs_arena *arena, const qs_policy *policy, const char *shown_at);
 
-/* For such a policy: `path` by the name that the workspace has in it. */
+/* For a policy from qs_show_workspace, translates a host's path inside the workspace to the one
+ * that commands see. */
 const char *qs_without_alias(qs_arena *arena, const qs_policy *policy, const char *path);
 
-/* git's files name the workspace by the host's path. On this disk that is a symlink to it. `real`
- * must keep no state of its own. */
+/* A disk on which the host's path of the workspace is a symlink to the shown one. It is needed
+ * because git's files name the workspace by the host's path. `real` must keep no state of its own.
+ */
 typedef struct {
   qs_disk disk;
   const qs_disk *real;
   const qs_policy *policy;
 } qs_alias_disk;
 
+/* Returns such a disk. `real` and `policy` must outlive it. */
 qs_alias_disk qs_disk_with_alias(const qs_disk *real, const qs_policy *policy);
 
 #endif

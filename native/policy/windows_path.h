@@ -15,9 +15,11 @@
 /* Devices and names in the object manager are put here, where no rule allows anything. */
 #define QS_DEVICES "/DEVICE"
 
-/* Takes any spelling, the form above too. A relative path stays relative, and ".." is kept. An
- * alternate stream becomes the file that holds it. */
+/* Converts any Windows spelling to the form above, which it also accepts. A relative path stays
+ * relative, and ".." is kept. An alternate data stream becomes the file that holds it. */
 const char *qs_from_windows(qs_arena *arena, const char *path);
+
+/* Converts a path back to the spelling that Windows programs use. */
 const char *qs_to_windows(qs_arena *arena, const char *path);
 
 /* The length of "/C:" or "/UNC/nas/pub" at the start of `path`; 0 if it has neither. */

@@ -1,4 +1,5 @@
-/* Answers DNS questions without asking anybody. */
+/* Answers a command's DNS queries with made-up addresses, so that no query leaves the machine. When
+ * the command connects to such an address, the number in it gives back the name. */
 #ifndef QS_PROTOCOLS_DNS_H
 #define QS_PROTOCOLS_DNS_H
 
@@ -10,11 +11,11 @@ enum { QS_DNS_PORT = 53, QS_DNS_SIZE = 512, QS_MOST_NAMES = 32768 };
 typedef unsigned qs_name_numberer(void *context, const char *name);
 
 /* Every host name gets a made-up IPv4 and IPv6 address that holds its number; "localhost" and the
- * names below it get the loopback. Returns the answer's size, or 0 where none is due. */
+ * names below it get the loopback. Returns the answer's size, or 0 if the query gets no answer. */
 size_t qs_dns_answer(const uint8_t *query, size_t size, uint8_t answer[QS_DNS_SIZE],
                      qs_name_numberer *number_of, void *context);
 
-/* The number in a made-up address, or -1 for any other. */
+/* Returns the number in a made-up address, or -1 for any other address. */
 int qs_number_in_address(const qs_ip *ip);
 
 #endif

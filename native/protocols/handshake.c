@@ -1,5 +1,6 @@
 #include "protocols/handshake.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -31,7 +32,7 @@ static void add_basic_login(qs_buffer *out, const char *user, const char *passwo
   }
 }
 
-/* Takes as long wherever they differ. */
+/* Compares in constant time. */
 static bool is_secret(const void *given, size_t length, const char *secret) {
   unsigned difference = length != strlen(secret);
   for (size_t i = 0; i < length && secret[i]; i++)
@@ -220,6 +221,7 @@ static void add_socks_request(qs_buffer *out, const qs_destination *to) {
 qs_handshake_state qs_upstream_step(const qs_proxy *proxy, const qs_destination *to, unsigned *step,
                                     qs_buffer *in, qs_buffer *out) {
   enum { OPENING, METHOD, LOGGED_IN, REPLY };
+  assert(proxy->kind != QS_DIRECT);
   if (proxy->kind == QS_HTTP_PROXY) return upstream_http(proxy, to, step, in, out);
   if (*step == OPENING) {
     ADD(out, SOCKS, 2, NO_LOGIN, LOGIN);

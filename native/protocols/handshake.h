@@ -23,19 +23,23 @@ typedef struct {
   qs_destination to; /* once it is done */
 } qs_proxy_handshake;
 
+/* Takes one step on the proxy's side. Send what is in `out` even after QS_SHAKE_FAILED, since it
+ * tells the client why. */
 qs_handshake_state qs_proxy_handshake_step(qs_proxy_handshake *handshake, const char *password,
                                            qs_buffer *in, qs_buffer *out);
 
-/* The answer to a finished request: `refusal` is a rule, or else `reached` says how it went. */
+/* Appends the answer to a finished request. `refusal` is the sentence of the rule that refused it,
+ * or NULL, in which case `reached` says whether the server was reached. */
 void qs_proxy_handshake_answer(const qs_proxy_handshake *handshake, bool reached,
                                const char *refusal, qs_buffer *out);
 
-/* Adds NAME=value for the variables that send a command's clients to that proxy. Some clients fail
- * at the sight of a SOCKS proxy, so `socks` is for where nothing else works. */
+/* Adds the NAME=value variables that send a command's programs to that proxy. Some programs fail if
+ * any SOCKS proxy is set, so pass `socks` only where nothing else works. */
 void qs_add_proxy_variables(qs_arena *arena, const char *password, unsigned port, bool socks,
                             qs_strings *variables);
 
-/* Our side towards the user's proxy. `*step` starts at 0, and the first call sends the opening. */
+/* Takes one step as a client of the user's proxy, which must not be QS_DIRECT. Start `*step` at 0:
+ * the first call writes the opening message. */
 qs_handshake_state qs_upstream_step(const qs_proxy *proxy, const qs_destination *to, unsigned *step,
                                     qs_buffer *in, qs_buffer *out);
 

@@ -34,7 +34,7 @@ typedef struct {
     QS_CHUNK_END,
     QS_TRAILERS
   } state;
-  char line[512]; /* its start */
+  char line[512]; /* the start of the current line */
   size_t length;
   unsigned version_matched; /* how much of "http/" the line has shown */
   bool in_method, after_cr, stray;
@@ -52,10 +52,13 @@ typedef struct {
   qs_http_stream http;
 } qs_inspector;
 
-/* The bytes may be passed on after the first two results, and must not be after the others. */
+/* Reads the next bytes from a client, and calls `checker` for each name that they complete. The
+ * bytes may be passed on after QS_INSPECT_MORE and QS_INSPECT_DONE only. Call it again only after
+ * QS_INSPECT_MORE. */
 qs_inspection qs_inspect(qs_inspector *inspector, const char *bytes, size_t length,
                          const qs_name_checker *checker);
 
+/* The part of qs_inspect that reads HTTP/1. */
 qs_inspection qs_inspect_http(qs_http_stream *stream, const char *bytes, size_t length,
                               const qs_name_checker *checker);
 

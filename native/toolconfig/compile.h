@@ -1,4 +1,5 @@
-/* Options in, one resolved policy out, with all that the user's tools need. */
+/* The entry point of the policy compiler. It turns options into one resolved policy, which includes
+ * what the user's tools need. */
 #ifndef QS_TOOLCONFIG_COMPILE_H
 #define QS_TOOLCONFIG_COMPILE_H
 

@@ -35,10 +35,11 @@ bool qs_is_hidden(const qs_layer_builder *b, const char *path);
 /* Records that the policy hides what the row `name` would carry over. */
 void qs_note_hidden(qs_layer_builder *b, const char *name);
 
-/* Where commands find the entry `name` of the tree. Call it once the folders are placed. */
+/* Returns the path at which commands find the entry `name` of the tree. Call it once the folders
+ * are placed. */
 const char *qs_seen_path(const qs_layer_builder *b, const char *name);
 
-/* `text` with each "{name}" replaced by that entry's path as commands see it. */
+/* Returns `text` with each "{name}" replaced by that entry's path as commands see it. */
 const char *qs_fill_template(const qs_layer_builder *b, const char *text);
 
 /* Adds an entry for the host to keep in the tree, unless that name has one already. */
@@ -46,7 +47,7 @@ void qs_add_layer_entry(qs_layer_builder *b, qs_layer_entry entry);
 
 /* ---- settings_copies.c ---- */
 
-/* The value of `key` in the user's file for the row `name` of "settings", or NULL. */
+/* Returns the value of `key` in the user's file for the row `name` of "settings", or NULL. */
 const char *qs_users_setting(qs_layer_builder *b, const char *name, const char *key);
 
 /* Calls qs_note_hidden for each settings file that the policy hides. */

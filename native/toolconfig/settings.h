@@ -8,7 +8,7 @@
 
 #include "toolconfig/settings_list.h"
 
-/* The text of a settings file without its credentials. "" for an unknown format.
+/* Returns the text of a settings file without its credentials, or "" for an unknown format.
  *
  * Also left out are comments, whatever cannot be understood, proxies, the folders that a tool
  * writes in, and settings that need a variable which a command does not have. */
@@ -18,7 +18,8 @@ const char *qs_settings_without_credentials(qs_arena *arena, const char *format,
  * runs out, the arena's `failed` is set and the list is incomplete. */
 qs_settings qs_list_settings(qs_arena *arena, const char *format, const char *text);
 
-/* The value of a key at the top or in a section, unquoted; NULL if the file does not set it. */
+/* Returns the unquoted value of a key at the top or in a section, or NULL if the file does not set
+ * it. */
 const char *qs_setting_value(qs_arena *arena, const char *format, const char *text,
                              const char *key);
 

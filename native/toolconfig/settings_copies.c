@@ -55,7 +55,7 @@ static void add_stand_in(qs_layer_builder *b, const cJSON *row, const char *sour
   if (reader) replacement = qs_path_join(c->arena, layer->tree, qs_json_text(row, "name"));
   if (!reader && layer->kind != QS_LAYER_MOUNTED) reader = qs_json_text(row, "alsoReadInPlaceBy");
   if (!reader || qs_may_read(c->policy, qs_resolve(c->resolver, source).path).allowed) return;
-  /* Without mounts a stand-in slows every open, so it is there only for a tool that is. */
+  /* Without mounts a stand-in slows every open, so it is added only if the tool is installed. */
   if (layer->kind != QS_LAYER_MOUNTED &&
       !qs_find_program(c->resolver, qs_environment_get(&c->out->environment, "PATH"), reader))
     return;

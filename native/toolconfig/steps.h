@@ -4,20 +4,20 @@
 
 #include "policy/compiler.h"
 
-/* Fills in `out->environment`, but for the variables that lead to the layer. */
+/* Fills in `out->environment`, except for the variables that lead to the layer. */
 void qs_compile_environment(qs_compiler *c);
 
 /* Makes the toolchains on the command's PATH readable. */
 void qs_compile_toolchains(qs_compiler *c);
 
-/* Fills in `out->layer`, and adds its rules and variables. It must know all else that is allowed.
- */
+/* Fills in `out->layer`, and adds its rules and variables. Call it after all other rules have been
+ * added. */
 void qs_compile_layer(qs_compiler *c, qs_cache_sharing wanted);
 
 /* Sets or replaces a variable of the command's, unless the caller's `env` names it. */
 void qs_set_variable(qs_compiler *c, const char *name, const char *value);
 
-/* A path as commands spell it. */
+/* Returns a path as commands must be given it. */
 const char *qs_path_for_commands(const qs_compiler *c, const char *path);
 
 #endif

@@ -15,7 +15,7 @@ static const qs_layer_limits LIMITS = {INT64_C(30) * DAY, 100};
 #define LAYER(letter, size, days) .name = (letter), .bytes = (size), .last_used = NOW - (days)*DAY
 
 /* The names of those that go, least recently used first. */
-static const char *chosen(qs_layer *layers, size_t count, qs_layer_limits limits) {
+static const char *chosen(qs_layer_usage *layers, size_t count, qs_layer_limits limits) {
   static char names[16];
   size_t length = 0;
   qs_choose_layers(layers, count, limits, NOW);
@@ -29,14 +29,14 @@ static const char *chosen(qs_layer *layers, size_t count, qs_layer_limits limits
 
 static void removes_those_unused_for_the_limit(void **state) {
   (void)state;
-  qs_layer layers[] = {{LAYER("a", 1, 29)}, {LAYER("b", 1, 30)}, {LAYER("c", 1, 400)}};
+  qs_layer_usage layers[] = {{LAYER("a", 1, 29)}, {LAYER("b", 1, 30)}, {LAYER("c", 1, 400)}};
   assert_string_equal(CHOSEN(layers, LIMITS), "cb");
   assert_string_equal(chosen(NULL, 0, LIMITS), "");
 }
 
 static void removes_the_least_recently_used_until_the_rest_fit(void **state) {
   (void)state;
-  qs_layer layers[] = {
+  qs_layer_usage layers[] = {
       {LAYER("a", 60, 1)}, {LAYER("b", 1, 4)}, {LAYER("c", 40, 2)}, {LAYER("d", 30, 3)}};
   assert_string_equal(CHOSEN(layers, LIMITS), "bd");
   assert_string_equal(CHOSEN(layers, ((qs_layer_limits){LIMITS.unused_seconds, 131})), "");
@@ -45,7 +45,7 @@ static void removes_the_least_recently_used_until_the_rest_fit(void **state) {
 
 static void keeps_one_in_use_and_counts_its_size(void **state) {
   (void)state;
-  qs_layer layers[] = {
+  qs_layer_usage layers[] = {
       {LAYER("a", 70, 90), .in_use = true}, {LAYER("b", 30, 1)}, {LAYER("c", 30, 2)}};
   assert_string_equal(CHOSEN(layers, LIMITS), "c");
   layers[0].bytes = UINT64_MAX;
@@ -54,17 +54,18 @@ static void keeps_one_in_use_and_counts_its_size(void **state) {
 
 static void removes_one_that_hides_its_size_or_age_and_no_other_for_it(void **state) {
   (void)state;
-  qs_layer layers[] = {{LAYER("a", 90, 1), .partly_measured = true},
-                       {.name = "b", .bytes = 90, .last_used = INT64_MAX},
-                       {.name = "c", .bytes = 10, .last_used = NOW + 60},
-                       {LAYER("d", 90, 2)},
-                       {.name = "e", .last_used = INT64_MIN}};
+  qs_layer_usage layers[] = {{LAYER("a", 90, 1), .partly_measured = true},
+                             {.name = "b", .bytes = 90, .last_used = INT64_MAX},
+                             {.name = "c", .bytes = 10, .last_used = NOW + 60},
+                             {LAYER("d", 90, 2)},
+                             {.name = "e", .last_used = INT64_MIN}};
   assert_string_equal(CHOSEN(layers, LIMITS), "eab");
 }
 
 static void removes_all_that_are_not_in_use_under_limits_of_zero(void **state) {
   (void)state;
-  qs_layer layers[] = {{.name = "a", .last_used = NOW + 60}, {LAYER("b", 0, 0), .in_use = true}};
+  qs_layer_usage layers[] = {{.name = "a", .last_used = NOW + 60},
+                             {LAYER("b", 0, 0), .in_use = true}};
   assert_string_equal(CHOSEN(layers, ((qs_layer_limits){0, 0})), "a");
 }
 

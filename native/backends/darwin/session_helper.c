@@ -16,55 +16,55 @@ struct qs_session_helper {
   int control;
 };
 
-qs_session_helper *qs_session_helper_start(const char *helper, const qs_buffer *first,
+qs_session_helper *qs_session_helper_start(const char *program, const qs_buffer *first,
                                            qs_error *err) {
-  const char *argv[] = {helper, "keep", NULL};
+  const char *argv[] = {program, "keep", NULL};
   const struct timeval patience = {ORDER_WAIT_S, 0};
   int ends[2] = {-1, -1};
-  qs_session_helper *session_helper = malloc(sizeof *session_helper);
-  bool started = session_helper && qs_socket_pair(ends) &&
+  qs_session_helper *helper = malloc(sizeof *helper);
+  bool started = helper && qs_socket_pair(ends) &&
                  setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
                  qs_send_frame(ends[0], first, NULL, 0) &&
-                 (session_helper->pid = qs_spawn(argv, NULL, (int[]){-1, -1, -1, ends[1]}, 4)) > 0;
+                 (helper->pid = qs_spawn(argv, NULL, (int[]){-1, -1, -1, ends[1]}, 4)) > 0;
   qs_close(&ends[1]);
   if (started) {
-    session_helper->control = ends[0];
-    return session_helper;
+    helper->control = ends[0];
+    return helper;
   }
-  qs_fail_errno(err, "could not start the sandbox's helper %s", helper);
+  qs_fail_errno(err, "could not start the sandbox's helper %s", program);
   qs_close(&ends[0]);
-  free(session_helper);
+  free(helper);
   return NULL;
 }
 
-/* It says nothing unasked, so anything to read is its end. */
-bool qs_session_helper_is_alive(const qs_session_helper *session_helper) {
-  return !qs_wait_readable(session_helper->control, 0);
+/* It writes only to answer an order, so a readable socket means that it has ended. */
+bool qs_session_helper_is_alive(const qs_session_helper *helper) {
+  return !qs_wait_readable(helper->control, 0);
 }
 
-/* macOS may collect a socket that is on its way and open nowhere else, so ours stay open until the
- * session helper says that it has them. */
-bool qs_session_helper_order(qs_session_helper *session_helper, const qs_buffer *order,
-                             qs_slot *slot, qs_error *err) {
+/* macOS may garbage-collect a socket that is in transit and open nowhere else, so ours stay open
+ * until the session helper says that it has them. */
+bool qs_session_helper_order(qs_session_helper *helper, const qs_buffer *order, qs_slot *slot,
+                             qs_error *err) {
   int far[QS_SLOT_FDS] = {-1, -1, -1, -1};
   char taken;
   bool made = qs_make_slot_ends(slot, far, err);
-  bool sent = made && qs_send_frame(session_helper->control, order, far, QS_SLOT_FDS) &&
-              qs_wait_readable(session_helper->control, ORDER_WAIT_S * 1000) &&
-              qs_backend_read_ready(session_helper->control, &taken, 1) == 1;
+  bool sent = made && qs_send_frame(helper->control, order, far, QS_SLOT_FDS) &&
+              qs_wait_readable(helper->control, ORDER_WAIT_S * 1000) &&
+              qs_backend_read_ready(helper->control, &taken, 1) == 1;
   if (made && !sent) {
     qs_fail(err, QS_EXECUTION_FAILED, "the sandbox's helper did not take the command");
-    kill(session_helper->pid, SIGKILL); /* half an order may be on its way */
+    kill(helper->pid, SIGKILL); /* half an order may be on its way */
   }
   qs_close_all(far, QS_SLOT_FDS);
   return sent;
 }
 
-void qs_session_helper_end(qs_session_helper *session_helper) {
-  shutdown(session_helper->control, SHUT_WR);
-  qs_wait_for_child(session_helper->pid, session_helper->control, CLOSE_WAIT_MS);
-  qs_close(&session_helper->control);
-  free(session_helper);
+void qs_session_helper_end(qs_session_helper *helper) {
+  shutdown(helper->control, SHUT_WR);
+  qs_wait_for_child(helper->pid, helper->control, CLOSE_WAIT_MS);
+  qs_close(&helper->control);
+  free(helper);
 }
 
 bool qs_slot_send(const qs_slot *slot, const qs_buffer *frame) {

@@ -8,7 +8,7 @@
 /* Writes to `fix` what would let `program`, an installed bubblewrap, work. */
 void qs_fix_bubblewrap(const char *program, char *fix, size_t size);
 
-/* These two return text that lasts for ever. */
+/* These return static advice for missing seccomp notification and for missing cgroups. */
 const char *qs_fix_notification(void);
 const char *qs_fix_cgroups(bool in_scope);
 

@@ -14,7 +14,7 @@
 enum { MOST_AT_ONCE = 32 };
 
 typedef struct {
-  qs_resource resource; /* first, so that a resource is its link */
+  qs_resource resource; /* first, so that a resource can be cast to its link */
   qs_client *client;
   int socket; /* until `watch` has it */
   qs_watch *watch, *proxy;
@@ -44,7 +44,7 @@ static void on_proxy_ready(qs_watch *proxy, int events) {
   link_end *l = proxy->owner;
   int socket, error = qs_os_accept(proxy->socket, &socket);
   if (!error) qs_connect_as_proxy(l->resource.gateway, l->client, socket, l->password);
-  /* With no descriptor to be had, a listener would wake us for ever. */
+  /* If descriptors have run out, the socket stays readable and the loop would spin. */
   if (error && error != UV_EAGAIN && error != UV_ECONNABORTED) qs_watch_close(&l->proxy, false);
 }
 

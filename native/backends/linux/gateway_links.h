@@ -1,4 +1,4 @@
-/* The gateway's end of the links that shared/link.h describes. */
+/* The gateway's end of the links that os/linux/gateway_link.h describes. */
 #ifndef QS_BACKENDS_LINUX_GATEWAY_LINKS_H
 #define QS_BACKENDS_LINUX_GATEWAY_LINKS_H
 
@@ -6,7 +6,7 @@
 #include "net/gateway.h"
 
 /* Has the gateway serve a new link under `rules`, from qs_put_client, until its other end closes.
- * Returns that end, or -1. */
+ * Returns that end, which the caller closes, or -1. */
 int qs_open_link(qs_gateway *gateway, qs_reader rules);
 
 #endif

@@ -1,5 +1,6 @@
 #include "backends/linux/session.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -80,7 +81,7 @@ static bool start_session_helper(qs_backend_session *session, qs_error *err) {
 }
 
 bool qs_ensure_session_helper(qs_backend_session *session, qs_error *err) {
-  /* A session helper says nothing, so anything to read is its end. */
+  /* A session helper never writes, so a readable socket means that it has ended. */
   if (session->session_helper && qs_wait_readable(session->control, 0))
     end_session_helper(session, false);
   return session->session_helper || start_session_helper(session, err);
@@ -245,6 +246,7 @@ bool qs_backend_prepare(qs_backend_session *session, const qs_buffer *plan, qs_s
                         qs_error *err) {
   _Static_assert((int)QS_SLOT_FDS == (int)QS_FD_LINK, "a slot's descriptors come first");
   int far[QS_FD_FROM_HOST] = {-1, -1, -1, -1, -1};
+  assert(plan->length >= QS_FRAME_HEADER);
   const qs_buffer order = {.data = plan->data, .length = qs_frame_size(plan->data)};
   qs_reader rest = {plan->data + order.length, plan->data + plan->length, false};
   if (qs_get_number(&rest)) session = session->outside;
@@ -255,10 +257,10 @@ bool qs_backend_prepare(qs_backend_session *session, const qs_buffer *plan, qs_s
   for (int attempt = 0; ready; attempt++) {
     ready = qs_ensure_session_helper(session, err);
     if (!ready || qs_send_frame(session->control, &order, far, QS_FD_FROM_HOST)) break;
-    bool session_helper_at_fault = errno == EPIPE || errno == ECONNRESET || errno == EAGAIN;
+    bool helper_failed = errno == EPIPE || errno == ECONNRESET || errno == EAGAIN;
     qs_fail_errno(err, "the sandbox's helper did not take the command");
-    if (session_helper_at_fault) end_session_helper(session, false);
-    ready = session_helper_at_fault && attempt == 0;
+    if (helper_failed) end_session_helper(session, false);
+    ready = helper_failed && attempt == 0;
   }
   qs_close_all(far, QS_FD_FROM_HOST);
   if (!ready) qs_backend_slot_close(slot);

@@ -1,5 +1,5 @@
-/* Brings a layer's tree up to date: the copies of the user's settings, and the symlinks. What fails
- * here costs a command a setting or a cached package, and never a rule. */
+/* Brings a layer's tree up to date: the copies of the user's settings, and the symlinks. After a
+ * failure here a command lacks a setting or a cached package, but no rule is weakened. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -4,8 +4,8 @@
 
 #include "backends/backend.h"
 
-/* Fills the slot with the host's ends, and `far` with the command's. After a failure, those that
- * were made are still to be closed. */
+/* Fills `slot` with the host's ends, and the QS_SLOT_FDS items of `far` with the command's. The
+ * caller sets all to -1 first, and closes them afterwards, also after a failure. */
 bool qs_make_slot_ends(qs_slot *slot, int *far, qs_error *err);
 
 #endif

@@ -13,22 +13,22 @@ qs_backend_session *qs_backend_session_new(const qs_context *context) {
 }
 
 static void end_session_helper(qs_backend_session *session) {
-  if (session->session_helper) qs_session_helper_end(session->session_helper);
-  session->session_helper = NULL;
+  if (session->helper) qs_session_helper_end(session->helper);
+  session->helper = NULL;
   session->exposure_count = 0;
 }
 
 static bool ensure_session_helper(qs_backend_session *session, qs_error *err) {
   qs_buffer order = {0};
-  if (session->session_helper && qs_session_helper_is_alive(session->session_helper)) return true;
+  if (session->helper && qs_session_helper_is_alive(session->helper)) return true;
   end_session_helper(session);
   qs_frame_begin(&order, QS_ORDER_OPEN_SESSION);
   qs_put_text(&order, session->folders.own);
   qs_put_number(&order, session->is_probe);
   qs_frame_end(&order, 0);
-  session->session_helper = qs_session_helper_start(session->context->helper, &order, err);
+  session->helper = qs_session_helper_start(session->context->helper, &order, err);
   qs_buffer_free(&order);
-  return session->session_helper != NULL;
+  return session->helper != NULL;
 }
 
 void qs_backend_session_close(qs_backend_session *session) {
@@ -112,9 +112,9 @@ bool qs_order_slot(qs_backend_session *session, const qs_buffer *order, qs_slot 
                    qs_error *err) {
   for (int attempt = 0; attempt < 2; attempt++) {
     if (!ensure_session_helper(session, err)) break;
-    if (qs_session_helper_order(session->session_helper, order, slot, err)) return true;
+    if (qs_session_helper_order(session->helper, order, slot, err)) return true;
     qs_backend_slot_close(slot);
-    if (qs_session_helper_is_alive(session->session_helper)) break;
+    if (qs_session_helper_is_alive(session->helper)) break;
   }
   return false;
 }

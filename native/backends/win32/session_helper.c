@@ -14,16 +14,15 @@ struct qs_session_helper {
   HANDLE process, control;
 };
 
-qs_session_helper *qs_session_helper_start(const char *helper, const qs_buffer *first,
+qs_session_helper *qs_session_helper_start(const char *program, const qs_buffer *first,
                                            qs_error *err) {
   qs_arena arena = {0};
   PROCESS_INFORMATION started = {0};
-  qs_launch launch = {.program = helper, .no_streams = true};
-  qs_session_helper *session_helper = calloc(1, sizeof *session_helper);
-  if (session_helper &&
-      qs_make_pipe(&session_helper->control, &launch.extra, GENERIC_READ | GENERIC_WRITE) &&
-      qs_send_frame(session_helper->control, first, ORDER_WAIT_MS)) {
-    launch.line = qs_arena_format(&arena, "\"%s\" keep %llu", helper,
+  qs_launch launch = {.program = program, .no_streams = true};
+  qs_session_helper *helper = calloc(1, sizeof *helper);
+  if (helper && qs_make_pipe(&helper->control, &launch.extra, GENERIC_READ | GENERIC_WRITE) &&
+      qs_send_frame(helper->control, first, ORDER_WAIT_MS)) {
+    launch.line = qs_arena_format(&arena, "\"%s\" keep %llu", program,
                                   (unsigned long long)(uintptr_t)launch.extra);
     /* It must outlive the app to clear up, also where the app is in a job that ends with it. */
     launch.flags = DETACHED_PROCESS | CREATE_BREAKAWAY_FROM_JOB;
@@ -32,27 +31,26 @@ qs_session_helper *qs_session_helper_start(const char *helper, const qs_buffer *
       qs_spawn(&launch, &started);
     }
   }
-  if (session_helper && started.hProcess) {
-    session_helper->process = started.hProcess;
+  if (helper && started.hProcess) {
+    helper->process = started.hProcess;
   } else {
-    qs_fail_win32(err, "could not start the sandbox's helper %s", helper);
-    if (session_helper) qs_close(&session_helper->control);
-    free(session_helper);
-    session_helper = NULL;
+    qs_fail_win32(err, "could not start the sandbox's helper %s", program);
+    if (helper) qs_close(&helper->control);
+    free(helper);
+    helper = NULL;
   }
   qs_close(&started.hThread);
   qs_close(&launch.extra);
   qs_arena_free(&arena);
-  return session_helper;
+  return helper;
 }
 
-bool qs_session_helper_is_alive(const qs_session_helper *session_helper) {
-  return WaitForSingleObject(session_helper->process, 0) == WAIT_TIMEOUT;
+bool qs_session_helper_is_alive(const qs_session_helper *helper) {
+  return WaitForSingleObject(helper->process, 0) == WAIT_TIMEOUT;
 }
 
 /* Gives `*theirs` as the session helper's own handle. */
-static bool make_end(const qs_session_helper *session_helper, int *fd, DWORD access,
-                     HANDLE *theirs) {
+static bool make_end(const qs_session_helper *helper, int *fd, DWORD access, HANDLE *theirs) {
   HANDLE ours, other;
   if (!qs_make_pipe(&ours, &other, access)) return false;
   if ((*fd = uv_open_osfhandle(ours)) < 0) {
@@ -61,38 +59,37 @@ static bool make_end(const qs_session_helper *session_helper, int *fd, DWORD acc
     SetLastError(ERROR_TOO_MANY_OPEN_FILES);
     return false;
   }
-  return DuplicateHandle(GetCurrentProcess(), other, session_helper->process, theirs, 0, FALSE,
+  return DuplicateHandle(GetCurrentProcess(), other, helper->process, theirs, 0, FALSE,
                          DUPLICATE_SAME_ACCESS | DUPLICATE_CLOSE_SOURCE);
 }
 
 /* The handles go before the frame. */
-bool qs_session_helper_order(qs_session_helper *session_helper, const qs_buffer *order,
-                             qs_slot *slot, qs_error *err) {
+bool qs_session_helper_order(qs_session_helper *helper, const qs_buffer *order, qs_slot *slot,
+                             qs_error *err) {
   static const DWORD access[QS_SLOT_FDS] = {GENERIC_READ | GENERIC_WRITE, GENERIC_READ,
                                             GENERIC_WRITE, GENERIC_WRITE};
   HANDLE theirs[QS_SLOT_FDS] = {NULL};
   for (int i = 0; i < QS_SLOT_FDS; i++) {
-    if (make_end(session_helper, &slot->fds[i], access[i], &theirs[i])) continue;
+    if (make_end(helper, &slot->fds[i], access[i], &theirs[i])) continue;
     qs_fail_win32(err, "could not make the command's pipes");
     while (i-- > 0)
-      DuplicateHandle(session_helper->process, theirs[i], NULL, NULL, 0, FALSE,
-                      DUPLICATE_CLOSE_SOURCE);
+      DuplicateHandle(helper->process, theirs[i], NULL, NULL, 0, FALSE, DUPLICATE_CLOSE_SOURCE);
     return false;
   }
-  if (qs_write_all(session_helper->control, theirs, sizeof theirs, ORDER_WAIT_MS) &&
-      qs_send_frame(session_helper->control, order, ORDER_WAIT_MS))
+  if (qs_write_all(helper->control, theirs, sizeof theirs, ORDER_WAIT_MS) &&
+      qs_send_frame(helper->control, order, ORDER_WAIT_MS))
     return true;
   qs_fail_win32(err, "the sandbox's helper did not take the command");
-  TerminateProcess(session_helper->process, 1); /* half an order may be on its way */
-  WaitForSingleObject(session_helper->process, ORDER_WAIT_MS);
+  TerminateProcess(helper->process, 1); /* half an order may be on its way */
+  WaitForSingleObject(helper->process, ORDER_WAIT_MS);
   return false;
 }
 
-void qs_session_helper_end(qs_session_helper *session_helper) {
-  qs_close(&session_helper->control);
-  WaitForSingleObject(session_helper->process, CLOSE_WAIT_MS);
-  qs_close(&session_helper->process);
-  free(session_helper);
+void qs_session_helper_end(qs_session_helper *helper) {
+  qs_close(&helper->control);
+  WaitForSingleObject(helper->process, CLOSE_WAIT_MS);
+  qs_close(&helper->process);
+  free(helper);
 }
 
 bool qs_slot_send(const qs_slot *slot, const qs_buffer *frame) {

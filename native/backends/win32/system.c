@@ -86,7 +86,7 @@ static bool open_exposure(qs_backend_session *session, unsigned port, unsigned *
 
 bool qs_backend_expose_port(qs_backend_session *session, unsigned port, unsigned *host_port,
                             qs_error *err) {
-  bool kept = session->session_helper && qs_session_helper_is_alive(session->session_helper);
+  bool kept = session->helper && qs_session_helper_is_alive(session->helper);
   for (size_t i = 0; kept && i < session->exposure_count; i++) {
     *host_port = session->exposures[i].outside;
     if (session->exposures[i].inside == port) return true;

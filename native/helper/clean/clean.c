@@ -16,7 +16,7 @@
 typedef struct {
   qs_arena arena;
   qs_strings state_roots;
-  qs_layer *layers;
+  qs_layer_usage *layers;
   size_t count;
 } survey;
 
@@ -45,11 +45,11 @@ static bool is_in_use(const survey *s, const char *name) {
 static void add_layers(survey *s, const char *root) {
   qs_strings names = qs_list_folders(&s->arena, root);
   for (size_t i = 0; i < names.count; i++) {
-    qs_layer *layers = qs_arena_grow(&s->arena, s->layers, s->count, sizeof *layers);
+    qs_layer_usage *layers = qs_arena_grow(&s->arena, s->layers, s->count, sizeof *layers);
     if (!layers) return;
     s->layers = layers;
-    qs_layer *layer = &layers[s->count++];
-    *layer = (qs_layer){.root = root, .name = names.items[i]};
+    qs_layer_usage *layer = &layers[s->count++];
+    *layer = (qs_layer_usage){.root = root, .name = names.items[i]};
     layer->in_use = is_in_use(s, layer->name);
     qs_measure_layer(&s->arena, layer);
     /* What is left of a removal is of no use to anyone, so it is the oldest, and goes first. */
@@ -59,7 +59,7 @@ static void add_layers(survey *s, const char *root) {
 
 /* A session makes its marker before it touches its layer. So if there is no marker after the
  * rename, any session that comes later finds no layer, and makes a new one. */
-static bool remove_layer(survey *s, qs_layer *layer) {
+static bool remove_layer(survey *s, qs_layer_usage *layer) {
   qs_arena *arena = &s->arena;
   bool moves = !is_aside(layer->name);
   const char *aside = moves ? qs_arena_format(arena, ASIDE "%s", layer->name) : layer->name;
@@ -72,7 +72,7 @@ static bool remove_layer(survey *s, qs_layer *layer) {
   return false;
 }
 
-static bool describe(cJSON *list, const qs_layer *layer, const char *root, bool removed) {
+static bool describe(cJSON *list, const qs_layer_usage *layer, const char *root, bool removed) {
   cJSON *item = cJSON_CreateObject();
   return cJSON_AddItemToArray(list, item) && cJSON_AddStringToObject(item, "root", root) &&
          cJSON_AddStringToObject(item, "name", layer->name) &&
@@ -113,7 +113,7 @@ static bool clean(survey *s, const cJSON *request, cJSON *list) {
   qs_choose_layers(s->layers, s->count, limits, (int64_t)time(NULL));
   bool dry_run = cJSON_IsTrue(qs_json_at(request, "dryRun"));
   for (size_t i = 0; i < s->count; i++) {
-    qs_layer *layer = &s->layers[i];
+    qs_layer_usage *layer = &s->layers[i];
     bool removed = layer->remove && !dry_run && remove_layer(s, layer);
     size_t root = 0;
     while (roots.items[root] != layer->root) root++;

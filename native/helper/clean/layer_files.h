@@ -8,13 +8,14 @@
 
 enum { QS_LONGEST_WORKSPACE = 4096, QS_DEEPEST_MEASURED = 128 };
 
-/* Gives way to other programs, on the processor and the disk. */
+/* Lowers this process's CPU and disk priority. */
 void qs_lower_priority(void);
 
-/* A path of the host's, in the form that the functions below and the real disk take. */
+/* Converts a host's path to the form that the functions below and the real disk take. */
 const char *qs_own_path(qs_arena *arena, const char *path);
 
-/* The real folders directly in `root`. There are none unless it is a real folder of this user's. */
+/* Lists the folders directly in `root`, without symlinks. The list is empty unless `root` is a real
+ * folder of this user's. */
 qs_strings qs_list_folders(qs_arena *arena, const char *root);
 
 /* Whether the session folder holds the file `marker`, and its host still holds its lock. */
@@ -22,11 +23,12 @@ bool qs_session_has_marker(qs_arena *arena, const char *session, const char *mar
 
 /* Fills in the workspace, the last use and the size, given `root`, `name` and `in_use`. The layer
  * is left as it was. */
-void qs_measure_layer(qs_arena *arena, qs_layer *layer);
+void qs_measure_layer(qs_arena *arena, qs_layer_usage *layer);
 
+/* Renames a folder within `root`, and returns whether that worked. */
 bool qs_rename_layer(qs_arena *arena, const char *root, const char *from, const char *to);
 
-/* Returns whether it is gone. */
+/* Removes a layer, and returns whether it is gone. */
 bool qs_remove_layer(qs_arena *arena, const char *root, const char *name);
 
 #endif

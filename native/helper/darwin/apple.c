@@ -37,7 +37,7 @@ bool qs_describe_process(pid_t pid, qs_process *process) {
 
 /* sandbox_check is in no public header, though WebKit and Chromium rest on it. The probe tries it.
  */
-bool qs_bears_mark(pid_t pid, const char *mark) {
+bool qs_has_mark(pid_t pid, const char *mark) {
   enum { BY_GLOBAL_NAME = 2 };
   static int (*check)(pid_t, const char *, int, ...);
   static const int *no_report;
@@ -48,7 +48,7 @@ bool qs_bears_mark(pid_t pid, const char *mark) {
   }
   if (!check || !no_report) return false;
   /* A process outside any sandbox may look up both names, and one in another sandbox neither. A
-   * wrong yes would end a stranger, so the first is asked twice. */
+   * wrong yes would kill an unrelated process, so the first is asked twice. */
   snprintf(other, sizeof other, "%s.not", mark);
   return check(pid, "mach-lookup", BY_GLOBAL_NAME | *no_report, other) == 1 &&
          check(pid, "mach-lookup", BY_GLOBAL_NAME | *no_report, mark) == 0 &&

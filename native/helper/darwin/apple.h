@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Where the system keeps its two programs. */
+/* The paths of sandbox-exec and log. */
 extern const char *const qs_sandbox_exec, *const qs_log_program;
 
 typedef struct {
@@ -20,12 +20,11 @@ typedef struct {
 /* Stores up to `most` of this user's processes, and returns how many; 0 on failure. */
 size_t qs_list_processes(pid_t *pids, size_t most);
 
-/* False once it has ended. While it waits to be reaped, `cpu_us` is set all the same. */
+/* Fills in `process`. Returns false once it has ended, but still sets `cpu_us` for a zombie. */
 bool qs_describe_process(pid_t pid, qs_process *process);
 
-/* Whether it is in a sandbox whose profile has this mark. No process can leave one or enter
- * another.
- */
-bool qs_bears_mark(pid_t pid, const char *mark);
+/* Returns whether the process is in a sandbox whose profile has this mark, a name that is unique to
+ * one command. No process can leave its sandbox or enter another. */
+bool qs_has_mark(pid_t pid, const char *mark);
 
 #endif

@@ -21,7 +21,7 @@ static int make_file(const char *path, const char *text) {
   return fd;
 }
 
-/* The text holds nothing of the user's, so no "@" in it is anything but a blank. */
+/* The text holds nothing of the user's, so every "@" in it is a placeholder. */
 static bool write_profile(qs_arena *arena, const char *path, const char *text, const char *mark,
                           unsigned port) {
   qs_buffer filled = {0};
@@ -46,8 +46,8 @@ static void add_words(qs_arena *arena, qs_strings *argv, const char *first, cons
   qs_strings_add(arena, argv, second);
 }
 
-static bool add_sandbox(qs_arena *arena, const qs_post *post, const qs_order *order, int terminal,
-                        const char *profile, qs_strings *argv) {
+static bool add_sandbox(qs_arena *arena, const qs_slot_ends *slot, const qs_order *order,
+                        int terminal, const char *profile, qs_strings *argv) {
   qs_reader plan = order->plan;
   const char *text = qs_get_text(&plan), *device = terminal < 0 ? "/dev/null" : ttyname(terminal);
   qs_strings parameters = qs_get_strings(&plan, arena);
@@ -56,37 +56,36 @@ static bool add_sandbox(qs_arena *arena, const qs_post *post, const qs_order *or
   add_words(arena, argv, "-f", profile);
   add_words(arena, argv, "-D", qs_arena_format(arena, "TERMINAL=%s", device));
   for (size_t i = 0; i < parameters.count; i++) add_words(arena, argv, "-D", parameters.items[i]);
-  return write_profile(arena, profile, text, post->mark, order->proxy_port);
+  return write_profile(arena, profile, text, slot->mark, order->proxy_port);
 }
 
 /* Returns whether it said QS_STARTED. Otherwise `err` is set if it said why not. */
-static bool hear(const qs_exec_stub *exec_stub, qs_error *err) {
+static bool await_started(const qs_exec_stub *stub, qs_error *err) {
   qs_buffer frame = {0};
   qs_reader body;
-  uint32_t type = qs_receive_frame(exec_stub->line, &frame, NULL, 0)
-                      ? qs_frame_open(frame.data, &body)
-                      : QS_STOP;
+  uint32_t type =
+      qs_receive_frame(stub->line, &frame, NULL, 0) ? qs_frame_open(frame.data, &body) : QS_STOP;
   err->code = QS_OK;
   if (type == QS_FAILED) qs_get_error(&body, err);
   qs_buffer_free(&frame);
   return type == QS_STARTED;
 }
 
-static bool launch(const qs_post *post, const qs_strings *argv, int terminal,
-                   qs_exec_stub *exec_stub, qs_error *err) {
+static bool launch(const qs_slot_ends *slot, const qs_strings *argv, int terminal,
+                   qs_exec_stub *stub, qs_error *err) {
   int line[2] = {-1, -1}, complaints[2] = {-1, -1};
   char complaint[600] = "";
   if (qs_socket_pair(line) && qs_pipe(complaints)) {
     int fds[QS_EXEC_STUB_FDS] = {-1, -1, complaints[1], line[1]};
-    for (int i = 1; i <= 3; i++) fds[QS_CONTROL_FD + i] = terminal < 0 ? post->fds[i] : terminal;
-    exec_stub->pid = qs_spawn(argv->items, NULL, fds, QS_EXEC_STUB_FDS);
+    for (int i = 1; i <= 3; i++) fds[QS_CONTROL_FD + i] = terminal < 0 ? slot->fds[i] : terminal;
+    stub->pid = qs_spawn(argv->items, NULL, fds, QS_EXEC_STUB_FDS);
   }
-  exec_stub->line = line[0];
+  stub->line = line[0];
   qs_close(&line[1]);
   qs_close(&complaints[1]);
-  if (exec_stub->pid < 0) exec_stub->pid = 0;
-  bool inside = exec_stub->pid ? hear(exec_stub, err)
-                               : qs_fail_errno(err, "could not start %s", argv->items[0]);
+  if (stub->pid < 0) stub->pid = 0;
+  bool inside = stub->pid ? await_started(stub, err)
+                          : qs_fail_errno(err, "could not start %s", argv->items[0]);
   if (!inside && err->code == QS_OK) {
     bool said = read(complaints[0], complaint, sizeof complaint - 1) > 0;
     qs_fail(err, QS_EXECUTION_FAILED, "the sandbox could not be entered: %s",
@@ -96,22 +95,21 @@ static bool launch(const qs_post *post, const qs_strings *argv, int terminal,
   return inside;
 }
 
-bool qs_start_exec_stub(const qs_post *post, const qs_order *order, int terminal,
-                        qs_exec_stub *exec_stub, qs_error *err) {
+bool qs_start_exec_stub(const qs_slot_ends *slot, const qs_order *order, int terminal,
+                        qs_exec_stub *stub, qs_error *err) {
   qs_arena arena = {0};
   qs_strings argv = {0};
-  const char *profile = qs_arena_format(&arena, "%s/%s.sb", post->folder, post->mark);
-  bool ready = order->direct || add_sandbox(&arena, post, order, terminal, profile, &argv) ||
+  const char *profile = qs_arena_format(&arena, "%s/%s.sb", slot->folder, slot->mark);
+  bool ready = order->direct || add_sandbox(&arena, slot, order, terminal, profile, &argv) ||
                qs_fail_errno(err, "could not write the profile %s", profile);
-  add_words(&arena, &argv, post->helper, "exec-stub");
-  ready =
-      ready && (arena.failed ? qs_fail_memory(err) : launch(post, &argv, terminal, exec_stub, err));
+  add_words(&arena, &argv, slot->helper, "exec-stub");
+  ready = ready && (arena.failed ? qs_fail_memory(err) : launch(slot, &argv, terminal, stub, err));
   unlink(profile);
   qs_arena_free(&arena);
   return ready;
 }
 
-bool qs_start_command(const qs_post *post, const qs_order *order, qs_exec_stub *exec_stub,
+bool qs_start_command(const qs_slot_ends *slot, const qs_order *order, qs_exec_stub *stub,
                       qs_start start, qs_error *err) {
   qs_arena arena = {0};
   qs_resolver resolver = {.disk = &qs_real_disk, .arena = &arena};
@@ -128,7 +126,7 @@ bool qs_start_command(const qs_post *post, const qs_order *order, qs_exec_stub *
       qs_choose_program(&resolver, order->direct ? NULL : &order->policy, &start, err);
   bool started = program != NULL;
   if (started && start.script[0]) {
-    const char *path = qs_arena_format(&arena, "%s/%s.sh", post->folder, post->mark);
+    const char *path = qs_arena_format(&arena, "%s/%s.sh", slot->folder, slot->mark);
     script = make_file(path, start.script);
     started = script >= 0 || qs_fail_errno(err, "could not write the script %s", path);
     unlink(path);
@@ -139,11 +137,11 @@ bool qs_start_command(const qs_post *post, const qs_order *order, qs_exec_stub *
     qs_put_text(&frame, program);
     qs_frame_end(&frame, 0);
     frame.failed = frame.failed || arena.failed;
-    started = qs_send_frame(exec_stub->line, &frame, &script, 1) ||
+    started = qs_send_frame(stub->line, &frame, &script, 1) ||
               qs_fail_errno(err, "the command's process died before it could start");
   }
-  if (started) started = !hear(exec_stub, err) && err->code == QS_OK;
-  qs_close(&exec_stub->line);
+  if (started) started = !await_started(stub, err) && err->code == QS_OK;
+  qs_close(&stub->line);
   qs_close(&script);
   qs_buffer_free(&frame);
   qs_arena_free(&arena);

@@ -1,4 +1,4 @@
-/* Gets a process into the sandbox, and later has it become the command. */
+/* Starts the exec stub in the sandbox, and later has it exec the command. */
 #ifndef QS_HELPER_DARWIN_ENTRY_H
 #define QS_HELPER_DARWIN_ENTRY_H
 
@@ -10,15 +10,18 @@
 
 typedef struct {
   pid_t pid; /* or 0 */
-  int line;  /* to it, until the command has started */
+  int line;  /* a socket to it, open until the command has started */
 } qs_exec_stub;
 
-/* Returns once it waits inside. `terminal` is the command's, or -1 for the post's pipes. */
-bool qs_start_exec_stub(const qs_post *post, const qs_order *order, int terminal,
-                        qs_exec_stub *exec_stub, qs_error *err);
+/* Starts the stub, and returns once it is waiting inside the sandbox. `terminal` is the command's
+ * pty, or -1 to use the slot's pipes. Returns false with `err` set. The caller reaps the stub if it
+ * has a pid, also after a failure. */
+bool qs_start_exec_stub(const qs_slot_ends *slot, const qs_order *order, int terminal,
+                        qs_exec_stub *stub, qs_error *err);
 
-/* Returns once the command runs. */
-bool qs_start_command(const qs_post *post, const qs_order *order, qs_exec_stub *exec_stub,
+/* Sends the stub its command, and returns once that runs. Returns false, with `err` set, if it
+ * could not start. */
+bool qs_start_command(const qs_slot_ends *slot, const qs_order *order, qs_exec_stub *stub,
                       qs_start start, qs_error *err);
 
 #endif

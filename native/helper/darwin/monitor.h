@@ -1,4 +1,4 @@
-/* Holds a command to its limits by watching it: the kernel has none for a tree of processes. */
+/* Enforces a command's limits by sampling it, since macOS has no limits for a tree of processes. */
 #ifndef QS_HELPER_DARWIN_MONITOR_H
 #define QS_HELPER_DARWIN_MONITOR_H
 
@@ -18,9 +18,12 @@ typedef struct {
   bool stopped, fell;
 } qs_monitor;
 
+/* Schedules the first sample. Call it when the command starts. */
 void qs_monitor_start(qs_monitor *monitor);
 
-/* Call at `next_look`, after qs_tree_look. Returns the limit that was breached, or QS_EXITED. */
+/* Takes a sample, and stops or resumes the processes to keep the CPU limit. Call it at `next_look`,
+ * after qs_tree_look. Returns the limit that was exceeded, or QS_EXITED for none. The caller ends
+ * the command. */
 qs_ending qs_monitor_look(qs_monitor *monitor, const qs_tree *tree);
 
 #endif

@@ -1,4 +1,4 @@
-/* The parts that the one helper executable plays. Each returns its exit code.
+/* The roles of the helper executable on macOS. Each function returns its exit code.
  *
  *   host -> session helper -> supervisor -> sandbox-exec -> exec stub -> the command
  *
@@ -15,20 +15,23 @@ enum { QS_FD_CHANNEL, QS_FD_STDIN, QS_FD_STDOUT, QS_FD_STDERR, QS_FD_DENIALS, QS
 /* The session helper and the exec stub take their orders here. The exec stub's streams follow. */
 enum { QS_CONTROL_FD = 3, QS_EXEC_STUB_FDS = QS_CONTROL_FD + 4 };
 
+/* What a supervisor is given by the session helper. */
 typedef struct {
   const char *helper, *folder;
-  const char *mark; /* this command's alone */
+  const char *mark; /* see qs_has_mark */
   int fds[QS_FD_COUNT];
-} qs_post;
+} qs_slot_ends;
 
 int qs_session_helper_main(const char *helper);
-int qs_supervisor_main(qs_reader order, qs_post *post);
+int qs_supervisor_main(qs_reader order, qs_slot_ends *slot);
 
-/* Says QS_STARTED once it is inside. Takes a frame of the program's path and a qs_start, with the
- * descriptor of its script if it has one. Then its socket closes, or it says QS_FAILED. */
+/* Sends QS_STARTED once it is inside the sandbox. It then receives a frame with the program's path
+ * and a qs_start, and the descriptor of a script if there is one. A successful exec closes its
+ * socket. Otherwise it sends QS_FAILED. */
 int qs_exec_stub_main(void);
 
-/* `port` is one of the host's. */
+/* Tries what a sandbox should allow and refuse, such as connecting to the host's `port`.
+ * ipc/proxy_only_orders.h describes the exit code. */
 int qs_selftest_main(const char *port);
 
 #endif

@@ -1,4 +1,4 @@
-/* What the probe runs, to learn by trying. */
+/* The command that the probe runs to find out what is enforced. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -20,7 +20,7 @@ enum { LOG_DELAY_US = 100000 };
 
 typedef struct {
   qs_arena arena;
-  qs_post *post;
+  qs_slot_ends *slot;
   qs_order order;
   qs_exec_stub exec_stub;
   qs_tree tree;
@@ -66,7 +66,7 @@ static bool wait_for(struct pollfd *polls, size_t count, uint64_t microseconds) 
 
 static bool prepare(supervisor *s, qs_error *err) {
   struct sigaction action = {.sa_handler = on_child, .sa_flags = SA_RESTART | SA_NOCLDSTOP};
-  int *fds = s->post->fds;
+  int *fds = s->slot->fds;
   if (!qs_pipe(exits) || fcntl(exits[1], F_SETFL, O_NONBLOCK) != 0 ||
       sigaction(SIGCHLD, &action, NULL) != 0)
     return qs_fail_errno(err, "could not watch the command");
@@ -74,19 +74,19 @@ static bool prepare(supervisor *s, qs_error *err) {
       !qs_terminal_open(&s->terminal, fds[QS_FD_STDIN], fds[QS_FD_STDOUT], err))
     return false;
   int terminal = s->order.terminal ? s->terminal.far_end : -1;
-  if (!qs_start_exec_stub(s->post, &s->order, terminal, &s->exec_stub, err)) return false;
+  if (!qs_start_exec_stub(s->slot, &s->order, terminal, &s->exec_stub, err)) return false;
   if (!s->order.terminal) qs_close_all(fds + QS_FD_STDIN, 3);
-  /* A mark that this process seemed to bear too would end the user's other programs. */
-  s->marked = !s->order.direct && qs_bears_mark(s->exec_stub.pid, s->post->mark) &&
-              !qs_bears_mark(getpid(), s->post->mark);
-  s->tree = (qs_tree){.mark = s->marked ? s->post->mark : NULL, .root = s->exec_stub.pid};
+  /* A mark that this process seemed to have too would end the user's other programs. */
+  s->marked = !s->order.direct && qs_has_mark(s->exec_stub.pid, s->slot->mark) &&
+              !qs_has_mark(getpid(), s->slot->mark);
+  s->tree = (qs_tree){.mark = s->marked ? s->slot->mark : NULL, .root = s->exec_stub.pid};
   s->monitor.limits = s->order.policy.limits;
   return true;
 }
 
 /* Leaves `err` at QS_OK if the host had no use for this slot. */
 static bool start(supervisor *s, qs_error *err) {
-  int channel = s->post->fds[QS_FD_CHANNEL];
+  int channel = s->slot->fds[QS_FD_CHANNEL];
   qs_buffer frame = {0};
   qs_reader order;
   err->code = QS_OK;
@@ -100,7 +100,7 @@ static bool start(supervisor *s, qs_error *err) {
     started =
         order.failed || wanted.argv.count == 0 || !qs_tree_begin(&s->tree)
             ? qs_fail(err, QS_EXECUTION_FAILED, "could not read the command, or list processes")
-            : qs_start_command(s->post, &s->order, &s->exec_stub, wanted, err);
+            : qs_start_command(s->slot, &s->order, &s->exec_stub, wanted, err);
   }
   if (started) {
     qs_monitor_start(&s->monitor);
@@ -127,7 +127,7 @@ static void send_signal(const supervisor *s, int number) {
 static void take_order(supervisor *s) {
   qs_buffer frame = {0};
   qs_reader order;
-  if (!qs_receive_frame(s->post->fds[QS_FD_CHANNEL], &frame, NULL, 0)) {
+  if (!qs_receive_frame(s->slot->fds[QS_FD_CHANNEL], &frame, NULL, 0)) {
     s->over = s->abandoned = true;
   } else {
     uint32_t type = qs_frame_open(frame.data, &order);
@@ -142,11 +142,11 @@ static void take_order(supervisor *s) {
 /* They are sent at the end, so that a host that is busy cannot hold up the watch. */
 static void take_denials(supervisor *s) {
   char piece[16384];
-  int *denials = &s->post->fds[QS_FD_DENIALS];
+  int *denials = &s->slot->fds[QS_FD_DENIALS];
   ssize_t got = read(*denials, piece, sizeof piece);
   if (got > 0) {
     qs_buffer_add(&s->log_lines, piece, (size_t)got);
-    qs_read_denials(&s->log_lines, s->post->mark, &s->order, &s->refusals);
+    qs_read_denials(&s->log_lines, s->slot->mark, &s->order, &s->refusals);
   } else {
     /* The session helper takes its closing for our end, so it stays open. */
     *denials = -1;
@@ -183,8 +183,8 @@ static void watch(supervisor *s) {
   enum { EXITS, ORDERS, DENIALS, TERMINAL, POLLS = TERMINAL + QS_TERMINAL_POLLS };
   for (uint64_t wait = keep_time(s); !s->over; wait = keep_time(s)) {
     struct pollfd polls[POLLS] = {{exits[0], POLLIN, 0},
-                                  {s->post->fds[QS_FD_CHANNEL], POLLIN, 0},
-                                  {s->post->fds[QS_FD_DENIALS], POLLIN, 0}};
+                                  {s->slot->fds[QS_FD_CHANNEL], POLLIN, 0},
+                                  {s->slot->fds[QS_FD_DENIALS], POLLIN, 0}};
     if (s->order.terminal) qs_terminal_wants(&s->terminal, polls + TERMINAL);
     if (!wait_for(polls, s->order.terminal ? POLLS : TERMINAL, wait)) s->over = s->unwatched = true;
     if (s->order.terminal) qs_terminal_move(&s->terminal, polls + TERMINAL);
@@ -199,7 +199,7 @@ static void await_denials(supervisor *s, uint64_t patience_us) {
   struct pollfd denials = {.events = POLLIN};
   do {
     now = qs_now_us();
-    denials.fd = s->post->fds[QS_FD_DENIALS];
+    denials.fd = s->slot->fds[QS_FD_DENIALS];
     if (denials.fd < 0 || !wait_for(&denials, 1, until > now ? until - now : 0)) return;
     if (denials.revents) take_denials(s);
   } while (now < until + LOG_DELAY_US && (denials.revents || now < until));
@@ -225,15 +225,15 @@ static void report_end(supervisor *s, int status, const struct rusage *usage) {
   if (end.peak_memory == 0) end.peak_memory = (uint64_t)usage->ru_maxrss;
   if (!s->order.direct) await_denials(s, end.exit_code != 0 && !signal ? LOG_DELAY_US : 0);
   qs_put_plain_end(&s->refusals.frames, &end, &s->terminal.shown, s->refusals.truncated);
-  qs_send_frame(s->post->fds[QS_FD_CHANNEL], &s->refusals.frames, NULL, 0);
+  qs_send_frame(s->slot->fds[QS_FD_CHANNEL], &s->refusals.frames, NULL, 0);
 }
 
-int qs_supervisor_main(qs_reader order, qs_post *post) {
+int qs_supervisor_main(qs_reader order, qs_slot_ends *slot) {
   static supervisor s;
   struct rusage usage = {0};
   int status = 0;
   qs_error err;
-  s.post = post;
+  s.slot = slot;
   bool ran = (qs_get_order(&order, &s.arena, &s.order) || qs_fail_memory(&err)) &&
              prepare(&s, &err) && start(&s, &err);
   if (ran) watch(&s);
@@ -253,7 +253,7 @@ int qs_supervisor_main(qs_reader order, qs_post *post) {
     qs_fail(&err, QS_EXECUTION_FAILED,
             "the command was ended because the sandbox could no longer list its processes.");
   if (s.unwatched || (!ran && err.code != QS_OK))
-    qs_send_failure(post->fds[QS_FD_CHANNEL], &err, false);
+    qs_send_failure(slot->fds[QS_FD_CHANNEL], &err, false);
   else if (ran && !s.abandoned)
     report_end(&s, status, &usage);
   return 0;

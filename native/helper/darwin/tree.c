@@ -43,8 +43,7 @@ bool qs_tree_begin(qs_tree *tree) {
 
 static bool belongs(const qs_tree *tree, pid_t pid, const qs_process *process) {
   return tree->known[process->parent % PID_ROOM] == MEMBER ||
-         (tree->root && getsid(pid) == tree->root) ||
-         (tree->mark && qs_bears_mark(pid, tree->mark));
+         (tree->root && getsid(pid) == tree->root) || (tree->mark && qs_has_mark(pid, tree->mark));
 }
 
 bool qs_tree_look(qs_tree *tree) {

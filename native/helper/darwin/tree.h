@@ -19,15 +19,21 @@ typedef struct {
   size_t listed_count;
 } qs_tree;
 
-/* Takes all that run now, but the root, for strangers, which saves asking about each. Call it
- * before the root can have a child. */
+/* Records every running process except the root as not the command's, which saves checking each
+ * later. Call it before the root can have a child. Returns false if the processes cannot be listed.
+ */
 bool qs_tree_begin(qs_tree *tree);
 
-/* False if the processes cannot be listed. */
+/* Updates `members` and `total`. Returns false if the processes cannot be listed. */
 bool qs_tree_look(qs_tree *tree);
+
+/* Signals the members that the last qs_tree_look found. */
 void qs_tree_signal(const qs_tree *tree, int signal, bool children_first);
-/* Whether a member other than the root is still running after a moment in which to exit. */
+
+/* Waits a moment for members to exit, and returns whether any but the root still runs. */
 bool qs_tree_has_jobs(qs_tree *tree);
+
+/* Kills all members, and repeats that until none is found. */
 void qs_tree_kill(qs_tree *tree);
 void qs_tree_free(qs_tree *tree);
 

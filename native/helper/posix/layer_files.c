@@ -72,7 +72,7 @@ bool qs_session_has_marker(qs_arena *arena, const char *session, const char *mar
 }
 
 /* The file's time is the last use. Only a small, regular file counts. */
-static void read_workspace(qs_arena *arena, qs_layer *layer, int folder) {
+static void read_workspace(qs_arena *arena, qs_layer_usage *layer, int folder) {
   char text[QS_LONGEST_WORKSPACE];
   struct stat status;
   if (fstatat(folder, QS_LAYER_WORKSPACE_FILE, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
@@ -86,7 +86,8 @@ static void read_workspace(qs_arena *arena, qs_layer *layer, int folder) {
   qs_close(&fd);
 }
 
-static void measure(qs_arena *arena, qs_layer *layer, int parent, const char *name, int depth) {
+static void measure(qs_arena *arena, qs_layer_usage *layer, int parent, const char *name,
+                    int depth) {
   struct stat status;
   if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0) return;
   bool is_folder = S_ISDIR(status.st_mode);
@@ -115,7 +116,7 @@ static void measure(qs_arena *arena, qs_layer *layer, int parent, const char *na
   closedir(folder);
 }
 
-void qs_measure_layer(qs_arena *arena, qs_layer *layer) {
+void qs_measure_layer(qs_arena *arena, qs_layer_usage *layer) {
   int root = open_root(layer->root);
   if (root >= 0) measure(arena, layer, root, layer->name, 0);
   qs_close(&root);

@@ -5,7 +5,9 @@
 #include "ipc/protocol.h"
 #include "policy/compiled.h"
 
-/* Its path; NULL if there is none or `policy`, which may be NULL, refuses it. */
+/* Finds the program for `start`, which must have an argv. Returns its path, which lasts as long as
+ * `start` and the resolver's arena. Returns NULL, with `err` set, if it is not on PATH or `policy`
+ * refuses it. `policy` is NULL outside the sandbox. */
 const char *qs_choose_program(qs_resolver *resolver, const qs_policy *policy, const qs_start *start,
                               qs_error *err);
 

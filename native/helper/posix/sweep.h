@@ -8,10 +8,11 @@
  * result, which is NULL after a failure. */
 DIR *qs_open_as_owner(int parent, const char *name);
 
-/* Follows no symlink. */
+/* Removes as much of a tree as it can, without following any symlink. */
 void qs_remove_tree(const char *folder);
 
-/* Clears up those beside `own_folder` whose host no longer holds its lock on them. */
+/* Calls `clear_up` for each session folder beside `own_folder` that its host no longer holds a lock
+ * on. */
 void qs_sweep_sessions(const char *own_folder, void (*clear_up)(const char *folder));
 
 #endif

@@ -11,19 +11,19 @@ typedef struct {
   qs_relay relay;
 } exposure;
 
-static bool open_relay(qs_session_helper *session_helper, exposure *e, PSID package, unsigned *port,
+static bool open_relay(qs_session_helper *session, exposure *e, PSID package, unsigned *port,
                        qs_error *err) {
   const char *pipe = qs_relay_name(&e->arena);
   if (!qs_identity_make(&e->identity, &e->arena, package, (qs_strings){0}, &(qs_strings){0}, err) ||
       !qs_job_open(&e->job, err))
     return false;
-  qs_launch launch = {.program = session_helper->helper,
-                      .line = qs_arena_format(&e->arena, "\"%s\" expose %s %u",
-                                              session_helper->helper, pipe, *port),
-                      .environment = &session_helper->environment,
-                      .flags = DETACHED_PROCESS,
-                      .no_streams = true,
-                      .job = e->job.handle};
+  qs_launch launch = {
+      .program = session->helper,
+      .line = qs_arena_format(&e->arena, "\"%s\" expose %s %u", session->helper, pipe, *port),
+      .environment = &session->environment,
+      .flags = DETACHED_PROCESS,
+      .no_streams = true,
+      .job = e->job.handle};
   e->relay = (qs_relay){.pipe = qs_wide(&e->arena, pipe),
                         .listener = qs_listen_on_loopback(port),
                         .access = e->identity.access};
@@ -38,16 +38,16 @@ static bool open_relay(qs_session_helper *session_helper, exposure *e, PSID pack
   return open;
 }
 
-void qs_expose(qs_session_helper *session_helper, qs_reader order, HANDLE *handles) {
+void qs_expose(qs_session_helper *session, qs_reader order, HANDLE *handles) {
   qs_arena arena = {0};
   exposure *e = qs_arena_alloc(&arena, sizeof *e);
   unsigned port = (uint16_t)qs_get_number(&order);
   qs_error err;
   /* Where there can be no container, commands are on the host's loopback too. */
-  PSID package = qs_container_sid(&session_helper->container, &err);
-  if (e ? open_relay(session_helper, e, package, &port, &err) : qs_fail_memory(&err)) {
+  PSID package = qs_container_sid(&session->container, &err);
+  if (e ? open_relay(session, e, package, &port, &err) : qs_fail_memory(&err)) {
     qs_send_number(handles[QS_CHANNEL], QS_STARTED, port);
-    WaitForSingleObject(session_helper->closing, INFINITE);
+    WaitForSingleObject(session->closing, INFINITE);
     qs_job_end(&e->job, NULL);
     return; /* the relay's thread uses the rest until the session helper ends */
   }

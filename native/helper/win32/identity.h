@@ -4,18 +4,20 @@
 
 #include "os/win32/spawn.h"
 
-/* One for each session, whose commands so share a localhost. Start it zeroed but for `folder`. */
+/* Each session has one AppContainer, so that its commands share a localhost. Start it zeroed but
+ * for `folder`. */
 typedef struct {
   const char *folder;
-  SRWLOCK lock; /* over the rest */
+  SRWLOCK lock; /* guards the members below */
   qs_arena arena;
   PSID package;
 } qs_container;
 
-/* Makes the container if need be. NULL on failure. */
+/* Creates the AppContainer if need be. Returns its SID, which `container` owns, or NULL with `err`
+ * set. */
 PSID qs_container_sid(qs_container *container, qs_error *err);
 
-/* Of the session in `folder`, if it has one. */
+/* Deletes the AppContainer of the session in `folder`, if it has one. */
 void qs_delete_container(const char *folder);
 
 /* Start it zeroed. */
@@ -27,11 +29,13 @@ typedef struct {
   PSECURITY_DESCRIPTOR access;     /* for objects that are this command's alone */
 } qs_identity;
 
-/* `package` may be NULL. The lists hold SIDs as text. Call qs_identity_free whatever it returns. */
+/* Makes a restricted token and a desktop. `package` is NULL for no AppContainer. The lists hold
+ * SIDs as text. Returns false with `err` set. Call qs_identity_free afterwards, also after a
+ * failure. */
 bool qs_identity_make(qs_identity *identity, qs_arena *arena, PSID package, qs_strings capabilities,
                       const qs_strings *restricting, qs_error *err);
 
-/* Starts a process that has this identity. The caller closes the handle; NULL on failure. */
+/* Starts a process that has this identity. Returns its handle, which the caller closes, or NULL. */
 HANDLE qs_spawn_as(const qs_identity *identity, qs_launch launch);
 
 void qs_identity_free(qs_identity *identity);

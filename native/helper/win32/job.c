@@ -50,7 +50,7 @@ bool qs_job_limit(qs_job *job, const qs_limits *limits, qs_error *err) {
   return set_limits(job) || qs_fail_win32(err, "could not set the command's limits");
 }
 
-/* Windows only refuses what would go over a limit. The contract has the command end. */
+/* Windows only refuses what would go over a limit. The API promises that the command then ends. */
 qs_ending qs_job_look(qs_job *job, void (*born)(void *context, DWORD id), void *context) {
   DWORD message;
   ULONG_PTR key;
@@ -66,7 +66,7 @@ qs_ending qs_job_look(qs_job *job, void (*born)(void *context, DWORD id), void *
 }
 
 /* The exec stub is one of `own`. Another, such as a console host, may outlast it. */
-bool qs_job_has_jobs(const qs_job *job) {
+bool qs_job_has_leftovers(const qs_job *job) {
   DWORD others = job->own > 0 ? job->own - 1 : 0;
   for (ULONGLONG until = GetTickCount64() + LAST_MOMENT_MS;
        account_of(job).ActiveProcesses > others; Sleep(1))

@@ -14,19 +14,21 @@ typedef struct {
   DWORD own;     /* processes in it that are not the command's */
 } qs_job;
 
-/* Its processes end when the session helper does, however that comes about. */
+/* Creates the job. Its processes are killed when the session helper ends, even by a crash. Returns
+ * false with `err` set. */
 bool qs_job_open(qs_job *job, qs_error *err);
 
-/* Call when all in the job are ours, before the command starts. */
+/* Sets the limits. Call it before the command starts: the processes that are in the job by then do
+ * not count against it. Returns false with `err` set. */
 bool qs_job_limit(qs_job *job, const qs_limits *limits, qs_error *err);
 
-/* Takes the messages that wait, and tells `born` of each new process. Returns the limit that was
- * breached, or QS_EXITED. */
+/* Reads the job's pending notifications, and calls `born` for each new process. Returns the limit
+ * that was exceeded, or QS_EXITED for none. */
 qs_ending qs_job_look(qs_job *job, void (*born)(void *context, DWORD id), void *context);
 
-/* After the exec stub's exit: whether a process of the command's is still running after a moment in
- * which to exit. */
-bool qs_job_has_jobs(const qs_job *job);
+/* Call this after the exec stub has exited. It waits a moment, and returns whether any of the
+ * command's processes still runs. */
+bool qs_job_has_leftovers(const qs_job *job);
 
 /* Ends its processes and waits for that. Fills in the figures of `end`, which may be NULL. */
 void qs_job_end(qs_job *job, qs_end *end);

@@ -209,7 +209,7 @@ bool qs_apply_aces(qs_journal *journal, const qs_win32_plan *plan, qs_arena *are
 /* ---- Taking back ---- */
 
 void qs_journal_close(qs_journal *journal) {
-  AcquireSRWLockExclusive(&journal->lock); /* for good */
+  AcquireSRWLockExclusive(&journal->lock); /* never released */
   qs_close(&journal->file);
 }
 
@@ -261,7 +261,7 @@ static bool remove_all(qs_arena *arena, const char *folder, HANDLE file) {
   return done && !arena->failed;
 }
 
-bool qs_take_back(const char *folder) {
+bool qs_revoke_aces(const char *folder) {
   qs_arena arena = {0};
   const char *path = qs_path_join(&arena, folder, JOURNAL);
   HANDLE lock = lock_all(&arena, folder);

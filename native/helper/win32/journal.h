@@ -1,9 +1,9 @@
-/* The ACEs that a session uses. Each is written down before it is added, so that it can be taken
- * back after a crash too.
+/* The ACEs that a session uses. Each is written to a journal before it is added, so that it can be
+ * removed even after a crash.
  *
- * Handing an ACE down a tree is slow, so sessions share them: the last one that lists an ACE takes
- * it back. The SIDs change once no session is left, so a copy that was carried off means nothing.
- */
+ * Propagating an ACE through a tree is slow, so sessions share ACEs, and the last session that
+ * lists one removes it. The SIDs change once no session is left, so an ACE on a file that was
+ * copied elsewhere then grants nothing. */
 #ifndef QS_HELPER_WIN32_JOURNAL_H
 #define QS_HELPER_WIN32_JOURNAL_H
 
@@ -12,21 +12,24 @@
 /* Start it zeroed but for `folder`, the session's. Any thread may use it. */
 typedef struct {
   const char *folder;
-  SRWLOCK lock; /* over the rest */
+  SRWLOCK lock; /* guards the members below */
   qs_arena arena;
   const char *salt;
   HANDLE file;
   qs_table applied;
 } qs_journal;
 
-/* Adds what is missing of `plan`, and gives its SIDs, each once. */
+/* Adds the ACEs of `plan` that are missing, and lists their SIDs in `arena`, each once. Returns
+ * false with `err` set. What was added by then stays in the journal. */
 bool qs_apply_aces(qs_journal *journal, const qs_win32_plan *plan, qs_arena *arena,
                    qs_strings *capabilities, qs_strings *restricting, qs_error *err);
 
+/* Closes the journal's file, so that qs_revoke_aces can work. The journal stays locked, and any
+ * later use blocks. */
 void qs_journal_close(qs_journal *journal);
 
-/* Takes back what the journal in a session's folder lists, and removes it. False if it is in use,
- * or has to stay for another try. */
-bool qs_take_back(const char *folder);
+/* Removes the ACEs that the journal in a session's folder lists, and then the journal. Returns
+ * false if the journal is in use, or must stay for another try. */
+bool qs_revoke_aces(const char *folder);
 
 #endif

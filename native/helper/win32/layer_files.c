@@ -37,7 +37,7 @@ static int64_t seconds_of(FILETIME time) {
 }
 
 /* The file's time is the last use. Only a small, regular file counts. */
-static void read_workspace(qs_arena *arena, qs_layer *layer, const char *path) {
+static void read_workspace(qs_arena *arena, qs_layer_usage *layer, const char *path) {
   BY_HANDLE_FILE_INFORMATION about;
   qs_buffer text = {0};
   HANDLE file = qs_open_entry(path, GENERIC_READ, QS_SHARE_ALL, OPEN_EXISTING);
@@ -53,7 +53,7 @@ static void read_workspace(qs_arena *arena, qs_layer *layer, const char *path) {
 }
 
 /* A listing gives each file's length, which stands for its size on the disk. */
-static void measure(qs_layer *layer, const char *folder, int depth) {
+static void measure(qs_layer_usage *layer, const char *folder, int depth) {
   qs_arena arena = {0};
   WIN32_FIND_DATAW found;
   HANDLE search = INVALID_HANDLE_VALUE;
@@ -75,7 +75,7 @@ static void measure(qs_layer *layer, const char *folder, int depth) {
   qs_arena_free(&arena);
 }
 
-void qs_measure_layer(qs_arena *arena, qs_layer *layer) {
+void qs_measure_layer(qs_arena *arena, qs_layer_usage *layer) {
   WIN32_FILE_ATTRIBUTE_DATA about;
   const char *path = qs_path_join(arena, layer->root, layer->name);
   if (!GetFileAttributesExW(qs_long_path(arena, path), GetFileExInfoStandard, &about)) return;

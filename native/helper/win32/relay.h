@@ -1,5 +1,6 @@
-/* Carries TCP connections across an AppContainer's wall, which its loopback does not cross, over a
- * named pipe each. One side listens and the other connects; the side outside serves the pipe. */
+/* Carries TCP connections into and out of an AppContainer, whose loopback is separate from the
+ * host's. Each connection uses one named pipe. One side listens and the other connects, and the
+ * side outside the container is always the pipe's server. */
 #ifndef QS_HELPER_WIN32_RELAY_H
 #define QS_HELPER_WIN32_RELAY_H
 
@@ -17,12 +18,16 @@ typedef struct {
 } qs_relay;
 
 struct sockaddr_in qs_loopback_address(unsigned port);
+
+/* Listens on a free port and stores it. Returns a socket that the caller closes, or INVALID_SOCKET.
+ */
 SOCKET qs_listen_on_loopback(unsigned *port);
 
-/* Outside: makes the pipe, before the other side starts. */
+/* Creates the pipe. Call it outside the container, before the other side starts. */
 bool qs_relay_serve(qs_relay *relay);
 
-/* For qs_start_thread. Returns when the other side has gone, or at `stop`. */
+/* The body of the relay's thread, for qs_start_thread. It returns when the other side has gone or
+ * `stop` is set. */
 unsigned __stdcall qs_relay_run(void *relay);
 
 #endif

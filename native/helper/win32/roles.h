@@ -1,4 +1,4 @@
-/* The parts that the one helper executable plays. Each returns its exit code.
+/* The roles of the helper executable on Windows. Each function returns its exit code.
  *
  *   host -> session helper, with a supervising thread for each command -> exec stub -> the command
  *
@@ -13,15 +13,17 @@
 
 int qs_session_helper_main(HANDLE control);
 
-/* Says QS_STARTED with its proxy's port once it is ready; `relay` is the pipe for that, or "-".
- * Takes a QS_START of texts program, line and cwd, and strings environment. Says QS_STARTED with
- * the command's id, or QS_FAILED. Then takes QS_SIGNAL, and ends with the command's exit code. */
+/* Sends QS_STARTED with its proxy port once it is ready. `relay` names the pipe for that port, or
+ * is "-" for none. It then receives a QS_START with the program, command line, cwd and environment,
+ * and answers QS_STARTED with the process id, or QS_FAILED. After that it takes QS_SIGNAL frames,
+ * and ends with the command's exit code. */
 int qs_exec_stub_main(HANDLE control, const char *relay);
 
 /* Joins what comes over the pipe `relay` to a port inside the sandbox. */
 int qs_expose_main(const char *relay, unsigned port);
 
-/* `port` is one of the host's. */
+/* Tries the rules, such as connecting to the host's `port`, or tries to exceed the limit that
+ * `what` names. ipc/proxy_only_orders.h describes the exit code. */
 int qs_selftest_main(const char *what, unsigned port);
 
 #endif

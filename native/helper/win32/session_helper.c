@@ -14,7 +14,7 @@
 enum { LAST_THREAD_MS = 15000, REMOVAL_TRIES = 20 };
 
 typedef struct {
-  qs_session_helper *session_helper;
+  qs_session_helper *session;
   HANDLE handles[QS_HANDLES];
   qs_buffer frame;
 } task;
@@ -27,7 +27,7 @@ const char *qs_relay_name(qs_arena *arena) {
 
 /* A folder whose ACEs could not all be taken back keeps its journal, for the next sweep. */
 static void clear_up(const char *folder, int tries) {
-  if (!qs_take_back(folder)) return;
+  if (!qs_revoke_aces(folder)) return;
   qs_delete_container(folder);
   /* A virus scanner, or a host that is still dying, may hold a file for a moment. */
   while (!qs_remove_tree(folder) && --tries > 0) Sleep(50);
@@ -62,16 +62,16 @@ static unsigned __stdcall run_task(void *argument) {
   task *t = argument;
   qs_reader order;
   bool exposes = qs_frame_open(t->frame.data, &order) == QS_ORDER_EXPOSE;
-  (exposes ? qs_expose : qs_supervise)(t->session_helper, order, t->handles);
+  (exposes ? qs_expose : qs_supervise)(t->session, order, t->handles);
   free_task(t);
   return 0;
 }
 
-static bool take_order(qs_session_helper *session_helper, HANDLE control) {
+static bool take_order(qs_session_helper *session, HANDLE control) {
   task *t = calloc(1, sizeof *t);
   if (!t) return false;
   InterlockedIncrement(&tasks);
-  t->session_helper = session_helper;
+  t->session = session;
   bool taken = qs_read_exactly(control, t->handles, sizeof t->handles, INFINITE) &&
                qs_receive_frame(control, &t->frame, INFINITE);
   HANDLE thread = taken ? qs_start_thread(run_task, t) : NULL;
@@ -80,7 +80,7 @@ static bool take_order(qs_session_helper *session_helper, HANDLE control) {
   return taken;
 }
 
-static bool open_session(qs_session_helper *session_helper, qs_arena *arena, HANDLE control,
+static bool open_session(qs_session_helper *session, qs_arena *arena, HANDLE control,
                          bool *is_probe) {
   /* Windows needs the last three to set up a container's process. */
   static const char *const passed[] = {"SystemRoot",   "SystemDrive", "windir", "USERPROFILE",
@@ -91,34 +91,33 @@ static bool open_session(qs_session_helper *session_helper, qs_arena *arena, HAN
   if (!qs_receive_frame(control, &frame, INFINITE) ||
       qs_frame_open(frame.data, &order) != QS_ORDER_OPEN_SESSION)
     return false;
-  session_helper->journal.folder = session_helper->container.folder =
-      qs_arena_copy(arena, qs_get_text(&order));
+  session->journal.folder = session->container.folder = qs_arena_copy(arena, qs_get_text(&order));
   *is_probe = qs_get_number(&order);
   qs_buffer_free(&frame);
   for (size_t i = 0; i < QS_COUNT(passed); i++)
     if (GetEnvironmentVariableW(qs_wide(arena, passed[i]), text, QS_COUNT(text)) > 0)
-      qs_strings_add(arena, &session_helper->environment,
+      qs_strings_add(arena, &session->environment,
                      qs_arena_format(arena, "%s=%s", passed[i], qs_narrow(arena, text, -1)));
   /* The app's cwd could not be removed while it is ours. */
   if (GetSystemDirectoryW(text, QS_COUNT(text)) > 0) SetCurrentDirectoryW(text);
-  session_helper->closing = CreateEventW(NULL, TRUE, FALSE, NULL);
-  if (!session_helper->closing || GetModuleFileNameW(NULL, text, QS_COUNT(text)) == 0) return false;
-  session_helper->helper = qs_narrow(arena, text, -1);
+  session->closing = CreateEventW(NULL, TRUE, FALSE, NULL);
+  if (!session->closing || GetModuleFileNameW(NULL, text, QS_COUNT(text)) == 0) return false;
+  session->helper = qs_narrow(arena, text, -1);
   return !order.failed && !arena->failed;
 }
 
 int qs_session_helper_main(HANDLE control) {
-  static qs_session_helper session_helper;
+  static qs_session_helper session;
   qs_arena arena = {0};
   bool is_probe;
-  if (!open_session(&session_helper, &arena, control, &is_probe)) return 1;
-  while (take_order(&session_helper, control)) continue;
-  SetEvent(session_helper.closing);
+  if (!open_session(&session, &arena, control, &is_probe)) return 1;
+  while (take_order(&session, control)) continue;
+  SetEvent(session.closing);
   for (ULONGLONG until = GetTickCount64() + LAST_THREAD_MS;
        InterlockedCompareExchange(&tasks, 0, 0) > 0 && GetTickCount64() < until;)
     Sleep(1);
-  qs_journal_close(&session_helper.journal);
-  clear_up(session_helper.journal.folder, REMOVAL_TRIES);
-  if (is_probe) sweep(&arena, qs_path_parent(&arena, session_helper.journal.folder));
+  qs_journal_close(&session.journal);
+  clear_up(session.journal.folder, REMOVAL_TRIES);
+  if (is_probe) sweep(&arena, qs_path_parent(&arena, session.journal.folder));
   return 0;
 }

@@ -15,9 +15,10 @@ typedef struct {
 
 enum { QS_CHANNEL, QS_STDIN, QS_STDOUT, QS_STDERR, QS_HANDLES };
 
-/* Each serves one order, and may close any of `handles` early. */
-void qs_supervise(qs_session_helper *session_helper, qs_reader order, HANDLE *handles);
-void qs_expose(qs_session_helper *session_helper, qs_reader order, HANDLE *handles);
+/* Each of these serves one order on the calling thread. It may close any of the slot's `handles`
+ * and set it to NULL; the caller closes the rest. */
+void qs_supervise(qs_session_helper *session, qs_reader order, HANDLE *handles);
+void qs_expose(qs_session_helper *session, qs_reader order, HANDLE *handles);
 
 /* A new name for a relay's pipe. */
 const char *qs_relay_name(qs_arena *arena);

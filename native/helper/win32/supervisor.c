@@ -22,7 +22,7 @@ enum { INTERRUPT = 2, KILL = 9, BREAK = 21, RESIZED = 28 };
 
 typedef struct {
   qs_arena arena;
-  qs_session_helper *session_helper;
+  qs_session_helper *session;
   HANDLE *handles;
   qs_order order;
   qs_identity identity;
@@ -40,8 +40,8 @@ typedef struct {
   qs_end end;
 } supervisor;
 
-/* Gives the number of its QS_STARTED. */
-static bool hear(supervisor *s, uint64_t *number, qs_error *err) {
+/* Waits for the exec stub's QS_STARTED, and stores the number in it. */
+static bool await_started(supervisor *s, uint64_t *number, qs_error *err) {
   qs_buffer frame = {0};
   qs_reader body;
   DWORD code = 0;
@@ -68,10 +68,8 @@ static bool make_identity(supervisor *s, qs_error *err) {
   qs_win32_plan plan = qs_get_win32_plan(&s->order.plan, &s->arena);
   PSID package = NULL;
   if (s->order.plan.failed || s->arena.failed) return qs_fail_memory(err);
-  return (!plan.contained ||
-          (package = qs_container_sid(&s->session_helper->container, err)) != NULL) &&
-         qs_apply_aces(&s->session_helper->journal, &plan, &s->arena, &capabilities, &restricting,
-                       err) &&
+  return (!plan.contained || (package = qs_container_sid(&s->session->container, err)) != NULL) &&
+         qs_apply_aces(&s->session->journal, &plan, &s->arena, &capabilities, &restricting, err) &&
          qs_identity_make(&s->identity, &s->arena, package, capabilities, &restricting, err);
 }
 
@@ -87,10 +85,10 @@ static bool serve_proxy(supervisor *s, const char *pipe, qs_error *err) {
 }
 
 static bool start_exec_stub(supervisor *s, const char *pipe, qs_error *err) {
-  const char *helper = s->session_helper->helper;
+  const char *helper = s->session->helper;
   PROCESS_INFORMATION process = {0};
   qs_launch launch = {.program = helper,
-                      .environment = &s->session_helper->environment,
+                      .environment = &s->session->environment,
                       .flags = s->order.terminal ? 0 : CREATE_NO_WINDOW,
                       .no_streams = true,
                       .job = s->job.handle,
@@ -117,7 +115,7 @@ static bool prepare(supervisor *s, unsigned cols, unsigned rows, qs_error *err) 
       (!s->order.proxy_port || serve_proxy(s, pipe, err)) &&
       (!s->order.terminal || qs_terminal_open(&s->terminal, cols, rows, &s->handles[QS_STDIN],
                                               &s->handles[QS_STDOUT], err)) &&
-      start_exec_stub(s, pipe, err) && hear(s, &port, err) &&
+      start_exec_stub(s, pipe, err) && await_started(s, &port, err) &&
       qs_job_limit(&s->job, &s->order.policy.limits, err);
   s->proxy_port = (uint16_t)port;
   return ready;
@@ -165,7 +163,7 @@ static bool launch(supervisor *s, qs_start start, qs_error *err) {
   if (start.timeout_ms) s->deadline = GetTickCount64() + start.timeout_ms;
   bool started = (qs_send_frame(s->line, &frame, EXEC_STUB_MS) ||
                   qs_fail_win32(err, "the command's process died before it could start")) &&
-                 hear(s, &id, err);
+                 await_started(s, &id, err);
   s->first_id = (DWORD)id;
   qs_buffer_free(&frame);
   return started;
@@ -223,14 +221,14 @@ static void take_exit(supervisor *s) {
   DWORD code = 1;
   GetExitCodeProcess(s->exec_stub, &code);
   if (code == STATUS_CONTROL_C_EXIT) finish_with(s, QS_EXITED, INTERRUPT);
-  if (!s->over) s->end = (qs_end){.exit_code = code, .jobs_ended = qs_job_has_jobs(&s->job)};
+  if (!s->over) s->end = (qs_end){.exit_code = code, .jobs_ended = qs_job_has_leftovers(&s->job)};
   s->over = true;
 }
 
 static void watch(supervisor *s) {
   HANDLE channel = s->handles[QS_CHANNEL];
   OVERLAPPED reading = {.hEvent = CreateEventW(NULL, TRUE, FALSE, NULL)};
-  const HANDLE events[] = {s->exec_stub, reading.hEvent, s->session_helper->closing};
+  const HANDLE events[] = {s->exec_stub, reading.hEvent, s->session->closing};
   bool checks_programs = qs_has_program_rules(&s->order.policy), pending = false;
   qs_buffer frame = {0};
   char first;
@@ -278,8 +276,8 @@ static void clear_up(supervisor *s) {
   qs_identity_free(&s->identity);
 }
 
-void qs_supervise(qs_session_helper *session_helper, qs_reader order, HANDLE *handles) {
-  supervisor s = {.session_helper = session_helper, .handles = handles};
+void qs_supervise(qs_session_helper *session, qs_reader order, HANDLE *handles) {
+  supervisor s = {.session = session, .handles = handles};
   HANDLE channel = handles[QS_CHANNEL];
   qs_buffer frame = {0};
   qs_error err = {.code = QS_OK};

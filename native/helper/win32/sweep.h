@@ -4,7 +4,8 @@
 
 #include <stdbool.h>
 
-/* A junction goes, and not what it leads to. Returns whether `path` is gone. */
+/* Removes a tree. A junction in it is removed itself, and not followed. Returns whether `path` is
+ * gone. */
 bool qs_remove_tree(const char *path);
 
 #endif

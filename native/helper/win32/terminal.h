@@ -11,12 +11,13 @@ typedef struct {
   HANDLE showing; /* the thread that passes its output on */
 } qs_terminal;
 
-/* Takes over the slot's two pipes, whatever it returns. */
+/* Creates the pseudoconsole. It owns the slot's two pipes from here on, even if it returns false
+ * with `err` set. */
 bool qs_terminal_open(qs_terminal *terminal, unsigned cols, unsigned rows, HANDLE *input,
                       HANDLE *output, qs_error *err);
 void qs_terminal_resize(const qs_terminal *terminal, unsigned cols, unsigned rows);
 
-/* Waits a while for the rest of the output. */
+/* Closes the pseudoconsole, and waits a limited time for the rest of its output. */
 void qs_terminal_close(qs_terminal *terminal);
 
 #endif

@@ -4,14 +4,14 @@
 
 #include "base/arena.h"
 
-/* The path by which the kernel, and so Seatbelt, knows an entry that exists; NULL if it is `path`.
- */
+/* Returns, in `arena`, the path by which the kernel and Seatbelt know an existing entry. Returns
+ * NULL if that is `path` itself or cannot be found out. */
 const char *qs_kernel_spelling(qs_arena *arena, const char *path);
 
-/* The user's folder below /var/folders, or NULL. */
+/* Returns the user's temporary folder below /var/folders, in `arena`, or NULL. */
 const char *qs_user_temp(qs_arena *arena);
 
-/* As open, but fails with ELOOP at a symlink anywhere in the path. */
+/* Works like open(), but fails with ELOOP at a symlink anywhere in the path. */
 int qs_open_real(const char *path, int flags);
 
 #endif

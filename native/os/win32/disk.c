@@ -117,7 +117,7 @@ static qs_strings list(const qs_disk *disk, qs_arena *arena, const char *path, q
   return names;
 }
 
-/* A folder can be told to mind case. Ignoring it there too only denies more. */
+/* A folder can be made case-sensitive. Ignoring it there too only denies more. */
 static bool ignores_case(const qs_disk *disk, const char *folder) {
   (void)disk, (void)folder;
   return true;

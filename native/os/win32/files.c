@@ -22,8 +22,8 @@ int qs_read_real_file(const char *path, qs_buffer *content) {
   return read ? 0 : large ? EFBIG : qs_errno_of(GetLastError());
 }
 
-/* The new file keeps who may use the old one. */
-static bool take_after(HANDLE draft, const char *path) {
+/* Gives the new file the old one's ACL. */
+static bool copy_acl(HANDLE draft, const char *path) {
   PSECURITY_DESCRIPTOR descriptor = NULL;
   SECURITY_DESCRIPTOR_CONTROL control = 0;
   DWORD revision;
@@ -80,7 +80,7 @@ int qs_write_real_file(const char *path, const void *bytes, size_t length, unsig
   (void)mode;
   qs_arena arena = {0};
   HANDLE draft = open_draft(&arena, path);
-  bool done = draft && take_after(draft, path) && qs_write_file(draft, bytes, length) &&
+  bool done = draft && copy_acl(draft, path) && qs_write_file(draft, bytes, length) &&
               rename_to(&arena, draft, path);
   return finish(&arena, draft, done, done);
 }

@@ -76,7 +76,7 @@ int qs_os_listen(SOCKET *socket, unsigned *port) {
   return 0;
 }
 
-/* It takes after its listener in not blocking. */
+/* The new socket inherits non-blocking mode from the listener. */
 int qs_os_accept(SOCKET listener, SOCKET *socket) {
   if ((*socket = accept(listener, NULL, NULL)) == INVALID_SOCKET) return last_error();
   SetHandleInformation((HANDLE)*socket, HANDLE_FLAG_INHERIT, 0);

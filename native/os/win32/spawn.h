@@ -18,7 +18,8 @@ typedef struct {
   const char *desktop;
 } qs_launch;
 
-/* The handles in `launch` are left inheritable. */
+/* Starts a process, whose two handles the caller closes. Returns false with the cause in
+ * GetLastError. The handles in `launch` are left inheritable. */
 bool qs_spawn(const qs_launch *launch, PROCESS_INFORMATION *process);
 
 #endif

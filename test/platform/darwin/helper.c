@@ -43,7 +43,7 @@ bool qs_describe_process(pid_t pid, qs_process *process) {
   return lives;
 }
 
-bool qs_bears_mark(pid_t pid, const char *mark) {
+bool qs_has_mark(pid_t pid, const char *mark) {
   struct rlimit limit;
   return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 &&
          limit.rlim_max == number_of(mark, strlen(mark));
