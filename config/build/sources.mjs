@@ -11,7 +11,7 @@ const PARTS = {
 };
 
 /** The helper has no libuv and no store, so these files of native/os/ are the addon's alone. */
-const ADDON_ONLY = /\/(sockets|store_files|apple)\.c$/;
+const ADDON_ONLY = /\/(sockets|store_files)\.c$/;
 
 /** @param {string[]} folders */
 const filesIn = (folders, recursive = false) =>
