@@ -14,6 +14,9 @@ export const readJson = (...parts) => JSON.parse(fs.readFileSync(fromRoot(...par
 
 export const windows = process.platform === 'win32';
 
+/** In CI a missing tool is a failure. Elsewhere the check that needs it is left out. */
+export const inCi = Boolean(process.env.CI);
+
 /** Whether compiler warnings are errors. */
 export const werror = process.env.QIMING_WERROR === '1';
 

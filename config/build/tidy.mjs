@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import os from 'node:os';
 import path from 'node:path';
 import { MINGW, WINDOWS_FLAGS } from './cross.mjs';
-import { fail, outputOf, root } from './shared.mjs';
+import { fail, inCi, outputOf, root } from './shared.mjs';
 import { allNativeFiles } from './sources.mjs';
 import { nodeHeaders } from './toolchain.mjs';
 
@@ -41,7 +41,7 @@ function tidy(file) {
   const system = systemFlags(file);
   if (!system) {
     console.error(`${file} is left out: zig is not on PATH or in ZIG.`);
-    return Promise.resolve(true);
+    return Promise.resolve(!inCi);
   }
   const args = ['--quiet', file, '--', ...system, ...FLAGS, ...(file.endsWith('.cc') ? CXX : C)];
   return new Promise((resolve) => {
