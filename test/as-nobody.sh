@@ -22,4 +22,4 @@ chown -R nobody: "$scratch"
 cd "$scratch/checkout"
 "${as_nobody[@]}" env -i HOME="$scratch/home" USER=nobody LOGNAME=nobody LANG=C.UTF-8 \
   PATH="$(dirname "$node"):/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin" \
-  npm_config_update_notifier=false "$@"
+  npm_config_update_notifier=false ${CI:+"CI=$CI"} "$@"

@@ -36,12 +36,34 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with: { name: deps, path: deps }
-      - run: git config --global safe.directory '*' && npm test
+      - run: git config --global safe.directory '*'
+      - if: runner.arch == 'X64'
+        uses: mamba-org/setup-micromamba@v2
+        with: { micromamba-binary-path: /usr/local/bin/micromamba, init-shell: none }
+      - if: runner.arch == 'X64'
+        run: bash .ci/run
+      # The rest of .ci/run needs x86-64, for the guest, Wine and Electron.
+      - if: runner.arch != 'X64'
+        run: npm run setup -- rust && npm test
       - run: node config/build/prebuild.mjs && tar -cf "prebuilds-$RUNNER_ARCH-linux.tar" prebuilds
       - uses: actions/upload-artifact@v4
         with:
           name: prebuilds-${{ matrix.runner }}
           path: prebuilds-*.tar
+
+  # The sanitizers, and the README's commands in a new Debian root.
+  slow:
+    needs: sources
+    runs-on: ubuntu-24.04
+    container:
+      image: node:20-bookworm
+      options: --privileged --init
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with: { name: deps, path: deps }
+      - run: git config --global safe.directory '*'
+      - run: npm run setup && npm run build && npm run test:slow
 
   others:
     needs: sources
@@ -60,7 +82,6 @@ jobs:
       - uses: actions/download-artifact@v4
         with: { name: deps, path: deps }
       - run: npm run setup && npm run build
-      # The tests skip a rule that is not enforced, so first make sure that the rules are.
       - run: node dist/cli/main.js doctor
       - run: npm run test:api
       - run: node config/build/prebuild.mjs && tar -cf "prebuilds-$RUNNER_ARCH-$RUNNER_OS.tar" prebuilds
@@ -70,7 +91,7 @@ jobs:
           path: prebuilds-*.tar
 
   package:
-    needs: [linux, others]
+    needs: [linux, slow, others]
     runs-on: ubuntu-24.04
     container: node:20-bookworm
     steps:

@@ -16,6 +16,8 @@ export const SYSTEM_PACKAGES = {
     'openssh-client',
     'ripgrep',
   ],
+  // An API test uses cargo if it is there, and in CI it must be, for every user.
+  rust: ['cargo'],
   agents: ['ripgrep', 'git', 'iproute2', 'python3-pylsp', 'python3-pyflakes'],
   everyday: ['git', 'maven'],
   lint: ['clang-format', 'clang-tidy', 'libcmocka-dev', 'g++-mingw-w64-x86-64-posix'],
@@ -42,4 +44,5 @@ export const SYSTEM_PACKAGES = {
 };
 
 const { suites, bench, ...inCi } = SYSTEM_PACKAGES;
+SYSTEM_PACKAGES.slow = [...SYSTEM_PACKAGES.test, 'debootstrap'];
 SYSTEM_PACKAGES.ci = [...Object.values(inCi).flat(), 'ccache'];

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { outputOf } from '../../config/build/shared.mjs';
+import { skipUnless } from '../api/support/machine.mjs';
 import { installed } from '../programs.mjs';
 
 const PATH = `${installed('typescript')}/node_modules/.bin:/usr/bin:${process.env.PATH}`;
@@ -63,7 +64,7 @@ test('typescript-language-server answers every operation', async (t) => {
   assert.equal(await ask('diagnostics', 'main.ts', ''), 'Nothing was found.');
 });
 
-const skip = !outputOf('gopls', ['version']) && 'gopls is not on PATH';
+const skip = skipUnless(outputOf('gopls', ['version']), 'gopls is not on PATH');
 
 test('gopls gives diagnostics and definitions', { skip }, async (t) => {
   const main =

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SandboxConfigManager } from '@qiming/sandbox-native';
-import { js, needs, setUpAnywhere, status } from './support/any-system.mjs';
+import { js, needs, setUpAnywhere, UNDER_WINE } from './support/any-system.mjs';
 import { exists, failureOf, makeFolder, setHostEnv, windows } from './support/fixture.mjs';
 import { packageRoot, until } from './support/processes.mjs';
 
@@ -204,7 +204,7 @@ test('settings are stored, and their mode decides what is sandboxed', async (t) 
 
 test('the default policy runs where it can be held, and is refused elsewhere', async (t) => {
   const { run } = setUpAnywhere(t, { config: {} });
-  if (Object.values(status.enforcement).includes('none')) {
+  if (UNDER_WINE) {
     assert.equal((await failureOf(run('echo a'))).code, 'SANDBOX_UNAVAILABLE');
   } else {
     assert.equal((await run('echo a')).stdout.trim(), 'a');

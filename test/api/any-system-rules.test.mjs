@@ -5,7 +5,7 @@ import http from 'node:http';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
-import { js, needs, setUpAnywhere, status } from './support/any-system.mjs';
+import { js, needs, setUpAnywhere, status, UNDER_WINE } from './support/any-system.mjs';
 import { exists, failureOf, home, read, writeFiles } from './support/fixture.mjs';
 
 async function serve(t) {
@@ -115,7 +115,7 @@ test('readFile and writeFile follow the rules', async (t) => {
   const { sandbox, workspace, outside } = setUpAnywhere(t);
   await sandbox.openSession('s', { workspace });
   // Past Windows' 260 characters, but for Wine, which cannot tell where such a file is.
-  const long = `${'folder-with-a-long-name/'.repeat(status.available ? 14 : 2)}文件.txt`;
+  const long = `${'folder-with-a-long-name/'.repeat(UNDER_WINE ? 2 : 14)}文件.txt`;
   for (const content of ['first', '第二']) {
     await sandbox.writeFile('s', long, content);
     assert.equal(await sandbox.readFile('s', long), content);

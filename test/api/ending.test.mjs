@@ -5,6 +5,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { exists, makeFolder, read, setUp } from './support/fixture.mjs';
 import { descendants, makeMark } from './support/leftovers.mjs';
+import { mayMakeMemoryCgroups } from './support/machine.mjs';
 import { node, packageRoot, runOnHost, startOnHost, until } from './support/processes.mjs';
 
 /** Leaves processes of every stubborn kind, says "up", and waits for a line of input. */
@@ -132,8 +133,7 @@ test('the next start clears up after a host whose keeper died with it, and spare
 
 test("a command's cgroups go when it ends, and the session's at cleanup", async (t) => {
   const { sandbox, output } = setUp(t);
-  if (sandbox.getStatus().enforcement.memory !== 'enforced')
-    return t.skip('no cgroup is used here');
+  if (!mayMakeMemoryCgroups()) return t.skip('this process may make no cgroups');
   const session = path.dirname(await output('printf %s "$TMPDIR"'));
   const cgroups = read(session, 'cgroups').trim().split('\n');
   for (let i = 0; i < 10; i++) await output('true');

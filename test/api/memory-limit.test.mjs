@@ -5,10 +5,17 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { failureOf, setUp } from './support/fixture.mjs';
 import { BE_SEEN, breachOf, MIB, python } from './support/limits.mjs';
+import { skipUnless, works } from './support/machine.mjs';
 
 const TIGHT = { memoryLimit: '64m' };
 const HOLD = 'time.sleep(600)';
 const TMPFS = 0x01021994;
+
+const bwrap = process.env.QIMING_SANDBOX_BWRAP ?? 'bwrap';
+const noNamespaces = skipUnless(
+  works(`'${bwrap}' --unshare-all --dev-bind / / --proc /proc true`),
+  'bubblewrap does not work',
+);
 
 /** Each takes 96 MiB in all. */
 const COUNTED = {
@@ -37,8 +44,8 @@ threading.Thread(target=rest).start(); ctypes.CDLL(None).pthread_exit(None)`,
 
 for (const [name, code] of Object.entries(COUNTED)) {
   test(`${name} counts`, async (t) => {
-    const { sandbox, run } = setUp(t);
-    if (/shm/.test(code) && sandbox.getStatus().type !== 'bubblewrap') {
+    const { run } = setUp(t);
+    if (/shm/.test(code) && noNamespaces) {
       return t.skip('only a command with namespaces has its own /dev/shm and System V segments');
     }
     const then = (rest) => python(`def go_on():\n    ${rest}\n${code}\ngo_on()`);

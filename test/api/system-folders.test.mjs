@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { needs, onHost } from './support/files.mjs';
+import { onHost } from './support/files.mjs';
 import { setUp } from './support/fixture.mjs';
+import { works } from './support/machine.mjs';
 
 const HUGE_PAGES = 'cat /sys/kernel/mm/transparent_hugepage/hpage_pmd_size';
 const QUESTIONS = [
@@ -10,7 +11,8 @@ const QUESTIONS = [
 ];
 
 for (const [what, command, check] of QUESTIONS) {
-  test(`${what} is the same as outside`, needs(what, check), async (t) => {
+  const skip = !works(check) && `this system does not have ${what}`;
+  test(`${what} is the same as outside`, { skip }, async (t) => {
     assert.equal(await setUp(t).output(command), onHost(command));
   });
 }

@@ -64,7 +64,7 @@ const shell =
   async (code) =>
     assert.match(await printedBy(['bash', flags, code], makeProject()), expected);
 
-/** These build and test the project itself. test/platform/new-root.test.mjs runs the first two. */
+/** These build and test the project itself. test/slow/new-root.test.mjs runs the first two. */
 function projectScripts(code) {
   for (const line of code.trim().split('\n')) {
     assert.ok(readJson('package.json').scripts[/^npm (?:run )?(\w+)/.exec(line)[1]], line);

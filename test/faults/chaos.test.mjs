@@ -10,6 +10,7 @@ import { fileURLToPath } from 'node:url';
 import { SandboxConfigManager } from '@qiming/sandbox-native';
 import { makeFolder, setUp } from '../api/support/fixture.mjs';
 import { countDescriptors, descendants, makeMark } from '../api/support/leftovers.mjs';
+import { skipUnless, works } from '../api/support/machine.mjs';
 import { runOnHost, startOnHost, until } from '../api/support/processes.mjs';
 import { seeded } from '../api/support/random-policies.mjs';
 import { makeLoad } from './support/load.mjs';
@@ -87,7 +88,11 @@ test('an app killed under load leaves no process, and loses no setting', async (
 
 test('on a full disk, calls fail with the cause, and work again once there is room', async (t) => {
   const unshare = ['unshare', '--map-current-user', '--keep-caps', '--mount'];
-  if ((await runOnHost([...unshare, 'true'])).code !== 0) return t.skip('no user namespaces');
+  const skip = skipUnless(
+    works(`${unshare.join(' ')} true`),
+    'this host allows no user namespaces',
+  );
+  if (skip) return t.skip(skip);
   // The home folder, the workspace and the sessions' folders are all on it.
   const small = `mount -t tmpfs -o size=4m small /var/tmp && mkdir -p ~/project "$PWD" &&
     mount --no-canonicalize --bind /proc/self/cwd "$PWD" &&

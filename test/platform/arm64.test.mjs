@@ -4,11 +4,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { fromRoot, outputOf } from '../../config/build/shared.mjs';
+import { skipUnless } from '../api/support/machine.mjs';
 import { scratchFolder } from '../api/support/scratch.mjs';
 
 const [CC, CXX, AR] = ['gcc', 'g++', 'ar'].map((tool) => `aarch64-linux-gnu-${tool}`);
 const EM_AARCH64 = 183;
-const skip = !outputOf(CXX, ['--version']) && `${CXX} is not installed`;
+const skip = skipUnless(outputOf(CXX, ['--version']), `${CXX} is not installed`);
 
 test('the addon and the helper compile for arm64 with no warning', { skip }, () => {
   const copy = scratchFolder();

@@ -16,7 +16,7 @@ const PARTS = {
   yama: "Yama's strict mode leaves no broker, even to root, and is named",
 };
 
-describe('on kernel 6.1 with cgroup v2', { skip: skip || process.env.QIMING_NO_TIME }, () => {
+describe('on kernel 6.1 with cgroup v2', { skip }, () => {
   let share;
   before(() => {
     share = runInGuest('run.sh');

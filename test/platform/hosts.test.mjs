@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { test } from 'node:test';
 import { fromRoot } from '../../config/build/shared.mjs';
+import { skipUnless } from '../api/support/machine.mjs';
 import { hostsFor } from './support/hosts.mjs';
 import { stage } from './support/stage.mjs';
 
@@ -27,6 +28,7 @@ function check({ mounts = [], wrap, expected }, user) {
     cwd: folder,
     env: {
       PATH: `${bin}:/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin`,
+      CI: process.env.CI,
       QIMING_TEST_HOST: JSON.stringify(expected),
     },
     encoding: 'utf8',
@@ -36,11 +38,14 @@ function check({ mounts = [], wrap, expected }, user) {
 }
 
 for (const [name, host] of Object.entries(hostsFor(bin, abi))) {
-  const noLandlock = abi < 1 && host.expected.type === 'landlock' && 'this kernel has no Landlock';
-  const noMounts = host.mounts && !isRoot && 'rearranging mounts needs root';
+  const noLandlock =
+    host.expected.type === 'landlock' && skipUnless(abi >= 1, 'this kernel has no Landlock');
+  const noMounts = host.mounts && skipUnless(isRoot, 'rearranging mounts needs root');
   const skip = noLandlock || noMounts;
   test(`${name}: as an ordinary user`, { skip }, () => check(host, ORDINARY));
   if (host.asRoot) {
-    test(`${name}: as root`, { skip: skip || (!isRoot && 'it needs root') }, () => check(host, []));
+    test(`${name}: as root`, { skip: skip || skipUnless(isRoot, 'it needs root') }, () =>
+      check(host, []),
+    );
   }
 }

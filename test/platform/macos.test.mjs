@@ -8,9 +8,13 @@ import { describe, test } from 'node:test';
 import { ADDON, HELPER } from '../../config/build/binaries.mjs';
 import { crossBuild, TARGETS } from '../../config/build/cross.mjs';
 import { outputOf } from '../../config/build/shared.mjs';
+import { skipUnless } from '../api/support/machine.mjs';
 import { assertPassed, stageFor } from './support/other-systems.mjs';
 
-const skip = !outputOf(process.env.ZIG || 'zig', ['version']) && 'zig is not on PATH or in ZIG';
+const skip = skipUnless(
+  outputOf(process.env.ZIG || 'zig', ['version']),
+  'zig is not on PATH or in ZIG',
+);
 
 for (const [name, processor] of [
   ['darwin-arm64', 0x0100000c],

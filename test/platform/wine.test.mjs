@@ -5,10 +5,11 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { after, describe, test } from 'node:test';
 import { TARGETS } from '../../config/build/cross.mjs';
+import { skipUnless } from '../api/support/machine.mjs';
 import { assertPassed, stageFor } from './support/other-systems.mjs';
 
 const nodeExe = process.env.QIMING_WINDOWS_NODE;
-const skip = !nodeExe && 'QIMING_WINDOWS_NODE does not name a node.exe';
+const skip = skipUnless(nodeExe, 'QIMING_WINDOWS_NODE does not name a node.exe');
 
 let folder;
 test('the addon and the helper compile and link for Windows with no warning', () => {
@@ -24,6 +25,7 @@ describe('under Wine', { skip }, () => {
       PATH: process.env.PATH,
       HOME: folder,
       WINEPREFIX: path.join(folder, 'wine'),
+      QIMING_TEST_UNDER_WINE: '1',
       WINEDEBUG: '-all',
       WINEDLLOVERRIDES: 'mscoree,mshtml=',
       // Code page 936.

@@ -7,12 +7,15 @@ export const status = new QimingSandbox().getStatus();
 /** Set where the macOS back end runs on Linux, with nothing in the place of Seatbelt. */
 const WITHOUT_SEATBELT = process.env.QIMING_TEST_WITHOUT_SEATBELT === '1';
 
-/** The options of a test that needs a kind of rule to hold. */
+/** Set where the Windows back end runs under Wine. */
+export const UNDER_WINE = process.env.QIMING_TEST_UNDER_WINE === '1';
+
+/** The options of a test that needs a kind of rule to hold, as each must on a real system. */
 export function needs(aspect) {
   if (WITHOUT_SEATBELT && ['files', 'patterns', 'network'].includes(aspect)) {
     return { skip: 'Seatbelt is not there' };
   }
-  return { skip: status.enforcement[aspect] === 'none' && `${aspect} is not enforced here` };
+  return { skip: UNDER_WINE && 'Wine accepts rules and limits, and enforces none' };
 }
 
 export const js = (code, ...args) => [process.execPath, '-e', code, '--', ...args];

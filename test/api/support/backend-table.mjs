@@ -18,7 +18,6 @@ const DIFFERENCES = {
   docker: {
     shownAt: '/home/sandbox/project',
     hog: 'x=$(head -c 900m /dev/zero | tr "\\0" a)',
-    lacks: { search: "the tests' image has no ripgrep" },
   },
   portable: {
     shownAt: '/workspace',
@@ -381,7 +380,7 @@ export function testBackend(backend, { slowness = 1, ...options } = {}) {
         await call('bash', { command: 'cat sub/note; echo > .env' }),
         /^你好.*sandbox refused/s,
       );
-      await t.test('and their search', needs('search'), async () => {
+      await t.test('and their search', async () => {
         assert.equal(await call('grep', { pattern: 'priv.te' }), 'sub/note:1:你好 private');
         assert.equal(await call('glob', { pattern: '**/note' }), 'sub/note');
       });

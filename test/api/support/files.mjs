@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { skipUnless, works } from './machine.mjs';
 
 /** The system's own: a version manager's shim may not work with the scratch HOME. */
 export const PYTHON = fs.existsSync('/usr/bin/python3') ? '/usr/bin/python3' : 'python3';
@@ -32,10 +33,9 @@ export function onHost(command, cwd) {
   return stdout;
 }
 
-/** Test options that skip it unless `command` succeeds on the host. */
+/** Test options that skip it unless `command` succeeds on the host. In CI it must. */
 export function needs(what, command = `${what} --version`) {
-  const found = spawnSync('sh', ['-c', command], { stdio: 'ignore' }).status === 0;
-  return { skip: !found && `${what} is not installed` };
+  return { skip: skipUnless(works(command), `${what} is not installed`) };
 }
 
 /** Every entry below `folder`, with all that a command could change about it. */

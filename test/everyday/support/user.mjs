@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
+import { skipUnless } from '../../api/support/machine.mjs';
 import { scratchFolder } from '../../api/support/scratch.mjs';
 import { digests, writeFiles } from './files.mjs';
 import { startRegistry } from './registry.mjs';
@@ -106,10 +107,7 @@ export function job(name, tools, work, types = Object.keys(TYPES)) {
   const absent = tools.filter(isAbsent);
   const reason = `${absent.join(', ')} is not installed: run "bash .ci/tools everyday"`;
   for (const type of types) {
-    test(`${name} (${type})`, {
-      skip: absent.length > 0 && !process.env.CI && reason,
-    }, async (t) => {
-      assert.deepEqual(absent, [], reason);
+    test(`${name} (${type})`, { skip: skipUnless(absent.length === 0, reason) }, async (t) => {
       await work(await makeUser(t, tools, type));
     });
   }

@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import { test } from 'node:test';
 import { exists, failureOf } from '../../api/support/fixture.mjs';
 import { BE_SEEN, python } from '../../api/support/limits.mjs';
@@ -23,8 +22,7 @@ test('what a command leaves in /dev/shm counts as its memory, once', { skip }, a
   assert.ok(!exists(file));
 });
 
-const noPython = spawnSync('python3', ['-V']).error && 'Python is not installed';
-test('a mapped file in /dev/shm counts once, named or not', { skip: noPython }, async (t) => {
+test('a mapped file in /dev/shm counts once, named or not', async (t) => {
   const { output } = setUpHere(t);
   const code = `
 name = '/dev/shm/qiming-test-${process.pid}'

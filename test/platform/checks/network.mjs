@@ -1,11 +1,12 @@
 // Needs the private network of test/api/support/network/enter.sh.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { skipUnless } from '../../api/support/machine.mjs';
 import { node } from '../../api/support/processes.mjs';
 import { host, isolated, setUpHere } from './expected.mjs';
 
 const noSockets = !host.broker && !isolated && 'no socket can be opened, as the status says';
-const skip = noSockets || (!process.env.FAR_HOST && 'there is no private network');
+const skip = noSockets || skipUnless(process.env.FAR_HOST, 'there is no private network');
 const only = (name) => ({ networkEnabled: true, allowedDomains: [name] });
 
 test('a listed name is reached, and no other', { skip }, async (t) => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import { test } from 'node:test';
 import { writeFiles } from '../../api/support/fixture.mjs';
+import { skipUnless, works } from '../../api/support/machine.mjs';
 import { setUpHere } from './expected.mjs';
 
 test('git makes a repository, commits and clones', async (t) => {
@@ -17,7 +17,11 @@ test('gcc builds a program that runs', async (t) => {
   assert.equal(await output('gcc a.c -o a && ./a'), 'built\n');
 });
 
-const skip = spawnSync('sh', ['-c', 'command -v npm']).status !== 0 && 'npm is in no system folder';
+const hasNpm = works('command -v npm');
+// The NixOS layout has no /usr/local, where Node's own installer puts npm.
+const skip = works('test -d /nix/store')
+  ? !hasNpm && 'npm is not in the store'
+  : skipUnless(hasNpm, 'npm is in no system folder');
 test('npm installs a local package', { skip }, async (t) => {
   const { workspace, output } = setUpHere(t);
   writeFiles(workspace, {

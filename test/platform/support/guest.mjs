@@ -6,6 +6,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { fromRoot } from '../../../config/build/shared.mjs';
+import { skipUnless } from '../../api/support/machine.mjs';
 import { stage } from './stage.mjs';
 
 const script = (name) => fromRoot('test/platform/guest', name);
@@ -23,7 +24,7 @@ function run(...command) {
 
 export const skip =
   (process.arch !== 'x64' && 'the guest is x86-64') ||
-  (!built && process.getuid() !== 0 && 'building the guest needs root');
+  skipUnless(built || process.getuid() === 0, 'building the guest needs root');
 
 /** Does nothing if it is there. Several processes may come here at once. */
 export function buildGuest() {

@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { skipUnless } from '../machine.mjs';
 
 /** The folder shared with far-host.mjs. */
 export const far = process.env.FAR_HOST;
@@ -17,7 +18,7 @@ for (const name of Object.keys(process.env)) {
 }
 
 /** Options for a test that needs the private network. */
-export const networked = { skip: !far && 'this host allows no user namespaces' };
+export const networked = { skip: skipUnless(far, 'this host allows no user namespaces') };
 
 /** What the far host's DNS server and proxies were asked, a line each. */
 export const farLog = () => fs.readFileSync(`${far}/log`, 'utf8');

@@ -5,9 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { after, test } from 'node:test';
 import { fromRoot, listFiles, outputOf } from '../../config/build/shared.mjs';
-import { stageVariant } from './support/variant.mjs';
-
-const skip = !process.env.QIMING_SANITIZERS && 'it takes minutes: set QIMING_SANITIZERS=1';
+import { stageVariant } from '../faults/support/variant.mjs';
 
 const SUPPORT = fromRoot('test/faults/support');
 
@@ -30,6 +28,8 @@ function runUnder(name, kinds, files, before = []) {
   const env = {
     ...process.env,
     NODE_TEST_CONTEXT: undefined,
+    // Some tools do not start under a sanitizer, so their tests may be skipped here.
+    CI: undefined,
     // The runtime starts before the addon is there to ask for options.
     ASAN_OPTIONS: `log_path=${reports}/asan:detect_leaks=0`,
     UBSAN_OPTIONS: `log_path=${reports}/ubsan`,
@@ -60,11 +60,11 @@ function runUnder(name, kinds, files, before = []) {
 
 const suite = listFiles('test/api', /\.test\.mjs$/);
 
-test('the API suite under ASan and UBSan', { skip }, () => {
+test('the API suite under ASan and UBSan', () => {
   assert.ok(runUnder('asan', 'address,undefined', suite) > 400);
 });
 
-test('its threaded parts under TSan', { skip }, () => {
+test('its threaded parts under TSan', () => {
   // The shell that makes the private network cannot run under TSan, so it comes first.
   const network = [fromRoot('test/api/support/network/enter.sh')];
   assert.ok(

@@ -4,14 +4,13 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { test } from 'node:test';
 import { fromRoot } from '../../config/build/shared.mjs';
+import { skipUnless } from '../api/support/machine.mjs';
 import { scratchFolder } from '../api/support/scratch.mjs';
 
-const skip =
-  (!process.env.QIMING_NEW_ROOT && 'it takes minutes: set QIMING_NEW_ROOT=1') ||
-  (process.getuid() !== 0 && 'debootstrap needs root');
+const skip = skipUnless(process.getuid() === 0, 'debootstrap needs root');
 
 test('npm start and npm test work with only Node installed', { skip }, (t) => {
-  const script = fromRoot('test/platform/new-root.sh');
+  const script = fromRoot('test/slow/new-root.sh');
   const options = { encoding: 'utf8', maxBuffer: 1 << 28 };
   const { status, stdout, stderr } = spawnSync(script, [scratchFolder()], options);
   assert.equal(status, 0, stdout.slice(-8000) + stderr.slice(-4000));
