@@ -22,7 +22,8 @@ typedef struct {
   const qs_buffer *content; /* the whole of it; NULL where it is not known yet */
 } qs_file_op;
 
-/* NULL if it may be done, else the rule against it. */
+/* Returns NULL if the operation may be done, and otherwise the rule against it, which lasts as long
+ * as both `arena` and `policy`. If `arena` has failed afterwards, do not rely on the answer. */
 const char *qs_check_file_op(qs_arena *arena, const qs_policy *policy, const qs_file_op *file_op);
 
 #endif

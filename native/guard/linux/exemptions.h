@@ -19,7 +19,8 @@ typedef struct {
   const char *from, *to; /* answer as if `from` had been moved to `to`; or both NULL */
 } qs_exemptions;
 
-/* A policy's `exempt`, for a qs_exemptions. `path` need not exist, and may have the alias. */
+/* Returns whether `path` is in one of the two places. It serves as a policy's `exempt`, with a
+ * qs_exemptions as its first argument. `path` need not exist, and may have the alias. */
 bool qs_is_exempt(void *exemptions, const char *path);
 
 /* Call after making the entry `name` in `folder`. With "" it is the file behind that descriptor. */
@@ -34,12 +35,13 @@ void qs_record_departure(const qs_exemptions *exemptions, const char *path);
 /* Whether the session made the entry at `path`. */
 bool qs_session_made(const qs_exemptions *exemptions, const char *path);
 
-/* For the move that `exemptions` describes, which has something older in it. Returns the rule if it
- * leads into a new repository. Otherwise it returns NULL, and no folder that the move enters can
- * become a new repository afterwards. */
+/* Checks the move that `exemptions` describes, which takes an older entry along. Returns the rule
+ * if it leads into a new repository. Otherwise it returns NULL, and no folder that the move enters
+ * can become a new repository afterwards. */
 const char *qs_admit_older(const qs_exemptions *exemptions);
 
-/* For that move: the rule if it would put a new repository in an older entry's place, else NULL. */
+/* Returns the rule if that move would put a new repository in an older entry's place, and otherwise
+ * NULL. */
 const char *qs_replacement_refusal(const qs_exemptions *exemptions);
 
 #endif

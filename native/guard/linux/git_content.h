@@ -15,15 +15,17 @@ typedef struct {
   const char *work_tree, *git_folder;
 } qs_git_edit;
 
-/* NULL if the edit may happen, else the rule. */
+/* Returns NULL if the edit may happen, and otherwise the rule. The rule and the results in `edit`
+ * last as long as the arenas of `view` and `resolver`. */
 const char *qs_git_edit_refusal(qs_git_view *view, qs_resolver *resolver, const qs_policy *policy,
                                 qs_git_edit *edit);
 
-/* Whether `path` is in the workspace, or in the repository that it is a worktree of. */
+/* Returns whether `path` is in the workspace, or in the repository that it is a worktree of. */
 bool qs_in_project(const qs_policy *policy, const char *path);
 
-/* Rewrites the relative pointer in `text`, which is at `path`, to name the same place from
- * anywhere. Returns false for any other text. */
+/* `text` is the content of the ".git" file at `path`. If it names a folder by a path that starts
+ * with "../", this makes that path absolute. Returns false for any other text, and if memory runs
+ * out. */
 bool qs_git_anchor_pointer(qs_arena *arena, const char *path, qs_buffer *text);
 
 #endif

@@ -28,21 +28,25 @@ typedef struct {
   bool blind;       /* set once something could not be looked at: the answers are then void */
 } qs_git_view;
 
-/* Whether an entry of this name can have a role, or give one to its neighbours. */
+/* Returns whether an entry of this name can have a role, or give one to its neighbours. */
 bool qs_git_name_matters(const char *name);
 
-/* S_IFREG and so on; 0 where there is nothing, and for an entry that is new. */
+/* Returns the type (S_IFREG and so on) that `path` has in the view. It is 0 where there is nothing,
+ * and for an entry that is new. */
 mode_t qs_git_view_type(qs_git_view *view, const char *path);
 
+/* These three answer for the disk as the view shows it. They take real paths, and set the view's
+ * `blind` if they cannot look. */
 bool qs_git_view_has(qs_git_view *view, const char *folder, const char *name);
 bool qs_is_git_folder(qs_git_view *view, const char *folder);
 qs_git_role qs_git_role_of(qs_git_view *view, const char *path);
 
-/* The git folder that `path` lies in, or NULL. A work tree that is kept in a bare repository is not
- * part of it. */
+/* Returns the git folder that `path` lies in, as a string in the view's arena, or NULL. A work tree
+ * that is kept in a bare repository is not part of it. */
 const char *qs_git_folder_above(qs_git_view *view, const char *path);
 
-/* Whether a file with this role may stand at `path` at all. NULL, or the rule. */
+/* Returns the rule if a file with this role may not be at `path` whatever it holds, and otherwise
+ * NULL. */
 const char *qs_git_location_refusal(qs_arena *arena, const char *path, qs_git_role role);
 
 #endif

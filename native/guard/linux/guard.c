@@ -1,5 +1,6 @@
 #include "guard/linux/guard.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -37,17 +38,17 @@ void qs_guard_free(qs_guard *guard) {
 
 /* ---- One path ---- */
 
-/* A container may have the workspace at two paths. Each check starts by taking the policy's. */
-static const char *named(qs_check *check, const char *path) {
+/* A container may have the workspace at two paths. This returns the one that the policy uses. */
+static const char *policy_path(qs_check *check, const char *path) {
   return qs_without_alias(&check->arena, check->guard->policy, path);
 }
 
 void qs_before_creation(qs_check *check, const char *path) {
-  qs_record_arrival(&check->guard->exemptions, named(check, path));
+  qs_record_arrival(&check->guard->exemptions, policy_path(check, path));
 }
 
 void qs_before_removal(qs_check *check, const char *path) {
-  qs_record_departure(&check->guard->exemptions, named(check, path));
+  qs_record_departure(&check->guard->exemptions, policy_path(check, path));
 }
 
 /* The exemptions as they will be after the move or link that is being checked. */
@@ -58,7 +59,8 @@ static qs_exemptions exemptions_ahead(const qs_check *check) {
   return ahead;
 }
 
-/* By the policy and the repositories' places, and with `link` for a symlink. */
+/* Returns the policy's or a repository's rule against writing `path`, or with `link` against making
+ * it a symlink. */
 static const char *rule_against(qs_check *check, const char *path, bool link) {
   qs_guard *guard = check->guard;
   qs_policy policy = *guard->policy;
@@ -70,7 +72,8 @@ static const char *rule_against(qs_check *check, const char *path, bool link) {
   return qs_repositories_refusal(&guard->repositories, check->lock, path, link);
 }
 
-static const char *settle(const qs_git_view *view, const char *rule) {
+/* Returns `rule`, but refuses if memory ran out or the view could not see the disk. */
+static const char *unless_unchecked(const qs_git_view *view, const char *rule) {
   return view->arena->failed ? QS_NO_MEMORY_RULE
          : rule              ? rule
          : view->blind       ? QS_UNSEEN_RULE
@@ -86,11 +89,13 @@ static const char *check_entry(qs_check *check, qs_git_view *view, const char *p
   if (rule || !check->guard->policy->guard_git) return rule;
   qs_git_role found = qs_git_role_of(view, path);
   if (found == QS_GIT_HOOK) return QS_GIT_HOOK_RULE;
-  if (found == QS_GIT_NOTHING || S_ISDIR(type)) return settle(view, NULL);
-  if (found == QS_GIT_HOOKS_FOLDER) return settle(view, S_ISLNK(type) ? QS_GIT_HOOK_RULE : NULL);
+  if (found == QS_GIT_NOTHING || S_ISDIR(type)) return unless_unchecked(view, NULL);
+  if (found == QS_GIT_HOOKS_FOLDER)
+    return unless_unchecked(view, S_ISLNK(type) ? QS_GIT_HOOK_RULE : NULL);
   if (!S_ISREG(type)) return arriving || found == QS_GIT_CONFIG ? QS_GIT_SETTINGS_RULE : NULL;
   *role = found;
-  return settle(view, arriving ? qs_git_location_refusal(view->arena, path, found) : NULL);
+  return unless_unchecked(view,
+                          arriving ? qs_git_location_refusal(view->arena, path, found) : NULL);
 }
 
 int qs_guard_follow(const qs_guard *guard, qs_place *place, bool write, const char **rule) {
@@ -112,13 +117,13 @@ int qs_guard_follow(const qs_guard *guard, qs_place *place, bool write, const ch
 }
 
 const char *qs_check_change(qs_check *check, const char *path, qs_git_role *role) {
-  path = named(check, path);
+  path = policy_path(check, path);
   qs_git_view view = {.arena = &check->arena};
   return check_entry(check, &view, path, S_IFREG, false, role);
 }
 
 const char *qs_check_hiding(qs_check *check, const char *path, bool folder) {
-  path = named(check, path);
+  path = policy_path(check, path);
   qs_git_view view = {.arena = &check->arena};
   bool hides = folder && rule_against(check, path, true);
   if (!hides && check->guard->policy->guard_git)
@@ -131,7 +136,7 @@ const char *qs_check_hiding(qs_check *check, const char *path, bool folder) {
 
 /* A hook rule on the path itself is for a script that a hook links to, or for the folder. */
 bool qs_is_in_hooks_folder(qs_check *check, const char *path) {
-  path = named(check, path);
+  path = policy_path(check, path);
   const qs_policy *policy = check->guard->policy;
   qs_policy other = *policy;
   other.rules = NULL;
@@ -151,7 +156,7 @@ static const char *check_symlink(qs_git_view *view, const char *path, const char
   /* `git init` makes "tXXXXXX" to learn whether the disk has symlinks. */
   const char *name = qs_path_name(path);
   if (text && qs_equal(text, "testing") && name[0] == 't' && strlen(name) == 7) return NULL;
-  return settle(view, qs_git_folder_above(view, path) ? SYMLINK_RULE : NULL);
+  return unless_unchecked(view, qs_git_folder_above(view, path) ? SYMLINK_RULE : NULL);
 }
 
 /* Objects never change, and clones share them. git-lfs passes its own through "lfs/tmp". */
@@ -164,12 +169,12 @@ static bool is_rewritten_by_git(qs_git_view *view, const char *path) {
 static const char *check_other_name(qs_git_view *view, const char *from, const char *to) {
   qs_git_view now = {.arena = view->arena};
   bool crosses = is_rewritten_by_git(&now, from) != is_rewritten_by_git(view, to);
-  return settle(view, settle(&now, crosses ? HARD_LINK_RULE : NULL));
+  return unless_unchecked(view, unless_unchecked(&now, crosses ? HARD_LINK_RULE : NULL));
 }
 
 const char *qs_check_hard_link(qs_check *check, const char *from, const char *to, mode_t type) {
-  from = named(check, from);
-  to = named(check, to);
+  from = policy_path(check, from);
+  to = policy_path(check, to);
   qs_git_view view = {.arena = &check->arena, .made = to};
   if (S_ISSOCK(type) && qs_lists_socket(check->guard->policy, to)) return SOCKET_RULE;
   /* An older file gains no exemption from a new name. */
@@ -253,20 +258,20 @@ static const char *check_text(qs_check *check, qs_git_view *view, const char *pa
     rule = qs_git_edit_refusal(view, &resolver, check->guard->policy, &edit);
   qs_buffer_free(&before);
   if (!rule && edit.work_tree) rule = check_new_work_tree(check, view, &resolver, &edit);
-  return settle(view, rule);
+  return unless_unchecked(view, rule);
 }
 
 const char *qs_check_content(qs_check *check, const char *path, qs_git_role role,
                              const qs_buffer *text) {
-  path = named(check, path);
+  path = policy_path(check, path);
   qs_git_view view = {.arena = &check->arena};
   return check_text(check, &view, path, role, REPLACING, text);
 }
 
 /* Checks the file now at `source` for its role at `path`, then puts a copy in its place: a command
  * may still hold the original open, or have another name for it. */
-static const char *take_over(qs_check *check, qs_git_view *view, const char *source,
-                             const char *path, qs_git_role role, arrival how) {
+static const char *check_and_copy(qs_check *check, qs_git_view *view, const char *source,
+                                  const char *path, qs_git_role role, arrival how) {
   qs_buffer text = {0};
   struct stat status = {0};
   const char *rule = QS_GIT_SETTINGS_RULE;
@@ -319,7 +324,7 @@ static bool is_own_lfs_hook(qs_check *check, const char *path) {
 /* A config that is gone starts nothing, and cannot be put back. So other repositories can be
  * deleted whatever they hold, while the workspace's own keeps the user's settings. */
 const char *qs_check_remove(qs_check *check, const char *path, mode_t type) {
-  path = named(check, path);
+  path = policy_path(check, path);
   qs_git_view view = {.arena = &check->arena};
   qs_git_role role;
   const char *rule = check_entry(check, &view, path, type, false, &role);
@@ -338,7 +343,7 @@ static const char *check_arrival(qs_check *check, qs_git_view *view, const char 
   if (S_ISSOCK(type) && qs_lists_socket(check->guard->policy, path)) return SOCKET_RULE;
   const char *rule = check_entry(check, view, path, type, true, &role);
   if (rule || !check->guard->policy->guard_git) return rule;
-  return role ? take_over(check, view, source, path, role, how)
+  return role ? check_and_copy(check, view, source, path, role, how)
               : check_links(view, source, path, type);
 }
 
@@ -417,12 +422,12 @@ static const char *check_neighbours(qs_check *check, qs_git_view *view) {
   qs_git_view now = {.arena = view->arena};
   const char *folder = qs_path_parent(view->arena, view->made);
   if (qs_is_git_folder(&now, folder) || !qs_is_git_folder(view, folder))
-    return settle(view, settle(&now, NULL));
-  return settle(view, check_tree(check, view, folder, folder));
+    return unless_unchecked(view, unless_unchecked(&now, NULL));
+  return unless_unchecked(view, check_tree(check, view, folder, folder));
 }
 
 const char *qs_check_create(qs_check *check, const char *path, mode_t type, qs_git_role *role) {
-  path = named(check, path);
+  path = policy_path(check, path);
   qs_git_view view = {.arena = &check->arena, .made = path};
   const char *rule = check_entry(check, &view, path, type, true, role);
   if (!rule && S_ISLNK(type) && check->guard->policy->guard_git)
@@ -431,8 +436,9 @@ const char *qs_check_create(qs_check *check, const char *path, mode_t type, qs_g
 }
 
 const char *qs_check_move(qs_check *check, const char *from, const char *to, mode_t type) {
-  from = named(check, from);
-  to = named(check, to);
+  assert(!check->lock || check->lock->holders == 1);
+  from = policy_path(check, from);
+  to = policy_path(check, to);
   qs_git_view view = {&check->arena, to, from, false}, now = {.arena = &check->arena};
   check->from = check->to = NULL;
   check->older_admitted = false;

@@ -1,8 +1,10 @@
-/* Decides whether a change to the disk may happen: by the policy, and by what git would make of it.
+/* Decides whether a change to the disk may happen, by the policy and by what git would make of it.
  * The broker and the host's own file calls both ask here.
  *
- * A decision is about real paths, and holds while the caller holds the tree lock (tree_lock.h).
- * Each check returns NULL if the change may happen, else the rule that refuses it. */
+ * Paths are real: absolute, with no symlink before the last part. A decision holds for as long as
+ * the caller holds the tree lock (tree_lock.h). Each qs_check_ function returns NULL if the change
+ * may happen, and otherwise the rule that refuses it, which lasts until the check's arena is freed.
+ * What cannot be checked is refused. */
 #ifndef QS_GUARD_LINUX_GUARD_H
 #define QS_GUARD_LINUX_GUARD_H
 
@@ -33,38 +35,45 @@ typedef struct {
   void *context;
 } qs_check;
 
-/* `policy` and `history` must outlast the guard, which must not be moved. `history` may be NULL. */
+/* `policy` and `history` must outlast the guard, which must not be moved in memory. `history` may
+ * be NULL. Free the guard with qs_guard_free. */
 void qs_guard_init(qs_guard *guard, const qs_policy *policy, qs_history *history);
 void qs_guard_free(qs_guard *guard);
 
-/* Follows a place through symlinks to what it finally names, and opens that. A symlink whose own
- * name a pattern denies stops it, with -EACCES and `*rule`. */
+/* Follows a resolved place through symlinks and opens what it finally names. Returns 0 or a
+ * negative errno. If a pattern denies a symlink's own name, it stops there, sets `*rule` and
+ * returns -EACCES. */
 int qs_guard_follow(const qs_guard *guard, qs_place *place, bool write, const char **rule);
 
-/* Changing an entry's content or attributes. `*role` tells the files whose content must be checked.
- */
+/* Checks a change to an entry's content or attributes. If it sets `*role` to anything but
+ * QS_GIT_NOTHING, new content must also pass qs_check_content. */
 const char *qs_check_change(qs_check *check, const char *path, qs_git_role *role);
 
-/* Taking away the owner's right to read or search, which would hide a rule's path from the guard.
- */
+/* Checks taking away the owner's right to read or search an entry, which could hide a protected
+ * path from the guard. */
 const char *qs_check_hiding(qs_check *check, const char *path, bool folder);
 
-/* Making an entry of `type` (S_IFREG and so on). With a role, the content must be checked. */
+/* Checks making an entry of `type` (S_IFREG and so on), and sets `*role` as qs_check_change does.
+ */
 const char *qs_check_create(qs_check *check, const char *path, mode_t type, qs_git_role *role);
+
+/* Checks removing one entry of `type`. It does not look inside a folder. */
 const char *qs_check_remove(qs_check *check, const char *path, mode_t type);
 
-/* Giving the file at `from` the further name `to`. Both need their own check as well. */
+/* Checks giving the file at `from` the further name `to`. The caller must also check a change of
+ * `from` and the creation of `to`. */
 const char *qs_check_hard_link(qs_check *check, const char *from, const char *to, mode_t type);
 
-/* Moving an entry, and all below it, to `to`. Needs the exclusive lock. It enters the move in the
- * session's history as it goes. */
+/* Checks moving an entry, and all below it, to `to`. It needs the exclusive lock. Even if it
+ * refuses, it may have added to the session's history, and replaced a file that gains a git role
+ * with a checked copy. */
 const char *qs_check_move(qs_check *check, const char *from, const char *to, mode_t type);
 
-/* `text` as the whole content of the file at `path`, which has this role. */
+/* Checks `text` as the whole new content of the file at `path`, which has this role. */
 const char *qs_check_content(qs_check *check, const char *path, qs_git_role role,
                              const qs_buffer *text);
 
-/* Whether `path` is in a hooks folder, and could be written if it were not. */
+/* Returns whether `path` is in a hooks folder, and could be written if it were not. */
 bool qs_is_in_hooks_folder(qs_check *check, const char *path);
 
 /* These enter an allowed change in the session's history. Call them just before making it, and

@@ -28,6 +28,7 @@ qs_history *qs_history_map(int fd);
 /* Ends a mapping. NULL is allowed. */
 void qs_history_unmap(qs_history *history);
 
+/* Adds a fact. Only its hash is kept, so its bytes stay the caller's. */
 void qs_history_add(qs_history *history, qs_fact fact);
 bool qs_history_has(const qs_history *history, qs_fact fact);
 

@@ -74,7 +74,7 @@ static void add_repository(qs_repositories *known, qs_resolver *resolver, const 
   add_places(known, resolver, &places);
 }
 
-/* Returns false if it was blind. */
+/* Adds the repository in `folder`, if there is one. Returns false if it could not look. */
 static bool search(qs_repositories *known, qs_arena *arena, const char *folder) {
   qs_git_view view = {.arena = arena};
   const qs_alias_disk disk = qs_disk_with_alias(&qs_real_disk, known->policy);

@@ -1,5 +1,6 @@
-/* The places that the repositories on a command's way trust. They are found when it first writes
- * in or below one, so the start does not grow with the workspace. Any thread may ask. */
+/* Protects the hooks and settings files that git repositories refer to. A repository is found when
+ * a command first writes in or below it, so starting a command takes no longer in a large
+ * workspace. Any thread may use these functions. */
 #ifndef QS_GUARD_LINUX_REPOSITORIES_H
 #define QS_GUARD_LINUX_REPOSITORIES_H
 
@@ -25,15 +26,18 @@ typedef struct {
   bool routes_missing; /* there were too many submodules to follow */
 } qs_repositories;
 
-/* What the git folder `own` trusts. `work_tree` is where it was found, or NULL. */
+/* Returns the paths that the git folder `own` refers to, in the resolver's arena. `work_tree` is
+ * where the folder was found, or NULL. */
 qs_git_places qs_places_of(const qs_policy *policy, qs_resolver *resolver, const char *work_tree,
                            const char *own);
 
+/* `policy` must outlast `known`, which the caller frees with qs_repositories_free. */
 void qs_repositories_init(qs_repositories *known, const qs_policy *policy);
 void qs_repositories_free(qs_repositories *known);
 
-/* The rule that keeps `path` from being written, or with `link` from becoming a symlink; or NULL.
- * `lock` is held, or NULL where nothing is about to change. */
+/* Returns the rule that keeps the real `path` from being written, or with `link` from becoming a
+ * symlink, and otherwise NULL. The rule lasts as long as `known`. `lock` is held, or is NULL where
+ * nothing is about to change. */
 const char *qs_repositories_refusal(qs_repositories *known, const qs_tree_lock *lock,
                                     const char *path, bool link);
 

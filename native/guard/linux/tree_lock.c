@@ -1,5 +1,6 @@
 #include "guard/linux/tree_lock.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -56,12 +57,14 @@ bool qs_tree_lock_take(qs_tree_lock *lock, bool exclusive) {
 
 void qs_tree_lock_release(qs_tree_lock *lock) {
   pthread_mutex_lock(&lock->mutex);
+  assert(lock->holders > 0);
   if (--lock->holders == 0) flock(lock->fd, LOCK_UN);
   pthread_mutex_unlock(&lock->mutex);
   pthread_rwlock_unlock(&lock->threads);
 }
 
 bool qs_tree_lock_announce(qs_tree_lock *lock) {
+  assert(lock->holders > 0);
   lock->edition++;
   return pwrite(lock->fd, &lock->edition, sizeof lock->edition, 0) == sizeof lock->edition;
 }

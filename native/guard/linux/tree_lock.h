@@ -20,15 +20,23 @@ typedef struct {
   uint64_t edition; /* while held: moves with each announcement, by anyone */
 } qs_tree_lock;
 
-/* Opens the lock file in the user's state folder. Each qs_tree_lock needs its own descriptor. */
+/* Opens the lock file in the user's state folder. Returns a descriptor that the caller closes, or
+ * -1 with errno set. Each qs_tree_lock needs its own. */
 int qs_tree_lock_open(const char *state_root);
+
+/* `fd` stays the caller's. With -1 the lock can never be taken. */
 void qs_tree_lock_init(qs_tree_lock *lock, int fd);
 
-/* Returns false, holding nothing, if the kernel refused or the wait ran out. */
+/* Waits for the lock, which this thread must not hold yet. Returns false, holding nothing, if the
+ * kernel refuses or if another process keeps it for `patience_ms`; in the second case errno is
+ * ENOLCK. */
 bool qs_tree_lock_take(qs_tree_lock *lock, bool exclusive);
+
+/* The thread that took the lock releases it. */
 void qs_tree_lock_release(qs_tree_lock *lock);
 
-/* Under the exclusive lock: tells all others that what they remember of the disk is out of date. */
+/* Advances `edition`, which tells later holders that what they remember of the disk is out of date.
+ * It needs the exclusive lock. Returns false if the lock file could not be written. */
 bool qs_tree_lock_announce(qs_tree_lock *lock);
 
 #endif

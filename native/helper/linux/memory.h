@@ -6,7 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Reads or writes there. Returns how many bytes moved, or -1 with errno set. */
+/* Copies `size` bytes from `address` in `task` to `bytes`, or with `write` the other way. Returns
+ * how many were copied, which may be fewer, or -1 with errno set. */
 long qs_move_memory(pid_t task, uint64_t address, void *bytes, size_t size, bool write);
 
 #endif

@@ -20,10 +20,13 @@ typedef struct {
   char text[512];
 } qs_link_message;
 
-/* `fds` is NULL, or ends early with -1. Both set errno on failure, to EPIPE at the link's end. */
+/* Sends a message with copies of `fds`, up to the first -1. `fds` may be NULL, and stays the
+ * caller's. Returns false with errno set, to EPIPE if the other end has closed. */
 bool qs_link_send(int link, const qs_link_message *message, const int fds[QS_LINK_FDS]);
 
-/* Does not block. Texts are terminated, and a descriptor that did not come is -1. */
+/* Receives one message without blocking. Its texts end with a NUL. The caller closes `fds`, in
+ * which one that did not come is -1. Returns false, with no descriptor open, and errno set to
+ * EAGAIN if nothing is waiting or EPIPE if the other end has closed. */
 bool qs_link_receive(int link, qs_link_message *message, int fds[QS_LINK_FDS]);
 
 #endif

@@ -1,5 +1,6 @@
 #include "os/linux/place.h"
 
+#include <assert.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -130,6 +131,7 @@ static int name_descriptor(qs_place *place, int fd) {
 }
 
 int qs_place_adopt(qs_place *place, int fd) {
+  assert(fd >= 0);
   qs_place_close(place);
   place->object = fd;
   place->name[0] = '\0';
@@ -202,10 +204,8 @@ static int enter(qs_place *place, int folder) {
 
 /* Moves the place's folder along `path`. On -ENOENT the place's path says where that led. */
 static int walk(qs_place *place, const char *path) {
-  struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-  if (!path[0] ||
-      enter(place, (int)syscall(SYS_openat2, place->folder, path, &how, sizeof how)) == 0)
-    return 0;
+  const int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
+  if (!path[0] || enter(place, qs_open_without_links(place->folder, path, flags)) == 0) return 0;
   int result = path[0] == '/' ? enter(place, open("/", O_PATH | O_CLOEXEC)) : 0;
   for (path += strspn(path, "/"); *path && result == 0; path += strspn(path, "/")) {
     char name[NAME_MAX + 1], target[PATH_MAX];
@@ -214,7 +214,7 @@ static int walk(qs_place *place, const char *path) {
     if (length > NAME_MAX) return -ENAMETOOLONG;
     snprintf(name, sizeof name, "%.*s", (int)length, path);
     path += length;
-    result = enter(place, openat(place->folder, name, (int)how.flags | O_NOFOLLOW));
+    result = enter(place, openat(place->folder, name, flags | O_NOFOLLOW));
     if (result == -ENOENT && name_descriptor(place, place->folder) == 0) append(place->path, name);
     if (result == -ENOTDIR) {
       int file = -1;
@@ -280,6 +280,7 @@ static bool is_barred_link(const qs_place *place) {
 }
 
 int qs_place_follow(qs_place *place) {
+  assert(place->object >= 0 && S_ISLNK(place->status.st_mode));
   char target[PATH_MAX];
   int file, result = read_link(place, place->name, target, &file);
   if (result == 0 && file < 0 && is_barred_link(place)) result = -EACCES;

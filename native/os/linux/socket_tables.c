@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LISTENING = 0x0a };
-
 #include "os/posix/io.h"
+
+enum { LISTENING = 0x0a };
 
 qs_address qs_abstract_address(const char *name) {
   qs_address address = {.local = {.sun_family = AF_UNIX}};
@@ -70,7 +70,7 @@ bool qs_visit_port_holders(bool stream, qs_holder_visitor *visit, void *context)
 static int connect_inside(unsigned port, bool v6) {
   qs_ip loopback = qs_loopback(v6);
   qs_address address = qs_address_of(&loopback, port, v6);
-  int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  int fd = qs_new_socket(address.any.sa_family, SOCK_STREAM);
   if (fd >= 0 && ((connect(fd, &address.any, address.length) != 0 && errno != EINPROGRESS) ||
                   qs_was_turned_away(fd)))
     qs_close(&fd);

@@ -8,7 +8,7 @@
 
 extern const qs_disk qs_real_disk;
 
-/* As open and lstat, also for a path longer than PATH_MAX. */
+/* These work as open and lstat do, also for a path longer than PATH_MAX. */
 int qs_open_path(const char *path, int flags);
 int qs_stat_path(const char *path, struct stat *status);
 

@@ -19,7 +19,8 @@ typedef struct {
   socklen_t length;
 } qs_address;
 
-/* An IPv4 address keeps its mapped form where `v6` is set. */
+/* Returns the socket address of an IP address and port. With `v6`, an IPv4 address takes its mapped
+ * IPv6 form. */
 qs_address qs_address_of(const qs_ip *ip, unsigned port, bool v6);
 qs_ip qs_loopback(bool v6);
 
@@ -27,14 +28,14 @@ qs_ip qs_loopback(bool v6);
 qs_ip qs_ip_of(const struct sockaddr *address);
 unsigned qs_port_of(const qs_address *address);
 
-/* Where a socket is bound; all zeros on failure. */
+/* Returns the address that a socket is bound to, or all zeros on failure. */
 qs_address qs_own_address(int socket);
 
-/* A non-blocking socket of `type` on the loopback, listening if it is a stream; or -1. Port 0 is
- * any that is free. */
+/* Binds a non-blocking socket of `type` to the loopback, and listens if it is a stream. Port 0 is
+ * any that is free. Returns the socket, which the caller closes, or -1 with errno set. */
 int qs_serve_on_loopback(int type, bool v6, unsigned port);
 
-/* Only an address of this machine's can be. True if that cannot be told. */
+/* Returns whether `ip` is one of this machine's addresses, and true if that cannot be told. */
 bool qs_can_bind(const qs_ip *ip);
 
 #endif

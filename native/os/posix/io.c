@@ -91,6 +91,7 @@ bool qs_read_all(int fd, qs_buffer *out, size_t limit) {
 }
 
 ssize_t qs_read_small(int folder, const char *name, char *text, size_t size) {
+  assert(size > 0);
   int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   ssize_t got = fd < 0 ? -1 : TEMP_FAILURE_RETRY(read(fd, text, size - 1));
   text[got < 0 ? 0 : got] = '\0';
@@ -187,6 +188,7 @@ static bool receive_descriptors(int socket, int *fds, size_t count) {
 }
 
 bool qs_receive_frame(int socket, qs_buffer *frame, int *fds, size_t count) {
+  assert(count <= QS_MOST_PASSED);
   for (size_t i = 0; i < count; i++) fds[i] = -1;
   qs_buffer_truncate(frame, 0);
   if ((count == 0 || receive_descriptors(socket, fds, count)) &&

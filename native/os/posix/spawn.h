@@ -10,7 +10,8 @@
 pid_t qs_spawn(const char *const *argv, const char *const *environment, const int *fds,
                size_t count);
 
-/* Kills a child of ours if it has not closed `socket` in time, reaps it, and returns its status. */
+/* Waits for a child to close its end of `socket`, and kills it if the time runs out. It then reaps
+ * the child and returns its wait status. */
 int qs_wait_for_child(pid_t pid, int socket, int timeout_ms);
 
 #endif

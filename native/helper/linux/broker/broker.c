@@ -1,5 +1,6 @@
 #include "helper/linux/broker/broker.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -180,6 +181,7 @@ static long add_on_this_core(const qs_call *call, struct seccomp_notif_addfd *gi
 }
 
 long qs_give_descriptor(qs_call *call, int fd, int number, bool close_on_exec, bool runnable) {
+  assert(fd >= 0);
   struct seccomp_notif_addfd gift = {call->request.id, number < 0 ? 0 : SECCOMP_ADDFD_FLAG_SETFD,
                                      (uint32_t)fd, number < 0 ? 0 : (uint32_t)number,
                                      close_on_exec ? O_CLOEXEC : 0};

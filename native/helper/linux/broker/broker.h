@@ -27,16 +27,20 @@ typedef struct {
   unsigned proxy_port;    /* of the command's proxy on the loopback, or 0 */
 } qs_broker_setup;
 
-/* Whether the broker takes this call whatever the policy is. */
+/* Returns whether the filter must hold back this system call whatever the policy is. */
 bool qs_broker_always_takes(int call);
 
+/* Starts serving calls on a new thread. The broker lasts as long as the process. Returns NULL with
+ * `err` set on failure. */
 qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err);
 
 /* Call now and then: it adds a thread if a slow call is holding up the others. Returns the bytes
  * that the command keeps in a /dev/shm shared with the host, and in stand-ins for hooks. */
 uint64_t qs_broker_look(qs_broker *broker);
 
-/* Once the command's processes are gone: waits for the change in hand, and allows no other. */
+/* Call this once the command's processes are gone. It waits for a change in progress, allows no
+ * other, removes the command's files from a shared /dev/shm and reports discarded changes to hooks.
+ */
 void qs_broker_stop(qs_broker *broker);
 
 #endif

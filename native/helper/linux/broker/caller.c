@@ -1,5 +1,6 @@
 #include "helper/linux/broker/caller.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,10 +11,12 @@
 enum { SMALLEST_PAGE = 4096, FIRST_READ = 256 };
 
 uint64_t qs_argument(const qs_call *call, unsigned index) {
+  assert(index < QS_COUNT(call->request.data.args));
   return call->request.data.args[index];
 }
 
 uint64_t qs_rest(const qs_call *call, unsigned index) {
+  assert(call->layout->rest > 0);
   return qs_argument(call, call->layout->rest - 1 + index);
 }
 

@@ -19,7 +19,8 @@ static bool is_pty(dev_t device) {
          major(device) < UNIX98_PTY_SLAVE_MAJOR + UNIX98_PTY_MAJOR_COUNT;
 }
 
-/* A handle is kept on each: it loses its link when the pty closes and its number goes to another.
+/* We keep a descriptor on each pty. Its link count drops to 0 when the pty closes, so a later pty
+ * with the same number is not mistaken for it.
  */
 void qs_own_pty(qs_broker *broker, int fd) {
   struct stat status;

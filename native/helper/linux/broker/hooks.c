@@ -1,5 +1,6 @@
 #include "helper/linux/broker/hooks.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -193,6 +194,7 @@ static long install(qs_call *call, const char *path, const qs_buffer *text) {
 }
 
 long qs_write_new_hook(qs_call *call) {
+  assert(call->locked && call->exclusive);
   char bytes[QS_LONGEST_LFS_HOOK];
   const qs_table_entry *entry = find_new(call);
   if (!entry) return QS_CONTINUE;

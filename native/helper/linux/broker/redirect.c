@@ -39,7 +39,7 @@ static bool is_v6_only(const qs_socket *socket) {
 }
 
 static int listen_anonymously(void) {
-  int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  int fd = qs_new_socket(AF_UNIX, SOCK_STREAM);
   if (fd >= 0 && (bind(fd, &(struct sockaddr){.sa_family = AF_UNIX}, sizeof(sa_family_t)) != 0 ||
                   listen(fd, SOMAXCONN) != 0))
     qs_close(&fd);
@@ -135,7 +135,7 @@ static long await_result(qs_call *call, const qs_socket *socket, int reply, cons
 long qs_redirect_to_gateway(qs_call *call, const qs_socket *socket, const qs_link_message *message,
                             const char *target) {
   int reply[2], fds[QS_LINK_FDS];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, reply) != 0) return -errno;
+  if (!qs_socket_pair(reply)) return -errno;
   long result = redirect_socket(call->broker, socket, &fds[0]);
   bool redirected = fds[0] >= 0;
   fds[1] = reply[1];

@@ -13,6 +13,8 @@ typedef struct {
   bool overflowed;
 } qs_bpf;
 
+/* These each append one instruction to a program that starts zeroed. If it is full they set
+ * `overflowed` instead, and the program must not be used. */
 void qs_bpf_emit(qs_bpf *bpf, uint16_t code, uint32_t value, uint8_t if_true, uint8_t if_false);
 void qs_bpf_load(qs_bpf *bpf, size_t offset);
 void qs_bpf_load_argument(qs_bpf *bpf, unsigned index);

@@ -24,8 +24,9 @@ typedef struct {
   qs_error error;      /* FAILED */
 } qs_child_report;
 
-/* Forks and confines the child. Returns its pid with the socket of its reports, and the seccomp
- * listener if there is a broker; or -1. Call it before starting any thread. */
+/* Forks and confines the child. Call it before starting any thread. Returns its pid, or -1 with
+ * `err` set. The caller owns `*reports`, the socket on which qs_child_reports arrive, and
+ * `*listener`, the seccomp listener, which is -1 without a broker. */
 pid_t qs_start_child(const qs_child_plan *plan, int *reports, int *listener, qs_error *err);
 
 #endif

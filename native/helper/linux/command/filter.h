@@ -13,7 +13,9 @@ typedef struct {
   uint32_t password[2];
 } qs_filter_options;
 
-/* Filters this process for good. With a broker, `*listener` is where the calls arrive. */
+/* Installs the filter on this process for good. With a broker, `*listener` gets the descriptor at
+ * which held-back calls arrive, which the caller owns. Returns false with `err` set on failure, and
+ * the command must then not run. */
 bool qs_install_filter(const qs_filter_options *options, int *listener, qs_error *err);
 
 #endif

@@ -1,5 +1,5 @@
-/* Holds a command to its limits: reads what its cgroups report, and watches what they do not hold.
- */
+/* Holds a command to its limits. It reads what the cgroups report, and itself enforces each limit
+ * that no cgroup does. */
 #ifndef QS_HELPER_LINUX_COMMAND_MONITOR_H
 #define QS_HELPER_LINUX_COMMAND_MONITOR_H
 
@@ -32,10 +32,12 @@ typedef struct {
 
 /* Chooses the cores, where the CPU limit needs that. The first four members must be set. */
 void qs_monitor_init(qs_monitor *monitor, unsigned serial);
+
+/* Call this when the command starts. */
 void qs_monitor_start(qs_monitor *monitor);
 
-/* Call at `next_look`. `other_memory` is the broker's tally of /dev/shm. Returns the limit that was
- * breached, or QS_EXITED for none. */
+/* Measures the command; call it at `next_look`. `other_memory` is the result of qs_broker_look.
+ * Returns the limit that was breached, or QS_EXITED for none. */
 qs_ending qs_monitor_look(qs_monitor *monitor, uint64_t other_memory);
 
 /* Call when all processes are reaped. Returns as qs_monitor_look, and completes the peaks. */

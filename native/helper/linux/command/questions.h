@@ -22,18 +22,23 @@ typedef struct {
   uint64_t open_since, waited_us;
 } qs_questions;
 
+/* `questions` starts zeroed, and `recorder` must outlast it. */
 void qs_questions_init(qs_questions *questions, qs_recorder *recorder);
 
-/* Asks the host, unless this was asked before. NULL if no more may be asked. */
+/* Sends the question to the host, unless it was asked before. `later` means that a yes applies only
+ * from the next command on. The result belongs to `questions`. It is NULL if no more may be asked,
+ * or if memory ran out. */
 qs_question *qs_ask_question(qs_questions *questions, qs_operation operation, const char *target,
                              const char *rule, bool later);
 
-/* Blocks for a qs_question's answer: 1 for yes, 0 for no, or -EINTR. */
+/* Blocks for a qs_question's answer. Returns 1 for yes, 0 for no, or -EINTR if it is still open. */
 long qs_await_answer(void *question);
 
+/* Stores the host's answer and wakes those who wait for it. An unknown or answered `id` is ignored.
+ */
 void qs_take_answer(qs_questions *questions, unsigned id, bool allow);
 
-/* For how long, all in all, some question has been open. */
+/* Returns the microseconds during which at least one question has been open. */
 uint64_t qs_time_spent_asking(qs_questions *questions);
 
 /* Whether the user has let this command write `path`. The first argument is a qs_questions. */

@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "os/linux/place.h"
 #include "os/posix/disk.h"
 #include "os/posix/io.h"
 
@@ -108,9 +107,8 @@ void qs_recorder_mark_modified(qs_recorder *recorder, const char *path) {
 
 /* As qs_stat_path, but an entry that is reached only through a symlink is not there. */
 static int stat_real(const char *path, struct stat *status) {
-  struct open_how how = {.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
   if (qs_stat_path(path, status) != 0) return -1;
-  int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+  int fd = qs_open_without_links(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
   bool linked = fd < 0 && errno == ELOOP;
   qs_close(&fd);
   if (linked) errno = ENOENT;

@@ -1,4 +1,4 @@
-/* What a command was refused and what it changed. Any thread may add to it. */
+/* Records a command's violations and changes, and sends them to the host. Any thread may use it. */
 #ifndef QS_HELPER_LINUX_COMMAND_RECORDER_H
 #define QS_HELPER_LINUX_COMMAND_RECORDER_H
 
@@ -18,23 +18,28 @@ typedef struct {
   bool violations_truncated, changes_truncated;
 } qs_recorder;
 
+/* `channel` is the socket to the host. It must stay open for as long as the recorder is used. */
 void qs_recorder_init(qs_recorder *recorder, int channel);
 
-/* Sends a whole frame to the host. */
+/* Sends a whole frame to the host, never in the middle of another thread's. A failure is ignored.
+ */
 void qs_recorder_send(qs_recorder *recorder, const qs_buffer *frame);
 
-/* Tells the host, once for each operation and target. `unseen` is as in QS_VIOLATION. */
+/* Tells the host of a refusal, once for each operation and target. `unseen` is as in QS_VIOLATION.
+ * If it cannot, the list of violations is marked as truncated. */
 void qs_recorder_add_violation(qs_recorder *recorder, qs_operation operation, const char *target,
                                const char *rule, bool unseen);
 
-/* Call before changing `path`, with what is there now or NULL. The first call for a path counts. */
+/* Remembers what is at `path` before it changes: `now` is its status, or NULL if there is nothing.
+ * Only the first call for a path counts. If there is no room, the list of changes is marked as
+ * truncated. */
 void qs_recorder_before_change(qs_recorder *recorder, const char *path, const struct stat *now);
 
-/* Call after a change that no `stat` would show. */
+/* Marks a remembered path as modified, after a change that its status would not show. */
 void qs_recorder_mark_modified(qs_recorder *recorder, const char *path);
 
-/* Puts the part of QS_END from "violations truncated" on, and keeps the recorder locked for good.
- */
+/* Compares each remembered path with the disk, and appends the rest of QS_END, from "violations
+ * truncated" on, to `frame`. The recorder stays locked, so any later call blocks for good. */
 void qs_recorder_finish(qs_recorder *recorder, bool changes_known, qs_buffer *frame);
 
 #endif

@@ -12,8 +12,8 @@ typedef struct {
   qs_pids stopped; /* by us, in that order */
 } qs_throttle;
 
-/* Books the CPU time used and allowed since the last call, and keeps `pids` stopped while they are
- * in debt. A process that something else has stopped stays so. */
+/* Adds the CPU time used and allowed since the last call, and keeps `pids` stopped while they have
+ * used more than was allowed. A process that something else has stopped stays so. */
 void qs_throttle_step(qs_throttle *throttle, const qs_pids *pids, uint64_t used_us,
                       uint64_t allowed_us);
 

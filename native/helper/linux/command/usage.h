@@ -12,7 +12,7 @@ typedef struct {
   uint64_t resident; /* bytes: a page counts in each process that maps it, and page cache counts */
 } qs_usage;
 
-/* One read for each process. */
+/* Adds up what the processes use, at the cost of one read for each. */
 qs_usage qs_sample_usage(const qs_pids *pids);
 
 /* How a command's files in /dev/shm are known. */
@@ -23,17 +23,19 @@ typedef enum {
 } qs_shm_view;
 
 /* Memory in files that are no page cache: memfds, and if they are the command's own, /dev/shm and
- * System V segments. This reads every descriptor of every process. */
+ * System V segments. Finding it reads every descriptor of every process. */
 typedef struct {
   uint64_t bytes;
   uint64_t *inodes; /* of the memfds, in order */
   size_t count, capacity;
 } qs_shared_files;
 
+/* Fills `files` anew. It starts zeroed, and its owner frees `inodes`. */
 void qs_find_shared_files(const qs_pids *pids, qs_shm_view shm, qs_shared_files *files);
 
-/* Memory in use beside `files`: shared pages once, no page cache. This walks every page table.
- * `*cached` gets the most page cache that one process maps. */
+/* Returns the bytes of memory in use besides `files`, counting shared pages once and no page cache.
+ * This is slow, since it walks every page table. `*cached` gets the most page cache that one
+ * process maps. */
 uint64_t qs_measure_memory(const qs_pids *pids, qs_shm_view shm, const qs_shared_files *files,
                            uint64_t *cached);
 

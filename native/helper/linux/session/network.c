@@ -92,7 +92,7 @@ void qs_network_expose(qs_session_network *network, unsigned port, int *fds) {
 
 static void let_in(const qs_session_network *network, const exposed_port *exposed) {
   const int on = 1;
-  int fds[QS_LINK_FDS] = {-1, accept4(exposed->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)};
+  int fds[QS_LINK_FDS] = {-1, qs_accept(exposed->listener)};
   /* Before the first command we are still in the host's network, and nothing of ours listens. */
   if (network->kind != QS_NETWORK_UNUSED && fds[1] >= 0)
     fds[0] = qs_connect_to_localhost(exposed->port);

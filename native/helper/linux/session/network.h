@@ -19,15 +19,21 @@ typedef struct {
   struct exposed_port *exposed_ports;
 } qs_session_network;
 
+/* Sets up `network`, which lasts as long as the process. `session_memory` is a descriptor that
+ * stays the caller's. Returns false on failure. */
 bool qs_network_open(qs_session_network *network, int session_memory);
 
-/* Call for each launcher of sandboxed commands, with its namespace or -1. The first call counts. */
+/* Makes a launcher's network namespace the session's, or with -1 the current one, and starts DNS
+ * there. Only the first call that succeeds has an effect. Returns false with `err` set if the
+ * namespace cannot be joined. */
 bool qs_network_adopt(qs_session_network *network, int namespace, qs_error *err);
 
-/* Joins what comes to `fds[0]`, a listener of the host's, to `port` of the session's localhost,
- * over the link `fds[1]`. Sets those that it takes over to -1. */
+/* Forwards the connections that arrive at `fds[0]`, a listener of the host's, to `port` of the
+ * session's localhost, over the gateway link `fds[1]`. On success it owns both and sets them to -1;
+ * after a failure they stay the caller's. */
 void qs_network_expose(qs_session_network *network, unsigned port, int *fds);
 
+/* Handles one waiting DNS query or connection, if there is any. */
 void qs_network_serve(qs_session_network *network);
 
 #endif
