@@ -1,10 +1,12 @@
 // Puts the third-party sources that are linked statically into deps/, unless they are there.
 // They come out of npm packages, because every builder can reach that registry. The packages are
 // neither installed nor run, and each file must have the checksum that is pinned here.
+// deps/ keeps each file compressed too. This package ships only that copy, a quarter of the size.
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { attempt, fail, fromRoot } from './shared.mjs';
 
 /**
@@ -48,12 +50,28 @@ const LIBRARIES = [
 /** @param {Buffer} bytes */
 const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
 
-/** @param {Library} library */
-const isStaged = ({ name, files }) =>
-  Object.entries(files).every(([file, checksum]) => {
-    const staged = fromRoot('deps', name, file);
-    return fs.existsSync(staged) && sha256(fs.readFileSync(staged)) === checksum;
-  });
+/**
+ * The content of a file, decompressed if its name ends in ".gz". Empty if it cannot be read.
+ * @param {string} file
+ */
+function contentOf(file) {
+  try {
+    const bytes = fs.readFileSync(file);
+    return file.endsWith('.gz') ? gunzipSync(bytes) : bytes;
+  } catch {
+    return Buffer.alloc(0);
+  }
+}
+
+/**
+ * The library's files in deps/ that are missing or differ from their pins.
+ * @param {Library} library
+ * @param {'' | '.gz'} suffix
+ */
+const outdated = ({ name, files }, suffix) =>
+  Object.keys(files)
+    .filter((file) => sha256(contentOf(fromRoot('deps', name, file + suffix))) !== files[file])
+    .map((file) => fromRoot('deps', name, file + suffix));
 
 /**
  * Unpacks the library's files below `scratch`, and returns the folder that holds them.
@@ -75,8 +93,11 @@ function unpack({ carrier, folder, files }, scratch) {
   return path.join(scratch, 'package', folder);
 }
 
-/** @param {Library} library */
-function stage(library) {
+/**
+ * Writes the compressed copies of the library's files.
+ * @param {Library} library
+ */
+function fetchLibrary(library) {
   const { name, version, files, variable, revert } = library;
   console.error(`Staging the sources of ${name} ${version}`);
   const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'qiming-stage-'));
@@ -89,16 +110,17 @@ function stage(library) {
       if (sha256(bytes) !== checksum) {
         throw new Error(`${file} has the SHA-256 ${sha256(bytes)}, and should have ${checksum}.`);
       }
-      fs.writeFileSync(fromRoot('deps', name, file), bytes);
+      fs.writeFileSync(fromRoot('deps', name, `${file}.gz`), gzipSync(bytes));
     }
   } finally {
     fs.rmSync(scratch, { recursive: true, force: true });
   }
 }
 
-for (const library of LIBRARIES.filter((it) => !isStaged(it))) {
+for (const library of LIBRARIES) {
   try {
-    stage(library);
+    if (outdated(library, '.gz').length > 0) fetchLibrary(library);
+    for (const file of outdated(library, '')) fs.writeFileSync(file, contentOf(`${file}.gz`));
   } catch (error) {
     const { name, version, files, variable } = library;
     fail(

@@ -18,8 +18,16 @@ function makeCopy() {
   return { copy, stage };
 }
 
-test('a staged file that is not the pinned one is fetched again', () => {
+test('a changed file is restored from its compressed copy, with no other source', () => {
   const { copy, stage } = makeCopy();
+  fs.appendFileSync(path.join(copy, CJSON), '/* changed */');
+  stage({ QIMING_CJSON_DIR: path.join(copy, 'missing') });
+  assert.ok(fs.readFileSync(path.join(copy, CJSON)).equals(fs.readFileSync(fromRoot(CJSON))));
+});
+
+test('a library that is not the pinned one is fetched again', () => {
+  const { copy, stage } = makeCopy();
+  fs.writeFileSync(path.join(copy, `${CJSON}.gz`), 'damaged');
   fs.appendFileSync(path.join(copy, CJSON), '/* another version */');
   stage({ QIMING_CJSON_DIR: '' });
   assert.ok(fs.readFileSync(path.join(copy, CJSON)).equals(fs.readFileSync(fromRoot(CJSON))));
