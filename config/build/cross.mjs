@@ -86,7 +86,7 @@ export function crossBuild(name, { system, cc, cxx, flags, standIns = {}, ...lin
   /** @param {string[]} files */
   const chosen = (files) => files.map((file) => standIns[file] ?? file);
   const sources = sourcesFor(system);
-  const common = [...sources.common, 'deps/cjson/cJSON.c'];
+  const common = [...chosen(sources.common), 'deps/cjson/cJSON.c'];
   const addon = [...chosen(sources.addon), 'deps/sqlite/sqlite3.c'];
   const helper = chosen(sources.helper);
   const headers = ['deps/cjson', 'deps/sqlite', 'node_modules/node-addon-api', nodeHeaders()];
