@@ -11,19 +11,8 @@ permissions:
   contents: read
 
 jobs:
-  # cJSON comes from Debian's patched sources, which the other systems cannot fetch.
-  sources:
-    runs-on: ubuntu-24.04
-    container: node:20-bookworm
-    steps:
-      - uses: actions/checkout@v4
-      - run: npm run setup && node config/build/stage.mjs
-      - uses: actions/upload-artifact@v4
-        with: { name: deps, path: deps }
-
   # In Debian 12, so that the binaries need no newer C library than package.json states.
   linux:
-    needs: sources
     strategy:
       matrix:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
@@ -34,8 +23,6 @@ jobs:
       options: --privileged --init
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
-        with: { name: deps, path: deps }
       - run: git config --global safe.directory '*'
       - if: runner.arch == 'X64'
         uses: mamba-org/setup-micromamba@v2
@@ -53,20 +40,16 @@ jobs:
 
   # The sanitizers, and the README's commands in a new Debian root.
   slow:
-    needs: sources
     runs-on: ubuntu-24.04
     container:
       image: node:20-bookworm
       options: --privileged --init
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
-        with: { name: deps, path: deps }
       - run: git config --global safe.directory '*'
       - run: npm run setup && npm run build && npm run test:slow
 
   others:
-    needs: sources
     strategy:
       fail-fast: false
       matrix:
@@ -79,8 +62,6 @@ jobs:
       - uses: actions/setup-node@v4
         # On Windows an older Node cannot start a child inside an AppContainer, as some tests do.
         with: { node-version: latest }
-      - uses: actions/download-artifact@v4
-        with: { name: deps, path: deps }
       - run: npm run setup && npm run build
       - run: node dist/cli/main.js doctor
       - run: npm run test:api
@@ -96,8 +77,6 @@ jobs:
     container: node:20-bookworm
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
-        with: { name: deps, path: deps }
       # They travel as archives, since an artifact loses the helper's run bit.
       - uses: actions/download-artifact@v4
         with: { pattern: prebuilds-*, merge-multiple: true }
