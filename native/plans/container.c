@@ -108,7 +108,8 @@ qs_container_plan qs_plan_container(qs_resolver *resolver, const qs_compiled *co
       add_root(resolver, &plan, policy, facts, place->path);
     } else if (root->write && qs_path_within(place->existing, policy->workspace) &&
                !qs_folder_verdict(policy, place->existing, true).allowed) {
-      /* It can only be made in the folder above, and the broker must then keep the rest of that. */
+      /* A missing path can be created only if the folder above it is writable, so the broker must
+       * protect the rest of that folder. */
       const char *target = qs_shown_path(arena, policy, facts->shown_at, place->existing);
       add_bind(arena, &plan,
                (qs_bind){place->existing, target, true, qs_look(resolver, place->existing)});

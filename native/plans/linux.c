@@ -117,7 +117,8 @@ static void mount_roots(planner *p) {
     } else if (write && p->input->features.broker && place->existing[1] &&
                !qs_path_within(place->existing, "/dev") &&
                qs_look(p->resolver, place->existing).type == QS_FOLDER) {
-      /* It can only be made in the folder above, and the broker must then keep the rest of that. */
+      /* A missing path can be created only if the folder above it is writable, so the broker must
+       * protect the rest of that folder. */
       qs_verdict above = qs_folder_verdict(p->policy, place->existing, false);
       add_mount(p, WRITABLE, place->existing, place->existing);
       if (!above.allowed || above.flags & QS_RULE_PROVIDED) p->plan->spec.watch_reads = true;

@@ -187,17 +187,17 @@ void qs_audit_notes(qs_audit *audit, cJSON *notes) {
   unsigned long long lost = audit->lost;
   uv_mutex_unlock(&audit->using_queue);
   if (failure.code != QS_OK)
-    qs_add_note(notes, "The audit log is not being written. New entries wait in memory.",
-                failure.message);
+    qs_add_status_note(notes, "The audit log is not being written. New entries wait in memory.",
+                       failure.message);
   if (lost)
-    qs_add_note(
+    qs_add_status_note(
         notes,
         qs_arena_format(&arena, "%llu entries of the audit log were lost: too many waited.", lost),
         "Check the disk that holds the settings, then restart the app.");
   const char *damaged = qs_database_set_aside_file(&arena, &audit->db);
   if (damaged)
-    qs_add_note(notes, "The audit log was damaged, so it was set aside and a new one begun.",
-                qs_arena_format(&arena, "Move or delete %s to dismiss this note.", damaged));
+    qs_add_status_note(notes, "The audit log was damaged, so it was set aside and a new one begun.",
+                       qs_arena_format(&arena, "Move or delete %s to dismiss this note.", damaged));
   qs_arena_free(&arena);
 }
 

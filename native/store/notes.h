@@ -5,7 +5,7 @@
 #include "cJSON.h"
 
 /* Appends a { problem, fix } to the array `notes`, or nothing if memory ran out. */
-static inline void qs_add_note(cJSON *notes, const char *problem, const char *fix) {
+static inline void qs_add_status_note(cJSON *notes, const char *problem, const char *fix) {
   cJSON *note = cJSON_CreateObject();
   if (!cJSON_AddStringToObject(note, "problem", problem) ||
       !cJSON_AddStringToObject(note, "fix", fix) || !cJSON_AddItemToArray(notes, note))

@@ -252,22 +252,22 @@ char *qs_settings_notes(qs_settings *settings) {
   cJSON *notes = cJSON_CreateArray();
   const char *damaged = qs_database_set_aside_file(&arena, &settings->db);
   if (damaged)
-    qs_add_note(
+    qs_add_status_note(
         notes, "The settings file was damaged, so it was set aside and the defaults applied.",
         qs_arena_format(&arena, "Check the settings. Move or delete %s to dismiss this note.",
                         damaged));
   if (settings->db.newer)
-    qs_add_note(notes,
-                qs_arena_format(&arena, "A newer version wrote the settings in %s. %s",
-                                settings->path,
-                                settings->failure.code == QS_OK
-                                    ? "Those that this one knows apply, and cannot be changed."
-                                    : "This one can neither read nor change them."),
-                "Update the app, or move that file away.");
+    qs_add_status_note(
+        notes,
+        qs_arena_format(&arena, "A newer version wrote the settings in %s. %s", settings->path,
+                        settings->failure.code == QS_OK
+                            ? "Those that this one knows apply, and cannot be changed."
+                            : "This one can neither read nor change them."),
+        "Update the app, or move that file away.");
   else if (settings->failure.code != QS_OK)
-    qs_add_note(notes,
-                "The settings file is not in use. The last known settings or the defaults apply.",
-                settings->failure.message);
+    qs_add_status_note(
+        notes, "The settings file is not in use. The last known settings or the defaults apply.",
+        settings->failure.message);
   qs_audit_notes(settings->audit, notes);
   char *text = cJSON_PrintUnformatted(notes);
   cJSON_Delete(notes);

@@ -68,11 +68,11 @@ static int tear_down(void **state) {
   return 0;
 }
 
-/* Replaces the listener by one with these entries, of which `denied` may be NULL. */
-static void open_listener(fixture *f, const char *allowed, const char *denied) {
+/* Replaces the listener by one that allows the entry `allowed`, and may also deny it. */
+static void open_listener(fixture *f, const char *allowed, bool denied) {
   qs_policy policy = {.network = true,
                       .allowed_domains = {&allowed, 1},
-                      .denied_domains = {&denied, denied ? 1 : 0}};
+                      .denied_domains = {&allowed, denied ? 1 : 0}};
   qs_buffer rules = {0};
   qs_put_client(&rules, &policy, &(qs_proxies){0});
   qs_proxy_listener_close(&f->listener, NULL);
@@ -161,7 +161,7 @@ static void expect_violation(fixture *f, const char *target, const char *kind, c
 static void relays_an_allowed_connection_both_ways(void **state) {
   fixture *f = *state;
   qs_buffer violations = {0};
-  open_listener(f, f->target, NULL);
+  open_listener(f, f->target, false);
   tunnel t = open_tunnel(f);
   PUT(t.client, "ping\n");
   EXPECT(t.server, "ping\n");
@@ -176,22 +176,22 @@ static void relays_an_allowed_connection_both_ways(void **state) {
 
 static void refuses_a_denied_destination_and_records_it_once(void **state) {
   fixture *f = *state;
-  open_listener(f, f->target, f->target);
+  open_listener(f, f->target, true);
   expect_status(f, LOGIN, "403");
   expect_status(f, LOGIN, "403");
   expect_no_connection(f);
   expect_violation(f, f->target, "listed", "deniedDomains");
-  open_listener(f, f->target, NULL);
+  open_listener(f, f->target, false);
   close_tunnel(open_tunnel(f));
 }
 
 static void reaches_the_host_only_when_it_is_listed(void **state) {
   fixture *f = *state;
-  open_listener(f, "*", NULL);
+  open_listener(f, "*", false);
   expect_status(f, LOGIN, "403");
   expect_no_connection(f);
   expect_violation(f, f->target, "host", "allowedDomains");
-  open_listener(f, "localhost", NULL);
+  open_listener(f, "localhost", false);
   close_tunnel(open_tunnel(f));
 }
 
@@ -199,7 +199,7 @@ static void checks_the_host_header_inside_a_tunnel(void **state) {
   fixture *f = *state;
   char presented[32];
   snprintf(presented, sizeof presented, "other.test:%u", f->server_port);
-  open_listener(f, f->target, NULL);
+  open_listener(f, f->target, false);
   tunnel t = open_tunnel(f);
   PUT(t.client, "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n");
   EXPECT(t.server, "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n");
@@ -211,7 +211,7 @@ static void checks_the_host_header_inside_a_tunnel(void **state) {
 
 static void asks_for_the_password_over_http(void **state) {
   fixture *f = *state;
-  open_listener(f, f->target, NULL);
+  open_listener(f, f->target, false);
   expect_status(f, WRONG_LOGIN, "407");
   expect_status(f, "", "407");
   expect_no_connection(f);
@@ -221,7 +221,7 @@ static void asks_for_the_password_over_http(void **state) {
 static void asks_for_the_password_over_socks(void **state) {
   fixture *f = *state;
   const uint8_t request[] = {5, 1, 0, 1, 127, 0, 0, 1, f->server_port >> 8, f->server_port & 255};
-  open_listener(f, f->target, NULL);
+  open_listener(f, f->target, false);
   int client = connect_to_proxy(f);
   PUT(client, "\5\1\2\1\6qiming\6secreT");
   EXPECT(client, "\5\2\1\1");
@@ -239,17 +239,17 @@ static void asks_for_the_password_over_socks(void **state) {
 static void makes_a_new_password_for_each_listener(void **state) {
   fixture *f = *state;
   f->key = (qs_proxy_listener_key){0};
-  open_listener(f, f->target, NULL);
+  open_listener(f, f->target, false);
   qs_proxy_listener_key first = f->key;
   f->key = (qs_proxy_listener_key){0};
-  open_listener(f, f->target, NULL);
+  open_listener(f, f->target, false);
   assert_int_equal(strlen(f->key.password), 32);
   assert_string_not_equal(f->key.password, first.password);
 }
 
 static void passes_on_a_half_close_from_either_side(void **state) {
   fixture *f = *state;
-  open_listener(f, f->target, NULL);
+  open_listener(f, f->target, false);
   for (int client_first = 0; client_first < 2; client_first++) {
     tunnel t = open_tunnel(f);
     int first = client_first ? t.client : t.server, second = client_first ? t.server : t.client;
@@ -279,7 +279,7 @@ static void keeps_a_large_stream_whole_while_its_reader_lags(void **state) {
   static char got[LARGE + 1];
   pthread_t senders[2];
   for (uint32_t i = 0; i < QS_COUNT(large); i++) large[i] = i;
-  open_listener(f, f->target, NULL);
+  open_listener(f, f->target, false);
   tunnel t = open_tunnel(f);
   int ends[] = {t.client, t.server};
   for (int i = 0; i < 2; i++)
@@ -294,7 +294,7 @@ static void keeps_a_large_stream_whole_while_its_reader_lags(void **state) {
 
 static void stops_with_connections_open(void **state) {
   fixture *f = *state;
-  open_listener(f, f->target, NULL);
+  open_listener(f, f->target, false);
   int in_handshake = connect_to_proxy(f);
   PUT(in_handshake, "\5\1\2");
   EXPECT(in_handshake, "\5\2");

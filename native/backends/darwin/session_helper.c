@@ -18,7 +18,7 @@ struct qs_session_helper {
 
 qs_session_helper *qs_session_helper_start(const char *program, const qs_buffer *first,
                                            qs_error *err) {
-  const char *argv[] = {program, "keep", NULL};
+  const char *argv[] = {program, "session-helper", NULL};
   const struct timeval patience = {ORDER_WAIT_S, 0};
   int ends[2] = {-1, -1};
   qs_session_helper *helper = malloc(sizeof *helper);

@@ -67,7 +67,7 @@ static pid_t spawn_in_scope(const qs_scope *scope, const char *helper, int contr
 }
 
 pid_t qs_spawn_session_helper(qs_scope *scope, const char *helper, int control) {
-  const char *argv[] = {helper, "keep", NULL};
+  const char *argv[] = {helper, "session-helper", NULL};
   pid_t pid = scope->program[0] ? spawn_in_scope(scope, helper, control) : -1;
   if (pid > 0) return pid;
   scope->program[0] = '\0';

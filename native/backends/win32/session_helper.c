@@ -22,7 +22,7 @@ qs_session_helper *qs_session_helper_start(const char *program, const qs_buffer 
   qs_session_helper *helper = calloc(1, sizeof *helper);
   if (helper && qs_make_pipe(&helper->control, &launch.extra, GENERIC_READ | GENERIC_WRITE) &&
       qs_send_frame(helper->control, first, ORDER_WAIT_MS)) {
-    launch.line = qs_arena_format(&arena, "\"%s\" keep %llu", program,
+    launch.line = qs_arena_format(&arena, "\"%s\" session-helper %llu", program,
                                   (unsigned long long)(uintptr_t)launch.extra);
     /* It must outlive the app to clear up, also where the app is in a job that ends with it. */
     launch.flags = DETACHED_PROCESS | CREATE_BREAKAWAY_FROM_JOB;

@@ -14,7 +14,7 @@ static bool announce(void) {
 int main(int argc, char **argv) {
   const char *role = argc > 1 ? argv[1] : "";
   signal(SIGPIPE, SIG_IGN);
-  if (qs_equal(role, "keep")) return qs_session_helper_main(false);
+  if (qs_equal(role, "session-helper")) return qs_session_helper_main(false);
   if (qs_equal(role, "keep-in-scope")) return announce() ? qs_session_helper_main(false) : 1;
   if (qs_equal(role, "launch")) return qs_launcher_main(argc > 2 && qs_equal(argv[2], "isolated"));
   if (qs_equal(role, "contain")) return qs_container_init_main(argv + 2);

@@ -17,7 +17,7 @@ int main(int argc, char **argv) {
   /* Commands inherit this: a crash must end one, and not wait at a dialog that nobody sees. */
   SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX);
   WSAStartup(MAKEWORD(2, 2), &winsock);
-  if (qs_equal(role, "keep")) return qs_session_helper_main(handle_of(argv[2]));
+  if (qs_equal(role, "session-helper")) return qs_session_helper_main(handle_of(argv[2]));
   if (qs_equal(role, "exec-stub")) return qs_exec_stub_main(handle_of(argv[2]), last);
   if (qs_equal(role, "expose")) return qs_expose_main(argv[2], port);
   if (qs_equal(role, "selftest")) return qs_selftest_main(argv[2], port);
