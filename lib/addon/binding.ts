@@ -1,5 +1,13 @@
+import type { Failure } from '../base/errors.js';
 import type { StatusNote } from '../base/settings-types.js';
-import type { Explanation, Reason, SandboxStatus, Strength } from '../base/types.js';
+import type {
+  Explanation,
+  FileChange,
+  Reason,
+  SandboxStatus,
+  Strength,
+  Violation,
+} from '../base/types.js';
 
 /**
  * What the addon exports. Requests and answers are JSON text; sessions, commands and calls are
@@ -13,12 +21,13 @@ export interface Binding {
     listener: CoreListener,
   ) => Core;
   /**
-   * The packed reason against a deed (see reason.ts), or null. `policy` is that of an `admit`, and `path` a real one. `other`
-   * is a move's target or a symlink's text, and `content` all that a written file will hold.
+   * Returns the packed reason against a file operation (see reason.ts), or null if it is allowed.
+   * `policy` comes with `Admitted`, and `path` is a real path. `other` is a move's target or a
+   * symlink's text, and `content` is all that a written file will hold.
    */
-  judge(
+  checkFileOp(
     policy: Uint8Array,
-    deed: Deed,
+    operation: FileOp,
     path: string,
     other: string,
     content?: Uint8Array,
@@ -30,7 +39,7 @@ export interface Binding {
   listSettings(format: string, text: string): { key: string; value: string }[];
 }
 
-export type Deed = 'read' | 'write' | 'touch' | 'mkdir' | 'symlink' | 'remove' | 'move' | 'exec';
+export type FileOp = 'read' | 'write' | 'touch' | 'mkdir' | 'symlink' | 'remove' | 'move' | 'exec';
 
 export interface CoreOptions {
   helperPath: string;
@@ -54,7 +63,7 @@ export interface Core {
   /** Costs nothing until the session's first command or call. */
   openSession(session: number): void;
   /** Ends its commands, which fail with EXECUTION_FAILED, and removes its folders. Then `Done`,
-   * whose value is a hosted session's folder, which the caller removes. */
+   * whose value is an external session's folder, which the caller removes. */
   closeSession(id: number, session: number): void;
   /**
    * `request` is a {@link CommandRequest} in two lines, with `command` and `cwd` in the second, so
@@ -77,6 +86,12 @@ export interface Core {
   answer(id: number, question: number, allow: boolean): void;
   /** Ends the command's tree. It fails with the code `ABORT_ERR`. */
   abort(id: number): void;
+  /** Replies to `Admitted` with a changed request, which is admitted afresh. */
+  restart(id: number, request: string): void;
+  /** Passes on an external slot's bytes: 0 is its supervisor's channel, 1 stdout and 2 stderr. */
+  feed(id: number, stream: 0 | 1 | 2, data: Uint8Array): void;
+  /** `report` is a {@link SlotReport}. */
+  report(id: number, report: string): void;
 }
 
 export enum CoreEvent {
@@ -88,13 +103,20 @@ export enum CoreEvent {
   /** `detail` is a {@link Question} as JSON. A target comes once, and a command has at most 32. */
   Asked,
   /**
+   * A command with an external view needs a slot. `detail` is an {@link Admission} as JSON, and
+   * `first` the encoded policy. Its input and its pauses go straight to the slot, not to the core.
+   */
+  Admitted,
+  /** `first` is for an external slot's supervisor. `detail` is 1 once the command is to stop. */
+  Orders,
+  /**
    * The last event. `detail` is an {@link Outcome} as JSON. For a command, `first` and `second` are
    * the kept stdout and stderr; for `readFile`, `first` is the content.
    */
   Done,
 }
 
-/** Never called from inside a method of the core. It must not throw. */
+/** It must not throw. Only an external slot's events can come from inside a method of the core. */
 export type CoreListener = (
   id: number,
   event: CoreEvent,
@@ -132,12 +154,39 @@ export interface PolicyRequest {
 }
 
 /** For commands that see the workspace at another path. native/policy/compiled.h has the meanings. */
-export interface View {
+export interface View extends SlotTraits {
   shownAt: string;
-  hosted?: boolean;
+  /** JavaScript runs the commands, in a container or a worker thread. */
+  external?: boolean;
   ephemeral?: boolean;
-  /** For a hosted one: all that is not enforced. */
+}
+
+/** What an external slot is like. */
+export interface SlotTraits {
+  /** All that is not enforced there. */
   gaps?: Gaps;
+  shell?: string;
+  /** The image's variables, as NAME=value. Of two with one name, the later counts. */
+  environment?: string[];
+}
+
+export type SlotReport =
+  | { kind: 'ready' } // replies to `Admitted`; the first `Orders` then starts the command
+  | { kind: 'started' }
+  | { kind: 'refused'; operation: Violation['operation']; target: string; reason: string }
+  | ({ kind: 'ended' } & Ending); // comes after the last output
+
+/** How an external slot ended. A supervisor's last message overrides all but `outOfMemory`. */
+export interface Ending {
+  exitCode?: number;
+  signal?: number;
+  cpuMs?: number;
+  peakMemoryBytes?: number;
+  changes?: FileChange[];
+  changesTruncated?: boolean;
+  /** With `possible`, the command counts as out of memory only if it failed. */
+  outOfMemory?: 'certain' | 'possible';
+  failure?: Pick<Failure, 'code' | 'message'>;
 }
 
 export type Gaps = Partial<
@@ -152,25 +201,26 @@ export interface Bind {
   inode: number;
 }
 
-/** What a hosted command may start with. A limit of 0 is none. */
-export interface Admission {
-  /** As the command sees it. */
-  cwd: string;
+/** What an external slot needs for a policy. A limit of 0 is none. */
+export interface Layout {
   /** Real paths of the host's: the second is the session's own. */
   workspace: string;
   folder: string;
   /** Parents first. */
   binds: Bind[];
-  /** NAME=value. */
-  environment: string[];
-  unenforced: string[];
   /** Whether a denyRead lies inside what is shown. */
   deniesInside: boolean;
   limitsPrograms: boolean;
   memoryBytes: number;
   cores: number;
   processes: number;
-  timeoutMs: number;
+}
+
+export interface Admission extends Layout {
+  /** As the command sees it. */
+  cwd: string;
+  /** NAME=value. */
+  environment: string[];
 }
 
 export interface CommandRequest extends PolicyRequest {
@@ -198,9 +248,8 @@ export type CallRequest = PolicyRequest & Call;
 export type Call =
   | { call: 'check' } // validates the layers and checks that this host can enforce them
   | { call: 'warm' } // as `check`, then prepares the session's next command
-  | ({ call: 'admit' } & Partial<CommandRequest>) // hosted: answers an Admission, and the policy as data
-  | { call: 'openDoor'; password: string } // hosted: answers the port of a proxy on the loopback
-  | { call: 'closeDoor'; port: number } // hosted: answers what it refused, as data
+  | { call: 'layout' } // as `check`, for an external view; answers a Layout
+  | { call: 'openProxy'; commandId: number; password: string } // answers a port, open until that command ends
   | { call: 'readFile' | 'removeFile'; path: string }
   | { call: 'writeFile'; path: string; mode?: number }
   | { call: 'listFolder'; path: string } // answers { names, truncated }, marked as in resolver.h

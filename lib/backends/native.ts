@@ -1,6 +1,7 @@
-/** The back end in C. This is the only module that calls the addon. */
+/** The engine in C, which runs the commands of every back end. Only this module calls its core. */
 
 import {
+  type Admission,
   type Binding,
   type CallRequest,
   type CommandRequest,
@@ -8,6 +9,7 @@ import {
   CoreEvent,
   type CoreOptions,
   type Outcome,
+  type SlotReport,
 } from '../addon/binding.js';
 import { pruneWhenDue } from '../addon/cache-layers.js';
 import { toFailure } from '../addon/failure.js';
@@ -30,8 +32,27 @@ import type {
   CommandEvents,
 } from './backend.js';
 
+/** The further events and methods of a command with an external slot. `Core` describes them. */
+export interface SlotEvents {
+  admitted(admission: Admission, policy: Buffer): void;
+  orders(frames: Buffer, stop: boolean): void;
+}
+
+export interface SlotControl extends CommandControl {
+  readonly id: number;
+  restart(request: CommandRequest): void;
+  feed(stream: 0 | 1 | 2, data: Uint8Array): void;
+  report(report: SlotReport): void;
+}
+
+export interface CoreSession extends BackendSession {
+  start(request: CommandRequest, events: CommandEvents & Partial<SlotEvents>): SlotControl;
+}
+
 interface Task {
-  events?: CommandEvents;
+  events?: CommandEvents & Partial<SlotEvents>;
+  /** Whether its command writes to a cache layer. */
+  caches?: boolean;
   done(outcome: Outcome, first?: Buffer, second?: Buffer): void;
 }
 
@@ -51,7 +72,7 @@ export class NativeBackend implements Backend {
     return JSON.parse(callCore(() => this.#core.status(request)));
   }
 
-  openSession(): BackendSession {
+  openSession(): CoreSession {
     const session = ++this.#lastId;
     callCore(() => this.#core.openSession(session));
     return {
@@ -61,14 +82,13 @@ export class NativeBackend implements Backend {
     };
   }
 
-  #start(session: number, request: CommandRequest, events: CommandEvents): CommandControl {
+  #start(session: number, request: CommandRequest, events: CommandEvents): SlotControl {
     const core = this.#core;
     const id = ++this.#lastId;
-    const { command, cwd, ...rules } = request;
-    const text = `${JSON.stringify(rules)}\n${JSON.stringify({ command, cwd })}`;
-    callCore(() => core.start(id, session, text));
+    callCore(() => core.start(id, session, commandText(request)));
     this.#tasks.set(id, {
       events,
+      caches: !(request.view?.external && request.view.ephemeral),
       done: (outcome, stdout, stderr) => endCommand(events, outcome, stdout, stderr),
     });
     return {
@@ -79,25 +99,16 @@ export class NativeBackend implements Backend {
       resize: (cols, rows) => core.resize(id, cols, rows),
       answer: (question, allow) => core.answer(id, question, allow),
       abort: () => core.abort(id),
+      id,
+      restart: (changed) => core.restart(id, commandText(changed)),
+      feed: (stream, data) => core.feed(id, stream, data),
+      report: (report) => core.report(id, JSON.stringify(report, wellFormed)),
     };
   }
 
   #call(session: number, request: CallRequest, data?: Uint8Array): Promise<CallAnswer> {
     const { workspace, layers, grant, protect, hide, hostEnv, env, view, ...call } = request;
-    const { ownTimeoutOnly } = request as Partial<CommandRequest>;
-    const rules = JSON.stringify({
-      workspace,
-      layers,
-      grant,
-      protect,
-      hide,
-      hostEnv,
-      env,
-      view,
-      ownTimeoutOnly,
-    });
-    // A container's commands give no event here.
-    if (call.call === 'admit' && !view?.ephemeral) pruneWhenDue(this.#helper);
+    const rules = JSON.stringify({ workspace, layers, grant, protect, hide, hostEnv, env, view });
     return this.#ask((id) =>
       this.#core.call(id, session, `${rules}\n${JSON.stringify(call)}`, data),
     );
@@ -118,7 +129,7 @@ export class NativeBackend implements Backend {
     const task = this.#tasks.get(id);
     switch (event) {
       case CoreEvent.Started:
-        pruneWhenDue(this.#helper);
+        if (task?.caches) pruneWhenDue(this.#helper);
         return task?.events?.started();
       case CoreEvent.Output:
         return task?.events?.output(detail === 1 ? 'stdout' : 'stderr', first as Buffer);
@@ -126,11 +137,24 @@ export class NativeBackend implements Backend {
         return task?.events?.written();
       case CoreEvent.Asked:
         return task?.events?.asked?.(JSON.parse(detail as string));
+      case CoreEvent.Admitted:
+        return task?.events?.admitted?.(JSON.parse(detail as string), first as Buffer);
+      case CoreEvent.Orders:
+        return task?.events?.orders?.(first as Buffer, detail === 1);
       case CoreEvent.Done:
         this.#tasks.delete(id);
         return task?.done(parseOutcome(detail as string), first, second);
     }
   }
+}
+
+function commandText({ command, cwd, ...rules }: CommandRequest): string {
+  return `${JSON.stringify(rules)}\n${JSON.stringify({ command, cwd })}`;
+}
+
+/** A command chooses its files' names, and the core's JSON parser rejects half a surrogate pair. */
+function wellFormed(_key: string, value: unknown): unknown {
+  return typeof value === 'string' ? Buffer.from(value).toString() : value;
 }
 
 function callCore<Result>(call: () => Result): Result {

@@ -1,4 +1,4 @@
-// The Core class of lib/binding.ts: arguments in, events out, and no logic.
+// The Core class of lib/addon/binding.ts. It converts arguments and events, and decides nothing.
 
 // In a worker that is being terminated any Node-API call may fail, and so does throwing the error.
 // Without this, node-addon-api then aborts the whole process.
@@ -49,7 +49,7 @@ void OnEvent(void *context, const qs_event *event) {
   if (event->outcome)
     napi_create_string_utf8(env, event->outcome, NAPI_AUTO_LENGTH, &args[2]);
   else
-    napi_create_int32(env, event->stream, &args[2]);
+    napi_create_int32(env, event->number, &args[2]);
   if (!args[2]) return;
   if (napi_make_callback(env, link->context, listener, listener, 5, args, nullptr) != napi_ok)
     napi_get_and_clear_last_exception(env, &error);
@@ -107,7 +107,9 @@ public:
          InstanceMethod<&Core::Call>("call"), InstanceMethod<&Core::Write>("write"),
          InstanceMethod<&Core::EndInput>("endInput"), InstanceMethod<&Core::Pause>("pause"),
          InstanceMethod<&Core::Signal>("signal"), InstanceMethod<&Core::Resize>("resize"),
-         InstanceMethod<&Core::Answer>("answer"), InstanceMethod<&Core::Abort>("abort")});
+         InstanceMethod<&Core::Answer>("answer"), InstanceMethod<&Core::Abort>("abort"),
+         InstanceMethod<&Core::Restart>("restart"), InstanceMethod<&Core::Feed>("feed"),
+         InstanceMethod<&Core::Report>("report")});
   }
 
   explicit Core(const Napi::CallbackInfo &info) : Napi::ObjectWrap<Core>(info) {
@@ -175,6 +177,15 @@ private:
   void Abort(Info info) {
     qs_core_abort(core_, Id(info[0]));
   }
+  void Restart(Info info) {
+    qs_core_restart(core_, Id(info[0]), Text(info[1]).c_str());
+  }
+  void Feed(Info info) {
+    qs_core_feed(core_, Id(info[0]), static_cast<int>(Id(info[1])), Bytes(info[2]));
+  }
+  void Report(Info info) {
+    qs_core_report(core_, Id(info[0]), Text(info[1]).c_str());
+  }
 
   qs_core *core_ = nullptr;
 };
@@ -206,7 +217,7 @@ Napi::Value ListSettings(const Napi::CallbackInfo &info) {
 
 Napi::Object Init(Napi::Env env, Napi::Object exports) {
   exports.Set("Core", Core::Define(env));
-  exports.Set("judge", Napi::Function::New<CheckFileOp>(env, "judge"));
+  exports.Set("checkFileOp", Napi::Function::New<CheckFileOp>(env, "checkFileOp"));
   exports.Set("listSettings", Napi::Function::New<ListSettings>(env, "listSettings"));
   InitStore(env, exports);
   return exports;

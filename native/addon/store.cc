@@ -1,4 +1,4 @@
-// The Store class and riskOf of lib/settings/binding.ts: arguments in, text out, and no logic.
+// The Store class and riskOf of lib/addon/store-binding.ts. It only converts arguments and answers.
 
 // As in addon.cc: a worker that is being terminated must not abort the process.
 #define NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS

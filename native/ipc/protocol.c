@@ -1,5 +1,8 @@
 #include "ipc/protocol.h"
 
+const char *const qs_operation_names[] = {"write", "read", "network", "exec"};
+const char *const qs_change_names[] = {"", "created", "modified", "deleted"};
+
 void qs_put_start(qs_buffer *out, const qs_start *start) {
   size_t frame = qs_frame_begin(out, QS_START);
   qs_put_strings(out, &start->argv);

@@ -24,7 +24,10 @@ typedef enum {
 } qs_message;
 
 typedef enum { QS_OP_WRITE, QS_OP_READ, QS_OP_NETWORK, QS_OP_EXEC, QS_OP_COUNT } qs_operation;
-typedef enum { QS_NO_MORE_CHANGES, QS_CREATED, QS_MODIFIED, QS_DELETED } qs_change;
+typedef enum { QS_NO_MORE_CHANGES, QS_CREATED, QS_MODIFIED, QS_DELETED, QS_CHANGE_COUNT } qs_change;
+
+/* These are the names that callers see. */
+extern const char *const qs_operation_names[QS_OP_COUNT], *const qs_change_names[QS_CHANGE_COUNT];
 
 typedef enum {
   QS_EXITED,

@@ -1,4 +1,5 @@
-/* Requests that are one job and one answer: the Call of lib/binding.ts. */
+/* Requests that are one job and one answer: the Call of lib/addon/binding.ts. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,6 +7,7 @@
 #include "policy/path.h"
 #include "run/explain.h"
 #include "run/external.h"
+#include "run/external_slot.h"
 #include "run/outcome.h"
 #include "run/preview.h"
 #include "run/request.h"
@@ -16,8 +18,16 @@ typedef struct {
   bool closed; /* its session was closing when it came */
   qs_buffer text, data, value, plan;
   bool gives_data;
+  qs_proxy_listener *proxy; /* opened for the command `proxy_owner` */
+  qs_id proxy_owner;
   qs_error error;
 } call;
+
+/* A path that could not be built whole is replaced by one that names nothing. */
+static const char *path_of(qs_request *request) {
+  const char *path = qs_locate(request, qs_json_text(request->command, "path"));
+  return request->arena.failed ? "" : path;
+}
 
 static void expose_port(call *c, qs_request *request) {
   const cJSON *port = qs_json_at(request->command, "port");
@@ -25,15 +35,14 @@ static void expose_port(call *c, qs_request *request) {
   if (qs_backend_expose_port(request->session->os, port ? (uint16_t)port->valueint : 0, &host_port,
                              &c->error))
     qs_buffer_add_text(&c->value, qs_arena_format(&request->arena, "%u", host_port));
-  if (request->arena.failed) c->value.failed = true;
 }
 
-static void list_folder(call *c, qs_request *request, const char *path) {
+static void list_folder(call *c, qs_request *request) {
   const qs_policy *policy = &request->compiled.policy;
   qs_arena *arena = &request->arena;
   const char *real, *comma = "";
   qs_strings names;
-  if (!qs_backend_list_folder(arena, policy, path, &real, &names, &c->error)) return;
+  if (!qs_backend_list_folder(arena, policy, path_of(request), &real, &names, &c->error)) return;
   qs_buffer_add_text(&c->value, names.count == QS_MOST_LISTED ? "{\"truncated\":true"
                                                               : "{\"truncated\":false");
   qs_buffer_add_text(&c->value, ",\"names\":[");
@@ -45,48 +54,94 @@ static void list_folder(call *c, qs_request *request, const char *path) {
     comma = ",";
   }
   qs_buffer_add_text(&c->value, "]}");
-  if (arena->failed) c->value.failed = true;
 }
 
+static void plan(call *c, qs_request *request) {
+  qs_preview(request, &c->value, &c->error);
+}
+
+static void check(call *c, qs_request *request) {
+  if (qs_request_compile(request, &c->error)) qs_request_admit(request, NULL, &c->error);
+}
+
+static void warm(call *c, qs_request *request) {
+  if (qs_request_compile(request, &c->error)) qs_request_admit(request, &c->plan, &c->error);
+}
+
+static void layout(call *c, qs_request *request) {
+  if (!qs_request_recall(request, &c->data, &c->error)) return;
+  qs_reader in = qs_reader_of(&c->data);
+  qs_buffer_add_text(&c->value, qs_get_text(&in));
+}
+
+static void open_proxy(call *c, qs_request *request) {
+  qs_proxy_listener_key key = {0};
+  const char *password = qs_json_text(request->command, "password");
+  const cJSON *owner = qs_json_at(request->command, "commandId");
+  snprintf(key.password, sizeof key.password, "%s", password ? password : "");
+  c->proxy_owner = owner ? (qs_id)owner->valuedouble : 0;
+  if ((c->proxy = qs_external_open_proxy(request, &key)))
+    qs_buffer_add_text(&c->value, qs_arena_format(&request->arena, "%u", key.port));
+  else
+    qs_fail(&c->error, QS_EXECUTION_FAILED, "could not open the command's proxy on 127.0.0.1");
+}
+
+static void read_file(call *c, qs_request *request) {
+  c->gives_data =
+      qs_backend_read_file(&request->compiled.policy, path_of(request), &c->data, &c->error);
+}
+
+static void write_file(call *c, qs_request *request) {
+  const cJSON *mode = qs_json_at(request->command, "mode");
+  qs_backend_write_file(request->session->os, &request->compiled.policy, path_of(request), &c->data,
+                        mode ? (unsigned)mode->valueint & 0777 : 0, &c->error);
+}
+
+static void remove_file(call *c, qs_request *request) {
+  qs_backend_remove_file(request->session->os, &request->compiled.policy, path_of(request),
+                         &c->error);
+}
+
+static void explain(call *c, qs_request *request) {
+  qs_explain(request, path_of(request), &c->value);
+}
+
+static void explain_all(call *c, qs_request *request) {
+  qs_explain_all(request, &c->value);
+}
+
+static void diagnose(call *c, qs_request *request) {
+  qs_diagnose(request, &c->value);
+}
+
+static const struct {
+  const char *name;
+  void (*serve)(call *c, qs_request *request);
+  bool needs_policy; /* The request's policy is compiled, or recalled, before `serve` is called. */
+} calls[] = {{"plan", plan, false},
+             {"check", check, false},
+             {"warm", warm, false},
+             {"layout", layout, false},
+             {"openProxy", open_proxy, true},
+             {"readFile", read_file, true},
+             {"writeFile", write_file, true},
+             {"removeFile", remove_file, true},
+             {"listFolder", list_folder, true},
+             {"explain", explain, true},
+             {"explainAll", explain_all, true},
+             {"diagnose", diagnose, true},
+             {"exposePort", expose_port, true}};
+
 static void serve(call *c, qs_request *request) {
-  const qs_policy *policy = &request->compiled.policy;
-  const char *name = qs_json_text(request->command, "call"),
-             *path = qs_locate(request, qs_json_text(request->command, "path"));
-  if (!name || request->arena.failed) {
-    qs_fail_memory(&c->error);
-  } else if (qs_equal(name, "plan")) {
-    qs_preview(request, &c->value, &c->error);
-  } else if (qs_equal(name, "check") || qs_equal(name, "warm")) {
-    if (qs_request_compile(request, &c->error))
-      qs_request_admit(request, qs_equal(name, "warm") ? &c->plan : NULL, &c->error);
-  } else if (qs_equal(name, "admit")) {
-    c->gives_data = qs_external_admit(request, &c->value, &c->data, &c->error);
-  } else if (qs_equal(name, "closeDoor")) {
-    qs_external_close_proxy_listener(request, &c->data);
-    c->gives_data = true;
-  } else if (!qs_request_recall(request, NULL, &c->error)) {
-    return;
-  } else if (qs_equal(name, "openDoor")) {
-    qs_external_open_proxy_listener(request, &c->value, &c->error);
-  } else if (qs_equal(name, "readFile")) {
-    c->gives_data = qs_backend_read_file(policy, path, &c->data, &c->error);
-  } else if (qs_equal(name, "writeFile")) {
-    const cJSON *mode = qs_json_at(request->command, "mode");
-    qs_backend_write_file(request->session->os, policy, path, &c->data,
-                          mode ? (unsigned)mode->valueint & 0777 : 0, &c->error);
-  } else if (qs_equal(name, "removeFile")) {
-    qs_backend_remove_file(request->session->os, policy, path, &c->error);
-  } else if (qs_equal(name, "listFolder")) {
-    list_folder(c, request, path);
-  } else if (qs_equal(name, "explainAll")) {
-    qs_explain_all(request, &c->value);
-  } else if (qs_equal(name, "diagnose")) {
-    qs_diagnose(request, &c->value);
-  } else if (qs_equal(name, "exposePort")) {
-    expose_port(c, request);
-  } else {
-    qs_explain(request, path, &c->value);
-  }
+  const char *name = qs_json_text(request->command, "call");
+  size_t at = 0;
+  if (!name) name = "";
+  while (at < QS_COUNT(calls) && !qs_equal(name, calls[at].name)) at++;
+  if (at == QS_COUNT(calls))
+    qs_fail(&c->error, QS_EXECUTION_FAILED, "the core has no call named \"%.100s\"", name);
+  else if (!calls[at].needs_policy || qs_request_recall(request, NULL, &c->error))
+    calls[at].serve(c, request);
+  if (request->arena.failed) c->value.failed = true;
 }
 
 static void work(qs_job *job) {
@@ -115,6 +170,7 @@ static void done(qs_job *job) {
     qs_session_warm(job->session, &c->plan);
     qs_session_warm_now(job->session);
   }
+  if (c->proxy) qs_slot_adopt_proxy(job->session, c->proxy_owner, c->proxy, &c->error);
   event.outcome = qs_write_outcome(&outcome, &c->value, &c->error);
   if (c->gives_data) event.first = (qs_bytes){c->data.data, c->data.length};
   qs_emit(job->session->core, &event);

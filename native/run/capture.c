@@ -1,5 +1,6 @@
 #include "run/capture.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 enum { LEAST_FOR_MARK = 256 };
 
 void qs_capture_add(qs_capture *capture, const char *bytes, size_t length) {
+  assert(capture->limit > 0 && capture->bytes.length <= capture->limit);
   size_t room = capture->limit - capture->bytes.length, step = length < room ? length : room;
   size_t head = capture->limit / 2, ring = capture->limit - head;
   capture->total += length;

@@ -1,11 +1,11 @@
-/* The portable back end asks here before each thing that a command does. Any thread. */
+/* The portable back end asks here before each file operation of a command, on any thread. */
 #ifndef QS_RUN_CHECK_FILE_OP_H
 #define QS_RUN_CHECK_FILE_OP_H
 
 #include "run/core.h"
 
-/* lib/binding.ts describes the arguments. Returns NULL if it may be done, else the rule against it,
- * which is in `rule`. */
+/* `checkFileOp` in lib/addon/binding.ts describes the arguments. Returns NULL if the operation is
+ * allowed, and otherwise copies the reason into `rule` and returns that. Bad input is refused. */
 const char *qs_check_encoded_file_op(qs_bytes policy, const char *file_op, const char *path,
                                      const char *other, qs_bytes content, char *rule,
                                      size_t rule_size);

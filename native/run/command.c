@@ -1,14 +1,16 @@
 #include "run/command.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "net/proxy_listener.h"
-#include "run/request.h"
+#include "run/external_slot.h"
 
 enum {
   MOST_ATTEMPTS = 3,
   START_WAIT_MS = 60000,
   STOP_WAIT_MS = 5000,
+  EXTERNAL_STOP_WAIT_MS = 10000,
   LARGE_END = 32768,
   MOST_VIOLATION_BYTES = 16 << 20
 };
@@ -27,6 +29,7 @@ static void report(qs_job *job) {
   qs_command *command = QS_CONTAINER(job, qs_command, job);
   qs_session *session = command->session;
   qs_buffer outcome = {0};
+  assert(command->state == QS_CLOSING && command->open_handles == 0);
   qs_command **link = &session->core->commands;
   while (*link != command) link = &(*link)->next;
   *link = command->next;
@@ -53,6 +56,7 @@ static void report(qs_job *job) {
                           &command->record.end,
                           &command->result};
   for (size_t i = 0; i < QS_COUNT(buffers); i++) qs_buffer_free(buffers[i]);
+  qs_slot_free(command->external);
   free(command);
   qs_session_release(session);
 }
@@ -61,7 +65,7 @@ static void write_result(qs_job *job) {
   qs_command *command = QS_CONTAINER(job, qs_command, job);
   for (size_t i = 0; i < QS_COUNT(command->output); i++) {
     if (qs_capture_finish(&command->output[i])) command->record.output_truncated = true;
-    qs_os_recode(&command->output[i].bytes);
+    if (!command->external) qs_os_recode(&command->output[i].bytes);
   }
   qs_write_result(&command->result, &command->record, &command->error);
 }
@@ -81,14 +85,25 @@ static void conclude(qs_command *command) {
 
 /* ---- The start ---- */
 
+static bool take_slot(qs_command *command, qs_request *request) {
+  qs_error *err = &command->error;
+  qs_start start;
+  if (!qs_request_start(request, &command->plan, &start, err)) return false;
+  qs_put_start(&command->order, &start);
+  if (command->order.failed) return qs_fail_memory(err);
+  return request->facts.external
+             ? qs_slot_prepare(command, &start) || qs_fail_memory(err)
+             : qs_take_slot(command->session, &command->plan, &command->slot, err);
+}
+
 static void prepare(qs_job *job) {
   qs_command *command = QS_CONTAINER(job, qs_command, job);
   qs_request request = {0};
-  if (command->attempts++ > 0) qs_backend_session_renew(job->session->os);
+  if (command->attempts++ > 0 && !command->external) qs_backend_session_renew(job->session->os);
   qs_buffer_truncate(&command->plan, 0);
+  qs_buffer_truncate(&command->order, 0);
   if (qs_request_read(&request, job->session, command->request.data, &command->error) &&
-      qs_request_command(&request, &command->plan, &command->order, &command->error) &&
-      qs_take_slot(job->session, &command->plan, &command->slot, &command->error)) {
+      take_slot(command, &request)) {
     const cJSON *limit = qs_json_at(request.json, "maxOutputBytes");
     command->output[0].limit = command->output[1].limit =
         cJSON_IsNumber(limit) && limit->valueint > 0 ? (size_t)limit->valueint : 1;
@@ -102,7 +117,9 @@ static void prepare(qs_job *job) {
   qs_request_free(&request);
 }
 
-static void give_up(qs_command *command, qs_code code, const char *reason) {
+void qs_give_up(qs_command *command, qs_code code, const char *reason) {
+  assert(command->state != QS_PREPARING);
+  if (command->state == QS_CLOSING) return;
   if (command->stop.code != QS_OK)
     command->error = command->stop;
   else
@@ -110,43 +127,58 @@ static void give_up(qs_command *command, qs_code code, const char *reason) {
   close_command(command);
 }
 
-/* The supervisor keeps the time. This is for when it has stopped answering. */
+/* A supervisor keeps the time, and this is for when it has stopped answering. An external slot may
+ * have no supervisor, so it is told to stop as soon as the time is up. */
 static void on_watchdog(uv_timer_t *timer) {
   qs_command *command = QS_CONTAINER(timer, qs_command, watchdog);
-  /* After the app has held up its loop, the answer may be waiting unread: allow it one more turn.
-   */
-  if (!command->overdue) {
+  if (command->external && command->started && command->stop.code == QS_OK) {
+    qs_error late;
+    qs_explain_ending(&command->record, &(qs_end){.ending = QS_OUT_OF_TIME}, &late);
+    qs_stop_command(command, late.code, late.message);
+  } else if (!command->overdue) {
+    /* If the app has held up its loop, the answer may be waiting unread. */
     command->overdue = true;
-    uv_timer_start(timer, on_watchdog, STOP_WAIT_MS, 0);
+    uv_timer_start(timer, on_watchdog, command->external ? EXTERNAL_STOP_WAIT_MS : STOP_WAIT_MS, 0);
   } else if (command->started) {
-    give_up(command, QS_TIMEOUT,
-            "the command ran past its timeout, and the sandbox did not answer");
+    qs_give_up(command, QS_TIMEOUT,
+               "the command ran past its timeout, and the sandbox did not answer");
   } else {
-    give_up(command, QS_EXECUTION_FAILED, "the sandbox did not answer, so the command was dropped");
+    qs_give_up(command, QS_EXECUTION_FAILED,
+               "the sandbox did not answer, so the command was dropped");
   }
 }
 
 static void watch_for(qs_command *command, uint64_t milliseconds) {
   command->overdue = false;
+  uv_update_time(command->watchdog.loop);
   uv_timer_start(&command->watchdog, on_watchdog, milliseconds, 0);
+}
+
+void qs_await_start(qs_command *command) {
+  command->state = QS_STARTING;
+  command->order_lost = false;
+  watch_for(command, START_WAIT_MS);
 }
 
 static void launch(qs_job *job) {
   qs_command *command = QS_CONTAINER(job, qs_command, job);
+  assert(command->state == QS_PREPARING);
   if (command->error.code == QS_OK && command->stop.code != QS_OK) {
-    qs_drop_slot(&command->slot);
+    if (!command->external) qs_drop_slot(&command->slot);
     command->error = command->stop;
   }
   if (command->error.code != QS_OK) {
     conclude(command);
     return;
   }
-  command->state = QS_STARTING;
-  command->order_lost = false;
   uv_timer_init(command->session->core->loop, &command->watchdog);
-  watch_for(command, START_WAIT_MS);
+  if (command->external) {
+    qs_slot_request(command);
+    return;
+  }
+  qs_await_start(command);
   if (!qs_open_streams(command))
-    give_up(command, QS_EXECUTION_FAILED, "the command's pipes could not be opened");
+    qs_give_up(command, QS_EXECUTION_FAILED, "the command's pipes could not be opened");
 }
 
 static void submit(qs_command *command) {
@@ -176,10 +208,20 @@ bool qs_core_start(qs_core *core, qs_id id, qs_id session_id, const char *reques
   return true;
 }
 
+void qs_core_restart(qs_core *core, qs_id id, const char *request) {
+  qs_command *command = qs_find_command(core, id);
+  if (!command || command->state != QS_AWAITING_SLOT) return;
+  qs_buffer_truncate(&command->request, 0);
+  qs_buffer_add_text(&command->request, request);
+  command->retry = command->attempts < MOST_ATTEMPTS && !command->request.failed;
+  qs_give_up(command, QS_EXECUTION_FAILED, "the sandbox kept changing, so the command was dropped");
+}
+
 /* ---- Closing ---- */
 
 static void on_handle_closed(uv_handle_t *handle) {
   qs_command *command = handle->data;
+  assert(command->open_handles > 0);
   if (--command->open_handles > 0) return;
   if (command->retry && command->stop.code != QS_OK) command->error = command->stop;
   if (command->retry && command->stop.code == QS_OK)
@@ -217,26 +259,35 @@ static void close_command(qs_command *command) {
   command->state = QS_CLOSING;
   command->record.duration_ms = (double)(uv_hrtime() - command->created_at) / 1e6;
   qs_buffer_truncate(&command->incoming, 0);
+  close_handle(command, &command->watchdog);
+  if (command->external) {
+    qs_slot_close(command);
+    return;
+  }
   if (command->started) qs_drain_streams(command);
   if (qs_proxy_listener_close(&command->slot.proxy_listener, &command->record.violations))
     command->record.violations_truncated = true;
-  close_handle(command, &command->watchdog);
   for (size_t i = 0; i < QS_SLOT_FDS; i++) close_handle(command, &command->pipes[i]);
 }
 
 void qs_stop_command(qs_command *command, qs_code code, const char *reason) {
   if (command->stop.code != QS_OK) return;
   qs_fail(&command->stop, code, "%s", reason);
+  if (command->state == QS_AWAITING_SLOT) qs_give_up(command, code, reason);
   if (command->state != QS_STARTING && command->state != QS_RUNNING) return;
-  qs_send_order(command, QS_STOP, 0, 0);
   watch_for(command, 0);
+  qs_send_order(command, QS_STOP, 0, 0);
 }
 
 void qs_end_commands(qs_session *session) {
-  for (qs_command *command = session->core->commands; command; command = command->next)
-    if (command->session == session)
-      qs_stop_command(command, QS_EXECUTION_FAILED,
-                      "the command was ended by cleanup() of its session");
+  const char *reason = "the command was ended by cleanup() of its session";
+  for (qs_command *command = session->core->commands; command; command = command->next) {
+    if (command->session != session) continue;
+    qs_stop_command(command, QS_EXECUTION_FAILED, reason);
+    /* Once the thread is ending, no JavaScript is left to close an external slot. */
+    if (session->core->closed && command->state != QS_PREPARING && command->external)
+      qs_give_up(command, QS_EXECUTION_FAILED, reason);
+  }
 }
 
 void qs_core_abort(qs_core *core, qs_id id) {
@@ -276,16 +327,19 @@ void qs_core_answer(qs_core *core, qs_id id, unsigned question, bool allow) {
       !(command->open_questions >> question & 1))
     return;
   command->open_questions &= ~(UINT32_C(1) << question);
-  qs_send_order(command, QS_ANSWER, question, allow);
   watch_timeout(command);
+  qs_send_order(command, QS_ANSWER, question, allow);
 }
 
-static void on_started(qs_command *command) {
+void qs_mark_started(qs_command *command) {
+  assert(command->state == QS_STARTING && !command->started);
   command->state = QS_RUNNING;
   command->started = true;
   watch_timeout(command);
-  qs_flush_streams(command);
-  qs_session_warm(command->session, &command->plan);
+  if (!command->external) {
+    qs_flush_streams(command);
+    qs_session_warm(command->session, &command->plan);
+  }
   qs_emit(command->session->core, &(qs_event){.kind = QS_EVENT_STARTED, .id = command->id});
 }
 
@@ -310,7 +364,7 @@ static void on_end(qs_command *command, const char *frame, qs_reader body) {
     command->error = command->stop;
   }
   if (last_output.at < last_output.end) {
-    qs_drain_streams(command);
+    if (!command->external) qs_drain_streams(command);
     qs_take_output(command, QS_SLOT_STDOUT, last_output.at,
                    (size_t)(last_output.end - last_output.at));
   }
@@ -318,11 +372,12 @@ static void on_end(qs_command *command, const char *frame, qs_reader body) {
 }
 
 void qs_take_message(qs_command *command, const char *frame) {
-  bool may_retry = !command->started && command->attempts < MOST_ATTEMPTS;
+  assert(command->state == QS_STARTING || command->state == QS_RUNNING);
+  bool may_retry = !command->started && !command->external && command->attempts < MOST_ATTEMPTS;
   qs_reader body;
   uint32_t type = frame ? qs_frame_open(frame, &body) : QS_STOP;
   if (type == QS_STARTED && !command->started) {
-    on_started(command);
+    qs_mark_started(command);
   } else if (type == QS_VIOLATION) {
     on_violation(command, frame, body);
   } else if (type == QS_ASK) {
@@ -337,7 +392,6 @@ void qs_take_message(qs_command *command, const char *frame) {
   } else {
     /* Only an order that nobody read is safe to give again. */
     command->retry = may_retry && command->order_lost;
-    give_up(command, QS_EXECUTION_FAILED,
-            "the sandbox's helper died under the command. The next command starts a new one.");
+    qs_give_up(command, QS_EXECUTION_FAILED, QS_HELPER_DIED);
   }
 }

@@ -1,10 +1,17 @@
-/* One command in the host, from its request to its result. Not for use outside run/. */
+/* One command in the host, from its request to its result. Every back end's commands take this
+ * path. It is for use in run/, on the loop's thread. A command is freed only from a callback of the
+ * loop, so a pointer to it stays valid across an event, though its state may change. */
 #ifndef QS_RUN_COMMAND_H
 #define QS_RUN_COMMAND_H
 
 #include "run/capture.h"
 #include "run/outcome.h"
 #include "run/session.h"
+
+#define QS_HELPER_DIED                                                                             \
+  "the sandbox's helper died under the command. The next command starts a new one."
+
+typedef struct qs_external_slot qs_external_slot;
 
 typedef struct qs_write {
   uv_write_t request;
@@ -20,10 +27,11 @@ struct qs_command {
   qs_command *next;
   qs_id id;
   enum {
-    QS_PREPARING, /* its job is waiting or at work */
-    QS_STARTING,  /* the order is sent */
+    QS_PREPARING,     /* its job is waiting or at work */
+    QS_AWAITING_SLOT, /* JavaScript is finding it an external slot */
+    QS_STARTING,      /* the order is sent */
     QS_RUNNING,
-    QS_CLOSING /* its handles are, and then it is reported or tried again */
+    QS_CLOSING /* its handles are closing, and then it is reported or tried again */
   } state;
   unsigned attempts, open_handles;
   bool retry, order_lost, overdue;
@@ -33,6 +41,7 @@ struct qs_command {
   /* Filled in by the job. */
   qs_buffer request, plan, order;
   qs_slot slot;
+  qs_external_slot *external; /* If this is set, `slot` and `pipes` are not used. */
   bool streams, takes_input;
 
   uv_pipe_t pipes[QS_SLOT_FDS];
@@ -53,31 +62,52 @@ struct qs_command {
 
 /* ---- command.c ---- */
 
-/* NULL if there is none. */
+/* Returns NULL if there is no such command, or it has been reported. */
 qs_command *qs_find_command(const qs_core *core, qs_id id);
 
-/* Has the supervisor end it, and gives it up if that takes too long. */
+/* Call the first when the order goes out, and the second, once, when the command is known to run.
+ */
+void qs_await_start(qs_command *command);
+void qs_mark_started(qs_command *command);
+
+/* Tells the slot to end the command, and gives up if that takes too long. The first reason counts.
+ */
 void qs_stop_command(qs_command *command, qs_code code, const char *reason);
+
+/* Closes a command that is past QS_PREPARING without waiting for its slot. It fails with the reason
+ * for which it was stopped, if it was, and otherwise with this one. */
+void qs_give_up(qs_command *command, qs_code code, const char *reason);
 
 void qs_close_input(qs_command *command);
 
-/* Handles one whole frame from the supervisor, or with NULL the channel's end. */
+/* Handles one whole frame from the supervisor of a command that is starting or running. NULL stands
+ * for a channel that has ended or is broken. */
 void qs_take_message(qs_command *command, const char *frame);
 
 /* ---- streams.c ---- */
 
-/* Takes over the slot's descriptors and sends the order. False if one could not be opened. */
+/* Takes over the slot's descriptors and sends the order. If it fails, the caller must give up. */
 bool qs_open_streams(qs_command *command);
 
-/* Once the command runs: sends what has waited for that. */
+/* Sends the orders and the input that have waited for the start, and begins to read output. */
 void qs_flush_streams(qs_command *command);
 
 /* Takes the output that is still in the pipes, paused or not. */
 void qs_drain_streams(qs_command *command);
+
+/* Captures bytes of QS_SLOT_STDOUT or QS_SLOT_STDERR, and emits them if the request asks for that.
+ */
 void qs_take_output(qs_command *command, int pipe, const char *bytes, size_t length);
+
+/* Takes bytes of the channel, and calls `take` for each whole frame until the command is closing.
+ */
+void qs_take_frames(qs_command *command, qs_bytes bytes,
+                    void (*take)(qs_command *command, const char *frame));
+
+/* Sends a message that holds two numbers, or keeps it until the slot can take it. */
 void qs_send_order(qs_command *command, qs_message type, unsigned first, unsigned second);
 
-/* Frees the writes that were never sent. */
+/* Frees the writes that were never sent, and emits QS_EVENT_WRITTEN for each. */
 void qs_drop_input(qs_command *command);
 
 #endif

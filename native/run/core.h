@@ -1,6 +1,6 @@
-/* Sessions and commands on one libuv loop: what the addon exposes. lib/binding.ts describes each
- * call and its JSON. Everything here is called on the loop's thread, and copies what it is given.
- */
+/* The engine as the addon sees it: sessions and commands on one libuv loop. The interface Core in
+ * lib/addon/binding.ts describes each function and its JSON. Every function is called on the loop's
+ * thread, and copies what it is given. */
 #ifndef QS_RUN_CORE_H
 #define QS_RUN_CORE_H
 
@@ -17,10 +17,20 @@ typedef struct {
   size_t length;
 } qs_bytes;
 
+typedef enum {
+  QS_EVENT_STARTED,
+  QS_EVENT_OUTPUT,
+  QS_EVENT_WRITTEN,
+  QS_EVENT_ASKED,
+  QS_EVENT_ADMITTED,
+  QS_EVENT_ORDERS,
+  QS_EVENT_DONE
+} qs_event_kind;
+
 typedef struct {
-  enum { QS_EVENT_STARTED, QS_EVENT_OUTPUT, QS_EVENT_WRITTEN, QS_EVENT_ASKED, QS_EVENT_DONE } kind;
+  qs_event_kind kind;
   qs_id id;
-  int stream;
+  int number; /* The event's `detail` is `outcome`, or this if `outcome` is NULL. */
   const char *outcome;
   qs_bytes first, second;
 } qs_event;
@@ -28,13 +38,14 @@ typedef struct {
 /* It may call back into the core. What the event points at lasts only for the call. */
 typedef void qs_listener(void *context, const qs_event *event);
 
-/* NULL if `options` is malformed or memory ran out. */
+/* Returns NULL if `options` is malformed or memory ran out. qs_core_close frees the core. */
 qs_core *qs_core_new(uv_loop_t *loop, const char *options, qs_listener *listener, void *context);
 
 /* Ends everything, with no further event, frees the core and then calls `closed`. */
 void qs_core_close(qs_core *core, void (*closed)(void *context));
 
-/* May block, for the probe. The caller frees the text; NULL if memory ran out. */
+/* May block while it probes the host. The caller frees the text, which is NULL if memory ran out.
+ */
 char *qs_core_status(qs_core *core, const char *request);
 
 /* These return false, and give no event, if memory ran out or the session is gone. */
@@ -43,6 +54,7 @@ bool qs_core_close_session(qs_core *core, qs_id id, qs_id session);
 bool qs_core_start(qs_core *core, qs_id id, qs_id session, const char *request);
 bool qs_core_call(qs_core *core, qs_id id, qs_id session, const char *request, qs_bytes data);
 
+/* These ignore a command that is unknown or has ended. The last three are for an external slot. */
 void qs_core_write(qs_core *core, qs_id id, qs_bytes data);
 void qs_core_end_input(qs_core *core, qs_id id);
 void qs_core_pause(qs_core *core, qs_id id, int stream, bool paused);
@@ -50,5 +62,8 @@ void qs_core_signal(qs_core *core, qs_id id, unsigned signal);
 void qs_core_resize(qs_core *core, qs_id id, unsigned cols, unsigned rows);
 void qs_core_answer(qs_core *core, qs_id id, unsigned question, bool allow);
 void qs_core_abort(qs_core *core, qs_id id);
+void qs_core_restart(qs_core *core, qs_id id, const char *request);
+void qs_core_feed(qs_core *core, qs_id id, int stream, qs_bytes data);
+void qs_core_report(qs_core *core, qs_id id, const char *report);
 
 #endif

@@ -9,8 +9,6 @@
 
 enum { MIB = 1 << 20 };
 
-static const char *const operations[QS_OP_COUNT] = {"write", "read", "network", "exec"};
-
 void qs_write_text(qs_buffer *out, const char *text) {
   qs_buffer_add_text(out, "\"");
   while (*text) {
@@ -97,7 +95,8 @@ bool qs_write_question(qs_buffer *out, qs_reader *in) {
   uint64_t id = qs_get_number(in), operation = qs_get_number(in);
   qs_buffer_add_text(out, "{");
   add_number(out, "id", id);
-  add_text(out, "operation", operations[operation == QS_OP_NETWORK ? QS_OP_NETWORK : QS_OP_WRITE]);
+  add_text(out, "operation",
+           qs_operation_names[operation == QS_OP_NETWORK ? QS_OP_NETWORK : QS_OP_WRITE]);
   add_text(out, "target", qs_get_text(in));
   add_reason(out, qs_get_text(in));
   add_flag(out, "later", qs_get_number(in));
@@ -151,7 +150,7 @@ static bool add_violations(qs_buffer *out, const qs_buffer *frames) {
         listed++ == QS_MOST_VIOLATIONS)
       continue;
     begin(out, NULL, "{");
-    add_text(out, "operation", operations[operation]);
+    add_text(out, "operation", qs_operation_names[operation]);
     add_text(out, "target", target);
     add_reason(out, rule);
     qs_buffer_add_text(out, "}");
@@ -161,22 +160,24 @@ static bool add_violations(qs_buffer *out, const qs_buffer *frames) {
 }
 
 static void add_changes(qs_buffer *out, qs_reader *in) {
-  static const char *const names[] = {NULL, "created", "modified", "deleted"};
   bool known = qs_get_number(in);
   uint64_t kind;
   if (known) begin(out, "changes", "[");
   for (size_t listed = 0; (kind = qs_get_number(in)) != QS_NO_MORE_CHANGES; listed++) {
-    if (!known || kind >= QS_COUNT(names) || listed == QS_MOST_CHANGES) break;
+    if (!known || kind >= QS_CHANGE_COUNT || listed == QS_MOST_CHANGES) break;
     begin(out, NULL, "{");
     add_text(out, "path", qs_get_text(in));
-    add_text(out, "kind", names[kind]);
+    add_text(out, "kind", qs_change_names[kind]);
     qs_buffer_add_text(out, "}");
   }
   if (known) qs_buffer_add_text(out, "]");
   add_flag(out, "changesTruncated", qs_get_number(in));
 }
 
-static void explain_ending(const qs_record *record, const qs_end *end, qs_error *err) {
+void qs_explain_ending(const qs_record *record, const qs_end *end, qs_error *err) {
+  char peak[48] = "";
+  if (end->peak_memory)
+    snprintf(peak, sizeof peak, " (peak %" PRIu64 " MiB)", (end->peak_memory + MIB - 1) / MIB);
   if (end->ending == QS_OUT_OF_TIME)
     qs_fail(
         err, QS_TIMEOUT,
@@ -185,9 +186,9 @@ static void explain_ending(const qs_record *record, const qs_end *end, qs_error 
         (double)record->timeout_ms / 1000);
   else if (end->ending == QS_OUT_OF_MEMORY)
     qs_fail(err, QS_RESOURCE_LIMIT,
-            "the command went over its memoryLimit of %" PRIu64 " MiB (peak %" PRIu64
-            " MiB) and was ended. Raise memoryLimit, or have it do less at once.",
-            record->limits.memory_bytes / MIB, (end->peak_memory + MIB - 1) / MIB);
+            "the command went over its memoryLimit of %" PRIu64
+            " MiB%s and was ended. Raise memoryLimit, or have it do less at once.",
+            record->limits.memory_bytes / MIB, peak);
   else if (end->ending == QS_TOO_MANY_PROCESSES)
     qs_fail(
         err, QS_RESOURCE_LIMIT,
@@ -197,8 +198,7 @@ static void explain_ending(const qs_record *record, const qs_end *end, qs_error 
 }
 
 void qs_write_result(qs_buffer *out, const qs_record *record, qs_error *err) {
-  enum { KILLED = 9 };
-  qs_end end = {.exit_code = 128 + KILLED, .signal = KILLED};
+  qs_end end = {.exit_code = 128 + QS_KILLED, .signal = QS_KILLED};
   qs_reader in = qs_reader_of(&(qs_buffer){0});
   char duration[48];
   if (record->end.length > 0) {
@@ -206,7 +206,7 @@ void qs_write_result(qs_buffer *out, const qs_record *record, qs_error *err) {
     end = qs_get_end(&in);
     qs_get_bytes(&in);
   }
-  if (err->code == QS_OK) explain_ending(record, &end, err);
+  if (err->code == QS_OK) qs_explain_ending(record, &end, err);
   uint64_t microseconds = (uint64_t)(record->duration_ms * 1000);
   snprintf(duration, sizeof duration, "%" PRIu64 ".%03u", microseconds / 1000,
            (unsigned)(microseconds % 1000));

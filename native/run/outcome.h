@@ -1,16 +1,20 @@
 /* The JSON that goes back to JavaScript. It is written as text, not built as a tree, since a result
- * can list thousands of files. */
+ * can list thousands of files. Each function appends to `out`, whose `failed` is set if memory runs
+ * out. */
 #ifndef QS_RUN_OUTCOME_H
 #define QS_RUN_OUTCOME_H
 
 #include "backends/backend.h"
 #include "ipc/protocol.h"
 
+enum { QS_KILLED = 9 };
+
 void qs_write_text(qs_buffer *out, const char *text);
 void qs_write_status(qs_buffer *out, const qs_host *host);
 void qs_write_verdict(qs_buffer *out, const qs_verdict *verdict);
 
-/* The Question of lib/binding.ts, from the body of a QS_ASK. False if that is malformed. */
+/* Writes the Question of lib/addon/binding.ts from a QS_ASK's body. Returns false if it is
+ * malformed. */
 bool qs_write_question(qs_buffer *out, qs_reader *in);
 
 /* Wraps `value`, which is JSON or empty, and `err`, which may be QS_OK. The text is in `out`, or
@@ -28,7 +32,10 @@ typedef struct {
   uint64_t timeout_ms;
 } qs_record;
 
-/* Writes the ExecuteResult, and sets `err` for an ending that is one, unless it is set already.
+/* Sets `err` if the command was ended for passing a limit, and otherwise leaves it alone. */
+void qs_explain_ending(const qs_record *record, const qs_end *end, qs_error *err);
+
+/* Writes the ExecuteResult, and explains the ending in `err` unless that is set already.
  * With `has_unseen` this looks at the disk. */
 void qs_write_result(qs_buffer *out, const qs_record *record, qs_error *err);
 

@@ -20,13 +20,15 @@ struct qs_cached_policy {
   cJSON *json;
 };
 
-/* The cached policy for these rules, if all that it was made from is still the same; else NULL. */
+/* Returns the cached policy for these rules if all that it was made from is still the same, and
+ * otherwise NULL. The session owns it, and it lasts until the job ends. */
 const qs_cached_policy *qs_find_cached_policy(qs_session *session, qs_bytes rules, bool with_plan);
 
-/* An empty one, or NULL. It must be given to qs_keep_cached_policy. */
+/* Returns an empty entry, which must be given to qs_keep_cached_policy, or NULL if memory ran out.
+ */
 qs_cached_policy *qs_cached_policy_new(const qs_session *session, qs_bytes rules);
 
-/* Takes over all three. A cached policy that is not whole is freed. */
+/* Takes over the entry, `arena` and `json`. A cached policy that is not whole is freed. */
 void qs_keep_cached_policy(qs_session *session, qs_cached_policy *cached_policy, qs_arena arena,
                            cJSON *json);
 

@@ -4,7 +4,8 @@
 
 #include "run/request.h"
 
-/* Writes the Plan of lib/types.ts for the request's `platform`. */
+/* Writes the Plan of lib/base/types.ts for the request's `platform`, or sets `err` and returns
+ * false. */
 bool qs_preview(qs_request *request, qs_buffer *out, qs_error *err);
 
 #endif

@@ -43,7 +43,7 @@ static void add_paths(qs_request *request, qs_strings *list, qs_strings given) {
 
 static void read_view(qs_host_facts *facts, const cJSON *view) {
   facts->shown_at = qs_json_text(view, "shownAt");
-  facts->external = cJSON_IsTrue(qs_json_at(view, "hosted"));
+  facts->external = cJSON_IsTrue(qs_json_at(view, "external"));
   facts->ephemeral = cJSON_IsTrue(qs_json_at(view, "ephemeral"));
   facts->git_by_name = facts->ephemeral && !qs_equal(qs_os_name(), "linux");
 }
@@ -151,10 +151,12 @@ static uint64_t terminal_size(const qs_request *request, const char *key) {
 
 static void wrap_in_shell(qs_request *request, const char *script, qs_start *start) {
   const char *shell = qs_json_text(request->json, "shell");
+  if (!shell) shell = qs_json_text(qs_json_at(request->json, "view"), "shell");
   qs_strings_add(&request->arena, &start->argv, shell ? shell : request->host.shell);
   start->through_shell = true;
   /* Each shell of Windows takes its script in another way, which the helper knows. */
-  if (strlen(script) > LONGEST_ARGUMENT || request->resolver.disk->windows) {
+  if (strlen(script) > LONGEST_ARGUMENT ||
+      (request->resolver.disk->windows && !request->facts.external)) {
     start->script = script;
     return;
   }
@@ -229,7 +231,8 @@ static bool plan_sandboxed(qs_request *request, const char *script, const char *
                : qs_refuse_destructive_argv(&start->argv, &place, err)) ||
       !require_folder(request, "cwd", cwd, err) || !qs_request_recall(request, plan, err))
     return false;
-  start->environment = request->compiled.environment;
+  start->environment =
+      request->facts.external ? qs_external_environment(request) : request->compiled.environment;
   return enter_cwd(request, cwd, start, err);
 }
 
@@ -244,18 +247,12 @@ bool qs_request_start(qs_request *request, qs_buffer *plan, qs_start *start, qs_
                       .rows = terminal_size(request, "rows")};
   if (!cwd || (!script && start->argv.count == 0))
     return qs_fail(err, QS_EXECUTION_FAILED, "the request could not be read");
-  return qs_request_flag(request, "direct")
-             ? plan_direct(request, cwd, start, plan, err)
-             : plan_sandboxed(request, script, cwd, start, plan, err);
-}
-
-bool qs_request_command(qs_request *request, qs_buffer *plan, qs_buffer *frame, qs_error *err) {
-  const char *script = qs_json_text(request->command, "command");
-  qs_start start;
-  if (!qs_request_start(request, plan, &start, err)) return false;
-  if (script) wrap_in_shell(request, script, &start);
-  qs_put_start(frame, &start);
-  return (!frame->failed && !request->arena.failed) || qs_fail_memory(err);
+  if (!(qs_request_flag(request, "direct")
+            ? plan_direct(request, cwd, start, plan, err)
+            : plan_sandboxed(request, script, cwd, start, plan, err)))
+    return false;
+  if (script) wrap_in_shell(request, script, start);
+  return !request->arena.failed || qs_fail_memory(err);
 }
 
 void qs_request_free(qs_request *request) {

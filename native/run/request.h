@@ -1,4 +1,6 @@
-/* A request from JavaScript, taken as far as a policy and a plan. All of it runs in a job. */
+/* A request from JavaScript, taken as far as a policy and a plan. Every function is called in a
+ * job. One that returns false has set `err`, and the request is then good only for qs_request_free.
+ */
 #ifndef QS_RUN_REQUEST_H
 #define QS_RUN_REQUEST_H
 
@@ -20,25 +22,25 @@ typedef struct {
   qs_cached_policy *cached_policy; /* one in the making */
 } qs_request;
 
-/* Parses it and checks its options. */
+/* Parses `text`, which must outlive the request, and checks its options. Call it first. */
 bool qs_request_read(qs_request *request, qs_session *session, const char *text, qs_error *err);
 
-/* Fails where this host has no sandbox. */
+/* Makes the session's folders and fills in `compiled`. It fails if this host has no sandbox. */
 bool qs_request_compile(qs_request *request, qs_error *err);
 
-/* Fails where this host is too weak for the policy. With `plan`, also makes that. */
+/* Fails if this host is too weak for the compiled policy. Appends the plan unless `plan` is NULL.
+ */
 bool qs_request_admit(qs_request *request, qs_buffer *plan, qs_error *err);
 
-/* Compiles the policy, and with `plan` admits it and makes that; unless the session has them from
- * an earlier request with the same rules, and the disk is as it was then. */
+/* Compiles the policy and, unless `plan` is NULL, admits it. It reuses the work of an earlier
+ * request of the session that had the same rules, if the disk is as it was then. */
 bool qs_request_recall(qs_request *request, qs_buffer *plan, qs_error *err);
 
-/* All the steps for a command: gives its plan, and its start but for a script's shell. */
+/* Takes all the steps for a command. Appends its plan, and fills in `start`, which points into the
+ * request. */
 bool qs_request_start(qs_request *request, qs_buffer *plan, qs_start *start, qs_error *err);
 
-/* As that, with the whole QS_START frame. */
-bool qs_request_command(qs_request *request, qs_buffer *plan, qs_buffer *start, qs_error *err);
-
+/* Returns whether the rules have `key` set to true. */
 bool qs_request_flag(const qs_request *request, const char *key);
 void qs_request_free(qs_request *request);
 

@@ -1,5 +1,6 @@
 #include "run/session.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +23,7 @@ static void on_worked(uv_work_t *request, int status) {
   (void)status;
   qs_job *job = QS_CONTAINER(request, qs_job, request);
   qs_session *session = job->session;
+  assert(session->busy && session->core->running > 0);
   session->busy = false;
   session->core->running--;
   run_waiting(session->core);
@@ -178,12 +180,12 @@ static void on_closed(uv_handle_t *timer) {
   qs_session *session = QS_CONTAINER(timer, qs_session, timer);
   qs_core *core = session->core;
   qs_buffer text = {0};
-  const char *outcome = qs_write_outcome(&text, &session->last_word, &(qs_error){0});
+  const char *outcome = qs_write_outcome(&text, &session->close_value, &(qs_error){0});
   for (size_t i = 0; i < session->closer_count; i++)
     qs_emit(core,
             &(qs_event){.kind = QS_EVENT_DONE, .id = session->closers[i], .outcome = outcome});
   qs_buffer_free(&text);
-  qs_buffer_free(&session->last_word);
+  qs_buffer_free(&session->close_value);
   qs_session **link = &core->sessions;
   while (*link != session) link = &(*link)->next;
   *link = session->next;
@@ -208,6 +210,7 @@ void qs_session_hold(qs_session *session) {
 }
 
 void qs_session_release(qs_session *session) {
+  assert(session->users > 0);
   if (--session->users > 0 || !session->closing || session->ending) return;
   session->ending = true;
   session->last_job = (qs_job){.work = close_os_session, .done = close_timer};

@@ -40,16 +40,15 @@ struct qs_session {
   qs_buffer next_spare; /* the plan of one that is yet to be ordered */
   uv_timer_t timer;     /* for that; then for dropping the spares of an idle session */
   qs_job last_job;
-  qs_buffer last_word; /* the value for its closers */
+  qs_buffer close_value; /* the value for its closers */
 
   /* For jobs alone. */
   qs_backend_session *os;
   qs_spare spares[QS_MOST_SPARES]; /* the newest last */
   size_t spare_count;
   qs_cached_policy *policy_cache; /* the newest first */
-  qs_folders external_folders;    /* this and the rest: see hosted.h */
+  qs_folders external_folders;    /* This and the gateway belong to external.c. */
   struct qs_gateway *gateway;
-  struct qs_open_proxy_listener *proxy_listeners;
 };
 
 struct qs_core {
@@ -72,22 +71,27 @@ struct qs_core {
   char reading[QS_READ_BYTES];
 };
 
+/* Calls the listener, unless the core is closing. The listener may call back into the core. */
 void qs_emit(const qs_core *core, const qs_event *event);
 
-/* Blocks for a probe when there has been none, or the last one failed a while ago. Any thread. */
+/* Copies what is known of the host, on any thread. It blocks for a probe if there has been none, or
+ * if the last one failed a while ago. */
 void qs_core_host(qs_core *core, const cJSON *host_env, qs_host *host);
 
 /* Frees a closing core whose last session has gone. */
 void qs_core_release(qs_core *core);
 
-/* NULL if there is none. It may be closing. */
+/* The first returns NULL if there is no such session, and may return one that is closing. The
+ * second returns NULL if memory ran out. The core owns its sessions. */
 qs_session *qs_find_session(const qs_core *core, qs_id id);
 qs_session *qs_session_new(qs_core *core, qs_id id);
 
-/* Ends its commands. It goes when its last user has. */
+/* Ends the session's commands. The session is freed once every hold on it has been released. */
 void qs_session_close(qs_session *session);
 void qs_session_hold(qs_session *session);
 void qs_session_release(qs_session *session);
+
+/* Queues `job`, which the caller owns and must keep until its `done` is called. */
 void qs_submit(qs_session *session, qs_job *job);
 
 /* Has a spare made for `plan`, which it takes over: in a moment, so that the work does not slow a
@@ -95,7 +99,7 @@ void qs_submit(qs_session *session, qs_job *job);
 void qs_session_warm(qs_session *session, qs_buffer *plan);
 void qs_session_warm_now(qs_session *session);
 
-/* In a job: a spare for `plan` if there is one, else a new slot. */
+/* Gives a spare for `plan`, or else a new slot, which the caller then owns. Call it in a job. */
 bool qs_take_slot(qs_session *session, const qs_buffer *plan, qs_slot *slot, qs_error *err);
 
 /* Closes a slot that no command will use. */

@@ -12,9 +12,11 @@ typedef struct {
   qs_table paths;
 } qs_snapshot;
 
+/* `real` must outlive the snapshot, which must not be moved afterwards. */
 void qs_snapshot_init(qs_snapshot *snapshot, const qs_disk *real);
 
-/* After it has once said no, the snapshot is of no more use. */
+/* Returns whether every answer still holds. After it returns false, the snapshot can only be freed.
+ */
 bool qs_snapshot_is_current(qs_snapshot *snapshot);
 void qs_snapshot_free(qs_snapshot *snapshot);
 

@@ -1,13 +1,18 @@
 /* A command's channel, input and output on the loop. */
+#include <assert.h>
 #include <stdlib.h>
 
-#include "run/command.h"
+#include "run/external_slot.h"
 
 /* More than a pipe can hold, so that one which something else still fills does not hold us up. */
 enum { MOST_DRAINED = 4 << 20 };
 
 static uv_stream_t *stream_of(qs_command *command, int pipe) {
   return (uv_stream_t *)&command->pipes[pipe];
+}
+
+static bool has_pipes(const qs_command *command) {
+  return command->state == QS_RUNNING && !command->external;
 }
 
 /* ---- Reading ---- */
@@ -19,12 +24,13 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 }
 
 void qs_take_output(qs_command *command, int pipe, const char *bytes, size_t length) {
+  assert(pipe == QS_SLOT_STDOUT || pipe == QS_SLOT_STDERR);
   int stream = pipe - QS_SLOT_STDOUT;
   qs_capture_add(&command->output[stream], bytes, length);
   if (!command->streams) return;
   qs_emit(command->session->core, &(qs_event){.kind = QS_EVENT_OUTPUT,
                                               .id = command->id,
-                                              .stream = stream + 1,
+                                              .number = stream + 1,
                                               .first = {bytes, length}});
 }
 
@@ -38,7 +44,7 @@ static void on_output(uv_stream_t *stream, ssize_t got, const uv_buf_t *buffer) 
 }
 
 static void update_reading(qs_command *command, int pipe) {
-  if (command->state != QS_RUNNING || command->ended[pipe]) return;
+  if (!has_pipes(command) || command->ended[pipe]) return;
   if (command->paused[pipe])
     uv_read_stop(stream_of(command, pipe));
   else
@@ -56,23 +62,29 @@ void qs_drain_streams(qs_command *command) {
   }
 }
 
-static void on_channel(uv_stream_t *stream, ssize_t got, const uv_buf_t *buffer) {
-  qs_command *command = stream->data;
+void qs_take_frames(qs_command *command, qs_bytes bytes,
+                    void (*take)(qs_command *command, const char *frame)) {
   qs_buffer *incoming = &command->incoming;
   size_t at = 0;
-  if (got == UV_ECONNRESET && command->stop.code == QS_OK) command->order_lost = true;
-  if (got > 0) qs_buffer_add(incoming, buffer->base, (size_t)got);
-  bool broken = got < 0 || incoming->failed;
+  qs_buffer_add(incoming, bytes.data, bytes.length);
+  bool broken = incoming->failed;
   while (!broken && command->state != QS_CLOSING && incoming->length - at >= QS_FRAME_HEADER) {
     size_t size = qs_frame_size(incoming->data + at);
     broken = size == 0;
     if (broken || size > incoming->length - at) break;
-    qs_take_message(command, incoming->data + at);
+    take(command, incoming->data + at);
     at += size;
   }
   if (command->state == QS_CLOSING) return;
   qs_buffer_consume(incoming, at);
   if (broken) qs_take_message(command, NULL);
+}
+
+static void on_channel(uv_stream_t *stream, ssize_t got, const uv_buf_t *buffer) {
+  qs_command *command = stream->data;
+  if (got == UV_ECONNRESET && command->stop.code == QS_OK) command->order_lost = true;
+  if (got > 0) qs_take_frames(command, (qs_bytes){buffer->base, (size_t)got}, qs_take_message);
+  if (got < 0) qs_take_message(command, NULL);
 }
 
 /* ---- Writing ---- */
@@ -83,7 +95,7 @@ static void free_write(qs_write *write) {
 }
 
 static void close_input_if_done(qs_command *command) {
-  if (command->state == QS_RUNNING && command->input_in_flight == 0 &&
+  if (has_pipes(command) && command->input_in_flight == 0 &&
       (command->input_ended || !command->takes_input))
     qs_close_input(command);
 }
@@ -135,7 +147,11 @@ void qs_send_order(qs_command *command, qs_message type, unsigned first, unsigne
   qs_put_number(&command->orders, first);
   qs_put_number(&command->orders, second);
   qs_frame_end(&command->orders, start);
-  if (command->state == QS_RUNNING) send_to_channel(command, &command->orders);
+  if (command->state != QS_STARTING && command->state != QS_RUNNING) return;
+  if (command->external)
+    qs_slot_send(command, &command->orders);
+  else if (command->state == QS_RUNNING)
+    send_to_channel(command, &command->orders);
 }
 
 bool qs_open_streams(qs_command *command) {
@@ -193,7 +209,7 @@ void qs_core_write(qs_core *core, qs_id id, qs_bytes data) {
   }
   *command->input_end = write;
   command->input_end = &write->next;
-  if (command->state == QS_RUNNING) flush_input(command);
+  if (has_pipes(command)) flush_input(command);
 }
 
 void qs_core_end_input(qs_core *core, qs_id id) {

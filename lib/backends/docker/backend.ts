@@ -4,7 +4,8 @@ import { packageFile } from '../../base/package-files.js';
 import type { StatusNote } from '../../base/settings-types.js';
 import type { Backend, BackendSession, BackendStatus } from '../backend.js';
 import { statusOf } from '../external/runner.js';
-import { HostedSession } from '../external/session.js';
+import { ExternalSession } from '../external/session.js';
+import type { NativeBackend } from '../native.js';
 import { unavailableBackend } from '../unavailable.js';
 import { DEFAULT_IMAGE, Engine } from './engine.js';
 import { checkImage } from './image.js';
@@ -23,7 +24,7 @@ function probe(image: string): Findings | StatusNote {
   const answer = receiveMessageOnPort(port1)?.message;
   port1.close();
   return (
-    answer ?? { problem: 'Docker did not start a trial container in time.', fix: 'Restart Docker.' }
+    answer ?? { problem: 'Docker did not start a test container in time.', fix: 'Restart Docker.' }
   );
 }
 
@@ -32,7 +33,7 @@ export class DockerBackend implements Backend {
   #failure: { note: StatusNote; at: number } | undefined;
 
   constructor(
-    readonly core: Backend,
+    readonly core: NativeBackend,
     readonly named: string | undefined,
     readonly shownAt: string,
   ) {}
@@ -56,6 +57,6 @@ export class DockerBackend implements Backend {
 
   openSession(): BackendSession {
     const runner = new DockerRunner(new Engine(this.image), this.shownAt, this.#shared);
-    return new HostedSession(this.core.openSession(), runner);
+    return new ExternalSession(this.core.openSession(), runner);
   }
 }

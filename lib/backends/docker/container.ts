@@ -1,13 +1,13 @@
 /** One container, whose process 1 is the helper. It ends when its stream to this process does. */
 import type { Socket } from 'node:net';
 import type Docker from 'dockerode';
-import type { Admission, Bind } from '../../addon/binding.js';
+import type { Bind, Layout } from '../../addon/binding.js';
 import { messageOf } from '../../base/errors.js';
 import { readPackageJson } from '../../base/package-files.js';
 import { ownerName } from '../external/folders.js';
-import { type Reader, splitFrames } from '../external/wire.js';
 import { type Engine, type EngineFacts, OWNER_LABEL, Unavailable } from './engine.js';
 import { type Channel, Message, Tunnel } from './tunnel.js';
+import { type Reader, splitFrames } from './wire.js';
 
 /** As in native/policy/view.h. */
 const OWN_FOLDER = '/.qiming';
@@ -19,9 +19,9 @@ const LEAST_MEMORY = 16 << 20;
 /** For the helper's own, and so that a command can be seen to pass its limit. */
 const SPARE_PROCESSES = 64;
 
-export type Limits = Pick<Admission, 'memoryBytes' | 'cores' | 'processes'>;
+export type Limits = Pick<Layout, 'memoryBytes' | 'cores' | 'processes'>;
 
-export interface Blueprint {
+export interface ContainerSpec {
   facts: EngineFacts;
   /** The Linux helper, where the engine can see it. */
   helper: string;
@@ -32,7 +32,7 @@ export interface Blueprint {
 }
 
 /** A running command, which is offered the connections that it makes. */
-export interface Tenant {
+export interface RunningCommand {
   limits: Limits;
   connect(type: Message, channel: Channel, body: Reader): void;
 }
@@ -60,7 +60,7 @@ function optionsFor({
   binds,
   limits,
   beside,
-}: Blueprint): Docker.ContainerCreateOptions {
+}: ContainerSpec): Docker.ContainerCreateOptions {
   const { shells } = (readPackageJson('config/system.json') as { linux: { shells: string[] } })
     .linux;
   const mounts = [{ source: helper, target: HELPER, write: false }, ...binds];
@@ -111,7 +111,7 @@ function optionsFor({
 }
 
 export class Container {
-  readonly tenants = new Map<number, Tenant>();
+  readonly commands = new Map<number, RunningCommand>();
   readonly tunnel: Tunnel;
   /** Whether the helper can take a command's calls. */
   brokers = false;
@@ -129,12 +129,12 @@ export class Container {
   private constructor(
     readonly engine: Engine,
     readonly id: string,
-    readonly blueprint: Blueprint,
+    readonly spec: ContainerSpec,
     stream: Socket,
   ) {
     this.#stream = stream;
     this.tunnel = new Tunnel(stream);
-    this.#resources = JSON.stringify(resourcesFor([blueprint.limits], blueprint.facts));
+    this.#resources = JSON.stringify(resourcesFor([spec.limits], spec.facts));
     this.#greeting = new Promise((resolve) => {
       this.#onGreeting = resolve;
     });
@@ -153,11 +153,11 @@ export class Container {
     stream.on('error', lost).on('end', lost).on('close', lost);
   }
 
-  static async start(engine: Engine, blueprint: Blueprint): Promise<Container> {
-    const id = await engine.create(optionsFor(blueprint));
+  static async start(engine: Engine, spec: ContainerSpec): Promise<Container> {
+    const id = await engine.create(optionsFor(spec));
     let container: Container | undefined;
     try {
-      container = new Container(engine, id, blueprint, (await engine.attach(id)) as Socket);
+      container = new Container(engine, id, spec, (await engine.attach(id)) as Socket);
       await engine.start(id, container.#greeting);
       if (container.ending) {
         const problem = `The sandbox's helper did not run in ${engine.image}: ${container.ending}.`;
@@ -181,11 +181,11 @@ export class Container {
     return () => --this.#holds === 0 && this.#stream.unref();
   }
 
-  /** Sets the kernel's limits to those of its tenants. */
+  /** Sets the kernel's limits to those of its commands. */
   fitLimits(): Promise<unknown> {
     const fit = async () => {
-      const all = [...this.tenants.values()].map(({ limits }) => limits);
-      const resources = resourcesFor(all, this.blueprint.facts);
+      const all = [...this.commands.values()].map(({ limits }) => limits);
+      const resources = resourcesFor(all, this.spec.facts);
       if (all.length === 0 || JSON.stringify(resources) === this.#resources) return;
       await this.engine.setLimits(this.id, resources);
       this.#resources = JSON.stringify(resources);
@@ -217,8 +217,8 @@ export class Container {
       this.#onGreeting();
     } else if (type === Message.Dial || type === Message.Arrived) {
       const channel = this.tunnel.open(id);
-      const tenant = this.tenants.get(body.number());
-      if (tenant) tenant.connect(type, channel, body);
+      const command = this.commands.get(body.number());
+      if (command) command.connect(type, channel, body);
       else channel.drop();
     } else {
       this.tunnel.channels.get(id)?.take(type, body);

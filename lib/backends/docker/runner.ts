@@ -3,26 +3,37 @@ import { once } from 'node:events';
 import fs from 'node:fs/promises';
 import net from 'node:net';
 import path from 'node:path';
-import type { Admission, Gaps, View } from '../../addon/binding.js';
+import type { Gaps, Layout, SlotTraits, View } from '../../addon/binding.js';
 import { findLinuxHelper } from '../../addon/loader.js';
 import { SandboxError, SandboxErrorCode } from '../../base/errors.js';
-import type { Driver, Job, Runner } from '../external/runner.js';
-import { ContainerCommand } from './command.js';
+import type { Job, Runner, Slot } from '../external/runner.js';
+import { ContainerSlot } from './command.js';
 import { Container, type Limits } from './container.js';
 import { type Engine, type EngineFacts, Unavailable } from './engine.js';
 import { Message } from './tunnel.js';
 
 const MAX_IDLE = 4;
 const MAX_EXPOSURES = 64;
+const BASE_ENV = ['PATH=/usr/local/bin:/usr/bin:/bin', 'HOME=/home/sandbox', 'LANG=C.UTF-8'];
 
 /** What the newest container of an engine showed. */
 export interface Findings {
   brokers: boolean;
   shell: string;
   most: EngineFacts['most'];
+  imageEnv: string[];
 }
 
-export function gapsOf({ brokers, most }: Findings, admission?: Admission): Gaps {
+function findingsOf({ brokers, shell, spec: { facts } }: Container): Findings {
+  return { brokers, shell, most: facts.most, imageEnv: facts.imageEnv };
+}
+
+function traitsOf(findings: Findings, layout?: Layout): SlotTraits {
+  const environment = [...BASE_ENV, ...findings.imageEnv];
+  return { gaps: gapsOf(findings, layout), shell: findings.shell || 'sh', environment };
+}
+
+export function gapsOf({ brokers, most }: Findings, layout?: Layout): Gaps {
   const gaps: Gaps = {};
   if (!brokers) {
     const note = {
@@ -30,7 +41,7 @@ export function gapsOf({ brokers, most }: Findings, admission?: Admission): Gaps
         "The container's seccomp profile or its kernel allows no broker, so only the mounts hold: patterns, denied paths inside them and protected places do not.",
       fix: 'Use Docker 20.10.10 or later with its default profile, on Linux 5.14 or later.',
     };
-    gaps.files = { strength: admission?.deniesInside ? 'none' : 'partial', ...note };
+    gaps.files = { strength: layout?.deniesInside ? 'none' : 'partial', ...note };
     gaps.patterns = gaps.commandPolicy = { strength: 'none', ...note };
   }
   for (const aspect of ['memory', 'cpu', 'processes'] as const) {
@@ -58,7 +69,7 @@ async function placeHelper(arch: string, folder: string): Promise<string> {
   return copy;
 }
 
-export type Needs = Limits & Pick<Admission, 'binds' | 'folder'>;
+export type Needs = Limits & Pick<Layout, 'binds' | 'folder'>;
 
 export class DockerRunner implements Runner {
   readonly view: View;
@@ -72,7 +83,7 @@ export class DockerRunner implements Runner {
     shownAt: string,
     readonly shared: { findings?: Findings; swept?: boolean },
   ) {
-    this.view = { shownAt, hosted: true };
+    this.view = { shownAt, external: true };
   }
 
   async check(needs?: Needs): Promise<void> {
@@ -80,13 +91,20 @@ export class DockerRunner implements Runner {
     else await this.#describe();
   }
 
-  gaps(admission?: Admission): Gaps {
-    return this.shared.findings ? gapsOf(this.shared.findings, admission) : {};
+  traits(layout?: Layout): SlotTraits {
+    return this.shared.findings ? traitsOf(this.shared.findings, layout) : {};
   }
 
-  async start(job: Job): Promise<Driver> {
-    const enter = async () => new ContainerCommand(await this.#containerFor(job.admission), job);
-    return (await this.#inTurn(enter)).start();
+  async reserve(job: Job): Promise<Slot> {
+    const slot = await this.#inTurn(async () => {
+      const container = await this.#containerFor(job.admission);
+      return new ContainerSlot(container, traitsOf(findingsOf(container), job.admission), job);
+    });
+    await slot.container.fitLimits().catch((error) => {
+      slot.release();
+      throw error;
+    });
+    return slot;
   }
 
   async expose(port: number): Promise<number> {
@@ -144,9 +162,9 @@ export class DockerRunner implements Runner {
 
   async #containerFor(needs: Needs): Promise<Container> {
     const all = this.#containers;
-    const idle = all.slice(1).filter(({ tenants }) => tenants.size === 0);
+    const idle = all.slice(1).filter(({ commands }) => commands.size === 0);
     const key = JSON.stringify(needs.binds);
-    const fits = (it: Container) => JSON.stringify(it.blueprint.binds) === key;
+    const fits = (it: Container) => JSON.stringify(it.spec.binds) === key;
     const gone = (it: Container) =>
       it.ending || (idle.length > MAX_IDLE && it === idle[0] && !fits(it));
     await this.#remove(
@@ -156,8 +174,7 @@ export class DockerRunner implements Runner {
     const container = this.#containers.find(fits) ?? (await this.#startContainer(needs));
     if (container !== this.#containers[0])
       this.#containers = [...this.#containers.filter((it) => it !== container), container];
-    const { brokers, shell, blueprint } = container;
-    this.shared.findings = { brokers, shell, most: blueprint.facts.most };
+    this.shared.findings = findingsOf(container);
     return container;
   }
 

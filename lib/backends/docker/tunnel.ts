@@ -1,7 +1,7 @@
 /** The host's end of native/helper/linux/container/channels.h. What it is sent is not trusted. */
 import type { Socket } from 'node:net';
 import type { Writable } from 'node:stream';
-import { type Field, frame, type Reader } from '../external/wire.js';
+import { type Field, frame, type Reader } from './wire.js';
 
 export enum Message {
   Data,

@@ -1,4 +1,4 @@
-/** Hosted sessions have no keeper to remove their folders, so that is done here. */
+/** External sessions have no helper process to remove their folders, so that is done here. */
 import { readlinkSync, rmSync, writeFileSync } from 'node:fs';
 import fs from 'node:fs/promises';
 import os from 'node:os';

@@ -1,53 +1,50 @@
-/** What a hosted back end adds to the core's rules: a place where commands run. */
+/** What Docker and the portable back end add to the engine: a place where commands run. */
+import type {
+  Admission,
+  CommandRequest,
+  Gaps,
+  Layout,
+  SlotTraits,
+  View,
+} from '../../addon/binding.js';
+import type { BackendStatus, CommandControl } from '../backend.js';
+import type { SlotControl } from '../native.js';
+import type { CommandNetwork } from './network.js';
 
-import type { Admission, CommandRequest, Gaps, Question, View } from '../../addon/binding.js';
-import type { Failure } from '../../base/errors.js';
-import type { OutputStream, Violation } from '../../base/types.js';
-import type { BackendResult, BackendStatus, CommandControl } from '../backend.js';
-import type { Gate } from './gate.js';
-
-/** One session's. Its methods reject with a SandboxError. */
+/** Each session has one. Its methods reject with a SandboxError. */
 export interface Runner {
   readonly view: View;
-  /** Checks that it could run a command; with `admission`, also gets ready for such a one. */
-  check(admission?: Admission): Promise<void>;
-  /** As far as they are known yet. */
-  gaps(admission?: Admission): Gaps;
-  /** Calls `job.confirm` before anything runs. */
-  start(job: Job): Promise<Driver>;
+  /** Checks that it could run a command. With `layout`, it also gets ready for such a command. */
+  check(layout?: Layout): Promise<void>;
+  /** What its next slot will be like, as far as that is known yet. */
+  traits(layout?: Layout): SlotTraits;
+  /** Nothing runs in the slot until it is opened. */
+  reserve(job: Job): Promise<Slot>;
   expose(port: number): Promise<number>;
   /** Called once its commands have ended. */
   close(): Promise<void>;
 }
 
-export interface Driver extends Omit<CommandControl, 'abort'> {
-  /** Ends the command's tree, which leads to `job.end`. */
-  stop(): void;
-  /** For when that does not come. */
-  abandon(): void;
+/** Only `release` may be called before `open`. */
+export interface Slot extends Pick<CommandControl, 'write' | 'endInput' | 'pause'> {
+  readonly traits: SlotTraits;
+  open(): void;
+  /** `frames` are for a supervisor. A slot that has none ends the command if `stop` is true. */
+  orders(frames: Buffer, stop: boolean): void;
+  /** Only for a slot with no supervisor. */
+  signal?(signal: number): void;
+  /** The engine has finished with the slot. Whatever still runs in it must be ended. */
+  release(): void;
 }
 
-export interface Job {
+export interface Job extends Pick<SlotControl, 'feed' | 'report'> {
   readonly request: CommandRequest;
   readonly admission: Admission;
   /** As native/ipc/policy_codec.c writes it. */
   readonly policy: Buffer;
-  readonly gate: Gate;
-  /** Throws if the gaps, as they are known now, are too wide, or if it was stopped meanwhile. */
-  confirm(): Promise<void>;
-  started(): void;
-  output(stream: OutputStream, bytes: Buffer): void;
+  readonly network: CommandNetwork;
+  /** Says that one `write` was taken. */
   written(): void;
-  refused(violation: Violation): void;
-  asked(question: Question): void;
-  /** Only the first call counts. */
-  end(ending: Ending): void;
-}
-
-export interface Ending extends Partial<Omit<BackendResult, 'signal'>> {
-  signal?: number;
-  breach?: 'time' | 'memory' | 'processes';
-  failure?: Failure;
 }
 
 export function statusOf(type: BackendStatus['type'], shell: string, gaps: Gaps): BackendStatus {

@@ -1,71 +1,67 @@
-/** A session whose rules are the core's, and whose commands a runner starts. */
-import type { Admission, CallRequest, CommandRequest } from '../../addon/binding.js';
-import { SandboxErrorCode } from '../../base/errors.js';
+/** A session of the engine whose commands run in a runner's slots. */
+import type { CallRequest, CommandRequest, Layout } from '../../addon/binding.js';
 import type { BackendSession, CallAnswer, CommandControl, CommandEvents } from '../backend.js';
-import { HostedCommand } from './command.js';
+import type { CoreSession } from '../native.js';
+import { startExternal } from './command.js';
 import { claimFolder, removeFolder } from './folders.js';
 import type { Runner } from './runner.js';
 
-export class HostedSession implements BackendSession {
-  readonly #commands = new Set<HostedCommand>();
-  readonly #work = new Set<Promise<unknown>>();
+export class ExternalSession implements BackendSession {
+  readonly #checks = new Set<Promise<unknown>>();
   readonly #folders = new Set<string>();
+  #running = 0;
+  #closing = false;
 
   constructor(
-    readonly core: BackendSession,
+    readonly core: CoreSession,
     readonly runner: Runner,
   ) {}
 
   start(request: CommandRequest, events: CommandEvents): CommandControl {
     if (request.direct) return this.core.start(request, events);
-    const command = new HostedCommand(this.core, this.runner, request, events);
-    this.#commands.add(command);
-    command.done.then(() => this.#commands.delete(command));
-    this.#track(command.run(({ folder }) => this.#claim(folder)));
-    return command.control;
+    const control = startExternal(this.core, this.runner, request, events, {
+      admitted: ({ folder }) => this.#claim(folder),
+      ended: () => this.#running--,
+    });
+    this.#running++;
+    return control;
   }
 
   async call(request: CallRequest, data?: Uint8Array): Promise<CallAnswer> {
     if (request.call === 'plan') return this.core.call(request);
     if (request.call === 'exposePort')
       return { value: await this.runner.expose(request.port), data: undefined };
-    if (request.call === 'check' || request.call === 'warm')
-      return this.#track(this.#check(request));
-    return this.core.call({ ...request, view: this.runner.view }, data);
+    if (request.call !== 'check' && request.call !== 'warm')
+      return this.core.call({ ...request, view: this.runner.view }, data);
+    const check = this.#check(request).finally(() => this.#checks.delete(check));
+    this.#checks.add(check);
+    await check;
+    return { value: undefined, data: undefined };
   }
 
   async close(): Promise<void> {
-    const message = 'the command was ended by cleanup() of its session';
-    const commands = [...this.#commands];
-    for (const it of commands) it.stop({ code: SandboxErrorCode.EXECUTION_FAILED, message });
-    await Promise.allSettled([...this.#work, ...commands.map(({ done }) => done)]);
+    this.#closing = true;
+    const [folder] = await Promise.all([this.core.close(), Promise.allSettled(this.#checks)]);
     await this.runner.close();
-    const folder = await this.core.close();
     if (folder) this.#folders.add(folder as string);
     await Promise.all([...this.#folders].map(removeFolder));
   }
 
-  async #check(request: CallRequest): Promise<CallAnswer> {
-    const admit = async (earlier?: Admission) => {
-      const view = { ...this.runner.view, gaps: this.runner.gaps(earlier) };
-      const { value } = await this.core.call({ ...request, view, call: 'admit' });
-      this.#claim((value as Admission).folder);
-      return value as Admission;
+  /** The rules are checked a second time, against what the runner has found out. */
+  async #check(request: CallRequest): Promise<void> {
+    const layOut = async (earlier?: Layout) => {
+      const view = { ...this.runner.view, ...this.runner.traits(earlier) };
+      const { value } = await this.core.call({ ...request, view, call: 'layout' });
+      this.#claim((value as Layout).folder);
+      return value as Layout;
     };
-    const admission = await admit();
-    await this.runner.check(request.call === 'warm' ? admission : undefined);
-    return { value: await admit(admission), data: undefined };
+    const layout = await layOut();
+    await this.runner.check(request.call === 'warm' ? layout : undefined);
+    if (!this.#closing) await layOut(layout);
   }
 
   #claim(folder: string): void {
-    if (!this.#folders.has(folder)) claimFolder(folder, () => this.#commands.size > 0);
+    if (!this.#folders.has(folder)) claimFolder(folder, () => this.#running > 0);
     this.#folders.add(folder);
-  }
-
-  #track<Result>(work: Promise<Result>): Promise<Result> {
-    const forget = () => this.#work.delete(work);
-    this.#work.add(work);
-    work.then(forget, forget);
-    return work;
   }
 }

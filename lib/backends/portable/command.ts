@@ -1,11 +1,12 @@
-/** A command in a worker, as the app's thread sees it. */
+/** A slot in a worker, as the app's thread sees it. */
 import { randomUUID } from 'node:crypto';
 import { constants } from 'node:os';
 import path from 'node:path';
+import type { Ending, SlotTraits } from '../../addon/binding.js';
 import { messageOf, SandboxErrorCode } from '../../base/errors.js';
 import type { OutputStream } from '../../base/types.js';
 import { removeFolder } from '../external/folders.js';
-import type { Driver, Ending, Job } from '../external/runner.js';
+import type { Job, Slot } from '../external/runner.js';
 import { fetchThrough } from './http.js';
 import type { Report } from './messages.js';
 import { type Listener, Thread } from './pool.js';
@@ -16,7 +17,7 @@ const MAX_INPUT_BYTES = 64 << 20;
 const INPUT_WAIT_MS = 50;
 const HARMLESS = ['SIGCHLD', 'SIGCONT', 'SIGURG', 'SIGWINCH'] as const;
 
-export class WorkerCommand implements Driver, Listener {
+export class WorkerSlot implements Slot, Listener {
   readonly #temp: string;
   readonly #paused = new Set<OutputStream>();
   #input: Uint8Array[] | undefined = [];
@@ -29,10 +30,14 @@ export class WorkerCommand implements Driver, Listener {
 
   constructor(
     readonly runtime: Runtime,
+    readonly traits: SlotTraits,
     readonly job: Job,
   ) {
     this.#temp = path.join(job.admission.folder, `tmp-${randomUUID()}`);
-    if (job.request.input) this.#inputWait = setTimeout(() => this.endInput(), INPUT_WAIT_MS);
+  }
+
+  open(): void {
+    if (this.job.request.input) this.#inputWait = setTimeout(() => this.endInput(), INPUT_WAIT_MS);
     else this.endInput();
   }
 
@@ -42,7 +47,7 @@ export class WorkerCommand implements Driver, Listener {
       return;
     }
     clearTimeout(this.#inputWait);
-    this.job.started();
+    this.job.report({ kind: 'started' });
     this.#input.push(data);
     this.#inputBytes += data.length;
     if (this.#inputBytes <= MAX_INPUT_BYTES) this.job.written();
@@ -73,39 +78,34 @@ export class WorkerCommand implements Driver, Listener {
 
   signal(signal: number): void {
     if (HARMLESS.some((name) => constants.signals[name] === signal)) return;
-    this.job.started();
+    this.job.report({ kind: 'started' });
     this.#end({ signal });
   }
 
-  resize(): void {}
+  orders(_frames: Buffer, stop: boolean): void {
+    if (stop) this.release();
+  }
 
-  answer(): void {}
-
-  stop(): void {
+  release(): void {
     this.#end({});
   }
 
-  abandon(): void {}
-
   report(report: Report): void {
-    if (report.kind === 'started') this.job.started();
-    else if (report.kind === 'refused') this.job.refused(report.violation);
-    else if (report.kind === 'ended')
-      this.#end(report.ending, !report.ending.breach && !report.ending.failure);
+    if (report.kind === 'started' || report.kind === 'refused') this.job.report(report);
+    else if (report.kind === 'ended') this.#end(report, !report.outOfMemory && !report.failure);
     else if (report.kind === 'output') {
-      const { buffer, byteOffset, length } = report.bytes;
-      this.job.output(report.stream, Buffer.from(buffer, byteOffset, length));
+      this.job.feed(report.stream === 'stdout' ? 1 : 2, report.bytes);
       this.#blocked = report.stream;
       this.#unblock();
     } else {
-      fetchThrough(this.job.gate, report.request)
+      fetchThrough(this.job.network, report.request)
         .catch((error) => ({ error: messageOf(error) }))
         .then((answer) => this.#ended || this.#thread?.answer(answer));
     }
   }
 
   lost(cause: Error | 'memory'): void {
-    if (cause === 'memory') this.#end({ breach: 'memory' });
+    if (cause === 'memory') this.#end({ outOfMemory: 'certain' });
     else this.#fail(`the portable back end failed under the command: ${cause.message}`);
   }
 
@@ -124,16 +124,13 @@ export class WorkerCommand implements Driver, Listener {
     if (this.#ended) return;
     this.#ended = true;
     clearTimeout(this.#inputWait);
-    const resources = {
-      cpuMs: ending.resources?.cpuMs ?? 0,
-      peakMemoryBytes: this.#thread?.peakBytes ?? 0,
-    };
+    const peakMemoryBytes = this.#thread?.peakBytes;
     if (clean) {
       this.#thread?.release();
     } else {
       await this.#thread?.terminate();
       await removeFolder(this.#temp);
     }
-    this.job.end({ ...ending, resources });
+    this.job.report({ ...ending, kind: 'ended', peakMemoryBytes });
   }
 }

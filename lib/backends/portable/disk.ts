@@ -5,9 +5,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { getSystemErrorMap } from 'node:util';
-import type { Deed } from '../../addon/binding.js';
+import type { FileOp } from '../../addon/binding.js';
 import { loadAddon } from '../../addon/loader.js';
-import { OUTSIDE_WRITE, unpackReason } from '../../addon/reason.js';
+import { OUTSIDE_WRITE, reasonText } from '../../addon/reason.js';
 import { Changes } from './changes.js';
 import { exclusively, tell } from './host.js';
 import { type Task, WORKSPACE } from './messages.js';
@@ -43,7 +43,7 @@ export class Disk {
   readonly changes = new Changes();
   refusals = 0;
   readonly #open = new Set<number>();
-  readonly #judge = loadAddon().judge;
+  readonly #refusal = loadAddon().checkFileOp;
   #hasTemp = false;
 
   constructor(readonly task: Task) {}
@@ -183,11 +183,11 @@ export class Disk {
 
   /** Whether commandPolicy refuses it, and by which rule. */
   programRefusal(name: string): (() => string) | undefined {
-    const rule = this.#judge(this.task.policy, 'exec', `/usr/bin/${name}`, '');
+    const rule = this.#refusal(this.task.policy, 'exec', `/usr/bin/${name}`, '');
     if (rule === null) return undefined;
     return () => {
       this.#report('exec', `/usr/bin/${name}`, rule);
-      return unpackReason(rule).rule;
+      return reasonText(rule);
     };
   }
 
@@ -195,7 +195,7 @@ export class Disk {
     const { limitsPrograms, policy } = this.task;
     return (
       !limitsPrograms ||
-      this.#at(script, true, ({ real = '' }) => this.#judge(policy, 'exec', real, '') === null)
+      this.#at(script, true, ({ real = '' }) => this.#refusal(policy, 'exec', real, '') === null)
     );
   }
 
@@ -292,35 +292,39 @@ export class Disk {
   }
 
   #mayRead({ ruled, real = '' }: Place): boolean {
-    return !ruled || this.#judge(this.task.policy, 'read', real, '') === null;
+    return !ruled || this.#refusal(this.task.policy, 'read', real, '') === null;
   }
 
-  #check(deed: Deed, { ruled, real = '', shown }: Place, other = '', content?: Uint8Array): void {
-    const rule = ruled ? this.#judge(this.task.policy, deed, real, other, content) : null;
+  #check(
+    operation: FileOp,
+    { ruled, real = '', shown }: Place,
+    other = '',
+    content?: Uint8Array,
+  ): void {
+    const rule = ruled ? this.#refusal(this.task.policy, operation, real, other, content) : null;
     if (rule === null) return;
-    if (deed !== 'read')
-      this.#report('write', deed === 'move' && this.#mayGo(real) ? other : real, rule);
+    if (operation !== 'read')
+      this.#report('write', operation === 'move' && this.#mayGo(real) ? other : real, rule);
     else if (this.task.reportReads) this.#report('read', real, rule);
     throw diskError('EACCES', shown);
   }
 
   #mayGo(real: string): boolean {
-    return this.#judge(this.task.policy, 'remove', real, '') === null;
+    return this.#refusal(this.task.policy, 'remove', real, '') === null;
   }
 
   /** Gives the host's path, or throws. */
-  #allow(deed: Deed, place: Place, other = '', content?: Uint8Array): string {
-    if (!place.real && deed !== 'read') throw this.refuse(place.shown);
+  #allow(operation: FileOp, place: Place, other = '', content?: Uint8Array): string {
+    if (!place.real && operation !== 'read') throw this.refuse(place.shown);
     if (place.shown === '/') return '';
     const real = this.#real(place);
-    this.#check(deed, place, other, content);
-    if (place.ruled && deed === 'move') this.changes.noteMove(real, other);
-    else if (place.ruled && deed !== 'read') this.changes.note(real);
+    this.#check(operation, place, other, content);
+    if (place.ruled && operation === 'move') this.changes.noteMove(real, other);
+    else if (place.ruled && operation !== 'read') this.changes.note(real);
     return real;
   }
 
-  #report(operation: 'read' | 'write' | 'exec', target: string, packed: string): void {
-    if (this.refusals++ < MAX_REFUSALS)
-      tell({ kind: 'refused', violation: { operation, target, ...unpackReason(packed) } });
+  #report(operation: 'read' | 'write' | 'exec', target: string, reason: string): void {
+    if (this.refusals++ < MAX_REFUSALS) tell({ kind: 'refused', operation, target, reason });
   }
 }

@@ -1,26 +1,32 @@
-/** A worker's HTTP requests, made on the app's thread through the command's gate. */
+/** A worker's HTTP requests, made on the app's thread through the command's proxy. */
 import { once } from 'node:events';
 import http from 'node:http';
 import { isIP, type Socket } from 'node:net';
 import tls from 'node:tls';
-import type { Gate } from '../external/gate.js';
+import type { CommandNetwork } from '../external/network.js';
 import type { HttpRequest, HttpResponse } from './messages.js';
 
 const MAX_BODY_BYTES = 256 << 20;
 
-async function connect(gate: Gate, { protocol, hostname, port }: URL): Promise<Socket> {
+async function connect(
+  network: CommandNetwork,
+  { protocol, hostname, port }: URL,
+): Promise<Socket> {
   const secure = protocol === 'https:';
   if (!secure && protocol !== 'http:') throw new Error(`only HTTP and HTTPS work here`);
-  const socket = await gate.dial(`${hostname}:${port || (secure ? 443 : 80)}`);
+  const socket = await network.dial(`${hostname}:${port || (secure ? 443 : 80)}`);
   const host = hostname.replace(/^\[|\]$/g, '');
   return secure ? tls.connect({ socket, host, servername: isIP(host) ? undefined : host }) : socket;
 }
 
 /** Follows no redirect. */
-export async function fetchThrough(gate: Gate, given: HttpRequest): Promise<HttpResponse> {
+export async function fetchThrough(
+  network: CommandNetwork,
+  given: HttpRequest,
+): Promise<HttpResponse> {
   const url = new URL(given.url);
   const login = `${decodeURIComponent(url.username)}:${decodeURIComponent(url.password)}`;
-  const socket = (await connect(gate, url)).on('error', () => {});
+  const socket = (await connect(network, url)).on('error', () => {});
   try {
     const request = http.request({
       method: given.method,

@@ -1,7 +1,7 @@
 /** What the app's thread and a worker say to each other. */
 import type { MessagePort } from 'node:worker_threads';
-import type { OutputStream, Violation } from '../../base/types.js';
-import type { Ending } from '../external/runner.js';
+import type { SlotReport } from '../../addon/binding.js';
+import type { OutputStream } from '../../base/types.js';
 import type { Runtime } from './runtime.js';
 
 export const WORKSPACE = '/workspace';
@@ -47,10 +47,8 @@ export interface HttpResponse {
 
 /** The worker waits for an answer to `output` and to `http`. */
 export type Report =
-  | { kind: 'started' }
+  | Exclude<SlotReport, { kind: 'ready' }>
   | { kind: 'output'; stream: OutputStream; bytes: Uint8Array }
-  | { kind: 'refused'; violation: Violation }
-  | { kind: 'http'; request: HttpRequest }
-  | { kind: 'ended'; ending: Ending };
+  | { kind: 'http'; request: HttpRequest };
 
 export type HttpAnswer = HttpResponse | { error: string };

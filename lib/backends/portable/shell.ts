@@ -1,8 +1,8 @@
 /** Runs a task in just-bash, with this back end's files, network, git and Python. */
 import { isUtf8 } from 'node:buffer';
 import type * as JustBash from 'just-bash';
+import type { Ending } from '../../addon/binding.js';
 import { messageOf, SandboxErrorCode } from '../../base/errors.js';
-import type { Ending } from '../external/runner.js';
 import { corrections } from './corrections.js';
 import type { Disk } from './disk.js';
 import { fetchNow, runtime, tell, write } from './host.js';
@@ -126,7 +126,7 @@ export async function runShell(disk: Disk): Promise<Ending> {
   if (failure) return { failure };
   const files = new ShellFiles(disk, PROGRAMS);
   const variables = environment.map((entry) => entry.split(/=(.*)/s).slice(0, 2));
-  const breach = () => tell({ kind: 'ended', ending: { breach: 'memory' } });
+  const breach = () => tell({ kind: 'ended', outOfMemory: 'certain' });
   const own = Object.entries(OWN_PROGRAMS).map(([name, it]) => toCommand(name, it, disk, breach));
   const shell = new Bash({
     ...{

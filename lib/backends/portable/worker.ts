@@ -17,8 +17,5 @@ parentPort?.on('message', async (task: Task) => {
   const ending = await runShell(disk);
   disk.finish();
   const cpuMs = Math.round(performance.eventLoopUtilization(began).active);
-  tell({
-    kind: 'ended',
-    ending: { ...ending, ...disk.changes.summary(), resources: { cpuMs, peakMemoryBytes: 0 } },
-  });
+  tell({ kind: 'ended', ...ending, ...disk.changes.summary(), cpuMs });
 });

@@ -4,43 +4,46 @@ import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
 import type { PolicyRequest } from '../../addon/binding.js';
-import type { Grant, Violation } from '../../base/types.js';
+import type { Grant } from '../../base/types.js';
 import type { BackendSession } from '../backend.js';
-import { splitFrames } from './wire.js';
 
 const MAX_CONNECTIONS = 1024;
 /** As in native/protocols/handshake.h. */
 const PROXY_USER = 'qiming';
 
-export class Gate {
-  /** Their ports, by password and by the destination that the user allowed there. */
-  readonly #doors = new Map<string, Promise<number>>();
+export class CommandNetwork {
+  /** The destinations that the user has allowed for this command. */
+  readonly approved = new Set<string>();
+  /** The proxies' ports, by password and by the destination that the user allowed there. */
+  readonly #ports = new Map<string, Promise<number>>();
   readonly #sockets = new Set<net.Socket>();
   #password: string | undefined;
   #closed = false;
 
   constructor(
     readonly core: BackendSession,
+    readonly commandId: number,
     readonly rules: PolicyRequest,
   ) {}
 
-  /** Connects to `host:port`. A refusal has the code EACCES. `approved`: the user said yes. */
-  async dial(target: string, approved = false): Promise<net.Socket> {
+  /** Connects to `host:port`. A refusal has the code EACCES. `claimsApproval` is checked. */
+  async dial(target: string, claimsApproval = false): Promise<net.Socket> {
     this.#password ??= randomBytes(16).toString('hex');
     const login = Buffer.from(`${PROXY_USER}:${this.#password}`).toString('base64');
-    const door = await this.enter(this.#password, approved ? target : undefined);
+    const approved = claimsApproval && this.approved.has(target);
+    const socket = await this.connectToProxy(this.#password, approved ? target : undefined);
     const request = http.request({
       method: 'CONNECT',
       path: target,
       headers: { host: target, 'proxy-authorization': `Basic ${login}` },
-      createConnection: () => door,
+      createConnection: () => socket,
     });
     const [{ statusCode }, , early] = await once(request.end(), 'connect');
     if (statusCode === 200) {
-      if (early.length > 0) door.unshift(early);
-      return door;
+      if (early.length > 0) socket.unshift(early);
+      return socket;
     }
-    door.destroy();
+    socket.destroy();
     const [code, problem] =
       statusCode === 403
         ? ['EACCES', "is refused by the sandbox's rules"]
@@ -49,7 +52,7 @@ export class Gate {
   }
 
   /** Connects to the proxy itself, for a client that knows this password. */
-  async enter(password: string, approved?: string): Promise<net.Socket> {
+  async connectToProxy(password: string, approved?: string): Promise<net.Socket> {
     this.#requireRoom();
     const port = await this.#open(password, approved);
     this.#requireRoom();
@@ -58,19 +61,10 @@ export class Gate {
     return socket.on('error', () => {}).on('close', () => this.#sockets.delete(socket));
   }
 
-  /** Gives what the gateway refused. */
-  async close(): Promise<Violation[]> {
-    const refused: Violation[] = [];
-    const take = splitFrames((_, body) => refused.push(body.violation()));
+  close(): void {
     this.#closed = true;
     // The gateway ends them, once it has passed on what the command sent last.
     for (const socket of this.#sockets) socket.unref();
-    for (const door of await Promise.allSettled(this.#doors.values())) {
-      if (door.status === 'rejected') continue;
-      const { data } = await this.core.call({ ...this.rules, call: 'closeDoor', port: door.value });
-      if (data) take(data);
-    }
-    return refused;
   }
 
   #requireRoom(): void {
@@ -80,14 +74,15 @@ export class Gate {
 
   #open(password: string, approved: string | undefined): Promise<number> {
     const key = `${password} ${approved}`;
-    let door = this.#doors.get(key);
-    if (!door) {
-      const given = this.rules.grant as Grant | undefined;
+    let port = this.#ports.get(key);
+    if (!port) {
+      const { commandId, rules } = this;
+      const given = rules.grant as Grant | undefined;
       const grant = approved ? { ...given, domains: [...(given?.domains ?? []), approved] } : given;
-      const call = this.core.call({ ...this.rules, grant, call: 'openDoor', password });
-      door = call.then(({ value }) => value as number);
-      this.#doors.set(key, door);
+      const call = this.core.call({ ...rules, grant, call: 'openProxy', commandId, password });
+      port = call.then(({ value }) => value as number);
+      this.#ports.set(key, port);
     }
-    return door;
+    return port;
   }
 }

@@ -1,16 +1,11 @@
-/** The frames of native/ipc/wire.h. */
-import { unpackReason } from '../../addon/reason.js';
-import type { Violation } from '../../base/types.js';
-
+/** The frames of native/ipc/wire.h, as far as the tunnel needs them. */
 const HEADER = 8;
 const FRAME_LIMIT = 64 << 20;
-const OPERATIONS = ['write', 'read', 'network', 'exec'] as const;
 
-export type Field = number | boolean | string | string[] | Uint8Array;
+export type Field = number | boolean | string | Uint8Array;
 
 function encode(field: Field): Uint8Array[] {
   if (typeof field === 'string') return encode(Buffer.from(`${field}\0`));
-  if (Array.isArray(field)) return [field.length, ...field].flatMap(encode);
   if (typeof field === 'object') return [...encode(field.length), field];
   const bytes: number[] = [];
   let rest = Number(field);
@@ -49,16 +44,6 @@ export class Reader {
 
   text(): string {
     return this.bytes().subarray(0, -1).toString();
-  }
-
-  oneOf<Item>(items: readonly Item[]): Item {
-    const item = items[this.number()];
-    if (item === undefined) throw new RangeError('a value is unknown');
-    return item;
-  }
-
-  violation(): Violation {
-    return { operation: this.oneOf(OPERATIONS), target: this.text(), ...unpackReason(this.text()) };
   }
 }
 
