@@ -26,6 +26,7 @@ export class WorkerSlot implements Slot, Listener {
   #thread: Thread | undefined;
   /** The stream that the worker waits to go on writing to. */
   #blocked: OutputStream | undefined;
+  #opened = false;
   #ended = false;
 
   constructor(
@@ -37,6 +38,7 @@ export class WorkerSlot implements Slot, Listener {
   }
 
   open(): void {
+    this.#opened = true;
     if (this.job.request.input) this.#inputWait = setTimeout(() => this.endInput(), INPUT_WAIT_MS);
     else this.endInput();
   }
@@ -83,11 +85,11 @@ export class WorkerSlot implements Slot, Listener {
   }
 
   orders(_frames: Buffer, stop: boolean): void {
-    if (stop) this.release();
+    if (stop) this.#end({});
   }
 
   release(): void {
-    this.#end({});
+    if (this.#opened) this.#end({});
   }
 
   report(report: Report): void {

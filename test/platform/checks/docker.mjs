@@ -42,7 +42,7 @@ describe('with Docker alone', () => {
     }
   });
 
-  test('a status comes from a trial container, which is gone afterwards', async () => {
+  test('a status comes from a test container, which is gone afterwards', async () => {
     const { type, shell, enforcement } = sandbox.getStatus();
     assert.deepEqual(
       [type, shell, new Set(Object.values(enforcement))],

@@ -9,10 +9,10 @@
 
 #include "os/posix/io.h"
 
-enum { PIECE = 65536, MOST_DRAINED = 32, OWN_ID_STEP = 8 };
+enum { PIECE = 65536, MOST_DRAINED = 32 };
 
 static qs_channel *channels;
-static uint64_t last_own_id = OWN_ID_STEP - 1;
+static uint64_t last_own_id = QS_ID_STEP - 1;
 
 qs_buffer qs_tunnel_frame(qs_tunnel_message type, uint64_t id) {
   qs_buffer frame = {0};
@@ -37,13 +37,9 @@ qs_channel *qs_channel_open(uint64_t id, uint64_t command, int fd, bool reading,
   qs_channel *channel = malloc(sizeof *channel);
   if (!channel) _exit(1);
   fcntl(fd, F_SETFL, O_NONBLOCK);
-  *channel = (qs_channel){channels,
-                          id ? id : (last_own_id += OWN_ID_STEP),
-                          command,
-                          fd,
-                          -1,
-                          .reading = reading,
-                          .writing = writing};
+  *channel = (qs_channel){
+      channels,          id ? id : (last_own_id += QS_ID_STEP), command, fd, -1, .reading = reading,
+      .writing = writing};
   return channels = channel;
 }
 
