@@ -184,8 +184,8 @@ export function testCaches(type) {
       'echo > $f',
       'rm $f; mkdir -p $f/x',
       'chmod 0 $f',
-      'chmod 0 ${f%/*}',
-      `rm -r \${f%/*}; ln -s ${home}/project \${f%/*}`,
+      'chmod 0 $(dirname $f)',
+      `d=$(dirname $f); rm -r $d; ln -s ${home}/project $d`,
     ]) {
       await output(`f=$NPM_CONFIG_USERCONFIG; ${damage}`);
       assert.equal(await output(holds), '1\n', damage);
