@@ -382,6 +382,8 @@ void qs_take_message(qs_command *command, const char *frame) {
     on_violation(command, frame, body);
   } else if (type == QS_ASK) {
     on_ask(command, body);
+  } else if (type == QS_WAITING && command->started) {
+    if (!command->external) watch_timeout(command);
   } else if (type == QS_END) {
     on_end(command, frame, body);
   } else if (type == QS_FAILED) {

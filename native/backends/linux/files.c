@@ -82,7 +82,10 @@ static bool find(file_call *call, bool write, bool follow, int *found) {
       (verdict.flags & QS_RULE_PROVIDED || place->through_proc || qs_path_within(path, "/proc") ||
        (write && qs_path_within(path, "/sys")) || (*found == 0 && qs_place_is_ours(place))))
     rule = ONLY_INSIDE;
-  return !rule || refuse(call, path, rule);
+  if (rule) return refuse(call, path, rule);
+  const qs_tree_lock *lock = call->check.lock;
+  return !lock || qs_scope_covers(&lock->scope, qs_folder_to_lock(policy, place->path)) ||
+         fail(call, EAGAIN);
 }
 
 static bool require_file(const file_call *call) {
@@ -187,6 +190,17 @@ static bool remove_locked(file_call *call) {
          fail(call, errno);
 }
 
+/* The path is resolved once to learn which folder to lock, and again under the lock. */
+static bool lock_for(file_call *call, qs_tree_lock *lock, bool follow) {
+  qs_lock_scope scope = {0};
+  int found;
+  if (lock->fd < 0) return fail(call, errno);
+  if (!find(call, true, follow, &found)) return false;
+  qs_scope_add(&scope, qs_folder_to_lock(call->guard.policy, call->place.path));
+  qs_scope_add_project(&scope, call->guard.policy);
+  return qs_tree_lock_take(lock, &scope, true) || fail(call, errno);
+}
+
 /* Writes `content`, or with NULL removes the file. */
 static bool change(qs_backend_session *session, const qs_policy *policy, const char *path,
                    const qs_buffer *content, unsigned mode, qs_error *err) {
@@ -200,11 +214,12 @@ static bool change(qs_backend_session *session, const qs_policy *policy, const c
   }
   qs_tree_lock_init(&lock, qs_tree_lock_open(session->folders.state_root));
   bool locked = !content || content->length <= QS_LARGEST_FILE
-                    ? qs_tree_lock_take(&lock, true) || fail(call, errno)
+                    ? lock_for(call, &lock, content != NULL)
                     : too_large(call);
   call->check.lock = &lock;
   bool done = locked && (content ? write_locked(call, content, mode) : remove_locked(call));
   if (locked) qs_tree_lock_release(&lock);
+  qs_tree_lock_free(&lock);
   qs_close(&lock.fd);
   end(call);
   qs_history_unmap(history);

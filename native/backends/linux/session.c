@@ -200,10 +200,14 @@ static bool prepare_layer(const qs_backend_session *session, qs_resolver *resolv
                           const qs_compiled *compiled, qs_error *err) {
   if (compiled->layer.kind != QS_LAYER_LINKED) return qs_prepare_layer(resolver, compiled, err);
   qs_tree_lock lock;
+  qs_lock_scope scope = {0};
+  qs_scope_add_project(&scope, &compiled->policy);
   qs_tree_lock_init(&lock, qs_tree_lock_open(session->folders.state_root));
-  bool prepared = qs_tree_lock_take(&lock, false)
+  bool prepared = qs_tree_lock_take(&lock, &scope, false)
                       ? qs_prepare_layer(resolver, compiled, err)
                       : qs_fail_errno(err, "could not lock the workspace's caches");
+  if (lock.holders > 0) qs_tree_lock_release(&lock);
+  qs_tree_lock_free(&lock);
   qs_close(&lock.fd);
   return prepared;
 }

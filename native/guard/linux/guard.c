@@ -231,10 +231,8 @@ static const char *check_new_work_tree(qs_check *check, qs_git_view *view, qs_re
   }
   qs_strings_add(view->arena, &places.routes, edit->work_tree);
   qs_strings_add(view->arena, &places.routes, edit->git_folder);
-  return qs_repositories_add(&check->guard->repositories, check->lock, resolver, &places)
-             ? NULL
-             : QS_PROTECTED("unchecked",
-                            "the disk is full, so other commands cannot be told of a work tree");
+  qs_repositories_add(&check->guard->repositories, check->lock, resolver, &places);
+  return NULL;
 }
 
 /* How a file with a role comes to its path. */

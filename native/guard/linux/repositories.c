@@ -157,13 +157,12 @@ const char *qs_repositories_refusal(qs_repositories *known, const qs_tree_lock *
   return rule;
 }
 
-bool qs_repositories_add(qs_repositories *known, qs_tree_lock *lock, qs_resolver *resolver,
+void qs_repositories_add(qs_repositories *known, qs_tree_lock *lock, qs_resolver *resolver,
                          const qs_git_places *places) {
   pthread_mutex_lock(&known->mutex);
   add_places(known, resolver, places);
   bool current = lock && lock->edition == known->edition;
-  bool told = !lock || qs_tree_lock_announce(lock);
+  if (lock) qs_tree_lock_announce(lock);
   if (current) known->edition = lock->edition;
   pthread_mutex_unlock(&known->mutex);
-  return told;
 }

@@ -42,8 +42,8 @@ const char *qs_repositories_refusal(qs_repositories *known, const qs_tree_lock *
                                     const char *path, bool link);
 
 /* Adds the places of a work tree that is being made, and has other sandboxes look again. `lock` is
- * held exclusively, or NULL. Returns false if they could not be told. */
-bool qs_repositories_add(qs_repositories *known, qs_tree_lock *lock, qs_resolver *resolver,
+ * held exclusively, or NULL. */
+void qs_repositories_add(qs_repositories *known, qs_tree_lock *lock, qs_resolver *resolver,
                          const qs_git_places *places);
 
 #endif

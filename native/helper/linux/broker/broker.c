@@ -206,7 +206,9 @@ static void serve(qs_call *call) {
   call->layout = found ? &found->layout : NULL;
   call->proc_view.task = (pid_t)call->request.pid;
   call->dns_stream = -1;
+  call->needed.count = 0;
   for (bool again = true; again;) {
+    call->locks_again = false;
     call->check = (qs_check){.guard = &call->broker->guard, .context = call};
     call->handles_hooks = false;
     qs_place_init(&call->place, &call->proc_view);
@@ -215,7 +217,7 @@ static void serve(qs_call *call) {
     qs_unlock(call);
     qs_place_close(&call->place);
     qs_place_close(&call->other);
-    again = qs_reconsider(call, &result);
+    again = call->locks_again || qs_reconsider(call, &result);
     qs_arena_free(&call->check.arena);
   }
   if (result != QS_ANSWERED) answer(call, result);
@@ -362,9 +364,7 @@ uint64_t qs_broker_look(qs_broker *broker) {
 }
 
 void qs_broker_stop(qs_broker *broker) {
-  broker->stopped = true;
-  if (pthread_rwlock_wrlock(&broker->lock.threads) == 0)
-    pthread_rwlock_unlock(&broker->lock.threads);
+  qs_tree_lock_cancel(&broker->lock);
   qs_tally_shared_memory(broker, true);
   qs_report_hooks(broker);
 }

@@ -30,8 +30,12 @@ typedef struct {
   qs_proc_view proc_view;
   qs_check check;
   bool locked, exclusive;
-  bool finds_source;     /* it is resolving a hard link's source, which the call does not change */
-  bool handles_hooks;    /* set by a handler that can answer for a hook with hooks.h */
+  bool locks_again;            /* a path lay beyond `scope` */
+  qs_lock_scope scope, needed; /* what is locked, and the folders of the paths found so far */
+  const char
+      *last_locked;   /* the folder of the last path that this thread found; it outlasts the call */
+  bool finds_source;  /* it is resolving a hard link's source, which the call does not change */
+  bool handles_hooks; /* set by a handler that can answer for a hook with hooks.h */
   qs_place place, other; /* what `path` and `path2` resolve to; closed after the handler */
   char path[PATH_MAX], path2[PATH_MAX];  /* as the caller gave them */
   const char *refused_path, *refused_by; /* a write to ask the user about, or NULL */

@@ -13,10 +13,26 @@
 
 int qs_lock(qs_call *call, bool exclusive) {
   qs_unlock(call);
-  call->locked = qs_tree_lock_take(&call->broker->lock, exclusive);
+  /* Where a call writes is known only once its path is resolved, which needs the lock. So the first
+   * try is a guess: the project for an exclusive call, and for others the last one's folder. */
+  call->scope = call->needed;
+  if (!exclusive && call->scope.count == 0) qs_scope_add(&call->scope, call->last_locked);
+  if (exclusive || call->scope.count == 0) qs_scope_add_project(&call->scope, call->broker->policy);
+  call->locked = qs_tree_lock_take(&call->broker->lock, &call->scope, exclusive);
   call->exclusive = exclusive;
   call->check.lock = call->locked ? &call->broker->lock : NULL;
-  return !call->locked ? -ENOLCK : call->broker->stopped ? -EINTR : 0;
+  return call->locked ? 0 : -ENOLCK;
+}
+
+/* Passes `found` on if the lock covers the place. Otherwise the call is to be handled again. */
+static int require_scope(qs_call *call, const qs_place *place, int found) {
+  if (!call->locked || place->path[0] != '/') return found;
+  const char *folder = qs_folder_to_lock(call->broker->policy, place->path);
+  if (folder) call->last_locked = folder;
+  qs_scope_add(&call->needed, folder);
+  if (qs_scope_covers(&call->scope, folder)) return found;
+  call->locks_again = true;
+  return -EAGAIN;
 }
 
 void qs_unlock(qs_call *call) {
@@ -33,15 +49,16 @@ int qs_find(qs_call *call, qs_place *place, int fd, const char *path) {
   if (relative && base < 0) return base;
   int result = qs_place_find(place, base, path);
   bool moved;
-  return call->locked && !call->finds_source ? qs_redirect_write(call, place, result, false, &moved)
-                                             : result;
+  if (call->locked && !call->finds_source)
+    result = qs_redirect_write(call, place, result, false, &moved);
+  return require_scope(call, place, result);
 }
 
 int qs_find_object(qs_call *call, qs_place *place, int fd, const char *path, int at_flags,
                    bool write) {
   if (!path[0] && at_flags & AT_EMPTY_PATH) {
     int file = qs_reach(call, fd);
-    return file < 0 ? file : qs_place_adopt(place, file);
+    return file < 0 ? file : require_scope(call, place, qs_place_adopt(place, file));
   }
   const char *rule = NULL;
   int result = qs_find(call, place, fd, path);
@@ -55,6 +72,8 @@ int qs_find_object(qs_call *call, qs_place *place, int fd, const char *path, int
   if (call->locked && !call->finds_source && !rule)
     result = qs_redirect_write(call, place, result, true, &moved);
   if (moved && result == 0) result = qs_guard_follow(&call->broker->guard, place, write, &rule);
+  result = require_scope(call, place, result);
+  if (call->locks_again) return -EAGAIN;
   if (rule) return (int)qs_refuse(call, write ? QS_OP_WRITE : QS_OP_READ, place->path, rule);
   return result == 0 && place->slash && !S_ISDIR(place->status.st_mode) ? -ENOTDIR : result;
 }

@@ -10,7 +10,11 @@
 enum { QS_AT_HOOK = -10002 };
 
 /* Takes the tree lock. If the call holds it already it is released first, so paths must be resolved
- * again. Fails with -ENOLCK if the lock cannot be had, and -EINTR once the broker has stopped. */
+ * again. Fails with -ENOLCK if the lock cannot be had, or the broker has stopped.
+ *
+ * If a path then turns out to lie beyond the lock's scope, finding it fails with -EAGAIN, and the
+ * handler is run again with a wider one. So a handler must change nothing before it has found all
+ * its paths. */
 int qs_lock(qs_call *call, bool exclusive);
 
 /* Releases the tree lock if the call holds it. */

@@ -37,7 +37,7 @@ struct qs_broker {
   cpu_set_t own_cores;
 
   atomic_uint idle_threads, threads, calls_taken, calls_seen;
-  atomic_bool exec_seen, stopped;
+  atomic_bool exec_seen;
   atomic_bool descriptors_shared; /* two processes of the command have shared a descriptor table */
 
   qs_checked_file checked[QS_MOST_CHECKED]; /* under the exclusive tree lock */

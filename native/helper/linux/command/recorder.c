@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -10,7 +11,12 @@
 #include "os/posix/disk.h"
 #include "os/posix/io.h"
 
-enum { MOST_TOUCHED = 200000, MOST_TOUCHED_BYTES = 32 << 20, MOST_UNSEEN = 20000 };
+enum {
+  MOST_TOUCHED = 200000,
+  MOST_TOUCHED_BYTES = 32 << 20,
+  MOST_UNSEEN = 20000,
+  MOST_UNSENT_BYTES = 16 << 20
+};
 
 typedef struct {
   uint64_t inode, size, modified_ns;
@@ -22,10 +28,37 @@ void qs_recorder_init(qs_recorder *recorder, int channel) {
   *recorder = (qs_recorder){.mutex = PTHREAD_MUTEX_INITIALIZER, .channel = channel};
 }
 
+static void send_unsent(qs_recorder *recorder, int flags) {
+  qs_buffer *unsent = &recorder->unsent;
+  while (unsent->length > 0) {
+    ssize_t sent = send(recorder->channel, unsent->data, unsent->length, flags | MSG_NOSIGNAL);
+    if (sent < 0 && errno == EINTR) continue;
+    if (sent < 0 && errno == EAGAIN) return;
+    /* After any other error the host is gone. */
+    qs_buffer_consume(unsent, sent < 0 ? unsent->length : (size_t)sent);
+  }
+}
+
+static bool send_or_keep(qs_recorder *recorder, const qs_buffer *frame) {
+  qs_buffer_add(&recorder->unsent, frame->data, frame->failed ? 0 : frame->length);
+  bool kept = !frame->failed && !recorder->unsent.failed;
+  recorder->unsent.failed = false; /* a frame is added whole or not at all */
+  send_unsent(recorder, MSG_DONTWAIT);
+  return kept;
+}
+
 void qs_recorder_send(qs_recorder *recorder, const qs_buffer *frame) {
   pthread_mutex_lock(&recorder->mutex);
-  qs_send_frame(recorder->channel, frame, NULL, 0);
+  send_or_keep(recorder, frame);
   pthread_mutex_unlock(&recorder->mutex);
+}
+
+bool qs_recorder_flush(qs_recorder *recorder, bool wait) {
+  pthread_mutex_lock(&recorder->mutex);
+  send_unsent(recorder, wait ? 0 : MSG_DONTWAIT);
+  bool left = recorder->unsent.length > 0;
+  pthread_mutex_unlock(&recorder->mutex);
+  return left;
 }
 
 void qs_recorder_add_violation(qs_recorder *recorder, qs_operation operation, const char *target,
@@ -39,10 +72,10 @@ void qs_recorder_add_violation(qs_recorder *recorder, qs_operation operation, co
   if (key.failed || !qs_table_find(&recorder->refused, key.data, key.length)) {
     bool room = unseen ? recorder->unseen < MOST_UNSEEN
                        : recorder->refused.count - recorder->unseen < QS_MOST_VIOLATIONS;
-    if (room && !key.failed &&
+    if (room && !key.failed && recorder->unsent.length < MOST_UNSENT_BYTES &&
         qs_table_add(&recorder->arena, &recorder->refused, key.data, key.length)) {
       recorder->unseen += unseen;
-      if (!qs_send_frame(recorder->channel, &frame, NULL, 0)) recorder->violations_truncated = true;
+      if (!send_or_keep(recorder, &frame)) recorder->violations_truncated = true;
     } else {
       recorder->violations_truncated = true;
     }

@@ -10,8 +10,9 @@
 #include "ipc/wire.h"
 
 typedef struct {
-  pthread_mutex_t mutex; /* also over writing to `channel` */
+  pthread_mutex_t mutex; /* over the rest */
   int channel;
+  qs_buffer unsent; /* frames that the host has not had room for */
   qs_arena arena;
   qs_table refused, touched;
   size_t unseen, path_bytes;
@@ -21,9 +22,13 @@ typedef struct {
 /* `channel` is the socket to the host. It must stay open for as long as the recorder is used. */
 void qs_recorder_init(qs_recorder *recorder, int channel);
 
-/* Sends a whole frame to the host, never in the middle of another thread's. A failure is ignored.
- */
+/* Sends a whole frame to the host, or keeps what the host has no room for. It never waits, since
+ * the app may be stopped and the caller may hold the tree lock. A failure is ignored. */
 void qs_recorder_send(qs_recorder *recorder, const qs_buffer *frame);
+
+/* Sends what was kept: with `wait` all of it, else as much as the host has room for. Returns
+ * whether some is left. */
+bool qs_recorder_flush(qs_recorder *recorder, bool wait);
 
 /* Tells the host of a refusal, once for each operation and target. `unseen` is as in QS_VIOLATION.
  * If it cannot, the list of violations is marked as truncated. */

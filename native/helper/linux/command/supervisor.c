@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "helper/linux/broker/broker.h"
+#include "helper/linux/command/app_wait.h"
 #include "helper/linux/command/child.h"
 #include "helper/linux/command/confine.h"
 #include "helper/linux/command/gateway_client.h"
@@ -28,6 +29,7 @@ typedef struct {
   qs_terminal terminal;
   qs_recorder recorder;
   qs_questions questions;
+  qs_app_wait app_wait;
   qs_broker *broker;
 
   bool unwatched;    /* it was ended because its limits could no longer be kept */
@@ -65,7 +67,7 @@ static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *s
   if (s->child < 0) return false;
   qs_close(&plan.landlock);
   qs_close_all(fds + QS_FD_CGROUP, QS_FD_JOIN_CPU - QS_FD_CGROUP + 1);
-  if (!s->spec.terminal) qs_close_all(fds + QS_FD_STDIN, 3);
+  if (!s->spec.terminal) qs_close(&fds[QS_FD_STDIN]);
   if (!s->spec.features.broker) return true;
 
   qs_broker_setup setup = {&s->spec, &s->recorder,  &s->questions, fds,
@@ -146,7 +148,10 @@ static void reap(supervisor *s) {
 static int keep_time(supervisor *s) {
   if (!s->starting) return -1;
   uint64_t now = qs_now_us();
-  uint64_t deadline = s->deadline ? s->deadline + qs_time_spent_asking(&s->questions) : 0;
+  if (s->deadline && (now >= s->monitor.next_look || now >= s->deadline))
+    qs_app_wait_look(&s->app_wait, &s->recorder, s->fds + QS_FD_STDOUT, now);
+  uint64_t excused = qs_time_spent_asking(&s->questions) + s->app_wait.total_us;
+  uint64_t deadline = s->deadline ? s->deadline + excused : 0;
   if (deadline && now >= deadline) finish_with(s, QS_OUT_OF_TIME);
   if (now >= s->monitor.next_look && !s->over) {
     qs_ending breach = qs_monitor_look(&s->monitor, s->broker ? qs_broker_look(s->broker) : 0);
@@ -162,10 +167,12 @@ static void watch(supervisor *s) {
   enum { REPORTS, EXITS, ORDERS, LAUNCHER, LINK, TERMINAL, POLLS = TERMINAL + QS_TERMINAL_POLLS };
   for (int wait = -1; !s->over; wait = keep_time(s)) {
     /* The child's exit and the host's orders wait until the child has said all that it will. */
-    bool running = s->reports < 0;
+    bool running = s->reports < 0, unsent = qs_recorder_flush(&s->recorder, false);
     struct pollfd polls[POLLS] = {{s->reports, POLLIN, 0},
                                   {running ? s->exits : -1, POLLIN, 0},
-                                  {s->fds[QS_FD_CHANNEL], running ? POLLIN : POLLRDHUP, 0},
+                                  {s->fds[QS_FD_CHANNEL],
+                                   (short)((running ? POLLIN : POLLRDHUP) | (unsent ? POLLOUT : 0)),
+                                   0},
                                   {s->launcher_alive, POLLIN, 0},
                                   {s->link, POLLIN, 0}};
     bool relaying = s->spec.terminal && running;
@@ -177,7 +184,7 @@ static void watch(supervisor *s) {
     if (polls[REPORTS].revents) take_report(s);
     if (polls[LINK].revents && !qs_read_gateway_refusals(s->link, &s->recorder)) s->link = -1;
     if (polls[EXITS].revents) reap(s);
-    if (polls[ORDERS].revents && !s->over) (running ? take_order : abandon)(s);
+    if (polls[ORDERS].revents & ~POLLOUT && !s->over) (running ? take_order : abandon)(s);
     if (polls[LAUNCHER].revents) abandon(s);
   }
 }
@@ -191,6 +198,7 @@ static void report_end(supervisor *s) {
   int signal = WIFSIGNALED(s->status) ? WTERMSIG(s->status) : 0;
   if (s->spec.terminal) qs_terminal_drain(&s->terminal);
   if (s->link >= 0) qs_read_gateway_refusals(s->link, &s->recorder);
+  qs_recorder_flush(&s->recorder, true);
   qs_frame_begin(&frame, QS_END);
   qs_put_end(&frame, &(qs_end){s->ending == QS_EXITED ? breach : s->ending,
                                signal ? 128 + signal : WEXITSTATUS(s->status), signal, cpu_ms,
@@ -231,6 +239,7 @@ int qs_supervisor_main(qs_reader request, int *fds, int launcher_alive, bool own
     qs_fail(&err, QS_EXECUTION_FAILED,
             "the command was ended because the sandbox had no descriptors or memory left to watch "
             "it with. Check `ulimit -n`, and that the command leaves its parent's limits alone.");
+    qs_recorder_flush(&s.recorder, true);
     qs_send_failure(fds[QS_FD_CHANNEL], &err, false);
   } else if (ready) {
     report_end(&s);
