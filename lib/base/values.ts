@@ -1,5 +1,6 @@
 /** Checks on single values. Each takes the name to blame, and throws INVALID_CONFIG. */
 import { types } from 'node:util';
+import { isDomainList, toAsciiDomain } from './domains.js';
 import { invalid, type SandboxError } from './errors.js';
 import { absolutePath } from './host.js';
 
@@ -88,7 +89,10 @@ export function checkObject(
   return value;
 }
 
-/** A deep copy that survives JSON unchanged. A key set to `undefined` counts as left out. */
+/**
+ * A deep copy that survives JSON unchanged. A key set to `undefined` counts as left out. All options
+ * and settings pass here on their way to C, so this is where Unicode domains become ASCII.
+ */
 export function snapshot(place: string, value: unknown, depth = 0): unknown {
   if (value === null || typeof value === 'boolean') return value;
   if (typeof value === 'string') return checkText(place, value);
@@ -98,7 +102,11 @@ export function snapshot(place: string, value: unknown, depth = 0): unknown {
   }
   if (depth > MAX_DEPTH) throw invalid(place, 'is nested too deeply, or contains itself.');
   if (Array.isArray(value)) {
-    return Array.from(value, (item, index) => snapshot(`${place}[${index}]`, item, depth + 1));
+    const items = Array.from(value, (item, index) =>
+      snapshot(`${place}[${index}]`, item, depth + 1),
+    );
+    if (!isDomainList(place)) return items;
+    return items.map((item) => (typeof item === 'string' ? toAsciiDomain(item) : item));
   }
   if (!isPlainObject(value)) throw wrongType(place, 'plain data', value);
   return snapshotObject(place, value, `${place}.`, depth);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "policy/punycode.h"
 
 #define NOT_UNDERSTOOD                                                                             \
   "is not a domain. Write it like \"example.com\", \"*.example.com\", \"example.com:443\" or "     \
@@ -93,11 +92,9 @@ const char *qs_normalise_domain(qs_arena *arena, const char **entry) {
     text = authority_of(arena, text);
     if (text[0] == ':' && text[1] != ':') text = qs_arena_format(arena, "*%s", text);
     if (text[0] == '.') return "starts with a dot. Write \"*.\" before a name for its subdomains";
-    /* The port must not become part of the last label. */
-    size_t host = strcspn(text, ":");
-    const char *name = qs_name_to_ascii(arena, qs_arena_slice(arena, text, host));
-    if (!name) return "has characters that cannot be in a name. Write it in its \"xn--\" form";
-    text = qs_arena_format(arena, "%s%s", name, text + host);
+    for (const char *at = text; *at; at++)
+      if ((unsigned char)*at >= 0x80)
+        return "has characters that cannot be in a name. Write it in its \"xn--\" form";
   }
   if (!parse_rule(text, &r)) return NOT_UNDERSTOOD;
   *entry = format_rule(arena, &r);

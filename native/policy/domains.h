@@ -7,7 +7,8 @@
 #include "policy/policy.h"
 
 /* Replaces `*entry`, as a person typed it, by its normal form in `arena`. Returns NULL, or the end
- * of a sentence that says what is wrong with it. */
+ * of a sentence that says what is wrong with it. A Unicode name is refused: the caller converts it
+ * first. */
 const char *qs_normalise_domain(qs_arena *arena, const char **entry);
 
 /* Returns the first entry of `list` that covers `to`, or NULL. No name is resolved. */

@@ -26,10 +26,8 @@ static void expect_entry(const char *typed, const char *clean) {
 static void normalises_what_people_type(void **state) {
   (void)state;
   expect_entry(" HTTPS://li@Example.TEST.:443/a?b ", "example.test:443");
-  expect_entry("*.中国。test", "*.xn--fiqs8s.test");
-  expect_entry("Bücher.test", "xn--bcher-kva.test");
+  expect_entry("*.XN--fiqs8s。test", "*.xn--fiqs8s.test");
   expect_entry("ｇｏｏｄ．test：80", "good.test:80");
-  expect_entry("Ș.test", "xn--yla.test");
   expect_entry(":443", "*:443");
   expect_entry("2001:DB8:0::1", "[2001:db8::1]");
   expect_entry("10.0.0.0/8:22", "10.0.0.0/8:22");
@@ -39,7 +37,7 @@ static void refuses_what_could_be_misread(void **state) {
   (void)state;
   static const char *const entries[] = {"",        "a.test,b.test", ".a.test",     "a.*.test",
                                         "a..test", "a.test:65536",  "10.0.0.0/33", "010.0.0.1",
-                                        "0x7f.1",  "2130706433",    "*.10.0.0.1"};
+                                        "0x7f.1",  "2130706433",    "*.10.0.0.1",  "Bücher.test"};
   for (size_t i = 0; i < QS_COUNT(entries); i++) expect_entry(entries[i], NULL);
 }
 
