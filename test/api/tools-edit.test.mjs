@@ -103,6 +103,36 @@ test('a file that could be garbled is refused by name', async (t) => {
   }
 });
 
+test('text in another encoding is named, and never written as GBK', async (t) => {
+  const code = 'int main(void) { return the_value_of(a); }\n'.repeat(50);
+  for (const [encoding, text, name] of [
+    ['win1251', 'Привет', 'windows-1251'],
+    ['win1251', 'ПРИВЕТ', 'windows-1251'],
+    ['win1251', 'Ошибка чтения данных', 'windows-1251'],
+    ['euc-kr', '한국어 파일', 'EUC-KR'],
+    ['big5', '這是一個繁體中文的檔案', 'Big5'],
+  ]) {
+    const content = iconv.encode(`${code}// old ${text}\n`, encoding);
+    const { ok, workspace } = setUpTools(t);
+    fs.writeFileSync(`${workspace}/f`, content);
+    const shown = await ok('read', { filePath: 'f' });
+    assert(shown.includes(text) && shown.includes(name), shown.slice(-200));
+    const { output, bytes } = await edited(t, content, { oldString: 'old', newString: 'мир' });
+    assert(output.includes(name), output);
+    assert.deepEqual(bytes, content);
+  }
+  for (const text of [
+    '测试',
+    '初始化配置文件',
+    '姓名,年龄',
+    '這是一個繁體中文的檔案，我們在這裡寫說明',
+  ]) {
+    const saved = (word) => iconv.encode(`${code}// ${word} ${text}\n`, 'gbk');
+    const { output, bytes } = await edited(t, saved('old'), { oldString: 'old', newString: '新' });
+    assert.deepEqual(bytes, saved('新'), output);
+  }
+});
+
 test('an existing file must have been read, and be unchanged since', async (t) => {
   const { ok, refused, see, workspace } = setUpTools(t, { run: '#!/bin/sh\none\n' });
   const edit = (oldString, newString) => ({ filePath: 'run', oldString, newString });

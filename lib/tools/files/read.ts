@@ -4,7 +4,7 @@ import { printable } from '../../base/violation-text.js';
 import type { ToolArguments } from '../schemas.js';
 import { type Call, errnoOf, type Reply, ToolError, type ToolSession } from '../session.js';
 import type { Files } from './files.js';
-import { UNKNOWN_ENCODING } from './text.js';
+import { encodingDoubt } from './text.js';
 
 const DEFAULT_LINES = 2000;
 const MAX_LINE = 2000;
@@ -86,11 +86,12 @@ export async function read(
   if (!bytes) throw await notFound(session, file);
   // A binary file cannot be shown, but may then be deleted or moved.
   files.markSeen(file, bytes);
-  const { text, encoding } = files.decode(file, bytes);
+  const decoded = files.decode(file, bytes);
+  const { text, encoding } = decoded;
   if (text === '') return { title, output: '(The file is empty.)' };
   const note = encoding
     ? encoding !== 'UTF-8' && `(The file is in ${encoding}, which an edit keeps.)`
-    : `(The file ${UNKNOWN_ENCODING}. Some of it is shown wrongly, and it cannot be edited.)`;
+    : `(The file ${encodingDoubt(decoded)}. Some of it may be shown wrongly, and it cannot be edited.)`;
   const output = page(text.replace(/\n$/, '').split('\n'), args, true);
   return { title, output: note ? `${output}\n\n${note}` : output, metadata: { encoding } };
 }

@@ -3,6 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { diffArrays } from 'diff';
 import iconv from 'iconv-lite';
 import { ToolError } from '../session.js';
+import { guessEncoding, isLossless } from './encoding.js';
 
 type Encoding = 'UTF-8' | 'UTF-16LE' | 'UTF-16BE' | 'GBK' | 'GB18030';
 
@@ -11,6 +12,8 @@ export interface TextFile {
   text: string;
   /** Undefined where the bytes can be shown but not given back. */
   encoding: Encoding | undefined;
+  /** Without `encoding`: the likeliest one, in which `text` was read. */
+  guess?: string;
   bom: boolean;
   /** As decoded, with its own line ends. */
   original: string;
@@ -31,44 +34,33 @@ export function plainLineEnds(text: string): string {
   return text.includes('\n') ? text.replaceAll('\r\n', '\n') : text.replaceAll('\r', '\n');
 }
 
-/**
- * Almost any bytes are valid GBK. In Chinese text, though, nearly all pairs are those of GB2312,
- * while Latin-1, Big5 and Shift-JIS often pair a high byte with an ASCII one.
- */
-function looksChinese(bytes: Buffer): boolean {
-  let [pairs, common] = [0, 0];
-  for (let at = 0; at < bytes.length; at++) {
-    if (bytes[at] < 0x80) continue;
-    const [first, second] = [bytes[at], bytes[++at]];
-    const kana = first === 0xa4 || first === 0xa5;
-    pairs++;
-    if (first >= 0xa1 && second >= 0xa1 && !kana) common++;
-  }
-  return common >= pairs * 0.8;
-}
-
-function candidates(bytes: Buffer): Encoding[] {
-  const marked = MARKS.find(([, mark]) => mark.every((byte, at) => bytes[at] === byte));
-  if (marked) return [marked[0]];
-  return isUtf8(bytes) ? ['UTF-8'] : looksChinese(bytes) ? ['GBK', 'GB18030'] : [];
+function identify(bytes: Buffer): Pick<TextFile, 'encoding' | 'guess'> {
+  const marked = MARKS.find(([, mark]) => mark.every((byte, at) => bytes[at] === byte))?.[0];
+  if (marked) return { encoding: isLossless(bytes, marked) ? marked : undefined };
+  if (isUtf8(bytes)) return { encoding: 'UTF-8' };
+  if (bytes.includes(0)) return { encoding: undefined };
+  const guess = guessEncoding(bytes);
+  const chinese: Encoding[] = guess?.name === 'GB18030' && guess.sure ? ['GBK', 'GB18030'] : [];
+  const encoding = chinese.find((it) => isLossless(bytes, it));
+  return encoding ? { encoding } : { encoding, guess: guess?.name };
 }
 
 /** Undefined for a binary file. */
 export function decode(bytes: Buffer): TextFile | undefined {
-  const read = (encoding: Encoding) => iconv.decode(bytes, encoding, { stripBOM: false });
-  const encoding = candidates(bytes).find((it) =>
-    it === 'UTF-8' ? isUtf8(bytes) : iconv.encode(read(it), it).equals(bytes),
-  );
-  const whole = encoding && encoding !== 'UTF-8' ? read(encoding) : bytes.toString();
+  const { encoding, guess } = identify(bytes);
+  const whole = iconv.decode(bytes, encoding ?? guess ?? 'UTF-8', { stripBOM: false });
   if (whole.includes('\0')) return undefined;
   const bom = whole.startsWith(BOM);
   const original = bom ? whole.slice(1) : whole;
-  return { text: plainLineEnds(original), encoding, bom, original };
+  return { text: plainLineEnds(original), encoding, guess, bom, original };
 }
 
 export const BINARY = 'is a binary file, or UTF-16 without a byte order mark';
-export const UNKNOWN_ENCODING =
-  'is not UTF-8, UTF-16 or GBK (it may be Latin-1, Big5 or Shift-JIS)';
+
+/** Ends a sentence about a file that has no `encoding`. */
+export function encodingDoubt({ guess }: TextFile): string {
+  return `is not UTF-8, UTF-16 or GBK for certain${guess ? ` (it may be ${guess})` : ''}`;
+}
 
 /** In a file with both kinds of line end, each line that stays keeps its own. */
 function withLineEnds({ original, text: before }: TextFile, text: string): string {
@@ -100,7 +92,7 @@ export function encode(like: TextFile, text: string, name: string): Buffer {
   const { encoding } = like;
   if (!encoding) {
     throw new ToolError(
-      `${name} ${UNKNOWN_ENCODING}, so it was left alone. Convert it with iconv first.`,
+      `${name} ${encodingDoubt(like)}, so it was left alone. Convert it with iconv first.`,
     );
   }
   const whole = (like.bom ? BOM : '') + withLineEnds(like, text);
