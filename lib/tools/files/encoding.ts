@@ -13,6 +13,8 @@ const SAMPLE_BYTES = 16 << 10;
 const LEAST_SAMPLE_BYTES = 64;
 /** On chardet's scale of confidence, which runs to 100. */
 const CLEAR_LEAD = 10;
+/** Read as Windows-1251: a sign, or letter case that changes in the middle of a word. */
+const NOT_CYRILLIC = /[\xa1-\xbf]|[\xe0-\xff][\xc0-\xdf]|[\xc0-\xdf]{2}[\xe0-\xff]/;
 
 /** The words that are not ASCII. The code around them would make any file look like Latin-1. */
 function sampleOf(bytes: Buffer): Buffer {
@@ -42,7 +44,7 @@ function isBriefChinese(sample: Buffer, named: string | undefined): boolean {
   return (
     sample.length < 2 * LEAST_SAMPLE_BYTES &&
     /^(?:[ -~]|[\xa1-\xa3\xb0-\xd7][\xa1-\xfe])*$/.test(text) &&
-    /[\xa1-\xbf]/.test(text) &&
+    NOT_CYRILLIC.test(text) &&
     !(named === 'EUC-KR' && /^[ -~\p{Script=Hangul}]*$/u.test(iconv.decode(sample, named)))
   );
 }
