@@ -1,10 +1,18 @@
 /** Changes to a script's syntax tree, for what just-bash does not do by itself. */
 
-import type { CommandNode, parse, ScriptNode, StatementNode, TransformPlugin } from 'just-bash';
+import type {
+  CommandNode,
+  parse,
+  ScriptNode,
+  StatementNode,
+  TransformPlugin,
+  WordNode,
+} from 'just-bash';
 import { AFTER_READ } from './corrections.js';
 import { OUTLETS, type ShellFiles } from './shell-files.js';
+import { type Refuse, Unsupported } from './tools/options.js';
 
-function visit(node: unknown, see: (node: Record<string, unknown>) => void): void {
+export function visit(node: unknown, see: (node: Record<string, unknown>) => void): void {
   if (typeof node !== 'object' || node === null) return;
   see(node as Record<string, unknown>);
   for (const child of Object.values(node)) visit(child, see);
@@ -46,6 +54,91 @@ function decodeAfterRead(script: ScriptNode, parser: typeof parse): void {
   }
 }
 
+/** The shell drops the slash that ends a glob, and so would match files too. */
+function matchFoldersOnly(script: ScriptNode, parser: typeof parse): void {
+  const isForFolders = ({ parts }: WordNode) =>
+    parts.some(({ type }) => type === 'Glob') &&
+    /\/$/.test(Object(parts.at(-1)).value ?? Object(parts.at(-1)).pattern ?? '');
+  const pipelines: CommandNode[][] = [];
+  visit(script, ({ type, commands }) => type === 'Pipeline' && pipelines.push(commands as []));
+  let count = 0;
+  for (const commands of pipelines) {
+    for (const [at, command] of commands.entries()) {
+      const { args, words, assignments = [] } = Object(command);
+      const lists: WordNode[][] = [args, words, ...assignments.map(({ array }: never) => array)];
+      for (const list of lists.filter(Boolean)) {
+        for (const word of list.filter(isForFolders)) {
+          const found = `__folders${count++}`;
+          const [group] = parser(`{ ${found}=()
+            for __name in GLOB; do if [[ -d $__name ]]; then ${found}+=("\${__name%/}/"); fi; done
+            if [[ \${#${found}[@]} = 0 ]] && ! shopt -q nullglob; then set -f; ${found}=(GLOB); set +f; fi
+            : "\${${found}[@]}"; }`).statements[0].pipelines[0].commands;
+          visit(group, (node) => {
+            if (Object(node.parts)[0]?.value === 'GLOB') node.parts = structuredClone(word.parts);
+          });
+          const [last] = Object(group).body.at(-1).pipelines;
+          word.parts = last.commands[0].args[0].parts;
+          last.commands = [commands[at]];
+          commands[at] = group;
+        }
+      }
+    }
+  }
+}
+
+/** Inside a group, a loop or a function, the shell carries on after `set -u` has found a fault. */
+function stopAtUnset(node: unknown, state: { on: boolean }): void {
+  if (typeof node !== 'object' || node === null) return;
+  const { type, name, args, parameter, operation } = Object(node);
+  if (type === 'SimpleCommand' && name?.parts[0]?.value === 'set') {
+    const words = args.map((it: WordNode) => Object(it.parts[0]).value).join(' ');
+    const sign = /(?:^| )([-+])(?:[a-z]*u|[a-z]*o nounset)/.exec(words.split('--')[0])?.[1];
+    if (sign) state.on = sign === '-';
+  }
+  if (type === 'ParameterExpansion' && state.on && !operation && /^\w+$/.test(parameter)) {
+    const word = {
+      type: 'Word',
+      parts: [{ type: 'Literal', value: `${parameter}: unbound variable` }],
+    };
+    Object(node).operation = { type: 'ErrorIfUnset', word, checkEmpty: false };
+  }
+  const inner = /^(Subshell|CommandSubstitution)$/.test(type) ? { ...state } : state;
+  for (const child of Object.values(node)) stopAtUnset(child, inner);
+}
+
+/** The shell computes in 53 bits, and in 32 for operators on bits. A number beyond that is refused. */
+function guardArithmetic(script: ScriptNode, refuse: Refuse): void {
+  const number = (value: number) => ({ type: 'ArithNumber', value });
+  const binary = (left: unknown, operator: string, right: unknown) => ({
+    type: 'ArithBinary',
+    left,
+    operator,
+    right,
+  });
+  const guarded = (value: unknown, bits: number) => {
+    const held = { type: 'ArithVariable', name: '__number' };
+    const hold = { type: 'ArithAssignment', operator: '=', variable: held.name, value };
+    const fits = binary(
+      binary(hold, '<', number(2 ** bits)),
+      '&&',
+      binary(held, '>=', number(-(2 ** bits))),
+    );
+    // The shell reads this value only if the number does not fit.
+    const get = () => refuse('bash', new Unsupported(`arithmetic beyond ${bits} bits`)) ?? 0;
+    const alternate = Object.defineProperty({ type: 'ArithNumber' }, 'value', { get });
+    return { type: 'ArithTernary', condition: fits, consequent: held, alternate };
+  };
+  const nodes: Record<string, unknown>[] = [];
+  visit(script, (node) => node.type === 'ArithBinary' && nodes.push(node));
+  for (const node of nodes) {
+    if (node.operator === '<<')
+      Object.assign(node, binary(node.left, '*', binary(number(2), '**', node.right)));
+    if (/^([&|^]|>>)$/.test(`${node.operator}`))
+      Object.assign(node, { left: guarded(node.left, 31), right: guarded(node.right, 31) });
+    else if (/^\*+$/.test(`${node.operator}`)) Object.assign(node, guarded({ ...node }, 53));
+  }
+}
+
 /** The shell gives its output at its end. Sent to the outlets, each statement's comes at its own. */
 function streamed(statement: StatementNode, model: StatementNode): StatementNode {
   const [{ commands }, ...more] = statement.pipelines;
@@ -64,7 +157,7 @@ function streamed(statement: StatementNode, model: StatementNode): StatementNode
   return wrapper;
 }
 
-export function rewrites(files: ShellFiles, parser: typeof parse): TransformPlugin {
+export function rewrites(files: ShellFiles, parser: typeof parse, refuse: Refuse): TransformPlugin {
   let outermost = true;
   return {
     name: 'rewrites',
@@ -73,6 +166,9 @@ export function rewrites(files: ShellFiles, parser: typeof parse): TransformPlug
       visit(ast, ({ type, value }) => {
         redirectsItself ||= type === 'Literal' && value === 'exec';
       });
+      matchFoldersOnly(ast, parser);
+      guardArithmetic(ast, refuse);
+      stopAtUnset(ast, { on: false });
       decodeAfterRead(ast, parser);
       announceRedirections(ast, files);
       if (outermost && !redirectsItself) {

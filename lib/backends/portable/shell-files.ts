@@ -49,6 +49,10 @@ export class ShellFiles implements IFileSystem {
   redirecting = false;
   /** Set while a program runs that passes modes on, and starts no script. */
   trueModes = false;
+  /** Set once the script is refused. What it still prints or writes is dropped. */
+  muted = false;
+  /** The latest output that is known not to be text, so that there is no need to guess. */
+  lastBytes = '';
   #sawBytes: boolean;
   /** Files that were read as UTF-8, and are not. */
   readonly #garbled = new Set<string>();
@@ -64,6 +68,7 @@ export class ShellFiles implements IFileSystem {
 
   toBytes(content: Content, given?: Encoding): Uint8Array {
     if (typeof content !== 'string') return content;
+    if (content === this.lastBytes) return Buffer.from(content, 'latin1');
     return bytesOf(content, this.#sawBytes, encodingOf(given));
   }
 
@@ -86,6 +91,7 @@ export class ShellFiles implements IFileSystem {
   }
 
   async writeFile(file: string, content: Content, encoding?: Encoding): Promise<void> {
+    if (this.muted) return;
     if (this.#garbled.has(file) && typeof content === 'string' && content.includes('\uFFFD'))
       throw diskError('EILSEQ', file);
     if (file.startsWith('/dev/fd/')) this.#substitutions.set(file, this.toBytes(content, encoding));
@@ -93,6 +99,7 @@ export class ShellFiles implements IFileSystem {
   }
 
   async appendFile(file: string, content: Content, encoding?: Encoding): Promise<void> {
+    if (this.muted) return;
     const [outlet, bytes] = [outletOf(file), this.toBytes(content, encoding)];
     if (outlet) write(outlet, bytes);
     else if (file !== NULL) this.disk.append(file, bytes);
@@ -113,7 +120,7 @@ export class ShellFiles implements IFileSystem {
     return found !== undefined;
   }
 
-  /** A dangling symlink gives its own, since the shell's `rm` asks this way. */
+  /** A dangling symlink gives its own, since just-bash's programs ask this way. */
   async stat(file: string): Promise<FsStat> {
     return this.#target(file).catch(() => this.lstat(file));
   }

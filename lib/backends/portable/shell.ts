@@ -1,5 +1,4 @@
 /** Runs a task in just-bash, with this back end's files, network, git and Python. */
-import { isUtf8 } from 'node:buffer';
 import type * as JustBash from 'just-bash';
 import type { Ending } from '../../addon/binding.js';
 import { messageOf, SandboxErrorCode } from '../../base/errors.js';
@@ -7,12 +6,25 @@ import { corrections } from './corrections.js';
 import type { Disk } from './disk.js';
 import { fetchNow, runtime, tell, write } from './host.js';
 import { WORKSPACE } from './messages.js';
+import { precheck } from './precheck.js';
 import { OutOfMemory, type Program, type ProgramCall } from './program.js';
 import { rewrites } from './rewrites.js';
 import { loadFrom } from './runtime.js';
 import { ShellFiles } from './shell-files.js';
+import { compare, quoted, toResult } from './text.js';
+import { tools } from './tools/index.js';
+import type { Refuse } from './tools/options.js';
 
 const { Bash, getCommandNames, parse } = loadFrom<typeof JustBash>(runtime, 'just-bash');
+
+// just-bash's jq and tree sort this way, where the real ones go by code. Only this worker thread is affected.
+String.prototype.localeCompare = function (this: string, other: string) {
+  return compare(this, other);
+};
+
+/** The most that just-bash's parser takes. */
+const LONGEST_COMMAND = 1_000_000;
+const REFUSED = 2;
 
 const python: Program = async (call) => (await import('./python/python.js')).python(call);
 const git: Program = async (call) => (await import('./git/git.js')).git(call);
@@ -37,8 +49,6 @@ const BUILT_IN = [
 const UNCOUNTED = [
   'maxCommandCount',
   'maxLoopIterations',
-  'maxAwkIterations',
-  'maxSedIterations',
   'maxJqIterations',
   'maxWorkUnits',
   'maxExecutionTimeMs',
@@ -77,19 +87,8 @@ function toCommand(
         pieces.stderr.push(Buffer.from(`${name}: ${messageOf(error)}\n`));
         return 1;
       });
-      const [stdout, stderr] = [
-        Buffer.concat(pieces.stdout),
-        Buffer.concat(pieces.stderr).toString(),
-      ];
-      if (isUtf8(stdout))
-        return { exitCode, stderr, stdout: stdout.toString(), stdoutKind: 'text' };
-      return {
-        exitCode,
-        stderr,
-        stdout: stdout.toString('latin1'),
-        stdoutKind: 'bytes',
-        stdoutEncoding: 'binary',
-      };
+      const stderr = Buffer.concat(pieces.stderr).toString();
+      return toResult(exitCode, Buffer.concat(pieces.stdout), stderr);
     },
   };
 }
@@ -124,7 +123,19 @@ export async function runShell(disk: Disk): Promise<Ending> {
   const { command, cwd, environment, stdin } = disk.task;
   const failure = Array.isArray(command) ? startFailure(command, disk) : undefined;
   if (failure) return { failure };
+  const script = Array.isArray(command) ? command.map(quoted).join(' ') : command;
+  if (script.length > LONGEST_COMMAND) {
+    const message = `the command has ${script.length} characters, and the portable back end takes at most ${LONGEST_COMMAND}. Pass long text on stdin or in a file.`;
+    return { failure: { code: SandboxErrorCode.EXECUTION_FAILED, message } };
+  }
   const files = new ShellFiles(disk, PROGRAMS);
+  // A refusal ends the script. Otherwise a pipe would hide it, and later commands would use wrong data.
+  const refusal = new AbortController();
+  const refuse: Refuse = (program, { message }) => {
+    if (!refusal.signal.aborted) write('stderr', Buffer.from(`${program}: ${message}.\n`));
+    refusal.abort();
+    files.muted = true;
+  };
   const variables = environment.map((entry) => entry.split(/=(.*)/s).slice(0, 2));
   const breach = () => tell({ kind: 'ended', outOfMemory: 'certain' });
   const own = Object.entries(OWN_PROGRAMS).map(([name, it]) => toCommand(name, it, disk, breach));
@@ -137,13 +148,24 @@ export async function runShell(disk: Disk): Promise<Ending> {
       commands: BUNDLED as JustBash.CommandName[],
     },
     env: { HOME: WORKSPACE, LANG: 'C.UTF-8', ...Object.fromEntries(variables) },
-    customCommands: [...corrections(files), ...own, ...refusedPrograms(disk)],
+    customCommands: [
+      ...corrections(files),
+      ...tools(files, refuse),
+      ...own,
+      ...refusedPrograms(disk),
+    ],
   });
-  shell.registerTransformPlugin(rewrites(files, parse));
-  const quoted = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
-  const script = Array.isArray(command) ? command.map(quoted).join(' ') : command;
+  shell.registerTransformPlugin({
+    name: 'precheck',
+    transform({ ast }) {
+      precheck(ast, refuse);
+      return { ast };
+    },
+  });
+  shell.registerTransformPlugin(rewrites(files, parse, refuse));
   const options = {
     rawScript: true,
+    signal: refusal.signal,
     stdin: Buffer.from(stdin).toString('latin1'),
     stdinKind: 'bytes',
   } as const;
@@ -151,6 +173,7 @@ export async function runShell(disk: Disk): Promise<Ending> {
   const { stdout, stderr, exitCode } = await shell
     .exec(script, options)
     .catch((error) => ({ stdout: '', stderr: `bash: ${messageOf(error)}\n`, exitCode: 1 }));
+  if (refusal.signal.aborted) return { exitCode: REFUSED };
   write('stdout', files.toBytes(stdout));
   write('stderr', files.toBytes(stderr));
   return { exitCode };
