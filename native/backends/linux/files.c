@@ -51,14 +51,15 @@ static void end(file_call *call) {
   free(call);
 }
 
-static bool refuse(const file_call *call, const char *path, const char *rule) {
-  return qs_fail(call->err, QS_PERMISSION_DENIED, "%s refused: %.500s (%s)", call->verb, path,
-                 qs_reason_text(rule));
-}
-
 static bool fail(const file_call *call, int error) {
   errno = error;
   return qs_fail_errno(call->err, "could not %s %.500s", call->verb, call->path);
+}
+
+static bool refuse(const file_call *call, const char *path, const char *rule) {
+  if (qs_failure_errno(rule)) return fail(call, qs_failure_errno(rule));
+  return qs_fail(call->err, QS_PERMISSION_DENIED, "%s refused: %.500s (%s)", call->verb, path,
+                 qs_reason_text(rule));
 }
 
 /* Resolves the path and checks the policy on where it leads, whether or not anything is there: a

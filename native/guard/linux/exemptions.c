@@ -103,7 +103,7 @@ static bool is_matched(const qs_exemptions *e, const char *folder) {
 
 /* ---- vendor ---- */
 
-static bool is_manifest(const char *path) {
+bool qs_is_manifest(const char *path) {
   for (size_t i = 0; i < QS_COUNT(manifests); i++)
     if (qs_equal_fold(qs_path_name(path), manifests[i])) return true;
   return false;
@@ -238,6 +238,12 @@ bool qs_session_made(const qs_exemptions *e, const char *path) {
   return is_made(e, &found);
 }
 
+bool qs_session_made_at(const qs_exemptions *e, int folder, const char *name) {
+  if (!e->history) return false;
+  entry found = look_at(folder, name);
+  return is_made(e, &found);
+}
+
 void qs_record_made(const qs_exemptions *e, int folder, const char *name) {
   if (!is_usable(e)) return;
   entry made = look_at(folder, name);
@@ -245,7 +251,7 @@ void qs_record_made(const qs_exemptions *e, int folder, const char *name) {
 }
 
 void qs_record_arrival(const qs_exemptions *e, const char *path) {
-  if (is_usable(e) && is_manifest(path) && !is_older_manifest(e, path) &&
+  if (is_usable(e) && qs_is_manifest(path) && !is_older_manifest(e, path) &&
       !qs_history_has(e->history, about_path(e, STOOD, path)))
     qs_history_add(e->history, about_path(e, PLACED, path));
 }
@@ -254,7 +260,11 @@ void qs_record_departure(const qs_exemptions *e, const char *path) {
   if (!is_usable(e)) return;
   entry found = look(path);
   if (!is_older(e, &found)) return;
-  if (is_manifest(path) && !is_older_manifest(e, path))
+  if (qs_is_manifest(path) && !is_older_manifest(e, path))
     qs_history_add(e->history, about_path(e, PLACED, path));
   qs_history_add(e->history, about_path(e, STOOD, path));
+}
+
+void qs_record_older_departure(const qs_exemptions *e, const char *path) {
+  if (is_usable(e)) qs_history_add(e->history, about_path(e, STOOD, path));
 }

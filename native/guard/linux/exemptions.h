@@ -32,8 +32,16 @@ void qs_record_arrival(const qs_exemptions *exemptions, const char *path);
 /* Call before the entry at `path`, if there is one, is removed, replaced or moved away. */
 void qs_record_departure(const qs_exemptions *exemptions, const char *path);
 
-/* Whether the session made the entry at `path`. */
+/* Works as qs_record_departure does for an entry that is no manifest, and takes it for an older one
+ * without a look at the disk. */
+void qs_record_older_departure(const qs_exemptions *exemptions, const char *path);
+
+/* Whether the session made the entry at `path`, or the entry `name` in `folder`. */
 bool qs_session_made(const qs_exemptions *exemptions, const char *path);
+bool qs_session_made_at(const qs_exemptions *exemptions, int folder, const char *name);
+
+/* Whether the last part of `path` is a name such as go.mod. */
+bool qs_is_manifest(const char *path);
 
 /* Checks the move that `exemptions` describes, which takes an older entry along. Returns the rule
  * if it leads into a new repository. Otherwise it returns NULL, and no folder that the move enters

@@ -5,10 +5,12 @@
 static const char *check_move(qs_check *check, const qs_file_op *file_op, mode_t type) {
   struct stat replaced;
   const char *rule = qs_check_move(check, file_op->path, file_op->other, type);
-  if (rule || qs_stat_path(file_op->other, &replaced) != 0) return rule;
-  return S_ISREG(type) && S_ISREG(replaced.st_mode)
-             ? NULL
-             : qs_check_remove(check, file_op->other, replaced.st_mode);
+  if (!rule && qs_stat_path(file_op->other, &replaced) == 0 &&
+      !(S_ISREG(type) && S_ISREG(replaced.st_mode)))
+    rule = qs_check_remove(check, file_op->other, replaced.st_mode);
+  int error = rule ? 0 : qs_copies_install(&check->copies, &check->guard->exemptions);
+  qs_copies_finish(&check->copies, rule || error ? QS_COPIES_UNDO : QS_COPIES_KEEP);
+  return error ? qs_failure(error) : rule;
 }
 
 static const char *check_change(qs_check *check, const qs_file_op *file_op) {

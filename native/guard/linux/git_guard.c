@@ -23,7 +23,7 @@ mode_t qs_git_view_type(qs_git_view *view, const char *path) {
   if (below && !view->from) return 0;
   if (below) path = qs_path_join(view->arena, view->from, below);
   if (qs_stat_path(path, &status) == 0) return status.st_mode & S_IFMT;
-  if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) view->blind = true;
+  if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) view->error = errno;
   return 0;
 }
 

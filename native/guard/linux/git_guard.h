@@ -25,7 +25,7 @@ typedef struct {
   qs_arena *arena;
   const char *made; /* the entry that appears, or NULL */
   const char *from; /* where it and all below it are now, or NULL for a new one */
-  bool blind;       /* set once something could not be looked at: the answers are then void */
+  int error;        /* the errno once something could not be looked at: the answers are then void */
 } qs_git_view;
 
 /* Returns whether an entry of this name can have a role, or give one to its neighbours. */
@@ -36,7 +36,7 @@ bool qs_git_name_matters(const char *name);
 mode_t qs_git_view_type(qs_git_view *view, const char *path);
 
 /* These three answer for the disk as the view shows it. They take real paths, and set the view's
- * `blind` if they cannot look. */
+ * `error` if they cannot look. */
 bool qs_git_view_has(qs_git_view *view, const char *folder, const char *name);
 bool qs_is_git_folder(qs_git_view *view, const char *folder);
 qs_git_role qs_git_role_of(qs_git_view *view, const char *path);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "guard/linux/git_content.h"
 #include "guard/linux/lfs_hooks.h"
+#include "guard/linux/plain_names.h"
 #include "os/linux/tree_walk.h"
 #include "os/posix/disk.h"
 #include "os/posix/io.h"
@@ -22,6 +23,7 @@ enum { MOST_CHECKED_BYTES = 1 << 20 };
 #define SYMLINK_RULE QS_GIT_RULE("git-link", "git would write through a symlink in its own folder")
 #define HARD_LINK_RULE                                                                             \
   QS_GIT_RULE("git-link", "git's own files may have no other name outside its folder")
+#define TOO_DEEP_RULE QS_PROTECTED("unchecked", "this folder has too many levels to be checked")
 
 void qs_guard_init(qs_guard *guard, const qs_policy *policy, qs_history *history) {
   guard->exemptions = (qs_exemptions){.policy = policy, .history = history};
@@ -72,12 +74,11 @@ static const char *rule_against(qs_check *check, const char *path, bool link) {
   return qs_repositories_refusal(&guard->repositories, check->lock, path, link);
 }
 
-/* Returns `rule`, but refuses if memory ran out or the view could not see the disk. */
+/* Returns `rule`, or a failure if memory ran out or the view could not see the disk. A rule stands
+ * against a closed folder, since a command can close one to hide what is in it. */
 static const char *unless_unchecked(const qs_git_view *view, const char *rule) {
-  return view->arena->failed ? QS_NO_MEMORY_RULE
-         : rule              ? rule
-         : view->blind       ? QS_UNSEEN_RULE
-                             : NULL;
+  if (view->arena->failed) return qs_failure(ENOMEM);
+  return view->error && !(rule && view->error == EACCES) ? qs_failure(view->error) : rule;
 }
 
 /* Whether an entry of `type` may be at `path`. `*role` is set only where content is left to check.
@@ -193,20 +194,27 @@ static const char *check_links(qs_git_view *view, const char *source, const char
   if (S_ISLNK(type))
     return check_symlink(view, path, readlink(source, text, sizeof text - 1) > 0 ? text : NULL);
   if (!S_ISREG(type)) return NULL;
-  if (qs_stat_path(source, &status) != 0) return errno == ENOENT ? NULL : QS_UNSEEN_RULE;
+  if (qs_stat_path(source, &status) != 0) return errno == ENOENT ? NULL : qs_failure(errno);
   return status.st_nlink > 1 ? check_other_name(view, source, path) : NULL;
 }
 
 /* ---- Files that are checked by their content ---- */
 
-/* Reads a regular file. One that is absent is empty. */
-static bool read_checked(const char *path, qs_buffer *text, struct stat *status) {
+/* Reads a regular file. One that is absent is empty. Returns NULL, a failure, or the rule against a
+ * file that is of another type or too large. */
+static const char *read_checked(const char *path, qs_buffer *text, struct stat *status) {
   int fd = qs_open_path(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
-  if (fd < 0) return errno == ENOENT || errno == ENOTDIR;
-  bool whole = fstat(fd, status) == 0 && S_ISREG(status->st_mode) &&
-               qs_read_all(fd, text, MOST_CHECKED_BYTES);
+  if (fd < 0 && (errno == ENOENT || errno == ENOTDIR)) return NULL;
+  if (fd < 0) return errno == ELOOP || errno == ENXIO ? QS_GIT_SETTINGS_RULE : qs_failure(errno);
+  const char *rule = NULL;
+  if (fstat(fd, status) != 0)
+    rule = qs_failure(errno);
+  else if (!S_ISREG(status->st_mode))
+    rule = QS_GIT_SETTINGS_RULE;
+  else if (!qs_read_all(fd, text, MOST_CHECKED_BYTES))
+    rule = errno == EFBIG ? QS_GIT_SETTINGS_RULE : qs_failure(errno);
   qs_close(&fd);
-  return whole;
+  return rule;
 }
 
 /* Whether `folder`/`hooks` exists, or a symlink on its way could lead anywhere. */
@@ -250,10 +258,9 @@ static const char *check_text(qs_check *check, qs_git_view *view, const char *pa
   qs_git_edit edit = {
       .path = path, .role = role, .before = &before, .after = text, .carried = how == CARRIED};
   struct stat status;
-  const char *rule = QS_GIT_SETTINGS_RULE;
-  if (text->length <= MOST_CHECKED_BYTES &&
-      (how != REPLACING || read_checked(path, &before, &status)))
-    rule = qs_git_edit_refusal(view, &resolver, check->guard->policy, &edit);
+  const char *rule = text->length > MOST_CHECKED_BYTES ? QS_GIT_SETTINGS_RULE : NULL;
+  if (!rule && how == REPLACING) rule = read_checked(path, &before, &status);
+  if (!rule) rule = qs_git_edit_refusal(view, &resolver, check->guard->policy, &edit);
   qs_buffer_free(&before);
   if (!rule && edit.work_tree) rule = check_new_work_tree(check, view, &resolver, &edit);
   return unless_unchecked(view, rule);
@@ -266,31 +273,27 @@ const char *qs_check_content(qs_check *check, const char *path, qs_git_role role
   return check_text(check, &view, path, role, REPLACING, text);
 }
 
-/* Checks the file now at `source` for its role at `path`, then puts a copy in its place: a command
- * may still hold the original open, or have another name for it. */
-static const char *check_and_copy(qs_check *check, qs_git_view *view, const char *source,
-                                  const char *path, qs_git_role role, arrival how) {
+/* Checks the file now at `source` for its role at `path`, and plans its copy. */
+static const char *check_and_plan_copy(qs_check *check, qs_git_view *view, const char *source,
+                                       const char *path, qs_git_role role, arrival how) {
+  qs_check *whole = check->whole ? check->whole : check;
   qs_buffer text = {0};
   struct stat status = {0};
-  const char *rule = QS_GIT_SETTINGS_RULE;
-  if (read_checked(source, &text, &status) && status.st_mode & S_IRUSR)
-    rule = check_text(check, view, path, role, how, &text);
+  const char *rule = read_checked(source, &text, &status);
+  if (!rule && !status.st_mode) rule = qs_failure(ENOENT);
+  if (!rule && !(status.st_mode & S_IRUSR)) rule = QS_GIT_SETTINGS_RULE;
+  if (!rule) rule = check_text(check, view, path, role, how, &text);
   /* `git mv` moves a submodule first, and mends its relative pointer afterwards. */
-  if (rule && role == QS_GIT_POINTER && qs_git_anchor_pointer(view->arena, source, &text))
+  if (rule && !qs_failure_errno(rule) && role == QS_GIT_POINTER &&
+      qs_git_anchor_pointer(view->arena, source, &text))
     rule = check_text(check, view, path, role, how, &text);
-  if (!rule) {
-    const struct timespec times[] = {status.st_atim, status.st_mtim};
-    int folder = qs_open_path(qs_path_parent(view->arena, source), O_PATH | O_DIRECTORY);
-    bool made = qs_session_made(&check->guard->exemptions, source);
-    if (!qs_replace_file(folder, qs_path_name(source), text.data, text.length, &status))
-      rule = QS_GIT_SETTINGS_RULE;
-    else
-      utimensat(folder, qs_path_name(source), times, AT_SYMLINK_NOFOLLOW);
-    if (!rule && made) qs_record_made(&check->guard->exemptions, folder, qs_path_name(source));
-    qs_close(&folder);
-  }
+  int error =
+      rule ? 0 : qs_copies_plan(&whole->arena, &whole->copies, source, path, &text, &status);
+  /* A config that stays is read again when the one beside it is checked, and must be the same. */
+  if (!rule && !error && role == QS_GIT_CONFIG && qs_equal(source, path))
+    error = qs_copies_install(&whole->copies, &check->guard->exemptions);
   qs_buffer_free(&text);
-  return rule;
+  return error ? qs_failure(error) : rule;
 }
 
 /* Whether `entry` is directly in the git folder of the repository which the workspace is, or is in.
@@ -313,7 +316,7 @@ static bool is_own_lfs_hook(qs_check *check, const char *path) {
              qs_git_role_of(&view, path) == QS_GIT_HOOK &&
              qs_session_made(&guard->exemptions, path) && !rule_against(check, path, false) &&
              !is_of_main_repository(view.arena, guard->policy, qs_path_parent(view.arena, path)) &&
-             read_checked(path, &text, &status) && status.st_nlink == 1 &&
+             !read_checked(path, &text, &status) && status.st_nlink == 1 &&
              qs_is_lfs_hook(qs_path_name(path), &text);
   qs_buffer_free(&text);
   return own;
@@ -341,15 +344,24 @@ static const char *check_arrival(qs_check *check, qs_git_view *view, const char 
   if (S_ISSOCK(type) && qs_lists_socket(check->guard->policy, path)) return SOCKET_RULE;
   const char *rule = check_entry(check, view, path, type, true, &role);
   if (rule || !check->guard->policy->guard_git) return rule;
-  return role ? check_and_copy(check, view, source, path, role, how)
+  return role ? check_and_plan_copy(check, view, source, path, role, how)
               : check_links(view, source, path, type);
 }
+
+/* What is known of a folder of a tree that moves. */
+typedef struct {
+  bool plain;  /* its regular files with plain names may all move */
+  bool older;  /* the session did not make it */
+  bool in_git; /* it is in a git folder or is one, now or after the move */
+} folder_facts;
 
 typedef struct {
   qs_check *check;
   const qs_git_view *view;
   const char *from, *to; /* the same for a tree that stays, and only gains a meaning */
   const char *rule;
+  qs_strings patterns;                       /* as in plain_names.h */
+  folder_facts folders[QS_DEEPEST_TREE + 1]; /* those on the way to the entry at hand */
 } tree_check;
 
 /* The last step for each entry of a move. What it records holds even if the move then fails, and
@@ -372,16 +384,63 @@ static bool gains_meaning(qs_git_view *view, const char *path, mode_t type) {
   qs_git_view now = {.arena = view->arena};
   const char *leaving = view->from;
   if (qs_path_within(path, view->made) || (leaving && qs_path_within(path, leaving))) return false;
-  return S_ISLNK(type) || qs_git_role_of(view, path) != qs_git_role_of(&now, path) || view->blind ||
+  return S_ISLNK(type) || qs_git_role_of(view, path) != qs_git_role_of(&now, path) || view->error ||
          (S_ISREG(type) && (qs_stat_path(path, &status) != 0 || status.st_nlink > 1));
 }
 
-static bool check_below(void *context, const char *source, mode_t type) {
+/* Looks once at what the files of the folder `source` have in common. `above` is NULL for the top.
+ */
+static folder_facts learn_folder(tree_check *tree, qs_arena *arena, const char *source,
+                                 const char *path, const folder_facts *above) {
+  qs_check *check = tree->check;
+  qs_guard *guard = check->guard;
+  folder_facts facts = {.older = !qs_session_made(&guard->exemptions, source)};
+  facts.plain = qs_allows_plain_names(&check->arena, guard->policy, source, &tree->patterns) &&
+                qs_allows_plain_names(&check->arena, guard->policy, path, &tree->patterns);
+  if (!guard->policy->guard_git) return facts;
+  qs_git_view now = {.arena = arena}, then = {arena, tree->view->made, tree->view->from, 0};
+  const char *leaving = qs_path_join(arena, source, "any"),
+             *arriving = qs_path_join(arena, path, "any");
+  bool is_git = qs_is_git_folder(&now, source) || (!above && qs_is_git_folder(&then, path));
+  facts.in_git = is_git || (above ? above->in_git
+                                  : qs_git_folder_above(&now, leaving) ||
+                                        qs_git_folder_above(&then, arriving));
+  if (facts.in_git)
+    facts.plain = facts.plain && !is_git && !qs_git_role_of(&now, leaving) &&
+                  !qs_git_role_of(&then, arriving) &&
+                  is_rewritten_by_git(&now, leaving) == is_rewritten_by_git(&then, arriving);
+  facts.plain = facts.plain &&
+                qs_repositories_allow_all(&guard->repositories, check->lock, source, leaving) &&
+                qs_repositories_allow_all(&guard->repositories, check->lock, path, arriving);
+  if (now.error || then.error || arena->failed) facts = (folder_facts){.in_git = true};
+  return facts;
+}
+
+/* Passes a file that needs no check of its own. What is in an older folder counts as older. */
+static bool pass_plain_file(const tree_check *tree, const qs_tree_entry *entry) {
+  const qs_guard *guard = tree->check->guard;
+  const folder_facts *folder = &tree->folders[entry->depth];
+  if (!folder->plain || !S_ISREG(entry->type) ||
+      !qs_is_plain_name(guard->policy, &tree->patterns, entry->name))
+    return false;
+  bool admitted = tree->check->older_admitted;
+  if (!(folder->older && admitted) &&
+      qs_session_made_at(&guard->exemptions, entry->folder, entry->name))
+    return true;
+  if (!admitted) return false;
+  qs_record_older_departure(&guard->exemptions, entry->path);
+  return true;
+}
+
+static bool check_below(void *context, const qs_tree_entry *entry) {
   tree_check *tree = context;
+  if (pass_plain_file(tree, entry)) return true;
+  const char *source = entry->path;
+  mode_t type = entry->type;
   /* An arena for each entry, so that a large tree takes no more memory than a small one. */
-  qs_check one = {.guard = tree->check->guard, .lock = tree->check->lock};
+  qs_check one = {.guard = tree->check->guard, .lock = tree->check->lock, .whole = tree->check};
   const qs_policy *policy = one.guard->policy;
-  qs_git_view view = {&one.arena, tree->view->made, tree->view->from, false};
+  qs_git_view view = {&one.arena, tree->view->made, tree->view->from, 0};
   const char *path = qs_path_join(&one.arena, tree->to, qs_path_below(source, tree->from, false));
   const char *culprit = source, *rule = NULL;
   bool moves = tree->from != tree->to;
@@ -398,10 +457,12 @@ static bool check_below(void *context, const char *source, mode_t type) {
   }
   if (!rule && moves) rule = admit_moved(tree->check, source, path);
   if (rule) {
-    tree->rule = qs_arena_copy(&tree->check->arena, rule);
+    int error = one.arena.failed ? ENOMEM : qs_failure_errno(rule);
+    tree->rule = error ? qs_failure(error) : qs_arena_copy(&tree->check->arena, rule);
     tree->check->culprit = qs_arena_copy(&tree->check->arena, culprit);
-  } else if (moves && tree->check->moved) {
-    tree->check->moved(tree->check->context, source, path);
+  } else if (moves && S_ISDIR(type)) {
+    folder_facts *above = &tree->folders[entry->depth];
+    above[1] = learn_folder(tree, &one.arena, source, path, above);
   }
   qs_arena_free(&one.arena);
   return !rule;
@@ -409,8 +470,11 @@ static bool check_below(void *context, const char *source, mode_t type) {
 
 static const char *check_tree(qs_check *check, qs_git_view *view, const char *from,
                               const char *to) {
-  tree_check tree = {check, view, from, to, NULL};
-  return qs_walk_tree(from, check_below, &tree) ? NULL : tree.rule ? tree.rule : QS_UNSEEN_RULE;
+  tree_check tree = {.check = check, .view = view, .from = from, .to = to};
+  if (from != to) tree.folders[0] = learn_folder(&tree, &check->arena, from, to, NULL);
+  int error = qs_walk_tree(from, check_below, &tree);
+  if (check->arena.failed) return qs_failure(ENOMEM);
+  return !error || tree.rule ? tree.rule : error == ELOOP ? TOO_DEEP_RULE : qs_failure(error);
 }
 
 /* If the new entry completes the shape of a git folder, all that is in it gains a meaning. */
@@ -430,14 +494,17 @@ const char *qs_check_create(qs_check *check, const char *path, mode_t type, qs_g
   const char *rule = check_entry(check, &view, path, type, true, role);
   if (!rule && S_ISLNK(type) && check->guard->policy->guard_git)
     rule = check_symlink(&view, path, check->link_text);
-  return rule ? rule : check_neighbours(check, &view);
+  if (!rule) rule = check_neighbours(check, &view);
+  int error = rule ? 0 : qs_copies_install(&check->copies, &check->guard->exemptions);
+  qs_copies_finish(&check->copies, rule || error ? QS_COPIES_UNDO : QS_COPIES_KEEP);
+  return error ? qs_failure(error) : rule;
 }
 
 const char *qs_check_move(qs_check *check, const char *from, const char *to, mode_t type) {
   assert(!check->lock || check->lock->holders == 1);
   from = policy_path(check, from);
   to = policy_path(check, to);
-  qs_git_view view = {&check->arena, to, from, false}, now = {.arena = &check->arena};
+  qs_git_view view = {&check->arena, to, from, 0}, now = {.arena = &check->arena};
   check->from = check->to = NULL;
   check->older_admitted = false;
   const char *rule = qs_check_remove(check, from, type);

@@ -4,12 +4,15 @@
  * Paths are real: absolute, with no symlink before the last part. A decision holds for as long as
  * the caller holds the tree lock (tree_lock.h). Each qs_check_ function returns NULL if the change
  * may happen, and otherwise the rule that refuses it, which lasts until the check's arena is freed.
- * What cannot be checked is refused. */
+ * If an error of the OS keeps it from checking, it returns a failure (failure.h) in the rule's
+ * place. */
 #ifndef QS_GUARD_LINUX_GUARD_H
 #define QS_GUARD_LINUX_GUARD_H
 
 #include "base/buffer.h"
+#include "guard/linux/copies.h"
 #include "guard/linux/exemptions.h"
+#include "guard/linux/failure.h"
 #include "guard/linux/git_guard.h"
 #include "guard/linux/repositories.h"
 #include "os/linux/place.h"
@@ -22,7 +25,7 @@ typedef struct {
 } qs_guard;
 
 /* One change being checked. Start it zeroed but for `guard`; free `arena` afterwards. */
-typedef struct {
+typedef struct qs_check {
   qs_guard *guard;
   qs_tree_lock *lock; /* once it is held */
   qs_arena arena;
@@ -30,9 +33,8 @@ typedef struct {
   const char *from, *to; /* of the move or link that is being checked, else NULL */
   bool older_admitted;   /* that move may take along what the session did not make */
   const char *culprit;   /* the path that a refusal is about, where it is not the one asked about */
-  /* Told of each entry below a moved folder. */
-  void (*moved)(void *context, const char *from, const char *to);
-  void *context;
+  qs_copies copies;      /* of the files that gain a git role */
+  struct qs_check *whole; /* the check of the tree that this one is a part of, or NULL */
 } qs_check;
 
 /* `policy` and `history` must outlast the guard, which must not be moved in memory. `history` may
@@ -64,9 +66,9 @@ const char *qs_check_remove(qs_check *check, const char *path, mode_t type);
  * `from` and the creation of `to`. */
 const char *qs_check_hard_link(qs_check *check, const char *from, const char *to, mode_t type);
 
-/* Checks moving an entry, and all below it, to `to`. It needs the exclusive lock. Even if it
- * refuses, it may have added to the session's history, and replaced a file that gains a git role
- * with a checked copy. */
+/* Checks moving an entry, and all below it, to `to`. It needs the exclusive lock. If all the checks
+ * of a move pass, call qs_copies_install on `copies` before making it. Whether or not they do, end
+ * with qs_copies_finish. Even a refused move may add to the session's history. */
 const char *qs_check_move(qs_check *check, const char *from, const char *to, mode_t type);
 
 /* Checks `text` as the whole new content of the file at `path`, which has this role. */

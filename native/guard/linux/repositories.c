@@ -1,9 +1,12 @@
 #include "guard/linux/repositories.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "guard/linux/failure.h"
 #include "guard/linux/git_guard.h"
+#include "guard/linux/plain_names.h"
 #include "os/posix/disk.h"
 #include "policy/path.h"
 #include "policy/view.h"
@@ -74,8 +77,8 @@ static void add_repository(qs_repositories *known, qs_resolver *resolver, const 
   add_places(known, resolver, &places);
 }
 
-/* Adds the repository in `folder`, if there is one. Returns false if it could not look. */
-static bool search(qs_repositories *known, qs_arena *arena, const char *folder) {
+/* Adds the repository in `folder`, if there is one. Returns 0 or an errno. */
+static int search(qs_repositories *known, qs_arena *arena, const char *folder) {
   qs_git_view view = {.arena = arena};
   const qs_alias_disk disk = qs_disk_with_alias(&qs_real_disk, known->policy);
   qs_resolver resolver = {.disk = &disk.disk, .arena = arena};
@@ -90,25 +93,25 @@ static bool search(qs_repositories *known, qs_arena *arena, const char *folder) 
              qs_is_git_folder(&view, folder)) {
     add_repository(known, &resolver, NULL, folder);
   }
-  return !view.blind && !arena->failed;
+  return view.error ? view.error : arena->failed ? ENOMEM : 0;
 }
 
 /* Looks in each folder of `path`, up to `length`, that has not been searched yet. One look lasts:
  * no command can add a setting that names such places, and a new work tree is announced. */
-static bool search_down(qs_repositories *known, const char *path, size_t length) {
+static int search_down(qs_repositories *known, const char *path, size_t length) {
   qs_arena arena = {0};
   size_t done = length;
   while (done > 0 && !qs_table_find(&known->searched, path, done))
     while (path[--done] != '/') continue;
-  bool seen = true;
-  while (seen && done < length) {
+  int error = 0;
+  while (!error && done < length) {
     done += 1 + strcspn(path + done + 1, "/");
-    seen = search(known, &arena, qs_arena_slice(&arena, path, done));
-    if (seen && known->searched.count < MOST_SEARCHED)
+    error = search(known, &arena, qs_arena_slice(&arena, path, done));
+    if (!error && known->searched.count < MOST_SEARCHED)
       qs_table_add(&known->searched_arena, &known->searched, path, done);
   }
   qs_arena_free(&arena);
-  return seen;
+  return error;
 }
 
 void qs_repositories_init(qs_repositories *known, const qs_policy *policy) {
@@ -131,7 +134,7 @@ static const char *link_refusal(const qs_repositories *known, const char *path) 
         QS_GIT_RULE("git-link", "a symlink here would send git to another repository or work tree");
   if (known->routes_missing)
     rule = QS_GIT_RULE("git-link", "there are too many submodules to check a symlink");
-  if (arena.failed) rule = QS_NO_MEMORY_RULE;
+  if (arena.failed) rule = qs_failure(ENOMEM);
   qs_arena_free(&arena);
   return rule;
 }
@@ -146,15 +149,28 @@ const char *qs_repositories_refusal(qs_repositories *known, const qs_tree_lock *
     known->edition = lock->edition;
   }
   /* The workspace's repositories may name places outside it. */
-  bool seen = (known->searched.count > 0 && qs_path_within(path, workspace)) ||
-              search_down(known, workspace, workspace[1] ? strlen(workspace) : 0);
-  seen = seen && search_down(known, path, (size_t)(qs_path_name(path) - path) - 1);
+  int error = known->searched.count > 0 && qs_path_within(path, workspace)
+                  ? 0
+                  : search_down(known, workspace, workspace[1] ? strlen(workspace) : 0);
+  if (!error) error = search_down(known, path, (size_t)(qs_path_name(path) - path) - 1);
   qs_verdict verdict = (link ? qs_may_link : qs_may_write)(&known->found, path);
   const char *rule = !verdict.allowed ? verdict.rule : link ? link_refusal(known, path) : NULL;
-  if (!seen) rule = QS_UNSEEN_RULE;
-  if (known->arena.failed) rule = QS_NO_MEMORY_RULE;
+  if (error && !rule) rule = qs_failure(error);
+  if (known->arena.failed) rule = qs_failure(ENOMEM);
   pthread_mutex_unlock(&known->mutex);
   return rule;
+}
+
+bool qs_repositories_allow_all(qs_repositories *known, const qs_tree_lock *lock, const char *folder,
+                               const char *inside) {
+  qs_arena arena = {0};
+  qs_strings patterns = {0};
+  if (qs_repositories_refusal(known, lock, inside, false)) return false;
+  pthread_mutex_lock(&known->mutex);
+  bool all = qs_allows_plain_names(&arena, &known->found, folder, &patterns) && !patterns.count;
+  pthread_mutex_unlock(&known->mutex);
+  qs_arena_free(&arena);
+  return all;
 }
 
 void qs_repositories_add(qs_repositories *known, qs_tree_lock *lock, qs_resolver *resolver,

@@ -11,10 +11,6 @@
 #include "policy/git_places.h"
 #include "policy/policy.h"
 
-#define QS_UNSEEN_RULE                                                                             \
-  QS_PROTECTED("unchecked", "a folder on the way cannot be searched, so this cannot be checked")
-#define QS_NO_MEMORY_RULE QS_PROTECTED("unchecked", "memory ran out, so this cannot be checked")
-
 typedef struct {
   const qs_policy *policy;
   pthread_mutex_t mutex; /* over the rest */
@@ -36,10 +32,15 @@ void qs_repositories_init(qs_repositories *known, const qs_policy *policy);
 void qs_repositories_free(qs_repositories *known);
 
 /* Returns the rule that keeps the real `path` from being written, or with `link` from becoming a
- * symlink, and otherwise NULL. The rule lasts as long as `known`. `lock` is held, or is NULL where
- * nothing is about to change. */
+ * symlink, and otherwise NULL. It may return a failure (failure.h). The rule lasts as long as
+ * `known`. `lock` is held, or is NULL where nothing is about to change. */
 const char *qs_repositories_refusal(qs_repositories *known, const qs_tree_lock *lock,
                                     const char *path, bool link);
+
+/* Returns whether no repository keeps any entry directly in the real `folder` from being written.
+ * `inside` is the path of such an entry, which need not exist. */
+bool qs_repositories_allow_all(qs_repositories *known, const qs_tree_lock *lock, const char *folder,
+                               const char *inside);
 
 /* Adds the places of a work tree that is being made, and has other sandboxes look again. `lock` is
  * held exclusively, or NULL. */

@@ -125,7 +125,8 @@ long qs_on_chown(qs_call *call) {
 }
 
 static long marked(qs_call *call, long result) {
-  if (result == 0) qs_recorder_mark_modified(call->broker->setup.recorder, call->place.path);
+  if (result == 0)
+    qs_changes_mark_modified(&call->broker->setup.recorder->changes, call->place.path);
   return result;
 }
 

@@ -209,7 +209,7 @@ static void serve(qs_call *call) {
   call->needed.count = 0;
   for (bool again = true; again;) {
     call->locks_again = false;
-    call->check = (qs_check){.guard = &call->broker->guard, .context = call};
+    call->check = (qs_check){.guard = &call->broker->guard};
     call->handles_hooks = false;
     qs_place_init(&call->place, &call->proc_view);
     qs_place_init(&call->other, &call->proc_view);

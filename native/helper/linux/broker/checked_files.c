@@ -94,7 +94,8 @@ static long write_checked(qs_call *call, qs_checked_file *file) {
   const char *path = call->place.path;
   uint64_t size = qs_argument(call, 2);
   qs_git_role role;
-  if (size > MOST_WRITTEN || !qs_buffer_reserve(text, size)) return -EFBIG;
+  if (size > MOST_WRITTEN) return -EFBIG;
+  if (!qs_buffer_reserve(text, size)) return -ENOMEM;
   long result = qs_read_caller(call, qs_argument(call, 1), text->data + text->length, size);
   if (result != 0) return result;
   qs_buffer_truncate(text, text->length += size);
@@ -107,7 +108,8 @@ static long write_checked(qs_call *call, qs_checked_file *file) {
     return qs_refuse(call, QS_OP_WRITE, path, rule);
   }
   file->fresh = false;
-  if (pwrite(file->fd, text->data, text->length, 0) != (ssize_t)text->length) return -EIO;
+  if (lseek(file->fd, 0, SEEK_SET) != 0 || !qs_write_all(file->fd, text->data, text->length))
+    return -errno;
   return ftruncate(file->fd, (off_t)text->length) == 0 ? (long)size : -errno;
 }
 

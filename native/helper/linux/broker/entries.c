@@ -95,15 +95,10 @@ long qs_on_unlink(qs_call *call) {
   qs_before_removal(&call->check, place->path);
   bool slow = hold_if_large(place);
   result = qs_result(unlinkat(place->folder, place->name, flags));
+  if (result == 0 && folder)
+    qs_changes_after_rmdir(&call->broker->setup.recorder->changes, place->path);
   if (slow) qs_may_block(call);
   return result;
-}
-
-static void note_moved(void *context, const char *from, const char *to) {
-  qs_call *call = context;
-  struct stat status;
-  if (qs_stat_path(from, &status) == 0) qs_note(call, from, &status);
-  qs_note(call, to, qs_stat_path(to, &status) == 0 ? &status : NULL);
 }
 
 static bool on_one_mount(const qs_place *a, const qs_place *b) {
@@ -137,7 +132,6 @@ static const char *rename_refusal(qs_call *call, bool replaces, int flags) {
   const qs_place *from = &call->other, *to = &call->place;
   const char *rule = qs_host_entry_refusal(call, from->path, true);
   if (!rule) rule = qs_host_entry_refusal(call, to->path, replaces);
-  check->moved = note_moved;
   if (!rule) rule = qs_check_move(check, from->path, to->path, from->status.st_mode);
   if (!rule && flags & RENAME_EXCHANGE)
     rule = qs_check_move(check, to->path, from->path, to->status.st_mode);
@@ -145,6 +139,32 @@ static const char *rename_refusal(qs_call *call, bool replaces, int flags) {
   if (!rule && replaces && !(S_ISREG(from->status.st_mode) && S_ISREG(to->status.st_mode)))
     rule = qs_check_remove(check, to->path, to->status.st_mode);
   return rule;
+}
+
+/* Returns whether all that moves along with `from` was noted. */
+static bool note_tree(qs_call *call, const qs_place *from, const qs_place *to) {
+  return !S_ISDIR(from->status.st_mode) ||
+         qs_changes_before_move(&call->broker->setup.recorder->changes, from->path, to->path,
+                                qs_lists_changes(call, from->path),
+                                qs_lists_changes(call, to->path));
+}
+
+/* Makes a rename that the rules allow. */
+static long rename_checked(qs_call *call, bool replaces, int flags) {
+  const qs_place *from = &call->other, *to = &call->place;
+  bool swaps = flags & RENAME_EXCHANGE;
+  bool whole = note_tree(call, from, to) && (!swaps || note_tree(call, to, from));
+  qs_note(call, from->path, &from->status);
+  qs_note(call, to->path, replaces ? &to->status : NULL);
+  long result = -qs_copies_install(&call->check.copies, &call->broker->guard.exemptions);
+  if (result == 0)
+    result = qs_result(
+        qs_rename(from->folder, spelt(call, from), to->folder, spelt(call, to), (unsigned)flags));
+  bool of_folder = S_ISDIR(from->status.st_mode) || (swaps && S_ISDIR(to->status.st_mode));
+  if (result == 0 && of_folder &&
+      (qs_lists_changes(call, from->path) || qs_lists_changes(call, to->path)))
+    qs_changes_after_move(&call->broker->setup.recorder->changes, from->path, to->path, whole);
+  return result;
 }
 
 long qs_on_rename(qs_call *call) {
@@ -172,12 +192,10 @@ long qs_on_rename(qs_call *call) {
       qs_may_write(call->broker->policy, from->path).allowed)
     return -EXDEV;
   const char *rule = rename_refusal(call, replaces, flags);
+  bool slow = !rule && replaces && hold_if_large(to);
+  if (!rule) result = rename_checked(call, replaces, flags);
+  qs_copies_finish(&call->check.copies, rule || result != 0 ? QS_COPIES_UNDO : QS_COPIES_MOVED);
   if (rule) return qs_refuse(call, QS_OP_WRITE, to->path, rule);
-  qs_note(call, from->path, &from->status);
-  qs_note(call, to->path, replaces ? &to->status : NULL);
-  bool slow = replaces && hold_if_large(to);
-  result = qs_result(
-      qs_rename(from->folder, spelt(call, from), to->folder, spelt(call, to), (unsigned)flags));
   if (slow) qs_may_block(call);
   return result;
 }

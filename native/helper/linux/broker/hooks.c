@@ -18,6 +18,7 @@
 #include "policy/path.h"
 
 enum { MOST_STAND_INS = 256, LARGEST_HOOK = 256 << 10 };
+enum { UNFIT = -20000 }; /* the hook can have no stand-in, so the rule refuses the call */
 
 #define DISCARDED_RULE                                                                             \
   QS_GIT_RULE("git-hook", "git would run this hook outside the sandbox, so the command's change "  \
@@ -26,7 +27,7 @@ enum { MOST_STAND_INS = 256, LARGEST_HOOK = 256 << 10 };
 typedef struct {
   int fd;          /* the memfd; -1 while the command takes the hook for removed */
   bool is_new;     /* nothing was on the disk: this may become one of git-lfs's hooks */
-  bool installed;  /* and it has */
+  bool answered;   /* and it has, or the command was given an error of the OS */
   qs_buffer bytes; /* of the hook on the disk */
 } stand_in;
 
@@ -37,14 +38,19 @@ static stand_in *find(qs_broker *broker, const char *path) {
   return entry ? entry->value : NULL;
 }
 
+/* Returns NULL with errno set, which is 0 if there are too many. */
 static stand_in *find_or_add(qs_broker *broker, const char *path) {
   stand_in *hook = find(broker, path);
+  errno = 0;
   if (hook || broker->hooks.count == MOST_STAND_INS) return hook;
   hook = qs_arena_alloc(&broker->arena, sizeof *hook);
   qs_table_entry *entry =
       hook ? qs_table_add(&broker->arena, &broker->hooks, path, strlen(path)) : NULL;
-  if (!entry) return NULL;
-  *hook = (stand_in){.fd = -1, .is_new = true};
+  if (!entry) {
+    errno = ENOMEM;
+    return NULL;
+  }
+  *hook = (stand_in){.fd = -1, .is_new = true, .answered = true};
   return entry->value = hook;
 }
 
@@ -69,24 +75,34 @@ static long reopen(const qs_broker *broker, const stand_in *hook, int flags) {
   return qs_result(openat(broker->own_fds, number, flags | O_CLOEXEC));
 }
 
-/* The stand-in for the existing hook at the call's place, made on first need; NULL on failure. */
-static stand_in *stand_in_for(qs_call *call) {
-  qs_place *place = &call->place;
-  stand_in *hook = find(call->broker, place->path);
-  if (hook && !hook->is_new) return hook;
+/* Reads the hook at the place. Returns 0, a negative errno, or UNFIT. */
+static long read_hook(qs_place *place, qs_buffer *bytes) {
+  int fd = qs_place_open(place);
+  if (fd == 0 && !S_ISREG(place->status.st_mode)) return UNFIT;
+  if (fd == 0) fd = qs_place_reopen(place, O_RDONLY | O_NONBLOCK);
+  if (fd < 0) return fd;
+  long result = qs_read_all(fd, bytes, LARGEST_HOOK) ? 0 : errno == EFBIG ? UNFIT : -errno;
+  close(fd);
+  return result;
+}
+
+/* Finds the stand-in for the existing hook at the call's place, or makes it. Returns 0, a negative
+ * errno, or UNFIT. */
+static long stand_in_for(qs_call *call, stand_in **found) {
+  stand_in *hook = *found = find(call->broker, call->place.path);
+  if (hook && !hook->is_new) return 0;
   qs_buffer bytes = {0};
-  int fd = qs_place_open(place) == 0 && S_ISREG(place->status.st_mode)
-               ? qs_place_reopen(place, O_RDONLY | O_NONBLOCK)
-               : -1;
-  bool whole = fd >= 0 && qs_read_all(fd, &bytes, LARGEST_HOOK);
-  if (fd >= 0) close(fd);
-  hook = whole ? find_or_add(call->broker, place->path) : NULL;
-  if (!hook || !renew(hook, &bytes)) {
-    qs_buffer_free(&bytes);
-    return NULL;
+  long result = read_hook(&call->place, &bytes);
+  if (result == 0) {
+    hook = *found = find_or_add(call->broker, call->place.path);
+    if (hook && renew(hook, &bytes)) {
+      *hook = (stand_in){.fd = hook->fd, .bytes = bytes};
+      return 0;
+    }
+    result = errno ? -errno : UNFIT;
   }
-  *hook = (stand_in){.fd = hook->fd, .bytes = bytes};
-  return hook;
+  qs_buffer_free(&bytes);
+  return result;
 }
 
 /* ---- Hooks that exist ---- */
@@ -111,25 +127,26 @@ bool qs_is_removed_hook(qs_call *call) {
 
 long qs_open_hook(qs_call *call, int flags) {
   qs_broker *broker = call->broker;
-  long fd = -EACCES;
+  stand_in *hook;
   pthread_mutex_lock(&broker->mutex);
-  stand_in *hook = stand_in_for(call);
-  if (hook && hook->fd < 0 && !(flags & O_CREAT))
+  long fd = stand_in_for(call, &hook);
+  if (fd == 0 && hook->fd < 0 && !(flags & O_CREAT))
     fd = -ENOENT;
-  else if (hook && (hook->fd >= 0 || renew(hook, &(qs_buffer){0})))
-    fd = reopen(broker, hook, flags);
+  else if (fd == 0)
+    fd = hook->fd >= 0 || renew(hook, &(qs_buffer){0}) ? reopen(broker, hook, flags) : -errno;
   pthread_mutex_unlock(&broker->mutex);
-  if (fd < 0) return fd == -EACCES ? refuse(call) : fd;
+  if (fd < 0) return fd == UNFIT ? refuse(call) : fd;
   return qs_give_descriptor(call, (int)fd, -1, flags & O_CLOEXEC, false);
 }
 
 long qs_remove_hook(qs_call *call) {
   pthread_mutex_lock(&call->broker->mutex);
-  stand_in *hook = stand_in_for(call);
-  long result = hook && hook->fd < 0 ? -ENOENT : 0;
-  if (hook) qs_close(&hook->fd);
+  stand_in *hook;
+  long result = stand_in_for(call, &hook);
+  if (result == 0 && hook->fd < 0) result = -ENOENT;
+  if (result == 0) qs_close(&hook->fd);
   pthread_mutex_unlock(&call->broker->mutex);
-  return hook ? result : refuse(call);
+  return result == UNFIT ? refuse(call) : result;
 }
 
 long qs_chmod_hook(qs_call *call, mode_t mode) {
@@ -145,7 +162,7 @@ long qs_chmod_hook(qs_call *call, mode_t mode) {
 
 long qs_open_new_hook(qs_call *call, int flags) {
   qs_broker *broker = call->broker;
-  long fd = -1;
+  long fd;
   if (!qs_is_lfs_hook_name(call->place.name) || !(flags & (O_TRUNC | O_EXCL)) ||
       !qs_can_check_writes(call))
     return refuse(call);
@@ -155,9 +172,12 @@ long qs_open_new_hook(qs_call *call, int flags) {
     qs_buffer_free(&hook->bytes);
     *hook = (stand_in){.fd = hook->fd, .is_new = true};
     fd = reopen(broker, hook, O_RDONLY);
+    hook->answered = fd < 0;
+  } else {
+    fd = errno ? -errno : UNFIT;
   }
   pthread_mutex_unlock(&broker->mutex);
-  if (fd < 0) return refuse(call);
+  if (fd < 0) return fd == UNFIT ? refuse(call) : fd;
   return qs_give_descriptor(call, (int)fd, QS_CHECKED_FD, flags & O_CLOEXEC, false);
 }
 
@@ -184,9 +204,11 @@ static long install(qs_call *call, const char *path, const qs_buffer *text) {
   const struct stat like = {.st_mode = 0755, .st_uid = (uid_t)-1, .st_gid = (gid_t)-1};
   long result = qs_find(call, place, AT_FDCWD, path);
   if (result != 0) return result;
-  if (qs_place_open(place) != -ENOENT || !qs_is_lfs_hook(place->name, text) ||
-      !qs_is_at_hook(call, qs_check_create(&call->check, place->path, S_IFREG, &role)))
-    return refuse(call);
+  if ((result = qs_place_open(place)) != 0 && result != -ENOENT) return result;
+  if (result == 0 || !qs_is_lfs_hook(place->name, text)) return refuse(call);
+  const char *rule = qs_check_create(&call->check, place->path, S_IFREG, &role);
+  if (qs_failure_errno(rule)) return -qs_failure_errno(rule);
+  if (!qs_is_at_hook(call, rule)) return refuse(call);
   qs_note(call, place->path, NULL);
   if (!qs_replace_file(place->folder, place->name, text->data, text->length, &like)) return -errno;
   qs_record_made(&call->broker->guard.exemptions, place->folder, place->name);
@@ -204,9 +226,8 @@ long qs_write_new_hook(qs_call *call) {
   const qs_buffer text = {.data = bytes, .length = size <= sizeof bytes ? size : 0};
   long result = qs_read_caller(call, qs_argument(call, 1), bytes, text.length);
   if (result == 0) result = install(call, entry->key, &text);
-  if (result != 0) return result;
-  ((stand_in *)entry->value)->installed = true;
-  return (long)size;
+  if (result != -EACCES) ((stand_in *)entry->value)->answered = true;
+  return result != 0 ? result : (long)size;
 }
 
 /* ---- The end of the command ---- */
@@ -223,7 +244,7 @@ void qs_report_hooks(qs_broker *broker) {
   pthread_mutex_lock(&broker->mutex);
   for (const qs_table_entry *entry = broker->hooks.first; entry; entry = entry->next) {
     const stand_in *hook = entry->value;
-    if (hook->is_new ? !hook->installed : !is_unchanged(hook))
+    if (hook->is_new ? !hook->answered : !is_unchanged(hook))
       qs_recorder_add_violation(broker->setup.recorder, QS_OP_WRITE, entry->key,
                                 hook->is_new ? QS_GIT_HOOK_RULE : DISCARDED_RULE, false);
   }

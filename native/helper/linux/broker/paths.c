@@ -114,16 +114,20 @@ const char *qs_host_entry_refusal(qs_call *call, const char *path, bool exists) 
 
   size_t length = strcspn(name, "/");
   pthread_mutex_lock(&broker->mutex);
-  bool own =
-      qs_table_find(&broker->own_shm, name, length) ||
-      (!exists && !name[length] && qs_table_add(&broker->arena, &broker->own_shm, name, length));
+  bool own = qs_table_find(&broker->own_shm, name, length), is_new = !exists && !name[length];
+  if (!own && is_new) own = qs_table_add(&broker->arena, &broker->own_shm, name, length);
   pthread_mutex_unlock(&broker->mutex);
+  if (!own && is_new) return qs_failure(ENOMEM);
   return own ? NULL : QS_PROTECTED("system", "this is another program's shared memory");
 }
 
+bool qs_lists_changes(const qs_call *call, const char *path) {
+  return !(qs_folder_verdict(call->broker->policy, path, true).flags & QS_RULE_SCRATCH);
+}
+
 void qs_note(qs_call *call, const char *path, const struct stat *now) {
-  if (!(qs_folder_verdict(call->broker->policy, path, true).flags & QS_RULE_SCRATCH))
-    qs_recorder_before_change(call->broker->setup.recorder, path, now);
+  if (qs_lists_changes(call, path))
+    qs_changes_before(&call->broker->setup.recorder->changes, path, now);
 }
 
 bool qs_is_nameless(const qs_place *place) {

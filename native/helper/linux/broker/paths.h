@@ -59,6 +59,9 @@ long qs_note_made(qs_call *call, const qs_place *place, long result);
  * memory, or NULL. A new name in a /dev/shm shared with the host becomes the command's own. */
 const char *qs_host_entry_refusal(qs_call *call, const char *path, bool exists);
 
+/* Returns whether `path` is outside the sandbox's own folders, whose changes are not listed. */
+bool qs_lists_changes(const qs_call *call, const char *path);
+
 /* Tells the recorder that `path` is about to change, unless it is in one of the sandbox's own
  * folders. `now` is its status, or NULL if it does not exist. */
 void qs_note(qs_call *call, const char *path, const struct stat *now);

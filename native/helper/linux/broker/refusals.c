@@ -26,6 +26,7 @@ static bool could_be_granted(const qs_spec *spec, const char *path, const char *
 
 long qs_refuse(qs_call *call, qs_operation operation, const char *target, const char *rule) {
   const qs_spec *spec = call->broker->setup.spec;
+  if (qs_failure_errno(rule)) return -qs_failure_errno(rule);
   if (call->check.culprit) target = call->check.culprit;
   /* Runtimes try to tune themselves through /proc, and carry on when they cannot. */
   if (qs_path_within(target, "/proc") || (operation == QS_OP_READ && !spec->report_reads))

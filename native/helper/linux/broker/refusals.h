@@ -4,8 +4,9 @@
 
 #include "helper/linux/broker/call.h"
 
-/* Reports a refusal and returns -EACCES. The strings are copied. If the user then allows a write,
- * the handler runs again, so it must not have changed anything yet. */
+/* Reports a refusal and returns -EACCES. For a failure (guard/linux/failure.h) it reports nothing,
+ * and returns the negative errno. The strings are copied. If the user then allows a write, the
+ * handler runs again, so it must not have changed anything yet. */
 long qs_refuse(qs_call *call, qs_operation operation, const char *target, const char *rule);
 
 /* Asks the user about the write that the handler has just refused, if any. Returns whether to run

@@ -3,9 +3,9 @@
 #define QS_HELPER_LINUX_COMMAND_RECORDER_H
 
 #include <pthread.h>
-#include <sys/stat.h>
 
 #include "base/table.h"
+#include "helper/linux/command/changes.h"
 #include "ipc/protocol.h"
 #include "ipc/wire.h"
 
@@ -14,9 +14,10 @@ typedef struct {
   int channel;
   qs_buffer unsent; /* frames that the host has not had room for */
   qs_arena arena;
-  qs_table refused, touched;
-  size_t unseen, path_bytes;
-  bool violations_truncated, changes_truncated;
+  qs_table refused;
+  size_t unseen;
+  bool violations_truncated;
+  qs_changes changes;
 } qs_recorder;
 
 /* `channel` is the socket to the host. It must stay open for as long as the recorder is used. */
@@ -34,14 +35,6 @@ bool qs_recorder_flush(qs_recorder *recorder, bool wait);
  * If it cannot, the list of violations is marked as truncated. */
 void qs_recorder_add_violation(qs_recorder *recorder, qs_operation operation, const char *target,
                                const char *rule, bool unseen);
-
-/* Remembers what is at `path` before it changes: `now` is its status, or NULL if there is nothing.
- * Only the first call for a path counts. If there is no room, the list of changes is marked as
- * truncated. */
-void qs_recorder_before_change(qs_recorder *recorder, const char *path, const struct stat *now);
-
-/* Marks a remembered path as modified, after a change that its status would not show. */
-void qs_recorder_mark_modified(qs_recorder *recorder, const char *path);
 
 /* Compares each remembered path with the disk, and appends the rest of QS_END, from "violations
  * truncated" on, to `frame`. The recorder stays locked, so any later call blocks for good. */
