@@ -10,6 +10,7 @@ void qs_put_layer_mounts(qs_buffer *out, const qs_layer_mounts *mounts) {
     qs_put_text(out, m->name);
     qs_put_text(out, m->cache);
     qs_put_number(out, m->cache_inode);
+    qs_put_text(out, m->source);
   }
 }
 
@@ -27,6 +28,7 @@ qs_layer_mounts qs_get_layer_mounts(qs_reader *in, qs_arena *arena) {
     m->name = qs_get_text(in);
     m->cache = qs_get_text(in);
     m->cache_inode = qs_get_number(in);
+    m->source = qs_get_text(in);
   }
   return mounts;
 }

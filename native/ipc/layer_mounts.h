@@ -14,11 +14,13 @@ typedef struct {
   const char *name;  /* the layer's folder; "" for what bubblewrap has mounted at `path` itself */
   const char *cache; /* the user's folder to lay it over, or "" */
   uint64_t cache_inode;
+  const char *source; /* for a mount that is no part of the layer, the folder in the sandbox to
+                         show; else "" */
 } qs_layer_mount;
 
 typedef struct {
   const char *root, *tree; /* as in qs_layer */
-  qs_layer_mount *items;   /* each before those inside it */
+  qs_layer_mount *items;   /* each before those inside it; those with a `source` come last */
   size_t count;
 } qs_layer_mounts;
 

@@ -8,7 +8,11 @@
 #include "policy/path.h"
 #include "policy/view.h"
 
-enum { MOST_SCANNED = 4000 };
+enum { MOST_SCANNED = 4000, MOST_BOUND = 32 };
+
+/* Where bubblewrap shows the launcher what it is to mount. It is covered before any command runs.
+ */
+#define STAGE "/.qiming-stage"
 
 static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
                                       "/dev/random", "/dev/urandom", "/dev/tty",
@@ -21,6 +25,7 @@ typedef struct {
   mount_kind kind;
   const char *path, *source;
   qs_entry entry; /* of the host's file at `path` */
+  bool staged;    /* the launcher mounts it, and not bubblewrap */
 } mount;
 
 typedef struct {
@@ -33,6 +38,9 @@ typedef struct {
   mount *mounts;
   size_t count;
   qs_strings symlinks;
+  qs_table mounts_by_path;   /* the position of the last one there */
+  qs_table rules_by_path;    /* a qs_policy with the rules there; the key is in lower case */
+  const char *staged_folder; /* holds all the staged mounts; NULL if there is none */
 } planner;
 
 void qs_plan_provided(qs_arena *arena, bool isolated, qs_host_facts *facts) {
@@ -44,11 +52,67 @@ void qs_plan_provided(qs_arena *arena, bool isolated, qs_host_facts *facts) {
   facts->private_tmp = isolated;
 }
 
+/* Returns the value for a key, which is zeroed if it is new, or NULL if memory ran out. */
+static void *value_at(planner *p, qs_table *table, const char *key, size_t size) {
+  qs_table_entry *entry = qs_table_find(table, key, strlen(key));
+  if (entry) return entry->value;
+  void *value = qs_arena_alloc(p->arena, size);
+  entry = value ? qs_table_add(p->arena, table, key, strlen(key)) : NULL;
+  return entry ? (entry->value = value) : NULL;
+}
+
+/* The length of the folder above the first `length` bytes of `path`, or 0 above "/". */
+static size_t step_up(const char *path, size_t length) {
+  if (length <= 1) return 0;
+  while (--length > 1 && path[length] != '/') continue;
+  return length;
+}
+
+static const char *in_lower_case(qs_arena *arena, const char *path) {
+  char *lower = qs_arena_alloc(arena, strlen(path) + 1);
+  for (size_t i = 0; lower && path[i]; i++) lower[i] = qs_lower(path[i]);
+  return lower ? lower : path;
+}
+
+static void index_rules(planner *p) {
+  for (size_t i = 0; i < p->policy->rule_count; i++) {
+    const qs_rule *rule = &p->policy->rules[i];
+    qs_policy *there =
+        value_at(p, &p->rules_by_path, in_lower_case(p->arena, rule->path), sizeof *there);
+    if (there) qs_policy_add(p->arena, there, *rule);
+  }
+}
+
+/* As qs_folder_verdict, in a time that does not grow with the rules for other folders. */
+static qs_verdict folder_verdict(const planner *p, const char *path, bool write) {
+  qs_arena arena = {0};
+  qs_policy above = *p->policy;
+  const char *key = in_lower_case(&arena, path);
+  above.rules = NULL;
+  above.rule_count = 0;
+  for (size_t length = strlen(key); length > 0; length = step_up(key, length)) {
+    const qs_table_entry *entry = qs_table_find(&p->rules_by_path, key, length);
+    const qs_policy *there = entry ? entry->value : NULL;
+    for (size_t i = 0; there && i < there->rule_count; i++)
+      qs_policy_add(&arena, &above, there->rules[i]);
+  }
+  qs_verdict verdict = qs_folder_verdict(&above, path, write);
+  p->arena->failed |= arena.failed;
+  qs_arena_free(&arena);
+  return verdict;
+}
+
+static void index_mount(planner *p, size_t position) {
+  size_t *last = value_at(p, &p->mounts_by_path, p->mounts[position].path, sizeof *last);
+  if (last) *last = position;
+}
+
 static void add_mount(planner *p, mount_kind kind, const char *path, const char *source) {
   mount *mounts = qs_arena_grow(p->arena, p->mounts, p->count, sizeof *mounts);
   if (!mounts) return;
-  mounts[p->count++] = (mount){kind, path, source, qs_look(p->resolver, path)};
+  mounts[p->count++] = (mount){kind, path, source, qs_look(p->resolver, path), false};
   p->mounts = mounts;
+  index_mount(p, p->count - 1);
 }
 
 static bool shows_host(const mount *m) {
@@ -57,11 +121,11 @@ static bool shows_host(const mount *m) {
 
 /* The mount that `path` lies on, or NULL. */
 static const mount *mount_of(const planner *p, const char *path) {
-  const mount *found = NULL;
-  for (const mount *m = p->mounts; m < p->mounts + p->count; m++)
-    if (qs_path_within(path, m->path) && (!found || strlen(m->path) >= strlen(found->path)))
-      found = m;
-  return found;
+  for (size_t length = strlen(path); length > 0; length = step_up(path, length)) {
+    const qs_table_entry *entry = qs_table_find(&p->mounts_by_path, path, length);
+    if (entry) return &p->mounts[*(const size_t *)entry->value];
+  }
+  return NULL;
 }
 
 static bool is_shown(const planner *p, const char *path) {
@@ -77,6 +141,8 @@ static int compare_mounts(const void *left, const void *right) {
 
 static void sort_mounts(planner *p) {
   if (p->count) qsort(p->mounts, p->count, sizeof *p->mounts, compare_mounts);
+  p->mounts_by_path = (qs_table){0};
+  for (size_t i = 0; i < p->count; i++) index_mount(p, i);
 }
 
 /* A mount inside one that already gives as much would only make renames across it fail. */
@@ -84,15 +150,23 @@ static void drop_needless_mounts(planner *p) {
   size_t count = p->count;
   sort_mounts(p);
   p->count = 0;
+  p->mounts_by_path = (qs_table){0};
   for (size_t i = 0; i < count; i++) {
     const mount m = p->mounts[i], *above = mount_of(p, m.path);
     bool covered = above && shows_host(&m) && (above->kind == WRITABLE || above->kind == m.kind);
-    if (!covered) p->mounts[p->count++] = m;
+    if (covered) continue;
+    p->mounts[p->count] = m;
+    index_mount(p, p->count++);
   }
 }
 
 static bool is_open(const qs_policy *policy, const qs_root *root) {
   return qs_folder_verdict(policy, root->place.path, false).allowed &&
+         !qs_path_within(root->place.path, "/proc");
+}
+
+static bool opens(const planner *p, const qs_root *root) {
+  return folder_verdict(p, root->place.path, false).allowed &&
          !qs_path_within(root->place.path, "/proc");
 }
 
@@ -109,9 +183,8 @@ static void mount_roots(planner *p) {
   for (size_t i = 0; i < p->compiled->root_count; i++) {
     const qs_root *root = &p->compiled->roots[i];
     const qs_resolved *place = &root->place;
-    if (!is_open(p->policy, root) || has_layer_mount(&p->compiled->layer, place->path, true))
-      continue;
-    bool write = root->write && qs_folder_verdict(p->policy, place->path, true).allowed;
+    if (!opens(p, root) || has_layer_mount(&p->compiled->layer, place->path, true)) continue;
+    bool write = root->write && folder_verdict(p, place->path, true).allowed;
     if (place->entry.type != QS_MISSING) {
       add_mount(p, write ? WRITABLE : READ_ONLY, place->path, place->path);
     } else if (write && p->input->features.broker && place->existing[1] &&
@@ -119,7 +192,7 @@ static void mount_roots(planner *p) {
                qs_look(p->resolver, place->existing).type == QS_FOLDER) {
       /* A missing path can be created only if the folder above it is writable, so the broker must
        * protect the rest of that folder. */
-      qs_verdict above = qs_folder_verdict(p->policy, place->existing, false);
+      qs_verdict above = folder_verdict(p, place->existing, false);
       add_mount(p, WRITABLE, place->existing, place->existing);
       if (!above.allowed || above.flags & QS_RULE_PROVIDED) p->plan->spec.watch_reads = true;
     }
@@ -237,7 +310,9 @@ static void add_option(planner *p, const char *option, const char *first, const 
 }
 
 static void add_mount_option(planner *p, const mount *m) {
-  if (m->kind == PROC || m->kind == DEV)
+  if (m->staged)
+    add_option(p, "--dir", m->path, NULL);
+  else if (m->kind == PROC || m->kind == DEV)
     add_option(p, m->kind == PROC ? "--proc" : "--dev", m->path, NULL);
   else if (m->kind == MASK && m->entry.type == QS_FOLDER)
     add_option(p, "--tmpfs", m->path, NULL);
@@ -276,7 +351,7 @@ static void add_entries(planner *p) {
   const qs_compiled *compiled = p->compiled;
   const qs_layer *layer = &compiled->layer;
   for (size_t i = 0; i < compiled->root_count; i++)
-    if (is_open(p->policy, &compiled->roots[i])) add_links(p, &compiled->roots[i].place.links);
+    if (opens(p, &compiled->roots[i])) add_links(p, &compiled->roots[i].place.links);
   for (size_t i = 0; i < compiled->empty_folders.count; i++) {
     qs_resolved place = qs_resolve(p->resolver, compiled->empty_folders.items[i]);
     if (place.entry.type == QS_FOLDER) add_empty_folder(p, place.path, &place.links);
@@ -285,6 +360,52 @@ static void add_entries(planner *p) {
     add_empty_folder(p, layer->folders[i].path, &layer->folders[i].links);
   for (size_t i = 0; !p->input->shown_at && i < layer->stand_in_count; i++)
     add_symlink(p, layer->stand_ins[i].path, layer->stand_ins[i].replacement);
+}
+
+/* Takes the mount that `path` lies on, and those above it, off the stage. */
+static void unstage_above(planner *p, const char *path) {
+  for (size_t length = strlen(path); length > 0; length = step_up(path, length)) {
+    const qs_table_entry *entry = qs_table_find(&p->mounts_by_path, path, length);
+    if (entry) p->mounts[*(const size_t *)entry->value].staged = false;
+  }
+}
+
+/* bubblewrap reads the whole table of mounts after each one that it makes. So where there are many,
+ * it binds the folder above them all, and the launcher mounts them from there. That leaves out what
+ * the launcher needs to start, and any mount that has another in it. */
+static void stage_mounts(planner *p) {
+  const qs_layer *layer = &p->compiled->layer;
+  if (p->count <= MOST_BOUND || layer->kind != QS_LAYER_MOUNTED || layer->folder_count == 0 ||
+      !p->input->features.broker || !p->plan->spec.own_root || p->input->shown_at)
+    return;
+  for (mount *m = p->mounts; m < p->mounts + p->count; m++)
+    m->staged = shows_host(m) && m->entry.type == QS_FOLDER && mount_of(p, m->path) == m &&
+                !qs_path_within(m->path, "/dev") && !has_layer_mount(layer, m->path, false);
+  for (const mount *m = p->mounts; m < p->mounts + p->count; m++)
+    unstage_above(p, mount_of(p, m->path) == m ? qs_path_parent(p->arena, m->path) : m->path);
+  for (const qs_rule *rule = p->policy->rules; rule < p->policy->rules + p->policy->rule_count;
+       rule++)
+    if (rule->flags & (QS_RULE_SYSTEM | QS_RULE_SCRATCH)) unstage_above(p, rule->path);
+  for (size_t i = 0; i < layer->folder_count; i++) unstage_above(p, layer->folders[i].path);
+  unstage_above(p, layer->tree);
+  unstage_above(p, p->policy->workspace);
+  unstage_above(p, qs_resolve(p->resolver, p->input->helper).path);
+  size_t count = 0;
+  const char *folder = NULL;
+  for (const mount *m = p->mounts; m < p->mounts + p->count; m++) {
+    if (!m->staged) continue;
+    if (count++ == 0) folder = m->path;
+    while (!p->arena->failed && !qs_path_within(m->path, folder))
+      folder = qs_path_parent(p->arena, folder);
+  }
+  if (count > MOST_BOUND) p->staged_folder = folder;
+  for (size_t i = 0; !p->staged_folder && i < p->count; i++) p->mounts[i].staged = false;
+}
+
+static void add_stage(planner *p) {
+  add_option(p, "--bind", p->staged_folder, STAGE "/writable");
+  add_option(p, "--ro-bind", p->staged_folder, STAGE "/read-only");
+  add_option(p, "--dir", STAGE "/empty", NULL);
 }
 
 static void add_options(planner *p) {
@@ -303,6 +424,7 @@ static void add_options(planner *p) {
   for (size_t i = 0; i < QS_COUNT(fixed); i++) add_option(p, fixed[i], NULL, NULL);
   for (size_t i = 0; i < p->count; i++) add_mount_option(p, &p->mounts[i]);
   add_entries(p);
+  if (p->staged_folder) add_stage(p);
   for (size_t i = 0; i < p->count; i++)
     if (p->mounts[i].kind == MASK && p->mounts[i].entry.type == QS_FOLDER)
       add_option(p, "--remount-ro", p->mounts[i].path, NULL);
@@ -383,7 +505,7 @@ static void mount_layer(planner *p, const qs_layer *layer) {
     qs_policy_add(p->arena, policy, p->policy->rules[i]);
   for (const qs_layer_folder *f = layer->folders; f < layer->folders + layer->folder_count; f++) {
     add_layer_mount(p, (qs_layer_mount){f->path, f->name, f->cache ? f->cache : "",
-                                        f->cache ? f->cache_inode : 0});
+                                        f->cache ? f->cache_inode : 0, ""});
     if (qs_path_within(f->path, layer->tree) ||
         (has_layer_mount(layer, f->path, false) && is_blank(p, f->path)))
       continue;
@@ -396,7 +518,7 @@ static void mount_layer(planner *p, const qs_layer *layer) {
   }
   for (const mount *m = p->mounts; m < p->mounts + p->count; m++) {
     if (!has_layer_mount(layer, m->path, false)) continue;
-    add_layer_mount(p, (qs_layer_mount){m->path, "", "", 0});
+    add_layer_mount(p, (qs_layer_mount){m->path, "", "", 0, ""});
     pin_in_tree(p, layer, m->path);
     if (m->kind == READ_ONLY)
       qs_policy_add(p->arena, policy,
@@ -410,10 +532,22 @@ static void mount_layer(planner *p, const qs_layer *layer) {
   qsort(p->plan->layer.items, p->plan->layer.count, sizeof(qs_layer_mount), compare_layer_mounts);
 }
 
+static void mount_staged(planner *p) {
+  for (const mount *m = p->mounts; m < p->mounts + p->count; m++) {
+    if (!m->staged) continue;
+    const char *source =
+        qs_path_join(p->arena, m->kind == WRITABLE ? STAGE "/writable" : STAGE "/read-only",
+                     qs_path_below(m->path, p->staged_folder, false));
+    add_layer_mount(p, (qs_layer_mount){m->path, "", "", 0, source});
+  }
+  add_layer_mount(p, (qs_layer_mount){STAGE, "", "", 0, STAGE "/empty"});
+}
+
 static void add_layer(planner *p) {
   const qs_layer *layer = &p->compiled->layer;
   qs_spec *spec = &p->plan->spec;
   if (layer->kind == QS_LAYER_MOUNTED && layer->folder_count > 0) mount_layer(p, layer);
+  if (p->staged_folder) mount_staged(p);
   if (layer->kind != QS_LAYER_LINKED) return;
   spec->redirects_lookups = layer->redirects_lookups;
   for (size_t i = 0; i < layer->folder_count; i++)
@@ -426,13 +560,19 @@ static void add_layer(planner *p) {
 
 void qs_plan_linux(qs_resolver *resolver, const qs_compiled *compiled, const qs_plan_input *input,
                    qs_linux_plan *plan) {
-  planner p = {resolver->arena, resolver, compiled, &compiled->policy, input, plan, NULL, 0, {0}};
+  planner p = {.arena = resolver->arena,
+               .resolver = resolver,
+               .compiled = compiled,
+               .policy = &compiled->policy,
+               .input = input,
+               .plan = plan};
   const qs_features *features = &input->features;
   qs_spec *spec = &plan->spec;
   *plan = (qs_linux_plan){.helper = input->helper,
                           .spec = {.policy = compiled->policy, .features = *features}};
   spec->report_reads = input->report_reads;
   spec->terminal = input->terminal;
+  index_rules(&p);
   mount_roots(&p);
   spec->watch_reads =
       features->broker && (spec->watch_reads || input->report_reads || qs_denies_inside(compiled));
@@ -452,6 +592,7 @@ void qs_plan_linux(qs_resolver *resolver, const qs_compiled *compiled, const qs_
     add_own_copies(&p);
     if (input->shown_at) show_elsewhere(&p);
     sort_mounts(&p);
+    stage_mounts(&p);
     add_options(&p);
   }
   add_grants(&p);

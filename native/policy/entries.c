@@ -8,6 +8,7 @@
 #include "policy/git_places.h"
 #include "policy/path.h"
 #include "policy/pattern.h"
+#include "policy/planted.h"
 #include "policy/values.h"
 #include "policy/windows_path.h"
 
@@ -53,8 +54,35 @@ static bool exists(qs_compiler *c, const char *path) {
   return qs_resolve(c->resolver, path).entry.type != QS_MISSING;
 }
 
-static bool add_allowed(qs_compiler *c, const qs_value *value, qs_rule_kind kind, const char *list,
-                        qs_error *err) {
+static const char *planted_link_to(qs_compiler *c, const qs_config *config, const char *path) {
+  qs_resolved place = qs_resolve(c->resolver, path);
+  /* The symlinks on the way to the workspace are checked with the workspace. */
+  const qs_strings all = place.links,
+                   known = all.count ? qs_resolve(c->resolver, c->facts->workspace).links : all;
+  place.links = (qs_strings){0};
+  for (size_t i = 0; i < all.count; i++)
+    if (!qs_strings_has(&known, all.items[i])) qs_strings_add(c->arena, &place.links, all.items[i]);
+  return qs_find_planted_link(c, config, &place, false);
+}
+
+/* A grant that passes a planted symlink opens nothing, so its target must be open already. */
+static bool check_planted_grants(qs_compiler *c, const qs_config *config, qs_option option,
+                                 qs_error *err) {
+  const qs_strings *list = &config->values[option].list;
+  for (size_t i = 0; i < list->count; i++) {
+    const char *path = locate(c, list->items[i]), *link = planted_link_to(c, config, path);
+    if (!link) continue;
+    qs_resolved place = qs_resolve(c->resolver, path);
+    if (!qs_folder_verdict(c->policy, place.path, option == QS_GRANT_WRITE).allowed)
+      return qs_fail_planted(c, "the grant of", path, link, err);
+    qs_add_root(c, place, false);
+  }
+  return true;
+}
+
+static bool add_allowed(qs_compiler *c, const qs_config *config, qs_option option,
+                        qs_rule_kind kind, const char *list, qs_error *err) {
+  const qs_value *value = &config->values[option];
   bool literal = qs_equal(list, "grant");
   for (size_t i = 0; i < value->list.count; i++) {
     const char *entry = value->list.items[i], *rest;
@@ -68,6 +96,7 @@ static bool add_allowed(qs_compiler *c, const qs_value *value, qs_rule_kind kind
                            "or a file.",
                            entry);
     if (c->facts->shown_at && qs_equal(entry, "/tmp")) continue;
+    if (literal && planted_link_to(c, config, path)) continue;
     qs_add_path_rule(c, (qs_rule){kind, 0, path, "", qs_reason_listed(c->arena, list, entry)});
     if (c->facts->user_temp && qs_equal(path, "/tmp"))
       qs_add_path_rule(
@@ -313,12 +342,15 @@ bool qs_compile_entries(qs_compiler *c, const qs_config *config, qs_error *err) 
   const qs_value *values = config->values, *hidden = &values[QS_DENY_READ_LIST];
   for (size_t i = 0; i < QS_COUNT(lists); i++)
     if (!check_false_exceptions(c, config, lists[i], err)) return false;
-  if (!add_allowed(c, &values[QS_ALLOW_READ_LIST], QS_ALLOW_READ, "allowRead", err) ||
-      !add_allowed(c, &values[QS_ALLOW_WRITE_LIST], QS_ALLOW_WRITE, "allowWrite", err) ||
-      !add_allowed(c, &values[QS_GRANT_READ], QS_ALLOW_READ, "grant", err) ||
-      !add_allowed(c, &values[QS_GRANT_WRITE], QS_ALLOW_WRITE, "grant", err) ||
+  if (!add_allowed(c, config, QS_ALLOW_READ_LIST, QS_ALLOW_READ, "allowRead", err) ||
+      !add_allowed(c, config, QS_ALLOW_WRITE_LIST, QS_ALLOW_WRITE, "allowWrite", err) ||
+      !add_allowed(c, config, QS_GRANT_READ, QS_ALLOW_READ, "grant", err) ||
+      !add_allowed(c, config, QS_GRANT_WRITE, QS_ALLOW_WRITE, "grant", err) ||
       !add_denied(c, hidden, QS_DENY_READ, 1, err) ||
-      !add_denied(c, &values[QS_DENY_WRITE_LIST], QS_DENY_WRITE, 1 + hidden->list.count, err))
+      !add_denied(c, &values[QS_DENY_WRITE_LIST], QS_DENY_WRITE, 1 + hidden->list.count, err) ||
+      !qs_check_workspace_links(c, config, err) ||
+      !check_planted_grants(c, config, QS_GRANT_READ, err) ||
+      !check_planted_grants(c, config, QS_GRANT_WRITE, err))
     return false;
   if (values[QS_PROTECT_AGENT_CONFIG].number) qs_protect_agent_config(c);
   add_network(c, values);

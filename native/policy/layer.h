@@ -6,6 +6,9 @@
 
 #include "policy/resolver.h"
 
+/* A layer has this file from its workspace's first command on, and it is never changed. */
+#define QS_LAYER_BIRTH_FILE "first-use"
+
 /* How a back end can put the user's caches under the layer. */
 typedef enum {
   QS_LAYER_PLAIN,  /* it cannot, so they start empty */

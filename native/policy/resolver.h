@@ -10,9 +10,10 @@ typedef struct {
   qs_entry_type type;
   bool executable;
   uint64_t device, inode;
-  const char *target; /* of a link */
-  uint64_t stamp;     /* changes with the entry; 0 if its next change might go unnoticed */
-  const char *real;   /* its path as the disk spells it, where that differs; else NULL */
+  const char *target;  /* of a link */
+  uint64_t stamp;      /* changes with the entry; 0 if its next change might go unnoticed */
+  const char *real;    /* its path as the disk spells it, where that differs; else NULL */
+  uint64_t changed_ns; /* when it was last made, moved or changed; 0 if that is unknown */
 } qs_entry;
 
 enum { QS_MOST_LISTED = 20000 };

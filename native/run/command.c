@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "net/proxy_listener.h"
 #include "run/external_slot.h"
@@ -61,12 +62,22 @@ static void report(qs_job *job) {
   qs_session_release(session);
 }
 
+static void note_held_limits(const qs_command *command) {
+  qs_reader in;
+  if (command->external || command->record.direct || command->record.end.length == 0 ||
+      strcmp(qs_os_name(), "linux") != 0)
+    return;
+  qs_frame_open(command->record.end.data, &in);
+  qs_core_note_held(command->session->core, &command->record.limits, qs_get_end(&in).held);
+}
+
 static void write_result(qs_job *job) {
   qs_command *command = QS_CONTAINER(job, qs_command, job);
   for (size_t i = 0; i < QS_COUNT(command->output); i++) {
     if (qs_capture_finish(&command->output[i])) command->record.output_truncated = true;
     if (!command->external) qs_os_recode(&command->output[i].bytes);
   }
+  note_held_limits(command);
   qs_write_result(&command->result, &command->record, &command->error);
 }
 

@@ -59,6 +59,23 @@ void qs_core_host(qs_core *core, const cJSON *host_env, qs_host *host) {
   uv_mutex_unlock(&core->host_mutex);
 }
 
+void qs_core_note_held(qs_core *core, const qs_limits *limits, uint64_t held) {
+  static const qs_aspect aspects[] = {QS_MEMORY, QS_CPU, QS_PROCESSES};
+  const uint64_t values[] = {limits->memory_bytes, limits->cpu_thousandths, limits->processes};
+  uv_mutex_lock(&core->host_mutex);
+  for (size_t i = 0; i < QS_COUNT(aspects); i++) {
+    if (!values[i] || held >> aspects[i] & 1 ||
+        core->host.enforcement.of[aspects[i]] != QS_ENFORCED)
+      continue;
+    qs_set_strength(&core->host, aspects[i], QS_MONITORED, NULL);
+    qs_add_note(&core->host,
+                "The kernel refused a command's cgroup limit, which was watched instead: ",
+                qs_aspect_name(aspects[i]),
+                "Use a limit that fits within those of the app's own cgroup, and restart the app.");
+  }
+  uv_mutex_unlock(&core->host_mutex);
+}
+
 char *qs_core_status(qs_core *core, const char *request) {
   qs_host host;
   qs_buffer text = {0};

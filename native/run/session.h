@@ -71,6 +71,10 @@ struct qs_core {
   char reading[QS_READ_BYTES];
 };
 
+/* Lowers the status of each of a Linux command's `limits` that was rated as enforced, but has no
+ * bit in `held`. */
+void qs_core_note_held(qs_core *core, const qs_limits *limits, uint64_t held);
+
 /* Calls the listener, unless the core is closing. The listener may call back into the core. */
 void qs_emit(const qs_core *core, const qs_event *event);
 

@@ -164,6 +164,8 @@ bool qs_prepare_layer(qs_resolver *resolver, const qs_compiled *compiled, qs_err
   if (!layer->root) return true;
   if (arena->failed) return qs_fail_memory(err);
   int root = open(layer->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  int birth = openat(root, QS_LAYER_BIRTH_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  qs_close(&birth);
   bool is_new = mkdirat(root, qs_path_name(layer->tree), S_IRWXU) == 0;
   int tree = root < 0 ? -1 : qs_make_way(root, qs_path_name(layer->tree));
   if (tree < 0) {

@@ -132,12 +132,12 @@ static int name_descriptor(qs_place *place, int fd) {
 
 /* Sets the place's path to that of its folder. One that was removed goes by the path that it had.
  */
-static int name_folder(qs_place *place, bool *removed) {
+static int name_folder(qs_place *place) {
   struct stat status;
   int result = name_descriptor(place, place->folder);
-  *removed = result == 0 && qs_ends_with(place->path, DELETED) &&
-             fstat(place->folder, &status) == 0 && status.st_nlink == 0;
-  if (*removed) place->path[strlen(place->path) - strlen(DELETED)] = '\0';
+  if (result == 0 && qs_ends_with(place->path, DELETED) && fstat(place->folder, &status) == 0 &&
+      status.st_nlink == 0)
+    place->path[strlen(place->path) - strlen(DELETED)] = '\0';
   return result;
 }
 
@@ -226,8 +226,7 @@ static int walk(qs_place *place, const char *path) {
     snprintf(name, sizeof name, "%.*s", (int)length, path);
     path += length;
     result = enter(place, openat(place->folder, name, flags | O_NOFOLLOW));
-    bool removed;
-    if (result == -ENOENT && name_folder(place, &removed) == 0) append(place->path, name);
+    if (result == -ENOENT && name_folder(place) == 0) append(place->path, name);
     if (result == -ENOTDIR) {
       int file = -1;
       result = read_link(place, name, target, &file);
@@ -260,9 +259,7 @@ int qs_place_find(qs_place *place, int base, const char *path) {
   }
   memcpy(place->name, end == 0 ? "." : path + start, end == 0 ? 1 : name_length);
   place->name[end == 0 ? 1 : name_length] = '\0';
-  bool removed = false;
-  if (result == 0) result = name_folder(place, &removed);
-  if (removed && !qs_place_is_dots(place)) result = -ENOENT;
+  if (result == 0) result = name_folder(place);
   if (result == 0 && place->path[0] != '/') result = -ENOTDIR;
   if (result != 0 && (result != -ENOENT || place->path[0] != '/')) {
     place->path[0] = '\0';

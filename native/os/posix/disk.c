@@ -73,12 +73,15 @@ static void note_failure(qs_arena *arena) {
     arena->failed = true;
 }
 
+static uint64_t changed_ns(const struct stat *status) {
+  return (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
+}
+
 /* File times move in ticks: a few milliseconds, or on some file systems two seconds. */
 static uint64_t stamp_of(const struct stat *status) {
   struct timespec now;
   clock_gettime(CLOCK_REALTIME_COARSE, &now);
-  uint64_t changed =
-      (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
+  uint64_t changed = changed_ns(status);
   uint64_t tick = status->st_ctim.tv_nsec ? 20000000 : 2100000000;
   return changed + tick < (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec ? changed : 0;
 }
@@ -97,7 +100,8 @@ static qs_entry look(const qs_disk *disk, qs_arena *arena, const char *path) {
                     .executable = (status.st_mode & 0111) != 0,
                     .device = (uint64_t)status.st_dev,
                     .inode = status.st_ino,
-                    .stamp = stamp_of(&status)};
+                    .stamp = stamp_of(&status),
+                    .changed_ns = changed_ns(&status)};
   if (S_ISREG(status.st_mode)) entry.type = QS_FILE;
   if (S_ISDIR(status.st_mode)) entry.type = QS_FOLDER;
   if (S_ISLNK(status.st_mode)) {

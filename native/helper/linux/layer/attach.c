@@ -73,6 +73,15 @@ static bool attach(qs_arena *arena, const qs_layer_mounts *mounts, const qs_laye
   return move_mount_to(source, m->path);
 }
 
+static bool attach_folder(const qs_layer_mount *m) {
+  int folder = qs_open_without_links(AT_FDCWD, m->source, O_PATH | O_DIRECTORY);
+  int copy = folder < 0 ? -1 : copy_mount(folder, "");
+  bool moved = copy >= 0 && move_mount_to(copy, m->path);
+  qs_close(&copy);
+  qs_close(&folder);
+  return moved;
+}
+
 bool qs_attach_layer(const qs_layer_mounts *mounts, int server, int *lock) {
   qs_arena arena = {0};
   size_t opened = 0;
@@ -81,10 +90,11 @@ bool qs_attach_layer(const qs_layer_mounts *mounts, int server, int *lock) {
   int tree = open(mounts->tree, O_PATH | O_CLOEXEC);
   *lock = server < 0 ? -1 : receive_descriptor(server);
   /* All are opened first, since the layer covers some of bubblewrap's mounts. */
-  for (; whole && opened < mounts->count; opened++)
+  for (; whole && opened < mounts->count && !mounts->items[opened].source[0]; opened++)
     whole = (sources[opened] = open_source(&mounts->items[opened], tree, server)) >= 0;
   for (size_t i = 0; whole && i < mounts->count; i++)
-    whole = attach(&arena, mounts, &mounts->items[i], sources[i]);
+    whole = i < opened ? attach(&arena, mounts, &mounts->items[i], sources[i])
+                       : attach_folder(&mounts->items[i]);
   qs_close_all(sources, opened);
   qs_close(&tree);
   qs_arena_free(&arena);

@@ -129,9 +129,10 @@ static bool set(int folder, const char *name, uint64_t value) {
 static bool limit_memory(int folder, bool unified, uint64_t bytes, int *fds) {
   if (!set(folder, unified ? "memory.max" : "memory.limit_in_bytes", bytes)) return false;
   /* Else the limit would only push the command into swap. Each file is absent on some kernels. */
-  if (unified) set(folder, "memory.swap.max", 0);
-  if (!unified && !set(folder, "memory.memsw.limit_in_bytes", bytes))
-    set(folder, "memory.swappiness", 0);
+  bool no_swap = unified ? set(folder, "memory.swap.max", 0)
+                         : set(folder, "memory.memsw.limit_in_bytes", bytes) ||
+                               set(folder, "memory.swappiness", 0);
+  if (!no_swap && errno != ENOENT) return false;
   fds[QS_FD_MEMORY_EVENTS] =
       openat(folder, unified ? "memory.events" : "memory.oom_control", O_RDONLY | O_CLOEXEC);
   fds[QS_FD_MEMORY_STAT] = openat(folder, "memory.stat", O_RDONLY | O_CLOEXEC);
@@ -151,11 +152,15 @@ static void name_cgroup(char path[PATH_MAX], const char *folder, unsigned serial
 }
 
 unsigned qs_cgroups_add(const qs_cgroups *cgroups, unsigned serial, const qs_limits *limits,
-                        int *fds) {
+                        int *fds, bool *refused) {
   static const qs_aspect aspects[] = {QS_MEMORY, QS_PROCESSES, QS_CPU};
   uint64_t values[] = {limits->memory_bytes, limits->processes, limits->cpu_thousandths};
   unsigned held = 0;
-  if (values[CPU] >= (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) * 1000) values[CPU] = 0;
+  *refused = false;
+  if (values[CPU] >= (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) * 1000) {
+    values[CPU] = 0; /* the machine itself holds it */
+    if (cgroups->folders[CPU]) held |= 1U << QS_CPU;
+  }
   for (size_t i = 0; i < QS_CONTROLLERS; i++) {
     char path[PATH_MAX];
     if (!cgroups->folders[i] || values[i] == 0) continue;
@@ -166,7 +171,10 @@ unsigned qs_cgroups_add(const qs_cgroups *cgroups, unsigned serial, const qs_lim
     if (folder >= 0 && limit(i, folder, unified, values[i], fds))
       fds[QS_FD_JOIN_MEMORY + i] =
           openat(folder, unified ? "cgroup.procs" : "tasks", O_WRONLY | O_CLOEXEC);
-    if (fds[QS_FD_JOIN_MEMORY + i] >= 0) held |= 1U << aspects[i];
+    if (fds[QS_FD_JOIN_MEMORY + i] >= 0)
+      held |= 1U << aspects[i];
+    else
+      *refused = true;
     if (unified && fds[QS_FD_CGROUP] < 0)
       fds[QS_FD_CGROUP] = folder;
     else

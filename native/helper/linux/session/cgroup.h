@@ -19,9 +19,10 @@ typedef struct {
 void qs_cgroups_open(qs_cgroups *cgroups, const char *session_folder);
 
 /* Makes a command's cgroups, and puts their descriptors, which the caller closes, in a slot's
- * `fds`. Returns a bit for each qs_aspect that they limit; the supervisor watches the others. */
+ * `fds`. Returns a bit for each qs_aspect that they limit; the supervisor watches the others.
+ * `*refused` tells whether the kernel refused one that the session has a cgroup for. */
 unsigned qs_cgroups_add(const qs_cgroups *cgroups, unsigned serial, const qs_limits *limits,
-                        int *fds);
+                        int *fds, bool *refused);
 
 /* Removes a command's cgroups. Returns false while a process is still in one of them. */
 bool qs_cgroups_remove(const qs_cgroups *cgroups, unsigned serial);

@@ -119,7 +119,8 @@ static void remove_ended(session_helper *helper) {
 static bool forward(session_helper *helper, slot *s, qs_reader spec, int *fds) {
   qs_arena arena = {0};
   qs_buffer request = {0};
-  qs_policy policy;
+  qs_spec wanted;
+  bool refused = false;
   qs_reader start = spec;
   int life[2];
   struct epoll_event watch = {EPOLLIN, {.ptr = s}};
@@ -129,13 +130,16 @@ static bool forward(session_helper *helper, slot *s, qs_reader spec, int *fds) {
   fds[QS_FD_TREE_LOCK] = qs_tree_lock_open(helper->state_root);
   fds[QS_FD_SESSION_MEMORY] = fcntl(helper->session_memory, F_DUPFD_CLOEXEC, 0);
   fds[QS_FD_HISTORY] = fcntl(helper->history, F_DUPFD_CLOEXEC, 0);
-  qs_policy_get(&start, &arena, &policy);
+  qs_spec_get(&start, &arena, &wanted);
   qs_frame_begin(&request, QS_FORK);
   qs_put_bytes(&request, spec.at, (size_t)(spec.end - spec.at));
   bool ready = !start.failed && fds[QS_FD_TREE_LOCK] >= 0 && fds[QS_FD_SESSION_MEMORY] >= 0 &&
                fds[QS_FD_HISTORY] >= 0;
-  qs_put_number(&request,
-                ready ? qs_cgroups_add(&helper->cgroups, s->serial, &policy.limits, fds) : 0);
+  qs_put_number(&request, ready ? qs_cgroups_add(&helper->cgroups, s->serial, &wanted.policy.limits,
+                                                 fds, &refused)
+                                : 0);
+  /* Without a broker a command may get round a watched limit, and it was admitted as enforced. */
+  if (refused && !wanted.features.broker) ready = false;
   qs_put_number(&request, s->serial);
   qs_frame_end(&request, 0);
   ready = ready && epoll_ctl(helper->events, EPOLL_CTL_ADD, s->life, &watch) == 0 &&

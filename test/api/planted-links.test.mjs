@@ -1,0 +1,58 @@
+// A symlink that a command made must not open its target to a later command.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { test } from 'node:test';
+import { exists, failureOf, makeFolder, read, setUp } from './support/fixture.mjs';
+
+async function assertRefused(promise) {
+  const error = await failureOf(promise);
+  assert.equal(error.code, 'PERMISSION_DENIED');
+  assert.match(error.message, /symlink .* which a command may have made/);
+}
+
+test('a planted symlink is refused as a cwd or a grant, also in another sandbox', async (t) => {
+  const { sandbox, output, workspace, outside } = setUp(t);
+  await output(`ln -s ${outside} out; mkdir sub; ln -s ../out sub/again; ln -s .. up`);
+  for (const later of [sandbox, setUp(t).sandbox]) {
+    for (const name of ['out', 'sub/again', 'up', `up/${path.basename(outside)}`]) {
+      const link = path.join(workspace, name);
+      await assertRefused(later.execute('echo > made', link));
+      await assertRefused(later.execute('true', workspace, { grant: { read: [name] } }));
+      await assertRefused(later.execute('true', makeFolder(), { grant: { write: [link] } }));
+    }
+  }
+  assert.ok(!exists(outside, 'made'));
+  await output('echo > out/made', { grant: { write: [outside] } });
+  assert.ok(exists(outside, 'made'));
+});
+
+test('a symlink planted in /tmp is refused as a cwd', async (t) => {
+  const { sandbox, output, outside } = setUp(t);
+  const folder = fs.mkdtempSync('/tmp/planted-');
+  t.after(() => fs.rmSync(folder, { recursive: true }));
+  await output(`cd ${folder}; ln -s ${outside} out; mkdir real; ln -s real near`);
+  await assertRefused(sandbox.execute('cat note', `${folder}/out`));
+  assert.equal((await sandbox.execute('echo > made', `${folder}/near`)).exitCode, 0);
+});
+
+test('a planted symlink that stays inside what is allowed works, and opens nothing', async (t) => {
+  const { sandbox, run, output, workspace } = setUp(t);
+  await output('mkdir -p real locked/inner; ln -s real near; ln -s locked/inner far');
+  await output('echo a > near/a', { grant: { write: ['near'] } });
+  await sandbox.execute('echo b > b', path.join(workspace, 'near'));
+  assert.equal(read(workspace, 'real/a') + read(workspace, 'real/b'), 'a\nb\n');
+  await assertRefused(run('true', { denyWrite: ['./locked'], grant: { write: ['far'] } }));
+});
+
+test("the user's own symlinks lead to a project and to a granted folder", async (t) => {
+  const { sandbox, workspace, outside } = setUp(t);
+  const project = path.join(makeFolder(), 'project');
+  fs.symlinkSync(workspace, project);
+  fs.symlinkSync(outside, path.join(workspace, 'data'));
+  for (const grant of [{ read: ['data'] }, { write: [`${project}/data`] }]) {
+    const { stdout } = await sandbox.execute('echo > made; cat data/note', project, { grant });
+    assert.equal(stdout, 'private\n');
+  }
+  assert.ok(exists(workspace, 'made'));
+});
