@@ -73,7 +73,7 @@ export interface AuditAnswer extends Pick<AskRequest, 'operation' | 'target' | '
 interface AuditBase {
   /** Grows with every entry. */
   id: number;
-  /** Milliseconds since 1970. For a command, its end. */
+  /** Milliseconds since 1970. For a command, its end, or its start if the end is unknown. */
   time: number;
 }
 
@@ -87,7 +87,8 @@ export interface CommandAuditEntry extends AuditBase {
   exitCode: number | null;
   /** In milliseconds. */
   duration: number;
-  /** The `code` of the error, if the call rejected. */
+  /** The `code` of the error, if the call rejected. `'END_UNKNOWN'` if only the start was logged:
+   * the app was killed, or another one is still running the command. */
   error?: string;
   violations: Violation[];
   hints?: Hint[];

@@ -9,7 +9,7 @@ import type { AuditAnswer, ViolationEvent } from '../base/settings-types.js';
 import type { Env, ExecuteResult, SandboxConfig } from '../base/types.js';
 import { toAuditEntry } from '../settings/audit-entry.js';
 import { modeHere, type SettingsSource } from '../settings/manager.js';
-import type { NewAuditEntry } from '../settings/store.js';
+import { END_UNKNOWN, type NewAuditEntry, type OpenEntry } from '../settings/store.js';
 import { CommandQuestions } from './ask/command-questions.js';
 import type { QuestionQueue } from './ask/queue.js';
 import type { Command, CommandWatcher } from './command.js';
@@ -46,7 +46,7 @@ export class Launch implements CommandWatcher {
   #options: CheckedSession | undefined;
   #confined = true;
   #commandQuestions: CommandQuestions | undefined;
-  #log: ((entry: NewAuditEntry) => void) | undefined;
+  #log: OpenEntry | undefined;
   #giveBack: (() => void) | undefined;
   #ended = false;
 
@@ -89,7 +89,7 @@ export class Launch implements CommandWatcher {
     this.#commandQuestions?.end();
     if (result === undefined) this.#giveBack?.();
     const { code = SandboxErrorCode.EXECUTION_FAILED } = Object(error);
-    this.#log?.(this.#entry(result, error === undefined ? undefined : code));
+    this.#log?.ended(this.#entry(result, error === undefined ? undefined : code));
     this.#context.onEnd();
     if (!result?.violations.length) return;
     const from = { sessionId: this.#sessionId, command: commandText(this.#call.command) };
@@ -128,6 +128,7 @@ export class Launch implements CommandWatcher {
     const { sandbox, sessionId } = this.#call;
     if (sandbox !== false) return sandbox ?? source?.covers(source.store.known, sessionId) ?? true;
     if (source === undefined) throw refuseOutside('an instance without settings always sandboxes');
+    if (!source.store.modeIsKnown) throw refuseOutside('the stored mode cannot be read');
     if (modeHere(source.store.known) === 'all') throw refuseOutside('the mode is "all"');
     return false;
   }
@@ -160,6 +161,7 @@ export class Launch implements CommandWatcher {
   }
 
   #start(): void {
+    this.#log?.started(this.#entry(undefined, END_UNKNOWN));
     this.#run.start(this.#session, this.#request());
   }
 

@@ -22,6 +22,8 @@ import { defaultSettingsPath, IN_MEMORY } from './location.js';
 import { SettingsStore } from './store.js';
 
 const POLL_MS = 1000;
+/** Long enough for another process's update to end. Commands do not wait at all. */
+const READ_WAIT_MS = 100;
 const DEFAULT_PAGE = 50;
 const MAX_PAGE = 1000;
 const AUDIT_BYTES = { least: 1 << 20, usual: 16 << 20, most: 2 ** 32 };
@@ -76,7 +78,8 @@ export class SandboxConfigManager extends EventEmitter<{ change: [settings: Sand
 
   /** A copy of the settings as they are stored now. */
   getConfig(): SandboxSettings {
-    return structuredClone(this.#store.current());
+    this.#store.current(READ_WAIT_MS);
+    return structuredClone(this.#store.known);
   }
 
   /** Objects merge and arrays replace, in one transaction. A bad update changes nothing. */
@@ -100,7 +103,10 @@ export class SandboxConfigManager extends EventEmitter<{ change: [settings: Sand
 
   /** Whether a command of this session runs in the sandbox. No id is not the main session. */
   isEnabled(sessionId?: string): boolean {
-    return this.#covers(this.#store.current(), optional('sessionId', sessionId, checkText));
+    return this.#covers(
+      this.#store.current(READ_WAIT_MS),
+      optional('sessionId', sessionId, checkText),
+    );
   }
 
   /** Counts in the mode `on-demand`. It is not stored. */
@@ -112,7 +118,7 @@ export class SandboxConfigManager extends EventEmitter<{ change: [settings: Sand
 
   /** What is wrong with the files, such as that a damaged one was set aside. */
   get notes(): StatusNote[] {
-    this.#store.current();
+    this.#store.current(READ_WAIT_MS);
     return this.#store.notes();
   }
 
@@ -133,6 +139,7 @@ export class SandboxConfigManager extends EventEmitter<{ change: [settings: Sand
   }
 
   #covers(settings: SandboxSettings, sessionId: string | undefined): boolean {
+    if (!this.#store.modeIsKnown) return true;
     switch (modeHere(settings)) {
       case 'off':
         return false;

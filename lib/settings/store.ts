@@ -2,8 +2,9 @@
 
 import { toFailure } from '../addon/failure.js';
 import { loadAddon } from '../addon/loader.js';
-import type { SettingsAction, Store, StoreFailure } from '../addon/store-binding.js';
+import type { SettingsAction, SettingsState, Store, StoreFailure } from '../addon/store-binding.js';
 import { DEFAULT_CONFIG } from '../base/defaults.js';
+import { toAsciiDomain } from '../base/domains.js';
 import { SandboxError, SandboxErrorCode, toSandboxError } from '../base/errors.js';
 import { readPackageJson } from '../base/package-files.js';
 import type { AuditPage, CommandAuditEntry, StatusNote } from '../base/settings-types.js';
@@ -12,6 +13,16 @@ import { auditLogPath, databaseFiles, IN_MEMORY, realFile } from './location.js'
 import { withReasons } from './old-reasons.js';
 
 export type NewAuditEntry = Omit<CommandAuditEntry, 'id' | 'time'>;
+
+/** One command's place in the log. */
+export interface OpenEntry {
+  /** Logs what stands for the command if its end never gets logged. */
+  started(entry: NewAuditEntry): void;
+  ended(entry: NewAuditEntry): void;
+}
+
+/** The `error` of the entry that is logged when a command starts. */
+export const END_UNKNOWN = 'END_UNKNOWN';
 
 /** Long enough for the log's thread to have written what it was given. */
 const HOLD_MS = 15_000;
@@ -40,8 +51,12 @@ export class SettingsStore {
   readonly databases: string[];
   readonly #store: Store;
   readonly #onChange: () => void;
-  /** For each command that has not ended, what to log if this process ends first. */
-  readonly #running = new Set<() => NewAuditEntry>();
+  /** For each command that has not ended, what logs it if this process ends first. */
+  readonly #running = new Set<() => void>();
+  /** Tells the starts that this store logged from those of any other. */
+  readonly #name = `${process.pid}-${Math.random().toString(36).slice(2)}-`;
+  #starts = 0;
+  #state: SettingsState;
   #settings: SandboxSettings;
   #closed = false;
 
@@ -49,28 +64,50 @@ export class SettingsStore {
     const defaults = { ...DEFAULT_CONFIG, ...(readPackageJson('config/settings.json') as object) };
     const file = realFile(path);
     this.#store = new (loadAddon().Store)();
-    check(this.#store.open(file, JSON.stringify(defaults), auditLogPath(file), maxAuditBytes));
-    this.#settings = JSON.parse(this.#store.poll() as string);
+    check(
+      this.#store.open(
+        file,
+        JSON.stringify(defaults),
+        auditLogPath(file),
+        maxAuditBytes,
+        toAsciiDomain,
+      ),
+    );
+    this.#settings = JSON.parse(this.#store.poll(0) as string);
+    this.#state = this.#store.state();
     this.#onChange = onChange;
     this.files = databaseFiles(path);
     this.databases = file === IN_MEMORY ? [] : [file, auditLogPath(file)];
     watchExit();
   }
 
-  /** As `current` last found them. */
+  /** As `current` last found them. It throws if the file has been locked from the start. */
   get known(): SandboxSettings {
-    return this.#settings;
+    if (this.#state !== 'unread') return this.#settings;
+    throw new SandboxError(
+      SandboxErrorCode.EXECUTION_FAILED,
+      `Could not read the settings in ${this.databases[0]}: another process keeps the file locked. Try again when that process has ended.`,
+    );
+  }
+
+  /** While it is not, every session is sandboxed. */
+  get modeIsKnown(): boolean {
+    return this.#state === 'known';
   }
 
   get closed(): boolean {
     return this.#closed;
   }
 
-  /** The settings as they are stored now. The caller must not change them. */
-  current(): SandboxSettings {
-    const text = this.#open.poll();
+  /**
+   * The settings as they are stored now, or the last known ones if the file stays locked for
+   * `waitMs`. The caller must not change them.
+   */
+  current(waitMs = 0): SandboxSettings {
+    const text = this.#open.poll(waitMs);
     if (text !== undefined) {
       this.#settings = JSON.parse(text);
+      this.#state = this.#store.state();
       this.#onChange();
     }
     return this.#settings;
@@ -86,29 +123,40 @@ export class SettingsStore {
     return JSON.parse(this.#open.notes() ?? '[]');
   }
 
-  /** Returns the function that logs the command's end. */
-  beginEntry(atExit: () => NewAuditEntry): (entry: NewAuditEntry) => void {
-    this.#running.add(atExit);
+  /** `atExit` gives what to log if this process exits before the command has ended. */
+  beginEntry(atExit: () => NewAuditEntry): OpenEntry {
+    let start: string | undefined;
+    const log = (entry: NewAuditEntry) =>
+      this.#store.log(entry.sessionId, JSON.stringify(entry), start);
+    const logAtExit = () => log(atExit());
+    this.#running.add(logAtExit);
     this.#hold();
-    return (entry) => {
-      if (!this.#running.delete(atExit)) return;
-      this.#store.log(entry.sessionId, JSON.stringify(entry));
-      this.#hold();
+    return {
+      started: (entry) => {
+        if (!this.#running.has(logAtExit)) return;
+        start = JSON.stringify({ start: this.#name + ++this.#starts, ...entry });
+        this.#store.logStart(entry.sessionId, start);
+      },
+      ended: (entry) => {
+        if (!this.#running.delete(logAtExit)) return;
+        log(entry);
+        this.#hold();
+      },
     };
   }
 
+  /** Leaves out the commands that this store knows to be running. */
   async readLog(before: number, limit: number, sessionId?: string): Promise<AuditPage> {
-    const page = await this.#open.readLog(before, limit, sessionId);
+    const page = await this.#open.readLog(before, limit, sessionId, `{"start":"${this.#name}`);
     if (typeof page !== 'string') throw toSandboxError(toFailure(page));
-    return withReasons(JSON.parse(page));
+    const found = JSON.parse(page);
+    for (const entry of found.entries) delete entry.start;
+    return withReasons(found);
   }
 
   /** For the end of the process, which ends its commands too. */
   finishLog(): void {
-    for (const atExit of this.#running) {
-      const entry = atExit();
-      this.#store.log(entry.sessionId, JSON.stringify(entry));
-    }
+    for (const logAtExit of this.#running) logAtExit();
     this.#running.clear();
     this.#store.stopLog();
   }
@@ -133,7 +181,7 @@ export class SettingsStore {
   }
 
   #release(): void {
-    if (this.#running.size > 0) held.get(this)?.refresh();
+    if (this.#running.size > 0 || this.#store.logPending()) held.get(this)?.refresh();
     else held.delete(this);
   }
 }

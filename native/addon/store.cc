@@ -47,7 +47,7 @@ Napi::Value ToFailure(Napi::Env env, const qs_error &err) {
 // Shares the log, so that it may end after its Store was closed or collected.
 struct Reading {
   std::shared_ptr<qs_audit> audit;
-  std::string session;
+  std::string session, skip;
   qs_audit_query query{};
   napi_deferred deferred = nullptr;
   napi_async_work work = nullptr;
@@ -75,25 +75,47 @@ public:
         env, "Store",
         {InstanceMethod<&Store::Open>("open"), InstanceMethod<&Store::Poll>("poll"),
          InstanceMethod<&Store::Change>("change"), InstanceMethod<&Store::Notes>("notes"),
-         InstanceMethod<&Store::Log>("log"), InstanceMethod<&Store::ReadLog>("readLog"),
-         InstanceMethod<&Store::StopLog>("stopLog"), InstanceMethod<&Store::Close>("close")});
+         InstanceMethod<&Store::State>("state"), InstanceMethod<&Store::LogStart>("logStart"),
+         InstanceMethod<&Store::LogPending>("logPending"), InstanceMethod<&Store::Log>("log"),
+         InstanceMethod<&Store::ReadLog>("readLog"), InstanceMethod<&Store::StopLog>("stopLog"),
+         InstanceMethod<&Store::Close>("close")});
   }
 
   explicit Store(Info info) : Napi::ObjectWrap<Store>(info) {}
 
 private:
+  static const char *ToAscii(void *store, qs_arena *arena, const char *entry) {
+    const Napi::FunctionReference &convert = static_cast<Store *>(store)->to_ascii_;
+    if (convert.IsEmpty()) return entry;
+    Napi::Value ascii = convert.Call({Napi::String::New(convert.Env(), entry)});
+    if (!ascii.IsEmpty()) return qs_arena_copy(arena, Text(ascii).c_str());
+    // A call that failed, as in a worker that is ending, must not make the entry look damaged.
+    arena->failed = true;
+    return entry;
+  }
   Napi::Value Open(Info info) {
     qs_error err{};
     qs_fail_memory(&err);
     settings_.reset();
+    if (info[4].IsFunction()) to_ascii_ = Napi::Persistent(info[4].As<Napi::Function>());
     audit_.reset(qs_audit_new(Text(info[2]).c_str(), Integer(info[3])), qs_audit_free);
     if (audit_)
-      settings_.reset(
-          qs_settings_open(Text(info[0]).c_str(), Text(info[1]).c_str(), audit_.get(), &err));
+      settings_.reset(qs_settings_open(Text(info[0]).c_str(), Text(info[1]).c_str(), audit_.get(),
+                                       &names_, &err));
     return settings_ ? info.Env().Undefined() : ToFailure(info.Env(), err);
   }
   Napi::Value Poll(Info info) {
-    return TextOrUndefined(info.Env(), settings_ ? qs_settings_poll(settings_.get()) : nullptr);
+    return TextOrUndefined(
+        info.Env(), settings_
+                        ? qs_settings_poll(settings_.get(), static_cast<int>(Integer(info[0])))
+                        : nullptr);
+  }
+  Napi::Value State(Info info) {
+    qs_settings_state state =
+        settings_ ? qs_settings_get_state(settings_.get()) : QS_SETTINGS_UNREAD;
+    return Napi::String::New(info.Env(), state == QS_SETTINGS_KNOWN       ? "known"
+                                         : state == QS_SETTINGS_MODE_LOST ? "mode-lost"
+                                                                          : "unread");
   }
   Napi::Value Change(Info info) {
     qs_error err{};
@@ -107,7 +129,18 @@ private:
     return TextOrUndefined(info.Env(), notes.get());
   }
   void Log(Info info) {
-    if (audit_) qs_audit_add(audit_.get(), Text(info[0]).c_str(), Text(info[1]).c_str());
+    if (!audit_) return;
+    std::string session = Text(info[0]), entry = Text(info[1]);
+    if (info[2].IsString())
+      qs_audit_finish(audit_.get(), session.c_str(), entry.c_str(), Text(info[2]).c_str());
+    else
+      qs_audit_add(audit_.get(), session.c_str(), entry.c_str());
+  }
+  void LogStart(Info info) {
+    if (audit_) qs_audit_begin(audit_.get(), Text(info[0]).c_str(), Text(info[1]).c_str());
+  }
+  Napi::Value LogPending(Info info) {
+    return Napi::Boolean::New(info.Env(), audit_ && qs_audit_pending(audit_.get()));
   }
   Napi::Value ReadLog(Info info) {
     Napi::Env env = info.Env();
@@ -115,8 +148,10 @@ private:
     auto reading = std::make_unique<Reading>();
     reading->audit = audit_;
     reading->session = Text(info[2]);
+    reading->skip = Text(info[3]);
     reading->query = {Integer(info[0]), static_cast<int>(Integer(info[1])),
-                      info[2].IsString() ? reading->session.c_str() : nullptr};
+                      info[2].IsString() ? reading->session.c_str() : nullptr,
+                      info[3].IsString() ? reading->skip.c_str() : nullptr};
     if (!audit_ || napi_create_promise(env, &reading->deferred, &promise) != napi_ok ||
         napi_create_async_work(env, nullptr, Napi::String::New(env, "QimingAudit"), ReadOnPool,
                                OnRead, reading.get(), &reading->work) != napi_ok)
@@ -127,12 +162,14 @@ private:
   void StopLog(Info /*info*/) {
     if (audit_) qs_audit_stop(audit_.get());
   }
-  void Close(Info info) {
+  void Close(Info /*info*/) {
     settings_.reset();
-    StopLog(info);
+    if (audit_) qs_audit_flush(audit_.get());
   }
 
-  // In this order, since the settings use the log.
+  // In this order, since the settings use the others.
+  Napi::FunctionReference to_ascii_;
+  qs_name_converter names_{ToAscii, this};
   std::shared_ptr<qs_audit> audit_;
   std::unique_ptr<qs_settings, decltype(&qs_settings_close)> settings_{nullptr, qs_settings_close};
 };

@@ -8,7 +8,7 @@
 #include "policy/proxy.h"
 #include "policy/windows_path.h"
 
-enum { MOST_ENTRIES = 1024, MOST_ENTRY_BYTES = 4096, LEAST_MEMORY = 1 << 20 };
+enum { MOST_ENTRY_BYTES = 4096, LEAST_MEMORY = 1 << 20 };
 
 static const char *shown(qs_arena *arena, const cJSON *json) {
   if (cJSON_IsString(json)) return qs_arena_format(arena, "\"%.200s\"", json->valuestring);
@@ -126,8 +126,8 @@ static bool parse_list(qs_arena *arena, const cJSON *json, entry_check *check, q
   const cJSON *item;
   if (!cJSON_IsArray(json)) return is_not(arena, json, value, "an array of strings", err);
   cJSON_ArrayForEach(item, json) {
-    if (value->list.count == MOST_ENTRIES)
-      return qs_fail_field(err, value->field, "a list holds at most %d entries.", MOST_ENTRIES);
+    if (value->list.count == QS_MOST_ENTRIES)
+      return qs_fail_field(err, value->field, "a list holds at most %d entries.", QS_MOST_ENTRIES);
     if (!cJSON_IsString(item)) return is_not(arena, item, value, "a string", err);
     const char *entry = item->valuestring;
     const char *problem =

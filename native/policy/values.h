@@ -5,6 +5,9 @@
 
 #include "policy/config.h"
 
+/* The most entries that one list may hold. */
+enum { QS_MOST_ENTRIES = 1024 };
+
 typedef bool qs_value_parser(qs_arena *arena, const cJSON *json, qs_value *value, qs_error *err);
 
 qs_value_parser qs_parse_flag, qs_parse_size, qs_parse_cores, qs_parse_seconds, qs_parse_count;

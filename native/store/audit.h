@@ -14,6 +14,7 @@ typedef struct {
   int64_t before;      /* only entries with a lower id; 0 starts at the newest */
   int limit;           /* the most entries on a page */
   const char *session; /* only this session's entries; NULL for all */
+  const char *skip;    /* leaves out the entries whose text starts so; NULL for none */
 } qs_audit_query;
 
 /* Makes a log at `path`, which is absolute or ":memory:", without touching the file yet. The oldest
@@ -25,8 +26,23 @@ qs_audit *qs_audit_new(const char *path, int64_t most_bytes);
  * be NULL. If the queue is full the entry is lost, and qs_audit_notes says so. */
 void qs_audit_add(qs_audit *audit, const char *session, const char *entry);
 
-/* Writes what is queued and ends the thread. After this, qs_audit_add writes each entry before it
- * returns. */
+/* Works like qs_audit_add for an entry that must outlast a crash. It is written at once, in the
+ * background, unless a batch has just been written. */
+void qs_audit_begin(qs_audit *audit, const char *session, const char *entry);
+
+/* Works like qs_audit_add, and removes the session's entry whose text is `begun` in the same
+ * transaction. */
+void qs_audit_finish(qs_audit *audit, const char *session, const char *entry, const char *begun);
+
+/* Writes what is queued and ends the thread, with only a brief wait for another process's lock. If
+ * that fails, the thread goes on trying. The log stays usable. */
+void qs_audit_flush(qs_audit *audit);
+
+/* Returns whether any entry has yet to be written. */
+bool qs_audit_pending(qs_audit *audit);
+
+/* For the end of the process: writes what is queued, with a wait of about two seconds at most for a
+ * lock, and ends the thread. After this, each entry is written as it is added. */
 void qs_audit_stop(qs_audit *audit);
 
 /* Writes what is queued, then reads one page, newest entry first. It blocks, and may be called from

@@ -1,5 +1,7 @@
 #include "store/audit_table.h"
 
+#include "base/text.h"
+
 /* How much is inserted between two checks of the file's size. */
 enum { CHECK_EVERY_BYTES = 16 << 10 };
 
@@ -10,7 +12,7 @@ static const char *const migrations[] = {
 };
 
 const qs_schema qs_audit_schema = {"the audit log", 0x51534131 /* QSA1 */, QS_COUNT(migrations),
-                                   migrations};
+                                   migrations, NULL};
 
 static int used_bytes(sqlite3 *connection, int64_t *bytes) {
   int64_t pages = 0, unused = 0, size = 0;
@@ -35,6 +37,18 @@ static int drop_oldest(sqlite3 *connection, int64_t most_bytes) {
   }
 }
 
+static int drop_replaced(sqlite3 *connection, const qs_audit_entry *entry) {
+  static const char sql[] = "DELETE FROM entries WHERE id = (SELECT id FROM entries "
+                            "WHERE session IS ? AND entry = ? ORDER BY id DESC LIMIT 1)";
+  sqlite3_stmt *drop = NULL;
+  int result = sqlite3_prepare_v2(connection, sql, -1, &drop, NULL);
+  if (result != SQLITE_OK) return result;
+  sqlite3_bind_text(drop, 1, entry->session, -1, SQLITE_STATIC);
+  sqlite3_bind_text(drop, 2, entry->replaces, -1, SQLITE_STATIC);
+  sqlite3_step(drop);
+  return sqlite3_finalize(drop);
+}
+
 int qs_audit_insert(sqlite3 *connection, void *context) {
   const qs_audit_batch *batch = context;
   sqlite3_stmt *insert = NULL;
@@ -48,6 +62,7 @@ int qs_audit_insert(sqlite3 *connection, void *context) {
     sqlite3_bind_text(insert, 3, entry->text, -1, SQLITE_STATIC);
     sqlite3_step(insert);
     result = sqlite3_reset(insert);
+    if (result == SQLITE_OK && entry->replaces) result = drop_replaced(connection, entry);
     unchecked += entry->size;
     if (result == SQLITE_OK && (unchecked >= CHECK_EVERY_BYTES || !entry->next)) {
       result = drop_oldest(connection, batch->most_bytes);
@@ -82,8 +97,10 @@ int qs_audit_select(sqlite3 *connection, void *context) {
   sqlite3_bind_int64(select, 1, query->before ? query->before : INT64_MAX);
   if (query->session) sqlite3_bind_text(select, 2, query->session, -1, SQLITE_STATIC);
   double last = 0;
-  for (int count = 0; sqlite3_step(select) == SQLITE_ROW; count++) {
-    if (count == query->limit) {
+  for (int count = 0; sqlite3_step(select) == SQLITE_ROW;) {
+    const char *text = (const char *)sqlite3_column_text(select, 2);
+    if (query->skip && text && qs_starts_with(text, query->skip)) continue;
+    if (count++ == query->limit) {
       cJSON_AddNumberToObject(reading->page, "next", last);
       break;
     }

@@ -8,8 +8,9 @@
 typedef struct qs_audit_entry {
   struct qs_audit_entry *next;
   int64_t time;
-  const char *session; /* NULL, or a string in the same allocation, after `text` */
-  size_t size;         /* of the whole allocation */
+  const char *session;  /* NULL, or a string in the same allocation, after `text` */
+  const char *replaces; /* likewise: the text of an entry that this one takes the place of */
+  size_t size;          /* of the whole allocation */
   char text[];
 } qs_audit_entry;
 

@@ -10,7 +10,17 @@
 #include "policy/windows_path.h"
 
 /* Our own result codes, which SQLite's never collide with. */
-enum { NOT_A_FILE = -1, FOREIGN = -2, NEWER = -3, MUST_MIGRATE = -4, OS_ERROR = -5 };
+enum {
+  NOT_A_FILE = -1,
+  FOREIGN = -2,
+  NEWER = -3,
+  MUST_WRITE = -4,
+  OS_ERROR = -5,
+  MUST_CREATE = -6
+};
+
+/* Others may look into a file that is being created, and must not make that fail. */
+enum { CREATE_WAIT_MS = 200 };
 
 typedef struct {
   qs_database *db;
@@ -18,6 +28,7 @@ typedef struct {
   qs_database_work *work;
   void *context;
   int os_error;
+  bool creating;
 } transaction;
 
 int qs_sql_integer(sqlite3 *connection, const char *sql, int64_t *value) {
@@ -54,6 +65,11 @@ static int wait_for_lock(void *context, int waited_ms) {
   return 1;
 }
 
+/* Whether a missing or empty file may not simply be taken for a new one. */
+static bool needs_restoring(const transaction *t) {
+  return t->db->schema->restore && !t->creating && !qs_database_in_memory(t->db);
+}
+
 /* Leaves no connection if there is no file to read. */
 static int open_file(transaction *t) {
   qs_database *db = t->db;
@@ -64,7 +80,10 @@ static int open_file(transaction *t) {
     if (!same_stamp(&before, &db->stamp) || db->stamp.kind != QS_STAMP_FILE) qs_database_close(db);
     if (t->os_error) return OS_ERROR;
     if (db->stamp.kind == QS_STAMP_OTHER) return NOT_A_FILE;
-    if (db->stamp.kind == QS_STAMP_MISSING && !t->write) return SQLITE_OK;
+    bool missing = db->stamp.kind == QS_STAMP_MISSING;
+    if (missing && needs_restoring(t) && (t->write || qs_database_was_set_aside(db)))
+      return MUST_CREATE;
+    if (missing && !t->write) return SQLITE_OK;
     /* SQLite would take a file of one byte for an empty one, and overwrite it. */
     if (db->stamp.size == 1) return SQLITE_NOTADB;
   }
@@ -100,9 +119,11 @@ static int check_version(const transaction *t) {
   db->newer = version > db->schema->version;
   if (db->newer) return t->write ? NEWER : SQLITE_OK;
   if (version < 0 || (version == 0) != (id == 0)) return SQLITE_CORRUPT;
+  /* Only with the write lock is it certain that nobody is creating the file. */
+  if (version == 0 && needs_restoring(t)) return t->write ? SQLITE_CORRUPT : MUST_WRITE;
   db->empty = version == 0 && !t->write;
   if (version == db->schema->version || db->empty) return SQLITE_OK;
-  return t->write ? migrate(db, (int)version) : MUST_MIGRATE;
+  return t->write ? migrate(db, (int)version) : MUST_WRITE;
 }
 
 static int attempt(transaction *t) {
@@ -113,7 +134,8 @@ static int attempt(transaction *t) {
     db->empty = true;
     return SQLITE_OK;
   }
-  if (result == SQLITE_OK) result = execute(db, t->write ? "BEGIN IMMEDIATE" : "BEGIN");
+  /* A write takes its whole lock at once, so that it waits only once. */
+  if (result == SQLITE_OK) result = execute(db, t->write ? "BEGIN EXCLUSIVE" : "BEGIN");
   if (result == SQLITE_OK) result = check_version(t);
   if (result == SQLITE_OK && !db->empty) result = t->work(db->connection, t->context);
   if (result == SQLITE_OK) result = execute(db, "COMMIT");
@@ -154,6 +176,13 @@ const char *qs_database_set_aside_file(qs_arena *arena, const qs_database *db) {
   return count ? set_aside_name(arena, db, count) : NULL;
 }
 
+bool qs_database_was_set_aside(const qs_database *db) {
+  qs_arena arena = {0};
+  bool found = qs_database_set_aside_file(&arena, db) != NULL || arena.failed;
+  qs_arena_free(&arena);
+  return found;
+}
+
 /* Renames the file and its journals. Returns 0 or an errno. */
 static int set_aside(const qs_database *db) {
   static const char *const journals[] = {"-journal", "-wal", "-shm"};
@@ -168,15 +197,55 @@ static int set_aside(const qs_database *db) {
   return error;
 }
 
+static int attempt_with_needed_lock(transaction *t) {
+  int result = attempt(t);
+  if (result != MUST_WRITE) return result;
+  t->write = true;
+  return attempt(t);
+}
+
+/* The caller holds the folder's lock. A failure leaves no empty file, which would be damage. */
+static int create(transaction *t) {
+  qs_database *db = t->db;
+  transaction creation = {db, true, db->schema->restore, t->context, 0, true};
+  int wait_ms = db->wait_ms;
+  if (wait_ms < CREATE_WAIT_MS) db->wait_ms = CREATE_WAIT_MS;
+  int result = attempt(&creation);
+  db->wait_ms = wait_ms;
+  t->os_error = creation.os_error;
+  qs_stamp left;
+  sqlite3_vfs *files = sqlite3_vfs_find(NULL);
+  if (result == SQLITE_OK)
+    qs_file_make_private(db->path);
+  else if (files && !qs_file_stamp(db->path, &left) && left.kind == QS_STAMP_FILE && !left.size)
+    files->xDelete(files, db->path, 0);
+  return result;
+}
+
+/* Sets the file aside, and restores what it can. If that fails the file is put back, since it is
+ * the only copy of what is still good. */
+static int replace_damaged(transaction *t, int damage) {
+  qs_database *db = t->db;
+  t->os_error = set_aside(db);
+  int result = t->os_error ? damage : db->schema->restore ? create(t) : SQLITE_OK;
+  db->damaged = result != SQLITE_OK;
+  qs_arena arena = {0};
+  qs_stamp now;
+  const char *aside = db->damaged ? qs_database_set_aside_file(&arena, db) : NULL;
+  if (aside && !qs_file_stamp(db->path, &now) && now.kind == QS_STAMP_MISSING)
+    qs_file_rename(aside, db->path);
+  qs_arena_free(&arena);
+  return result;
+}
+
 static int recover(transaction *t) {
   qs_database *db = t->db;
   intptr_t lock = qs_folder_lock(db->path);
-  /* Another process may have seen the damage too, and put a sound file here since. */
-  int result = attempt(t);
-  if (is_damage(db, result)) {
-    t->os_error = set_aside(db);
-    db->damaged = t->os_error != 0;
-    if (!db->damaged) result = attempt(t);
+  /* Another process may have found the same, and put a sound file here since. */
+  int result = attempt_with_needed_lock(t);
+  if (result == MUST_CREATE || is_damage(db, result)) {
+    result = result == MUST_CREATE ? create(t) : replace_damaged(t, result);
+    if (result == SQLITE_OK) result = attempt(t);
   }
   qs_folder_unlock(lock);
   return result;
@@ -198,7 +267,7 @@ static bool describe_failure(const transaction *t, int result, qs_error *err) {
                    "the app, or move that file away.",
                    what, path);
   bool full = cause == ENOSPC || cause == EFBIG;
-  const char *reason = t->db->damaged          ? "the file is damaged, and cannot be renamed"
+  const char *reason = t->db->damaged          ? "the file is damaged, and cannot be replaced"
                        : cause == ENOSPC       ? "the disk is full"
                        : cause                 ? strerror(cause)
                        : result == SQLITE_BUSY ? "another process keeps the file locked"
@@ -214,21 +283,18 @@ static bool describe_failure(const transaction *t, int result, qs_error *err) {
 }
 
 static bool run(transaction t, qs_error *err) {
-  int result = attempt(&t);
-  if (result == MUST_MIGRATE) {
-    t.write = true;
-    result = attempt(&t);
-  }
-  if (is_damage(t.db, result)) result = recover(&t);
+  int result = attempt_with_needed_lock(&t);
+  if (result == MUST_CREATE || is_damage(t.db, result)) result = recover(&t);
+  t.db->locked = result == SQLITE_BUSY;
   return result == SQLITE_OK || describe_failure(&t, result, err);
 }
 
 bool qs_database_read(qs_database *db, qs_database_work *work, void *context, qs_error *err) {
-  return run((transaction){db, false, work, context, 0}, err);
+  return run((transaction){db, false, work, context, 0, false}, err);
 }
 
 bool qs_database_write(qs_database *db, qs_database_work *work, void *context, qs_error *err) {
-  return run((transaction){db, true, work, context, 0}, err);
+  return run((transaction){db, true, work, context, 0, false}, err);
 }
 
 bool qs_database_unchanged(qs_database *db) {

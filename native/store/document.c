@@ -125,6 +125,81 @@ cJSON *qs_values_of_update(const cJSON *config, qs_error *err) {
   return read_values(config, true, err);
 }
 
+/* Puts the normal form of `value` into `values`, and deletes `value`. */
+static qs_code add_checked(cJSON *values, const char *key, cJSON *value) {
+  qs_error err = {0};
+  cJSON *flat = cJSON_CreateObject();
+  cJSON *nested = put(flat, key, value) ? qs_values_nest(flat) : NULL;
+  cJSON *clean = nested ? qs_values_of(nested, &err) : NULL;
+  if (err.code == QS_OK && !(clean && qs_values_merge(values, clean))) qs_fail_memory(&err);
+  cJSON_Delete(clean);
+  cJSON_Delete(nested);
+  cJSON_Delete(flat);
+  return err.code;
+}
+
+static bool is_key(const char *key, qs_option option) {
+  return qs_equal(key, qs_option_key(option));
+}
+
+/* Appends `entry` to `kept` if it is good as the only entry of the list `key`. */
+static qs_code keep_entry(cJSON *kept, const char *key, const char *entry) {
+  cJSON *scratch = cJSON_CreateObject();
+  qs_code code = add_checked(scratch, key, cJSON_CreateStringArray(&entry, 1));
+  cJSON_Delete(scratch);
+  if (code != QS_OK) return code;
+  return cJSON_AddItemToArray(kept, cJSON_CreateString(entry)) ? QS_OK : QS_EXECUTION_FAILED;
+}
+
+/* Puts the good entries of `list` into `values`. If there are none, a list that denies keeps its
+ * default, and one that allows is empty. */
+static qs_code add_good_entries(cJSON *values, const char *key, const cJSON *list,
+                                const qs_name_converter *names) {
+  qs_arena arena = {0};
+  bool domains = is_key(key, QS_ALLOWED_DOMAINS) || is_key(key, QS_DENIED_DOMAINS);
+  bool denies = is_key(key, QS_DENY_READ_LIST) || is_key(key, QS_DENY_WRITE_LIST);
+  bool whole = cJSON_IsArray(list);
+  qs_code code = QS_OK;
+  cJSON *kept = cJSON_CreateArray();
+  size_t count = 0;
+  for (const cJSON *item = whole ? list->child : NULL; item && code == QS_OK; item = item->next) {
+    const char *entry = cJSON_GetStringValue(item);
+    if (entry && domains && names) entry = names->to_ascii(names->context, &arena, entry);
+    qs_code checked =
+        entry && count < QS_MOST_ENTRIES ? keep_entry(kept, key, entry) : QS_INVALID_CONFIG;
+    count += checked == QS_OK;
+    if (checked == QS_INVALID_CONFIG)
+      whole = false;
+    else
+      code = checked;
+  }
+  if (arena.failed) code = QS_EXECUTION_FAILED;
+  if (code == QS_OK && (count || !denies))
+    code = add_checked(values, key, cJSON_Duplicate(kept, true));
+  cJSON_Delete(kept);
+  qs_arena_free(&arena);
+  return code == QS_OK && !whole ? QS_INVALID_CONFIG : code;
+}
+
+qs_code qs_values_add_stored(cJSON *values, const char *key, const cJSON *value,
+                             const qs_name_converter *names) {
+  qs_code code = value ? add_checked(values, key, cJSON_Duplicate(value, true)) : QS_INVALID_CONFIG;
+  if (code != QS_INVALID_CONFIG) return code;
+  code = add_good_entries(values, key, value, names);
+  /* Only a damaged list is marked, since the user may have stored an empty one. */
+  if (code == QS_INVALID_CONFIG && is_key(key, QS_ALLOWED_DOMAINS) &&
+      cJSON_GetArraySize(qs_json_at(values, key)) == 0 && !put(values, key, cJSON_CreateNull()))
+    return QS_EXECUTION_FAILED;
+  return code;
+}
+
+bool qs_values_close_gaps(cJSON *values) {
+  const char *key = qs_option_key(QS_ALLOWED_DOMAINS);
+  if (!cJSON_IsNull(qs_json_at(values, key))) return true;
+  cJSON_DeleteItemFromObjectCaseSensitive(values, key);
+  return put(values, qs_option_key(QS_NETWORK_ENABLED), cJSON_CreateFalse());
+}
+
 static bool put_nested(qs_arena *arena, cJSON *object, const cJSON *value) {
   const char *key = value->string;
   for (const char *dot; object && (dot = strchr(key, '.')) != NULL; key = dot + 1) {

@@ -5,6 +5,12 @@
 
 #include "policy/json.h"
 
+/* Gives the ASCII form of an entry in a list of domains, in `arena`, or the entry itself. */
+typedef struct {
+  const char *(*to_ascii)(void *context, qs_arena *arena, const char *entry);
+  void *context;
+} qs_name_converter;
+
 /* A function here that returns a tree gives it to the caller to delete. It returns NULL if memory
  * ran out or, with `err` set, if the config is invalid. */
 
@@ -14,6 +20,16 @@ cJSON *qs_values_of(const cJSON *config, qs_error *err);
 /* Works like qs_values_of, and also refuses a value that must not be stored (a proxy) or that would
  * make every command fail (a malformed path entry). */
 cJSON *qs_values_of_update(const cJSON *config, qs_error *err);
+
+/* Checks one stored value, which is NULL if it was not JSON, and puts its normal form into
+ * `values`. Of a list with bad entries the good ones are put. `names` may be NULL. Returns QS_OK,
+ * QS_INVALID_CONFIG if anything was left out, or another code if memory ran out. */
+qs_code qs_values_add_stored(cJSON *values, const char *key, const cJSON *value,
+                             const qs_name_converter *names);
+
+/* Call this after qs_values_add_stored left something out. An empty allowedDomains allows every
+ * name, so if that list was lost the network is turned off. Returns false if memory ran out. */
+bool qs_values_close_gaps(cJSON *values);
 
 /* Returns `values` as nested objects again. */
 cJSON *qs_values_nest(const cJSON *values);

@@ -40,7 +40,7 @@ static void close_store(fixture *f) {
 static void reopen(fixture *f) {
   close_store(f);
   f->audit = qs_audit_new(f->audit_path, AUDIT_BYTES);
-  f->settings = qs_settings_open(f->path, DEFAULTS, f->audit, &f->err);
+  f->settings = qs_settings_open(f->path, DEFAULTS, f->audit, NULL, &f->err);
   if (!f->settings) fail_msg("%s", f->err.message);
 }
 
@@ -72,7 +72,7 @@ static void change(fixture *f, const char *action, const char *config) {
 }
 
 static void expect_poll(qs_settings *settings, const char *expected) {
-  const char *text = qs_settings_poll(settings);
+  const char *text = qs_settings_poll(settings, 0);
   assert_non_null(text);
   assert_string_equal(text, expected);
 }
@@ -126,7 +126,7 @@ static const char *page_of(fixture *f, qs_audit_query query, const char *key) {
 static void starts_with_the_defaults_in_a_private_file(void **state) {
   fixture *f = *state;
   expect_poll(f->settings, DEFAULTS);
-  assert_null(qs_settings_poll(f->settings));
+  assert_null(qs_settings_poll(f->settings, 0));
   assert_int_equal(stat_of(f->path).st_mode & 077, 0);
   assert_false(has_note(f, "problem"));
 }
@@ -145,7 +145,7 @@ static void keeps_updates_in_their_normal_form_across_a_reopening(void **state) 
 
 static void sees_a_change_made_through_another_connection(void **state) {
   fixture *f = *state;
-  qs_settings *other = qs_settings_open(f->path, DEFAULTS, f->audit, &f->err);
+  qs_settings *other = qs_settings_open(f->path, DEFAULTS, f->audit, NULL, &f->err);
   expect_poll(other, DEFAULTS);
   change(f, "update", NETWORK_ON);
   expect_poll(other, SETTINGS("true", ""));
@@ -165,7 +165,7 @@ static void changes_nothing_for_a_bad_update(void **state) {
     assert_false(qs_settings_change(f->settings, "update", bad[i][0], &f->err));
     assert_int_equal(f->err.code, QS_INVALID_CONFIG);
     assert_string_equal(f->err.field, bad[i][1]);
-    assert_null(qs_settings_poll(f->settings));
+    assert_null(qs_settings_poll(f->settings, 0));
   }
   reopen(f);
   expect_poll(f->settings, DEFAULTS);
@@ -218,21 +218,21 @@ static void pages_the_audit_log_newest_first(void **state) {
   fixture *f = *state;
   for (int n = 1; n <= 5; n++)
     qs_audit_add(f->audit, n % 2 ? "odd" : NULL, qs_arena_format(&f->arena, "{\"n\":%d}", 10 * n));
-  assert_string_equal(page_of(f, (qs_audit_query){0, 2, NULL}, "n"), "50 40 next=4");
-  assert_string_equal(page_of(f, (qs_audit_query){4, 2, NULL}, "n"), "30 20 next=2");
-  assert_string_equal(page_of(f, (qs_audit_query){2, 2, NULL}, "n"), "10");
-  assert_string_equal(page_of(f, (qs_audit_query){0, 3, "odd"}, "n"), "50 30 10");
+  assert_string_equal(page_of(f, (qs_audit_query){0, 2, NULL, NULL}, "n"), "50 40 next=4");
+  assert_string_equal(page_of(f, (qs_audit_query){4, 2, NULL, NULL}, "n"), "30 20 next=2");
+  assert_string_equal(page_of(f, (qs_audit_query){2, 2, NULL, NULL}, "n"), "10");
+  assert_string_equal(page_of(f, (qs_audit_query){0, 3, "odd", NULL}, "n"), "50 30 10");
   qs_audit_add(f->audit, NULL, "{\"n\":60}");
   reopen(f);
-  assert_string_equal(page_of(f, (qs_audit_query){0, 2, NULL}, "n"), "60 50 next=5");
+  assert_string_equal(page_of(f, (qs_audit_query){0, 2, NULL, NULL}, "n"), "60 50 next=5");
 }
 
 static void drops_the_oldest_entries_to_stay_within_its_size(void **state) {
   fixture *f = *state;
   const char *entry = qs_arena_format(&f->arena, "{\"padding\":\"%1000s\"}", "");
   for (int n = 0; n < 3000; n++) qs_audit_add(f->audit, NULL, entry);
-  assert_string_equal(page_of(f, (qs_audit_query){0, 1, NULL}, "id"), "3000 next=3000");
-  assert_string_equal(page_of(f, (qs_audit_query){1000, 1, NULL}, "id"), "");
+  assert_string_equal(page_of(f, (qs_audit_query){0, 1, NULL, NULL}, "id"), "3000 next=3000");
+  assert_string_equal(page_of(f, (qs_audit_query){1000, 1, NULL, NULL}, "id"), "");
   assert_in_range(stat_of(f->audit_path).st_size, AUDIT_BYTES / 2, AUDIT_BYTES);
 }
 

@@ -206,6 +206,7 @@ export const en = {
     exited: (code: number | null) => `Exit code ${code}`,
     unsandboxed: 'Not sandboxed',
     errors: {
+      END_UNKNOWN: 'End unknown',
       TIMEOUT: 'Timed out',
       RESOURCE_LIMIT: 'Over a limit',
       PERMISSION_DENIED: 'Refused',

@@ -59,7 +59,13 @@ const SENTENCES: [start: string, chinese: string][] = [
   ['This command shuts', '这条命令会关闭或重启本机。'],
   ['This command is nested too deeply', '这条命令嵌套过深，无法检查。'],
 
-  ['The settings file was damaged', '设置文件已损坏，已将其另存，并改用默认设置。'],
+  [
+    'The settings file was damaged',
+    '设置文件已损坏，已将其另存。仍可读取的设置已保留，其余恢复为默认值。',
+  ],
+  ['The stored mode cannot be read', '无法读取已保存的模式，因此所有会话都在沙箱中运行。'],
+  ['Choose a mode again', '请重新选择模式。'],
+  ['The settings have not been read yet', '尚未读到设置，因此暂时无法运行命令。'],
   ['The audit log was damaged', '活动日志已损坏，已将其另存，并开始新的日志。'],
   ['The audit log is not being written', '活动日志无法写入，新的记录暂存在内存中。'],
   ['The settings file is not in use', '无法使用设置文件，当前采用上次读到的设置或默认设置。'],

@@ -182,6 +182,7 @@ export const zh: Text = {
     exited: (code) => `退出码 ${code}`,
     unsandboxed: '未使用沙箱',
     errors: {
+      END_UNKNOWN: '结果未知',
       TIMEOUT: '超时',
       RESOURCE_LIMIT: '超出限制',
       PERMISSION_DENIED: '已拒绝',
