@@ -23,6 +23,7 @@ const FILES = {
   '.hidden': 'h\n',
   'my notes.txt': 'note\n',
   'run.sh': '#!/bin/sh\necho hi\n',
+  'clean.sh': 'rm -rf */\n',
   'src/a.js': '// TODO a\n',
   'src/README.md': 'TODO\n',
   'src/.keep': '',
@@ -42,7 +43,7 @@ const lines = fs
 function makeTree(folder) {
   for (const name of ['src/lib', 'dir']) fs.mkdirSync(`${folder}/${name}`, { recursive: true });
   for (const [name, content] of Object.entries(FILES))
-    fs.writeFileSync(`${folder}/${name}`, content, { mode: name === 'run.sh' ? 0o755 : 0o644 });
+    fs.writeFileSync(`${folder}/${name}`, content, { mode: name.endsWith('.sh') ? 0o755 : 0o644 });
   fs.symlinkSync('f', `${folder}/link`);
   return folder;
 }

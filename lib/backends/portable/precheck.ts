@@ -1,6 +1,6 @@
 /** Looks through a script for what would be refused, so that none of it has run by then. */
-import type { ScriptNode, SimpleCommandNode, WordNode } from 'just-bash';
-import { visit } from './rewrites.js';
+import type { Command, parse, ScriptNode, SimpleCommandNode, WordNode } from 'just-bash';
+import { isForFolders, visit } from './rewrites.js';
 import { refusalOf } from './tools/index.js';
 import { type Refuse, Unsupported } from './tools/options.js';
 
@@ -55,4 +55,58 @@ export function precheck(script: ScriptNode, refuse: Refuse): void {
     );
     if (reason) refuse(program, reason);
   });
+}
+
+const CHECK = '__check_script';
+
+/**
+ * The shell reads the text for `eval`, `source` and `./script` without calling its plugins. This
+ * passes the text, or the file's name, through `scriptCheck` on its way there.
+ */
+export function checkInnerScripts(script: ScriptNode, parser: typeof parse): void {
+  const commands: SimpleCommandNode[] = [];
+  visit(script, (node) => node.type === 'SimpleCommand' && commands.push(node as never));
+  const checked = (kind: string, words: WordNode[]): WordNode => {
+    const [outer] = parser(`"$(${CHECK} $? ${kind})"`).statements[0].pipelines[0].commands;
+    let inner = outer as SimpleCommandNode;
+    visit(outer, (node) => {
+      if (node.type === 'SimpleCommand') inner = node as never;
+    });
+    inner.args.push(...words);
+    return Object(outer).name;
+  };
+  for (const command of commands) {
+    const { name, args } = command;
+    const program = name && textOf(name);
+    if (program === 'eval') command.args = [checked('text', args)];
+    else if ((program === '.' || program === 'source') && args[0])
+      args[0] = checked('file', [args[0]]);
+    else if (name && program?.includes('/')) command.name = checked('file', [name]);
+  }
+}
+
+/** Prints its words back, and keeps `$?`. Such a script gets no rewrites, so one that needs them is refused. */
+export function scriptCheck(parser: typeof parse, refuse: Refuse): Command {
+  return {
+    name: CHECK,
+    async execute([exitCode, kind, ...words], { fs, cwd }) {
+      const stdout = words.join(' ');
+      try {
+        const script = parser(
+          kind === 'text' ? stdout : await fs.readFile(fs.resolvePath(cwd, stdout)),
+        );
+        precheck(script, refuse);
+        visit(script, (node) => {
+          if (node.type === 'Word' && isForFolders(node as never))
+            refuse(
+              'bash',
+              new Unsupported('a glob that ends in "/", in a script that is not run with `bash`,'),
+            );
+        });
+      } catch {
+        // The shell reports a script that cannot be read, when it gets there.
+      }
+      return { stdout, stderr: '', exitCode: Number(exitCode) };
+    },
+  };
 }

@@ -54,11 +54,12 @@ function decodeAfterRead(script: ScriptNode, parser: typeof parse): void {
   }
 }
 
+export const isForFolders = ({ parts }: WordNode) =>
+  parts.some(({ type }) => type === 'Glob') &&
+  /\/$/.test(Object(parts.at(-1)).value ?? Object(parts.at(-1)).pattern ?? '');
+
 /** The shell drops the slash that ends a glob, and so would match files too. */
 function matchFoldersOnly(script: ScriptNode, parser: typeof parse): void {
-  const isForFolders = ({ parts }: WordNode) =>
-    parts.some(({ type }) => type === 'Glob') &&
-    /\/$/.test(Object(parts.at(-1)).value ?? Object(parts.at(-1)).pattern ?? '');
   const pipelines: CommandNode[][] = [];
   visit(script, ({ type, commands }) => type === 'Pipeline' && pipelines.push(commands as []));
   let count = 0;

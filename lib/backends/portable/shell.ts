@@ -6,7 +6,7 @@ import { corrections } from './corrections.js';
 import type { Disk } from './disk.js';
 import { fetchNow, runtime, tell, write } from './host.js';
 import { WORKSPACE } from './messages.js';
-import { precheck } from './precheck.js';
+import { checkInnerScripts, precheck, scriptCheck } from './precheck.js';
 import { OutOfMemory, type Program, type ProgramCall } from './program.js';
 import { rewrites } from './rewrites.js';
 import { loadFrom } from './runtime.js';
@@ -151,6 +151,7 @@ export async function runShell(disk: Disk): Promise<Ending> {
     customCommands: [
       ...corrections(files),
       ...tools(files, refuse),
+      scriptCheck(parse, refuse),
       ...own,
       ...refusedPrograms(disk),
     ],
@@ -159,6 +160,7 @@ export async function runShell(disk: Disk): Promise<Ending> {
     name: 'precheck',
     transform({ ast }) {
       precheck(ast, refuse);
+      checkInnerScripts(ast, parse);
       return { ast };
     },
   });
