@@ -127,6 +127,53 @@ for _ in range(1000):
   for (const { stdout, stderr } of results) assert.equal(stdout + stderr, '');
 });
 
+test('nor does a folder that is moved by a sandbox whose workspace holds this one', async (t) => {
+  const { run, workspace } = setUp(t);
+  const inner = `${workspace}/inner`;
+  fs.mkdirSync(`${inner}/node_modules/m`, { recursive: true });
+  const mover = `
+while not os.path.exists("inner/ready"): os.sched_yield()
+for _ in range(300):
+    if attempt(lambda: os.rename("inner/node_modules/m", "m")) == "ok":
+        if os.listdir("m"): print("escaped")
+        os.rename("m", "inner/node_modules/m")
+put("inner/done")`;
+  const writer = `
+m = held("node_modules/m")
+def write():
+    os.close(os.open(".env", O_CREAT, dir_fd=m))
+    os.unlink(".env", dir_fd=m)
+write()
+put("ready")
+while not os.path.exists("done"): attempt(write)`;
+  const results = await Promise.all([
+    run(python(mover)),
+    setUp(t).sandbox.execute(python(writer), inner),
+  ]);
+  for (const { stdout, stderr } of results) assert.equal(stdout + stderr, '');
+});
+
+test('a socket is not bound in a denied folder while another command swaps a symlink', async (t) => {
+  const { run, workspace, outside } = setUp(t);
+  writeFiles(workspace, { 'open/keep': '', 'closed/keep': '' });
+  const config = { allowWrite: ['.', outside], denyWrite: ['./closed'] };
+  const swapper = `
+while not os.path.exists("done"):
+    for target in ("open", "closed"):
+        os.symlink(os.path.abspath(target), "${outside}/link")
+        os.unlink("${outside}/link")`;
+  const binder = `
+import socket
+results = []
+while len(results) < 1500 or not {"ok", "EACCES"} <= set(results):
+    with socket.socket(socket.AF_UNIX) as s:
+        results.append(attempt(lambda: s.bind("${outside}/link/%d" % len(results))))
+put("done")`;
+  const results = await Promise.all([run(python(swapper), config), run(python(binder), config)]);
+  for (const { stdout, stderr } of results) assert.equal(stdout + stderr, '');
+  assert.deepEqual(fs.readdirSync(`${workspace}/closed`), ['keep']);
+});
+
 test('a name skips dependencies and other folders, and a ** pattern skips nothing', async (t) => {
   const { output, outside } = setUp(t);
   await output('mkdir -p node_modules/m lib/site-packages');

@@ -34,8 +34,8 @@ const char *qs_folder_to_lock(const qs_policy *policy, const char *path);
  */
 void qs_scope_add(qs_lock_scope *scope, const char *folder);
 
-/* Adds what an exclusive holder needs besides the folders that it changes: git's checks look from
- * there into the workspace and its repository. */
+/* Adds what every holder needs besides the folders that it changes: git's checks look from there
+ * into the workspace and its repository, and a change in those can protect a path elsewhere. */
 void qs_scope_add_project(qs_lock_scope *scope, const qs_policy *policy);
 
 /* NULL is covered by every scope. */

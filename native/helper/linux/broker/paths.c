@@ -14,14 +14,21 @@
 int qs_lock(qs_call *call, bool exclusive) {
   qs_unlock(call);
   /* Where a call writes is known only once its path is resolved, which needs the lock. So the first
-   * try is a guess: the project for an exclusive call, and for others the last one's folder. */
+   * try is a guess: the project, and for a shared call the last one's folder too. */
   call->scope = call->needed;
   if (!exclusive && call->scope.count == 0) qs_scope_add(&call->scope, call->last_locked);
-  if (exclusive || call->scope.count == 0) qs_scope_add_project(&call->scope, call->broker->policy);
+  qs_scope_add_project(&call->scope, call->broker->policy);
   call->locked = qs_tree_lock_take(&call->broker->lock, &call->scope, exclusive);
   call->exclusive = exclusive;
   call->check.lock = call->locked ? &call->broker->lock : NULL;
   return call->locked ? 0 : -ENOLCK;
+}
+
+int qs_require_locked(qs_call *call, const char *folder) {
+  qs_scope_add(&call->needed, folder);
+  if (qs_scope_covers(&call->scope, folder)) return 0;
+  call->locks_again = true;
+  return -EAGAIN;
 }
 
 /* Passes `found` on if the lock covers the place. Otherwise the call is to be handled again. */
@@ -29,10 +36,7 @@ static int require_scope(qs_call *call, const qs_place *place, int found) {
   if (!call->locked || place->path[0] != '/') return found;
   const char *folder = qs_folder_to_lock(call->broker->policy, place->path);
   if (folder) call->last_locked = folder;
-  qs_scope_add(&call->needed, folder);
-  if (qs_scope_covers(&call->scope, folder)) return found;
-  call->locks_again = true;
-  return -EAGAIN;
+  return qs_require_locked(call, folder) == 0 ? found : -EAGAIN;
 }
 
 void qs_unlock(qs_call *call) {

@@ -17,6 +17,11 @@ enum { QS_AT_HOOK = -10002 };
  * its paths. */
 int qs_lock(qs_call *call, bool exclusive);
 
+/* Returns 0 if the lock that the call holds covers `folder`, which must outlast the call. Otherwise
+ * it returns -EAGAIN, and the handler is run again. qs_find and qs_find_object do this themselves.
+ */
+int qs_require_locked(qs_call *call, const char *folder);
+
 /* Releases the tree lock if the call holds it. */
 void qs_unlock(qs_call *call);
 

@@ -116,6 +116,25 @@ long qs_connect_unix(qs_call *call, const qs_socket *socket, qs_address *address
   return qs_redirect_to_gateway(call, socket, &message, message.text);
 }
 
+/* Whether `name` reaches the place's folder only through the folders above that one. */
+static bool leads_straight(qs_call *call, int cwd, const char *name) {
+  qs_arena *arena = &call->check.arena;
+  const char *way = qs_arena_format(arena, "%.*s.", (int)(qs_path_name(name) - name), name);
+  struct stat reached, checked;
+  int fd = strstr(way, "../") ? -1 : qs_open_without_links(cwd, way, O_PATH);
+  bool same = fd >= 0 && fstat(fd, &reached) == 0 && fstat(call->place.folder, &checked) == 0 &&
+              reached.st_dev == checked.st_dev && reached.st_ino == checked.st_ino;
+  qs_close(&fd);
+  return same && !arena->failed;
+}
+
+/* The kernel resolves the name again, so its whole way is locked. A detour may pass anywhere. */
+static int require_way_locked(qs_call *call, int cwd, const char *name) {
+  const char *folder = qs_folder_to_lock(call->broker->policy, call->place.path);
+  bool straight = call->place.through_proc || leads_straight(call, cwd, name);
+  return qs_require_locked(call, straight || !folder ? folder : "/");
+}
+
 /* The socket must keep the name that its maker gave, since programs read that back. Under the
  * exclusive lock no command can change where the name leads, and our working folder is free. */
 static long bind_from(qs_call *call, const qs_socket *socket, qs_address *address, int cwd) {
@@ -125,6 +144,7 @@ static long bind_from(qs_call *call, const qs_socket *socket, qs_address *addres
   long result =
       qs_place_find(place, relative ? fcntl(cwd, F_DUPFD_CLOEXEC, 0) : -1, address->local.sun_path);
   if (result != 0) return qs_write_not_found(call, place, result, true);
+  if ((result = require_way_locked(call, cwd, address->local.sun_path)) != 0) return result;
   if ((result = qs_place_open(place)) != -ENOENT) return result == 0 ? -EADDRINUSE : result;
   if (place->slash) return -ENOENT;
   if ((result = qs_allow_create(call, place, S_IFSOCK, &role)) != 0) return result;
