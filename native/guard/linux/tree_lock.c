@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/fs.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -106,15 +108,22 @@ static bool overlap(const published_scope *ours, const published_scope *other) {
 
 /* ---- The file ---- */
 
+/* A write through a mapping cannot report a full disk, and kills the process instead. So the file
+ * gets all its blocks now, and btrfs is told not to copy them when they are written. */
+static bool allocate(int fd, off_t size) {
+  int flags;
+  if (ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0)
+    ioctl(fd, FS_IOC_SETFLAGS, &(int){flags | FS_NOCOW_FL});
+  return (errno = posix_fallocate(fd, 0, size)) == 0;
+}
+
 int qs_tree_lock_open(const char *state_root) {
   const off_t size = sizeof(struct qs_lock_table);
   char path[PATH_MAX];
   struct stat status;
   snprintf(path, sizeof path, "%s/folders.lock", state_root);
   int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-  /* With all its blocks, since a write through a mapping could not report a full disk. */
-  if (fd >= 0 && (fstat(fd, &status) != 0 ||
-                  (status.st_size < size && (errno = posix_fallocate(fd, 0, size)) != 0)))
+  if (fd >= 0 && (fstat(fd, &status) != 0 || (status.st_size < size && !allocate(fd, size))))
     qs_close(&fd);
   return fd;
 }
