@@ -308,9 +308,14 @@ static void watch_timeout(qs_command *command) {
 static void on_ask(qs_command *command, qs_reader body) {
   qs_buffer question = {0};
   qs_reader start = body;
+  bool answerable;
   uint64_t id = qs_get_number(&start);
-  if (id >= QS_MOST_QUESTIONS || command->asked >> id & 1 || !qs_write_question(&question, &body)) {
+  if (id >= QS_MOST_QUESTIONS || command->asked >> id & 1 ||
+      !qs_write_question(&question, &body, command->record.binds, &answerable)) {
     qs_stop_command(command, QS_EXECUTION_FAILED, "the sandbox's question could not be read");
+  } else if (!answerable) {
+    command->asked |= UINT32_C(1) << id;
+    qs_send_order(command, QS_ANSWER, (unsigned)id, false);
   } else {
     command->asked |= UINT32_C(1) << id;
     command->open_questions |= UINT32_C(1) << id;
@@ -360,7 +365,7 @@ static void on_end(qs_command *command, const char *frame, qs_reader body) {
   if (body.failed || command->record.end.failed) {
     qs_buffer_free(&command->record.end);
     qs_fail(&command->error, QS_EXECUTION_FAILED, "the sandbox's last message could not be read");
-  } else if (end.ending == QS_STOPPED) {
+  } else if (end.ending == QS_STOPPED || (command->external && command->stop.code != QS_OK)) {
     command->error = command->stop;
   }
   if (last_output.at < last_output.end) {

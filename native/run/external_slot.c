@@ -3,18 +3,14 @@
 #include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/text.h"
-#include "ipc/refusals.h"
-#include "policy/path.h"
 
 /* A command needs a proxy for its own clients, one for the host's, and one for each approval. */
-enum { MOST_PROXIES = 2 + QS_MOST_QUESTIONS, LONGEST_NOTICE = 64 << 10 };
+enum { MOST_PROXIES = 2 + QS_MOST_QUESTIONS };
 
 struct qs_external_slot {
   cJSON *admission;
-  qs_refusals refusals;
   qs_buffer last; /* QS_END or QS_FAILED, kept until the slot has passed on all the output */
   qs_proxy_listener *proxies[MOST_PROXIES];
   size_t proxy_count;
@@ -28,14 +24,14 @@ bool qs_slot_prepare(qs_command *command, const qs_start *start) {
   if (!(command->external = calloc(1, sizeof *command->external))) return false;
   cJSON *admission = command->external->admission = cJSON_Parse(qs_get_text(&plan));
   qs_json_add_strings(admission, "environment", &start->environment);
-  return cJSON_AddStringToObject(admission, "cwd", start->cwd) != NULL;
+  command->record.binds = qs_json_at(admission, "binds");
+  return command->record.binds && cJSON_AddStringToObject(admission, "cwd", start->cwd);
 }
 
 void qs_slot_free(qs_external_slot *slot) {
   if (!slot) return;
   assert(slot->proxy_count == 0);
   cJSON_Delete(slot->admission);
-  qs_refusals_free(&slot->refusals);
   qs_buffer_free(&slot->last);
   free(slot);
 }
@@ -87,79 +83,12 @@ void qs_slot_adopt_proxy(qs_session *session, qs_id id, qs_proxy_listener *proxy
 
 void qs_slot_close(qs_command *command) {
   qs_external_slot *slot = command->external;
-  qs_record *record = &command->record;
-  qs_buffer frames = {0};
   while (slot->proxy_count > 0)
-    if (qs_proxy_listener_close(&slot->proxies[--slot->proxy_count], &frames))
-      record->violations_truncated = true;
-  for (size_t at = 0; at < frames.length; at += qs_frame_size(frames.data + at)) {
-    qs_reader in;
-    qs_frame_open(frames.data + at, &in);
-    qs_get_number(&in);
-    const char *target = qs_get_text(&in);
-    qs_refusals_add(&slot->refusals, QS_OP_NETWORK, target, qs_get_text(&in));
-  }
-  qs_buffer_add(&record->violations, slot->refusals.frames.data, slot->refusals.frames.length);
-  if (slot->refusals.truncated || frames.failed) record->violations_truncated = true;
-  qs_buffer_free(&frames);
+    if (qs_proxy_listener_close(&slot->proxies[--slot->proxy_count], &command->record.violations))
+      command->record.violations_truncated = true;
 }
 
 /* ---- What a container's supervisor says ---- */
-
-/* Returns the host's name for a path in a container, or `otherwise` if it is in no mounted folder.
- */
-static const char *host_path(const qs_command *command, qs_arena *arena, const char *path,
-                             const char *otherwise) {
-  const qs_resolver resolver = {.disk = qs_os_disk(), .arena = arena};
-  const cJSON *bind, *found = NULL;
-  if (path[0] != '/') return otherwise;
-  path = qs_path_absolute(arena, "/", path);
-  cJSON_ArrayForEach(bind, qs_json_at(command->external->admission, "binds")) {
-    if (qs_path_within(path, qs_json_text(bind, "target"))) found = bind;
-  }
-  if (!found) return otherwise;
-  const char *source = qs_inner_path(&resolver, qs_json_text(found, "source"));
-  const char *rest = path + strlen(qs_json_text(found, "target"));
-  return qs_outer_path(&resolver, qs_arena_format(arena, "%s%s", source, rest));
-}
-
-/* Gives the engine the frame that was begun at the start of `frame`, and frees it. */
-static void pass_on(qs_command *command, qs_buffer *frame, bool whole) {
-  qs_frame_end(frame, 0);
-  qs_take_message(command, whole && !frame->failed ? frame->data : NULL);
-  qs_buffer_free(frame);
-}
-
-static void take_notice(qs_command *command, bool is_question, qs_reader in) {
-  qs_arena arena = {0};
-  qs_buffer frame = {0};
-  uint64_t id = is_question ? qs_get_number(&in) : 0, operation = qs_get_number(&in);
-  const char *target = qs_get_text(&in), *rule = qs_get_text(&in);
-  bool flag = qs_get_number(&in);
-  if (operation != QS_OP_NETWORK)
-    target = host_path(command, &arena, target, is_question ? NULL : target);
-  if (in.failed || arena.failed || operation >= QS_OP_COUNT || id >= QS_MOST_QUESTIONS ||
-      (is_question && command->asked >> id & 1)) {
-    qs_take_message(command, NULL);
-  } else if (!is_question) {
-    /* The flag marks a target out of the sandbox's sight, which the host must not go looking for.
-     */
-    if (!flag) qs_refusals_add(&command->external->refusals, (qs_operation)operation, target, rule);
-  } else if (!target) {
-    /* No answer can open the image's files, and one for the session would open the host's. */
-    command->asked |= UINT32_C(1) << id;
-    qs_send_order(command, QS_ANSWER, (unsigned)id, false);
-  } else {
-    qs_frame_begin(&frame, QS_ASK);
-    qs_put_number(&frame, id);
-    qs_put_number(&frame, operation);
-    qs_put_text(&frame, target);
-    qs_put_text(&frame, rule);
-    qs_put_number(&frame, flag);
-    pass_on(command, &frame, true);
-  }
-  qs_arena_free(&arena);
-}
 
 static void take_frame(qs_command *command, const char *frame) {
   qs_reader in;
@@ -167,10 +96,8 @@ static void take_frame(qs_command *command, const char *frame) {
   if (command->external->last.length > 0) return;
   if (type == QS_END || type == QS_FAILED)
     qs_buffer_add(&command->external->last, frame, qs_frame_size(frame));
-  else if ((type == QS_VIOLATION || type == QS_ASK) && qs_frame_size(frame) <= LONGEST_NOTICE)
-    take_notice(command, type == QS_ASK, in);
   else if (type != QS_STARTED)
-    qs_take_message(command, NULL);
+    qs_take_message(command, frame);
   if ((type == QS_STARTED || type == QS_END) && command->state == QS_STARTING)
     qs_mark_started(command);
 }
@@ -183,25 +110,6 @@ void qs_core_feed(qs_core *core, qs_id id, int stream, qs_bytes data) {
   /* A container's output can overtake the message that the command has started. */
   if (!command->started) qs_mark_started(command);
   qs_take_output(command, QS_SLOT_STDIN + stream, data.data, data.length);
-}
-
-/* Copies the rest of a supervisor's QS_END, with the host's paths. */
-static void put_container_changes(const qs_command *command, qs_buffer *out, qs_reader *in) {
-  qs_arena arena = {0};
-  qs_reader output = qs_get_bytes(in);
-  qs_put_bytes(out, output.at, (size_t)(output.end - output.at));
-  qs_put_number(out, qs_get_number(in));
-  qs_put_number(out, qs_get_number(in));
-  for (uint64_t kind, count = 0; (kind = qs_get_number(in)) != QS_NO_MORE_CHANGES; count++) {
-    const char *path = qs_get_text(in);
-    if (count == QS_MOST_CHANGES || kind >= QS_CHANGE_COUNT) in->failed = true;
-    qs_put_number(out, kind);
-    qs_put_text(out, host_path(command, &arena, path, path));
-  }
-  qs_put_number(out, QS_NO_MORE_CHANGES);
-  qs_put_number(out, qs_get_number(in));
-  if (arena.failed) out->failed = true;
-  qs_arena_free(&arena);
 }
 
 /* ---- What JavaScript reports ---- */
@@ -223,9 +131,16 @@ static unsigned index_of(const char *name, const char *const *names, unsigned co
   return at;
 }
 
-/* Writes the rest of a QS_END for a slot that has no supervisor, or has lost it. */
-static void put_reported_changes(qs_buffer *out, const cJSON *report) {
+/* Writes the QS_END of a slot that has no supervisor, or has lost it. */
+static void put_reported_end(qs_buffer *out, const cJSON *report) {
   const cJSON *changes = qs_json_at(report, "changes"), *change;
+  uint64_t signal = number_at(report, "signal", qs_json_at(report, "exitCode") ? 0 : QS_KILLED);
+  qs_buffer_truncate(out, 0);
+  qs_frame_begin(out, QS_END);
+  qs_put_end(out, &(qs_end){.exit_code = number_at(report, "exitCode", 128 + signal),
+                            .signal = signal,
+                            .cpu_ms = number_at(report, "cpuMs", 0),
+                            .peak_memory = number_at(report, "peakMemoryBytes", 0)});
   qs_put_bytes(out, "", 0);
   qs_put_number(out, false);
   qs_put_number(out, changes != NULL);
@@ -235,6 +150,7 @@ static void put_reported_changes(qs_buffer *out, const cJSON *report) {
   }
   qs_put_number(out, QS_NO_MORE_CHANGES);
   qs_put_number(out, cJSON_IsTrue(qs_json_at(report, "changesTruncated")));
+  qs_frame_end(out, 0);
 }
 
 /* Sets `err` to why the command failed, by the body of a QS_FAILED or else by the report. */
@@ -255,39 +171,28 @@ static void read_failure(qs_reader *failed, const cJSON *report, qs_error *err) 
 }
 
 static void take_ending(qs_command *command, const cJSON *report) {
-  const qs_buffer *last = &command->external->last;
+  qs_buffer *last = &command->external->last;
   const char *memory = text_at(report, "outOfMemory");
-  qs_buffer frame = {0};
-  qs_reader in = {0};
+  qs_reader in = {.failed = true};
   uint32_t type = last->length > 0 ? qs_frame_open(last->data, &in) : QS_STOP;
-  qs_end end = {.ending = command->stop.code == QS_OK ? QS_EXITED : QS_STOPPED,
-                .signal =
-                    number_at(report, "signal", qs_json_at(report, "exitCode") ? 0 : QS_KILLED),
-                .cpu_ms = number_at(report, "cpuMs", 0),
-                .peak_memory = number_at(report, "peakMemoryBytes", 0)};
-  end.exit_code = number_at(report, "exitCode", 128 + end.signal);
-  if (type == QS_END)
-    end = qs_get_end(&in);
-  else
+  if (type != QS_END) {
     read_failure(type == QS_FAILED ? &in : NULL, report, &command->error);
+    put_reported_end(last, report);
+    if (!last->failed) qs_frame_open(last->data, &in);
+  }
+  qs_end end = last->failed ? (qs_end){0} : qs_get_end(&in);
   if (end.ending == QS_EXITED &&
       (qs_equal(memory, "certain") || (qs_equal(memory, "possible") && end.exit_code != 0))) {
     end.ending = QS_OUT_OF_MEMORY;
     qs_explain_ending(&command->record, &end, &command->error);
   }
-  if (!command->started) {
-    const qs_error error = command->error;
-    qs_give_up(command, error.code == QS_OK ? QS_EXECUTION_FAILED : error.code, error.message);
-    if (command->stop.code == QS_OK) command->error.os_error = error.os_error;
+  if (command->started) {
+    qs_take_message(command, last->failed ? NULL : last->data);
     return;
   }
-  qs_frame_begin(&frame, QS_END);
-  qs_put_end(&frame, &end);
-  if (type == QS_END)
-    put_container_changes(command, &frame, &in);
-  else
-    put_reported_changes(&frame, report);
-  pass_on(command, &frame, !in.failed);
+  const qs_error error = command->error;
+  qs_give_up(command, error.code == QS_OK ? QS_EXECUTION_FAILED : error.code, error.message);
+  if (command->stop.code == QS_OK) command->error.os_error = error.os_error;
 }
 
 void qs_core_report(qs_core *core, qs_id id, const char *text) {
@@ -306,8 +211,8 @@ void qs_core_report(qs_core *core, qs_id id, const char *text) {
   } else if (qs_equal(kind, "started")) {
     if (command->state == QS_STARTING) qs_mark_started(command);
   } else if (qs_equal(kind, "refused") && operation < QS_OP_COUNT) {
-    qs_refusals_add(&command->external->refusals, (qs_operation)operation,
-                    text_at(report, "target"), text_at(report, "reason"));
+    qs_put_violation(&command->record.violations, (qs_operation)operation,
+                     text_at(report, "target"), text_at(report, "reason"), false);
   } else if (qs_equal(kind, "ended")) {
     take_ending(command, report);
   } else {

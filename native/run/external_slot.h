@@ -24,7 +24,7 @@ void qs_slot_send(qs_command *command, qs_buffer *frames);
  * and sets `err`. */
 void qs_slot_adopt_proxy(qs_session *session, qs_id id, qs_proxy_listener *proxy, qs_error *err);
 
-/* Closes the command's proxies, and puts all its violations in its record. */
+/* Closes the command's proxies, and adds what they refused to its record. */
 void qs_slot_close(qs_command *command);
 
 #endif

@@ -3,9 +3,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/table.h"
 #include "base/text.h"
 #include "os/sockets.h"
+#include "policy/path.h"
 
 enum { MIB = 1 << 20 };
 
@@ -91,13 +94,38 @@ void qs_write_verdict(qs_buffer *out, const qs_verdict *verdict) {
   qs_buffer_add_text(out, "}");
 }
 
-bool qs_write_question(qs_buffer *out, qs_reader *in) {
-  uint64_t id = qs_get_number(in), operation = qs_get_number(in);
+/* Returns the host's name for a path in a container, or NULL if it is in no mounted folder. */
+static const char *path_on_host(qs_arena *arena, const cJSON *binds, const char *path) {
+  const qs_resolver resolver = {.disk = qs_os_disk(), .arena = arena};
+  const cJSON *bind, *found = NULL;
+  if (cJSON_GetArraySize(binds) == 0 || path[0] != '/') return NULL;
+  path = qs_path_absolute(arena, "/", path);
+  cJSON_ArrayForEach(bind, binds) {
+    if (qs_path_within(path, qs_json_text(bind, "target"))) found = bind;
+  }
+  if (!found) return NULL;
+  const char *source = qs_inner_path(&resolver, qs_json_text(found, "source"));
+  const char *rest = path + strlen(qs_json_text(found, "target"));
+  return qs_outer_path(&resolver, qs_arena_format(arena, "%s%s", source, rest));
+}
+
+/* Returns whether the target was a path in one of `binds`. */
+static bool add_target(qs_buffer *out, const char *key, const cJSON *binds, const char *target) {
+  qs_arena arena = {0};
+  const char *path = path_on_host(&arena, binds, target);
+  add_text(out, key, path ? path : target);
+  if (arena.failed) out->failed = true;
+  qs_arena_free(&arena);
+  return path != NULL;
+}
+
+bool qs_write_question(qs_buffer *out, qs_reader *in, const cJSON *binds, bool *answerable) {
+  uint64_t id = qs_get_number(in);
+  bool network = qs_get_number(in) == QS_OP_NETWORK;
   qs_buffer_add_text(out, "{");
   add_number(out, "id", id);
-  add_text(out, "operation",
-           qs_operation_names[operation == QS_OP_NETWORK ? QS_OP_NETWORK : QS_OP_WRITE]);
-  add_text(out, "target", qs_get_text(in));
+  add_text(out, "operation", qs_operation_names[network ? QS_OP_NETWORK : QS_OP_WRITE]);
+  *answerable = add_target(out, "target", binds, qs_get_text(in)) || network || !binds;
   add_reason(out, qs_get_text(in));
   add_flag(out, "later", qs_get_number(in));
   qs_buffer_add_text(out, "}");
@@ -133,8 +161,12 @@ static bool exists_on_host(const char *target, qs_ports *served) {
   return exists;
 }
 
-/* Returns whether some were left out. */
-static bool add_violations(qs_buffer *out, const qs_buffer *frames) {
+/* Lists each violation once, and returns whether some were left out. What is out of a container's
+ * sight is dropped, since the container must not have the host look for things. */
+static bool add_violations(qs_buffer *out, const qs_record *record) {
+  const qs_buffer *frames = &record->violations;
+  qs_arena arena = {0};
+  qs_table seen[QS_OP_COUNT] = {0};
   size_t listed = 0;
   qs_ports served;
   served.known = false;
@@ -146,27 +178,30 @@ static bool add_violations(qs_buffer *out, const qs_buffer *frames) {
     uint64_t operation = qs_get_number(&in);
     const char *target = qs_get_text(&in), *rule = qs_get_text(&in);
     bool unseen = qs_get_number(&in);
-    if (in.failed || operation >= QS_OP_COUNT || (unseen && !exists_on_host(target, &served)) ||
-        listed++ == QS_MOST_VIOLATIONS)
+    if (in.failed || operation >= QS_OP_COUNT ||
+        (unseen && (record->binds || !exists_on_host(target, &served))) ||
+        qs_table_find(&seen[operation], target, strlen(target)) || listed++ == QS_MOST_VIOLATIONS)
       continue;
+    qs_table_add(&arena, &seen[operation], target, strlen(target));
     begin(out, NULL, "{");
     add_text(out, "operation", qs_operation_names[operation]);
-    add_text(out, "target", target);
+    add_target(out, "target", record->binds, target);
     add_reason(out, rule);
     qs_buffer_add_text(out, "}");
   }
   qs_buffer_add_text(out, "]");
+  qs_arena_free(&arena);
   return listed > QS_MOST_VIOLATIONS;
 }
 
-static void add_changes(qs_buffer *out, qs_reader *in) {
+static void add_changes(qs_buffer *out, qs_reader *in, const cJSON *binds) {
   bool known = qs_get_number(in);
   uint64_t kind;
   if (known) begin(out, "changes", "[");
   for (size_t listed = 0; (kind = qs_get_number(in)) != QS_NO_MORE_CHANGES; listed++) {
     if (!known || kind >= QS_CHANGE_COUNT || listed == QS_MOST_CHANGES) break;
     begin(out, NULL, "{");
-    add_text(out, "path", qs_get_text(in));
+    add_target(out, "path", binds, qs_get_text(in));
     add_text(out, "kind", qs_change_names[kind]);
     qs_buffer_add_text(out, "}");
   }
@@ -221,9 +256,9 @@ void qs_write_result(qs_buffer *out, const qs_record *record, qs_error *err) {
   add_number(out, "cpuMs", end.cpu_ms);
   add_number(out, "peakMemoryBytes", end.peak_memory);
   qs_buffer_add_text(out, "}");
-  bool cut = add_violations(out, &record->violations);
+  bool cut = add_violations(out, record);
   add_flag(out, "violationsTruncated", qs_get_number(&in) || cut || record->violations_truncated);
-  add_changes(out, &in);
+  add_changes(out, &in, record->binds);
   begin(out, "unenforced", "[");
   for (qs_aspect aspect = 0; aspect < QS_ASPECT_COUNT; aspect++)
     if (record->weak & 1U << aspect) add_text(out, NULL, qs_aspect_name(aspect));

@@ -13,9 +13,11 @@ void qs_write_text(qs_buffer *out, const char *text);
 void qs_write_status(qs_buffer *out, const qs_host *host);
 void qs_write_verdict(qs_buffer *out, const qs_verdict *verdict);
 
-/* Writes the Question of lib/addon/binding.ts from a QS_ASK's body. Returns false if it is
- * malformed. */
-bool qs_write_question(qs_buffer *out, qs_reader *in);
+/* Writes the Question of lib/addon/binding.ts from a QS_ASK's body, or returns false if that is
+ * malformed. `binds` is as in qs_record. A question about a container's own file is not
+ * `answerable`: no answer can open the image's files, and one for the session would open the
+ * host's. */
+bool qs_write_question(qs_buffer *out, qs_reader *in, const cJSON *binds, bool *answerable);
 
 /* Wraps `value`, which is JSON or empty, and `err`, which may be QS_OK. The text is in `out`, or
  * static if memory ran out. */
@@ -27,7 +29,8 @@ typedef struct {
   qs_buffer end;        /* the QS_END frame; empty if none came */
   bool violations_truncated, has_unseen, output_truncated, direct;
   double duration_ms;
-  unsigned weak; /* as qs_check_strength gives it */
+  unsigned weak;      /* as qs_check_strength gives it */
+  const cJSON *binds; /* An external slot's Bind list, by which paths become the host's; or NULL. */
   qs_limits limits;
   uint64_t timeout_ms;
 } qs_record;

@@ -77,6 +77,7 @@ test("a container's paths become the host's, and none leads out of a mounted fol
       frame(VIOLATION, WRITE, inside, 'rule', false),
       frame(VIOLATION, WRITE, inside, 'rule', false),
       frame(VIOLATION, WRITE, `${SHOWN}/`, 'out of sight', true),
+      frame(VIOLATION, 77, `${SHOWN}/c`, 'no such operation', false),
       frame(ASK, 0, WRITE, inside, 'rule', false),
       frame(ASK, 1, WRITE, outside, 'rule', false),
       end(0, inside, outside),
@@ -98,8 +99,6 @@ test('a message that cannot be read fails the command', async (t) => {
   for (const bad of [
     Buffer.alloc(8, 0xff),
     frame(99),
-    frame(VIOLATION, 77, 'a', 'rule', false),
-    frame(VIOLATION, WRITE),
     frame(ASK, 32, WRITE, SHOWN, 'rule', false),
     Buffer.concat([question, question]),
     frame(END, 0),

@@ -22,7 +22,8 @@ static void require_json(qs_buffer *text) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   qs_arena arena = {0};
-  qs_record record = {0};
+  cJSON *binds = cJSON_Parse("[{\"source\":\"/host\",\"target\":\"/a\"}]");
+  qs_record record = {.binds = size % 2 ? binds : NULL};
   qs_buffer value = {0}, text = {0};
   qs_error err = {0};
   qs_policy policy;
@@ -38,11 +39,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   qs_write_result(&value, &record, &err);
   qs_write_outcome(&text, &value, &err);
   require_json(&text);
-  if (qs_write_question(&text, &readers[1])) require_json(&text);
+  bool answerable;
+  if (qs_write_question(&text, &readers[1], record.binds, &answerable)) require_json(&text);
   qs_get_start(&readers[2], &arena);
   qs_policy_get(&readers[3], &arena, &policy);
   qs_buffer *used[] = {&record.violations, &record.end, &value, &text};
   for (size_t i = 0; i < QS_COUNT(used); i++) qs_buffer_free(used[i]);
+  cJSON_Delete(binds);
   qs_arena_free(&arena);
   return 0;
 }
