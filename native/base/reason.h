@@ -3,7 +3,7 @@
  * A reason is one string, so that it can be returned, compared and sent like any other. It has four
  * fields: a kind, the option list and the entry that decided (both may be empty), and an English
  * sentence. Callers get the first three as `violation.reason` and the last as `violation.rule`.
- * docs/api.md lists the kinds. A string with no fields is a sentence alone. */
+ * docs/hints.md lists the kinds. A string with no fields is a sentence alone. */
 #ifndef QS_BASE_REASON_H
 #define QS_BASE_REASON_H
 

@@ -1,5 +1,5 @@
 // Nothing of macOS runs here. Its back end is compiled for it, and run on Linux with stand-ins for
-// Apple's own calls: that tries the keeper, the supervisor, the proxy and the limits, not Seatbelt.
+// Apple's own calls: that tries the helpers, the proxy and the limits, not Seatbelt.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';

@@ -53,7 +53,7 @@ test('the whole tree ends with cleanup()', async (t) => {
 });
 
 const ROLES = {
-  keeper: () => descendantsNamed(HELPER)[0],
+  'session helper': () => descendantsNamed(HELPER)[0],
   launcher: () => descendantsNamed(HELPER)[1],
   supervisor: (pids) =>
     descendantsNamed(HELPER).find((pid) => pids.some((p) => statusField(p, 'PPid') === `${pid}`)),
