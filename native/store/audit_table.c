@@ -37,16 +37,26 @@ static int drop_oldest(sqlite3 *connection, int64_t most_bytes) {
   }
 }
 
+#define REPLACED_ID                                                                                \
+  "(SELECT id FROM entries WHERE session IS ? AND entry = ? ORDER BY id DESC LIMIT 1)"
+
+/* If the replaced entry is the newest, its id is given out again, so that ids have no gap. */
 static int drop_replaced(sqlite3 *connection, const qs_audit_entry *entry) {
-  static const char sql[] = "DELETE FROM entries WHERE id = (SELECT id FROM entries "
-                            "WHERE session IS ? AND entry = ? ORDER BY id DESC LIMIT 1)";
-  sqlite3_stmt *drop = NULL;
-  int result = sqlite3_prepare_v2(connection, sql, -1, &drop, NULL);
-  if (result != SQLITE_OK) return result;
-  sqlite3_bind_text(drop, 1, entry->session, -1, SQLITE_STATIC);
-  sqlite3_bind_text(drop, 2, entry->replaces, -1, SQLITE_STATIC);
-  sqlite3_step(drop);
-  return sqlite3_finalize(drop);
+  static const char *const steps[] = {
+      "UPDATE sqlite_sequence SET seq = seq - 1 WHERE name = 'entries' AND seq = " REPLACED_ID,
+      "DELETE FROM entries WHERE id = " REPLACED_ID,
+  };
+  int result = SQLITE_OK;
+  for (size_t i = 0; i < QS_COUNT(steps) && result == SQLITE_OK; i++) {
+    sqlite3_stmt *step = NULL;
+    result = sqlite3_prepare_v2(connection, steps[i], -1, &step, NULL);
+    if (result != SQLITE_OK) break;
+    sqlite3_bind_text(step, 1, entry->session, -1, SQLITE_STATIC);
+    sqlite3_bind_text(step, 2, entry->replaces, -1, SQLITE_STATIC);
+    sqlite3_step(step);
+    result = sqlite3_finalize(step);
+  }
+  return result;
 }
 
 int qs_audit_insert(sqlite3 *connection, void *context) {
@@ -57,12 +67,13 @@ int qs_audit_insert(sqlite3 *connection, void *context) {
       connection, "INSERT INTO entries (time, session, entry) VALUES (?, ?, ?)", -1, &insert, NULL);
   for (const qs_audit_entry *entry = batch->first; entry && result == SQLITE_OK;
        entry = entry->next) {
+    if (entry->replaces) result = drop_replaced(connection, entry);
+    if (result != SQLITE_OK) break;
     sqlite3_bind_int64(insert, 1, entry->time);
     sqlite3_bind_text(insert, 2, entry->session, -1, SQLITE_STATIC);
     sqlite3_bind_text(insert, 3, entry->text, -1, SQLITE_STATIC);
     sqlite3_step(insert);
     result = sqlite3_reset(insert);
-    if (result == SQLITE_OK && entry->replaces) result = drop_replaced(connection, entry);
     unchecked += entry->size;
     if (result == SQLITE_OK && (unchecked >= CHECK_EVERY_BYTES || !entry->next)) {
       result = drop_oldest(connection, batch->most_bytes);

@@ -158,7 +158,7 @@ static qs_code add_good_entries(cJSON *values, const char *key, const cJSON *lis
   qs_arena arena = {0};
   bool domains = is_key(key, QS_ALLOWED_DOMAINS) || is_key(key, QS_DENIED_DOMAINS);
   bool denies = is_key(key, QS_DENY_READ_LIST) || is_key(key, QS_DENY_WRITE_LIST);
-  bool whole = cJSON_IsArray(list);
+  bool whole = list && cJSON_IsArray(list);
   qs_code code = QS_OK;
   cJSON *kept = cJSON_CreateArray();
   size_t count = 0;

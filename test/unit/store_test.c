@@ -191,6 +191,8 @@ static void sets_a_damaged_file_aside_and_goes_on(void **state) {
   reopen(f);
   expect_poll(f->settings, SETTINGS("true", ""));
   assert_int_equal(remove(aside), 0);
+  assert_int_equal(qs_settings_get_state(f->settings), QS_SETTINGS_MODE_LOST);
+  change(f, "update", "{\"mode\":\"off\"}");
   assert_false(has_note(f, "problem"));
 }
 
