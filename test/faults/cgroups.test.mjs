@@ -18,7 +18,8 @@ test('a limit whose cgroup write is refused is reported as monitored', { skip },
   async function runWith(fault) {
     const sandbox = new QimingSandbox();
     faults.arm();
-    assert.equal(sandbox.getStatus().enforcement.memory, 'enforced');
+    const before = sandbox.getStatus();
+    assert.equal(before.enforcement.memory, 'enforced', JSON.stringify(before.notes));
     faults.arm(fault);
     const config = { memoryLimit: '64m', unenforced: 'strict' };
     const result = await sandbox.execute('true', makeFolder(), config).catch(() => undefined);

@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
   bool absent;
+  int error;       /* why it could not be looked at, or 0 */
   mode_t type;     /* 0 if it is absent, or could not be looked at */
   bool identified; /* false too where the file system keeps no time of birth */
   identity id;
@@ -41,11 +42,16 @@ typedef struct {
 
 static const char *const manifests[] = {"go.mod", "composer.json"};
 
+static entry not_found(void) {
+  bool absent = errno == ENOENT || errno == ENOTDIR;
+  return (entry){.absent = absent, .error = absent ? 0 : errno};
+}
+
 static entry look_at(int folder, const char *name) {
   struct statx status;
   if (statx(folder, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_TYPE | STATX_INO | STATX_BTIME,
             &status) != 0)
-    return (entry){.absent = errno == ENOENT || errno == ENOTDIR};
+    return not_found();
   uint64_t born_ns = (uint64_t)status.stx_btime.tv_sec * 1000000000 + status.stx_btime.tv_nsec;
   return (entry){
       .type = status.stx_mode & S_IFMT,
@@ -57,8 +63,14 @@ static entry look(const char *path) {
   entry found = look_at(AT_FDCWD, path);
   if (found.type || errno != ENAMETOOLONG) return found;
   int fd = qs_open_path(path, O_PATH | O_NOFOLLOW);
-  found = fd < 0 ? (entry){.absent = errno == ENOENT} : look_at(fd, "");
+  found = fd < 0 ? not_found() : look_at(fd, "");
   qs_close(&fd);
+  return found;
+}
+
+/* A closed folder is no failure, since it only shows that what is in it is not known to be new. */
+static entry noting_error(const qs_exemptions *e, entry found) {
+  if (e->error && found.error && found.error != EACCES) *e->error = found.error;
   return found;
 }
 
@@ -88,9 +100,9 @@ static bool is_arriving(const qs_exemptions *e, const char *path) {
 
 /* What will be at `path` after the move. */
 static entry look_ahead(const qs_exemptions *e, qs_arena *arena, const char *path) {
-  if (!is_arriving(e, path)) return look(path);
+  if (!is_arriving(e, path)) return noting_error(e, look(path));
   const char *rest = qs_path_below(path, e->to, false);
-  return look(rest[0] ? qs_path_join(arena, e->from, rest) : e->from);
+  return noting_error(e, look(rest[0] ? qs_path_join(arena, e->from, rest) : e->from));
 }
 
 /* An exemption covers what is in a folder. It does not lift an entry that matches the folder. */
@@ -121,7 +133,7 @@ static bool predates_session(const qs_policy *policy, const entry *subject) {
 
 /* Editors and git replace a file to change it, so a manifest goes by its path. */
 static bool is_older_manifest(const qs_exemptions *e, const char *path) {
-  entry found = look(path);
+  entry found = noting_error(e, look(path));
   if (!S_ISREG(found.type) || qs_history_has(e->history, about_path(e, PLACED, path))) return false;
   return !qs_history_is_partial(e->history) || predates_session(e->policy, &found) ||
          qs_history_has(e->history, about_path(e, STOOD, path));
@@ -146,7 +158,7 @@ static bool is_vendored(const qs_exemptions *e, qs_arena *arena, const char *pat
 /* Whether nothing older is at `path`, has been there, or is about to be. `found` is look_ahead's.
  */
 static bool is_new_place(const qs_exemptions *e, const char *path, const entry *found) {
-  entry replaced = is_arriving(e, path) ? look(path) : *found;
+  entry replaced = is_arriving(e, path) ? noting_error(e, look(path)) : *found;
   return !is_older(e, found) && !is_older(e, &replaced) &&
          !qs_history_has(e->history, about_path(e, STOOD, path));
 }
@@ -226,6 +238,7 @@ bool qs_is_exempt(void *exemptions, const char *path) {
   path = qs_without_alias(&arena, e->policy, path);
   bool exempt = is_vendored(e, &arena, path) || is_in_new_repository(e, &arena, path);
   exempt = exempt && !arena.failed;
+  if (arena.failed && e->error) *e->error = ENOMEM;
   qs_arena_free(&arena);
   return exempt;
 }

@@ -17,6 +17,7 @@ typedef struct {
   const qs_policy *policy;
   qs_history *history;   /* NULL outside a session: nothing is then exempt, and nothing recorded */
   const char *from, *to; /* answer as if `from` had been moved to `to`; or both NULL */
+  int *error; /* gets the errno if qs_is_exempt says no because it could not look; may be NULL */
 } qs_exemptions;
 
 /* Returns whether `path` is in one of the two places. It serves as a policy's `exempt`, with a

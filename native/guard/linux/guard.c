@@ -67,9 +67,11 @@ static const char *rule_against(qs_check *check, const char *path, bool link) {
   qs_guard *guard = check->guard;
   qs_policy policy = *guard->policy;
   qs_exemptions ahead = exemptions_ahead(check);
+  int error = 0;
+  ahead.error = &error;
   policy.exemptions = &ahead;
   qs_verdict verdict = (link ? qs_may_link : qs_may_write)(&policy, path);
-  if (!verdict.allowed) return verdict.rule;
+  if (!verdict.allowed) return error ? qs_failure(error) : verdict.rule;
   if (!guard->policy->guard_git || !path[1]) return NULL;
   return qs_repositories_refusal(&guard->repositories, check->lock, path, link);
 }

@@ -232,10 +232,12 @@ long qs_write_new_hook(qs_call *call) {
 
 /* ---- The end of the command ---- */
 
+/* A stand-in that cannot be read is not known to have changed. */
 static bool is_unchanged(const stand_in *hook) {
   qs_buffer left = {0};
-  bool same = hook->fd >= 0 && lseek(hook->fd, 0, SEEK_SET) == 0 &&
-              qs_read_all(hook->fd, &left, LARGEST_HOOK) && qs_buffer_equal(&left, &hook->bytes);
+  if (hook->fd < 0) return false;
+  bool whole = lseek(hook->fd, 0, SEEK_SET) == 0 && qs_read_all(hook->fd, &left, LARGEST_HOOK);
+  bool same = whole ? qs_buffer_equal(&left, &hook->bytes) : errno != EFBIG;
   qs_buffer_free(&left);
   return same;
 }

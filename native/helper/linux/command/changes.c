@@ -243,12 +243,18 @@ void qs_changes_mark_modified(qs_changes *changes, const char *path) {
 /* ---- At the end ---- */
 
 /* As qs_stat_path, but an entry that is reached only through a symlink is not there. */
-static int stat_real(const char *path, struct stat *status) {
+static int stat_real(qs_changes *changes, const char *path, struct stat *status) {
   if (qs_stat_path(path, status) != 0) return -1;
+  /* Most entries are in the same folder as the one before. */
+  size_t folder_length = (size_t)(qs_path_name(path) - path);
+  if (changes->last_real && strncmp(changes->last_real, path, folder_length) == 0) return 0;
   int fd = qs_open_without_links(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
   bool linked = fd < 0 && errno == ELOOP;
   qs_close(&fd);
-  if (linked) errno = ENOENT;
+  if (linked)
+    errno = ENOENT;
+  else
+    changes->last_real = path;
   return linked ? -1 : 0;
 }
 
@@ -261,12 +267,12 @@ static qs_change compare(const state *before, const struct stat *status) {
   return same ? QS_NO_MORE_CHANGES : QS_MODIFIED;
 }
 
-static void examine(const qs_changes *changes, holder *folder) {
+static void examine(qs_changes *changes, holder *folder) {
   struct stat status;
   if (!folder->inode ||
       departures_of(changes, folder->path, strlen(folder->path)).when > folder->since)
     folder->fate = TAKEN_ALONG;
-  else if ((stat_real(folder->path, &status) == 0 && status.st_ino == folder->inode) ||
+  else if ((stat_real(changes, folder->path, &status) == 0 && status.st_ino == folder->inode) ||
            (fstat(folder->fd, &status) == 0 && status.st_nlink == 0))
     folder->fate = IN_PLACE; /* or removed, with all that was in it */
   else
@@ -292,7 +298,7 @@ static const char *follow(qs_changes *changes, const holder *folder, const char 
 static qs_change change_of(qs_changes *changes, const char **path, const state *before) {
   struct stat status;
   holder *folder = before->folder;
-  if (stat_real(*path, &status) == 0) return compare(before, &status);
+  if (stat_real(changes, *path, &status) == 0) return compare(before, &status);
   /* Behind a folder that was closed afterwards, the change that was allowed is taken as made. */
   if (errno == EACCES) return before->mode ? QS_MODIFIED : QS_CREATED;
   if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) {

@@ -17,6 +17,7 @@ typedef struct {
   qs_table departures; /* the paths of folders that the command itself moved or removed */
   size_t path_bytes, moved_paths, open_folders, clock;
   bool truncated;
+  const char *last_real; /* at the end: the last path that was seen to pass no symlink */
 } qs_changes;
 
 void qs_changes_init(qs_changes *changes);
