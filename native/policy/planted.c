@@ -19,20 +19,46 @@ static qs_strings fixed_folders(qs_compiler *c, const qs_config *config) {
   return folders;
 }
 
+/* The real folders in which any symlink counts as planted. The sandbox's own hold each TMPDIR. */
+static qs_strings open_folders(qs_compiler *c, const qs_config *config) {
+  const qs_strings *entries = &config->values[QS_ALLOW_WRITE_LIST].list;
+  const qs_strings *roots = &c->facts->state_roots;
+  qs_strings folders = fixed_folders(c, config);
+  for (size_t i = 0; i < roots->count; i++)
+    qs_strings_add(c->arena, &folders, qs_resolve(c->resolver, roots->items[i]).path);
+  for (size_t i = 0; i < entries->count; i++) {
+    const char *entry = qs_inner_path(c->resolver, entries->items[i]);
+    if (entry[0] == '/') continue;
+    entry = qs_resolve(c->resolver, qs_path_absolute(c->arena, c->facts->workspace, entry)).path;
+    if (!qs_path_within(entry, c->policy->workspace)) qs_strings_add(c->arena, &folders, entry);
+  }
+  return folders;
+}
+
+/* When `link`, which is below `folder`, may last have got a new meaning. A relative symlink gets
+ * one, and no new time of its own, when a folder above it is moved. */
+static uint64_t last_changed_ns(qs_compiler *c, const char *folder, const char *link) {
+  const qs_entry made = qs_look(c->resolver, link);
+  uint64_t last = made.changed_ns;
+  for (const char *at = qs_path_parent(c->arena, link);
+       made.target[0] != '/' && strlen(at) > strlen(folder); at = qs_path_parent(c->arena, at)) {
+    uint64_t changed = qs_look(c->resolver, at).changed_ns;
+    if (changed > last) last = changed;
+  }
+  return last;
+}
+
 /* Whether a command has had `folder` as its workspace since `link` came to be. */
 static bool was_workspace_since(qs_compiler *c, const char *folder, const char *link) {
   const qs_strings *roots = &c->facts->state_roots;
   const char *name = qs_layer_name(c->arena, folder);
-  qs_entry made = qs_look(c->resolver, link);
-  /* A relative symlink gets a new meaning, and no new time, when a folder above it is moved. */
-  bool fixed = made.target[0] == '/' || qs_equal(qs_path_parent(c->arena, link), folder);
   for (size_t i = 0; i < roots->count * 2; i++) {
     const char *layer =
         qs_arena_format(c->arena, "%s/%s%s", roots->items[i / 2], i % 2 ? "caches/" : "", name);
     if (qs_look(c->resolver, layer).type != QS_FOLDER) continue;
     qs_entry birth = qs_look(c->resolver, qs_path_join(c->arena, layer, QS_LAYER_BIRTH_FILE));
     if (c->resolver->disk->windows) return true; /* it keeps no such file */
-    if (birth.type == QS_FILE && (!fixed || made.changed_ns > birth.changed_ns)) return true;
+    if (birth.type == QS_FILE && last_changed_ns(c, folder, link) > birth.changed_ns) return true;
   }
   /* With no layer, there is no record of earlier commands. */
   return !c->facts->layer && qs_equal(folder, c->policy->workspace);
@@ -48,7 +74,7 @@ static bool is_temporary(qs_compiler *c, const char *folder) {
 const char *qs_find_planted_link(qs_compiler *c, const qs_config *config, const qs_resolved *place,
                                  bool escaping) {
   if (place->links.count == 0) return NULL;
-  const qs_strings writable = fixed_folders(c, config);
+  const qs_strings writable = open_folders(c, config);
   const qs_strings to_home = qs_resolve(c->resolver, c->facts->home).links;
   for (size_t i = 0; i < place->links.count; i++) {
     const char *link = place->links.items[i];

@@ -56,3 +56,28 @@ test("the user's own symlinks lead to a project and to a granted folder", async 
   }
   assert.ok(exists(workspace, 'made'));
 });
+
+test('a symlink planted in TMPDIR or in a folder beside the workspace is refused', async (t) => {
+  const { sandbox, run, output, outside } = setUp(t);
+  const beside = makeFolder();
+  const allowWrite = ['.', `../${path.basename(beside)}`];
+  const plant = `ln -s ${outside} ${beside}/out; ln -s ${outside} $TMPDIR/out; printf %s $TMPDIR`;
+  const temp = await output(plant, { allowWrite });
+  await assertRefused(sandbox.execute('cat note', `${temp}/out`));
+  for (const folder of [temp, beside])
+    await assertRefused(run('true', { allowWrite, grant: { read: [`${folder}/out`] } }));
+  assert.equal(
+    await output(`cat ${beside}/out/note`, { allowWrite, grant: { read: [outside] } }),
+    'private\n',
+  );
+});
+
+test("the user's relative symlink in a subfolder works until its folder is moved", async (t) => {
+  const { run, output, workspace, outside } = setUp(t);
+  fs.mkdirSync(path.join(workspace, 'app'));
+  fs.symlinkSync(`../../${path.basename(outside)}`, path.join(workspace, 'app/data'));
+  await output('true');
+  assert.equal(await output('cat app/data/note', { grant: { read: ['app/data'] } }), 'private\n');
+  await output('mv app moved');
+  await assertRefused(run('true', { grant: { read: ['moved/data'] } }));
+});
