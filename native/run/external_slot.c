@@ -53,7 +53,7 @@ void qs_slot_request(qs_command *command) {
   cJSON_free(text);
 }
 
-void qs_slot_send(qs_command *command, qs_buffer *frames) {
+void qs_slot_forward(qs_command *command, qs_buffer *frames) {
   qs_buffer sent = *frames; /* The listener may give more orders. */
   *frames = (qs_buffer){0};
   if (sent.length > 0 && !sent.failed)
@@ -207,7 +207,7 @@ void qs_core_report(qs_core *core, qs_id id, const char *text) {
     qs_await_start(command);
     qs_buffer_add(&command->order, command->orders.data, command->orders.length);
     qs_buffer_free(&command->orders);
-    qs_slot_send(command, &command->order);
+    qs_slot_forward(command, &command->order);
   } else if (qs_equal(kind, "started")) {
     if (command->state == QS_STARTING) qs_mark_started(command);
   } else if (qs_equal(kind, "refused") && operation < QS_OP_COUNT) {

@@ -18,7 +18,7 @@ void qs_slot_free(qs_external_slot *slot);
 void qs_slot_request(qs_command *command);
 
 /* Hands `frames` to JavaScript, and leaves the buffer empty. */
-void qs_slot_send(qs_command *command, qs_buffer *frames);
+void qs_slot_forward(qs_command *command, qs_buffer *frames);
 
 /* Takes over `proxy`, to close it when the command ends. If that is not running, it closes it now
  * and sets `err`. */

@@ -149,7 +149,7 @@ void qs_send_order(qs_command *command, qs_message type, unsigned first, unsigne
   qs_frame_end(&command->orders, start);
   if (command->state != QS_STARTING && command->state != QS_RUNNING) return;
   if (command->external)
-    qs_slot_send(command, &command->orders);
+    qs_slot_forward(command, &command->orders);
   else if (command->state == QS_RUNNING)
     send_to_channel(command, &command->orders);
 }
