@@ -25,7 +25,7 @@ test('every link leads to a page and a heading', () => {
 
 test('every message that troubleshooting quotes is one that the code has', () => {
   const code = ['lib', 'native']
-    .flatMap((folder) => listFiles(folder, /\.(c|ts)$/, { recursive: true }))
+    .flatMap((folder) => listFiles(folder, /\.(c|h|ts)$/, { recursive: true }))
     .map((file) => textOf(file).replace(/"\s*\n\s*"/g, ''))
     .join('\n');
   const cells = textOf('docs/troubleshooting.md')
