@@ -186,17 +186,22 @@ qs_code qs_values_add_stored(cJSON *values, const char *key, const cJSON *value,
   qs_code code = value ? add_checked(values, key, cJSON_Duplicate(value, true)) : QS_INVALID_CONFIG;
   if (code != QS_INVALID_CONFIG) return code;
   code = add_good_entries(values, key, value, names);
-  /* Only a damaged list is marked, since the user may have stored an empty one. */
-  if (code == QS_INVALID_CONFIG && is_key(key, QS_ALLOWED_DOMAINS) &&
-      cJSON_GetArraySize(qs_json_at(values, key)) == 0 && !put(values, key, cJSON_CreateNull()))
+  /* null marks a lost value whose default would allow everything. */
+  bool lost = is_key(key, QS_PROGRAM_MODE) ||
+              (is_key(key, QS_ALLOWED_DOMAINS) && cJSON_GetArraySize(qs_json_at(values, key)) == 0);
+  if (code == QS_INVALID_CONFIG && lost && !put(values, key, cJSON_CreateNull()))
     return QS_EXECUTION_FAILED;
   return code;
 }
 
 bool qs_values_close_gaps(cJSON *values) {
-  const char *key = qs_option_key(QS_ALLOWED_DOMAINS);
-  if (!cJSON_IsNull(qs_json_at(values, key))) return true;
-  cJSON_DeleteItemFromObjectCaseSensitive(values, key);
+  const char *mode = qs_option_key(QS_PROGRAM_MODE), *domains = qs_option_key(QS_ALLOWED_DOMAINS);
+  if (cJSON_IsNull(qs_json_at(values, mode)) &&
+      !(put(values, mode, cJSON_CreateString("whitelist")) &&
+        put(values, qs_option_key(QS_PROGRAM_LIST), cJSON_CreateArray())))
+    return false;
+  if (!cJSON_IsNull(qs_json_at(values, domains))) return true;
+  cJSON_DeleteItemFromObjectCaseSensitive(values, domains);
   return put(values, qs_option_key(QS_NETWORK_ENABLED), cJSON_CreateFalse());
 }
 

@@ -28,7 +28,8 @@ qs_code qs_values_add_stored(cJSON *values, const char *key, const cJSON *value,
                              const qs_name_converter *names);
 
 /* Call this after qs_values_add_stored left something out. An empty allowedDomains allows every
- * name, so if that list was lost the network is turned off. Returns false if memory ran out. */
+ * name, so if that list was lost the network is turned off. A commandPolicy whose mode was lost
+ * becomes an empty whitelist. Returns false if memory ran out. */
 bool qs_values_close_gaps(cJSON *values);
 
 /* Returns `values` as nested objects again. */

@@ -80,6 +80,19 @@ test('losing all of allowedDomains does not open the whole network', SQLITE, (t)
   }
 });
 
+test('losing the mode of commandPolicy does not allow every program', SQLITE, (t) => {
+  for (const [text, list] of [
+    ['"whitelist"', ['git']],
+    ['"whitel', []],
+    ['"white"', []],
+  ]) {
+    const path = storedFile(t, { commandPolicy: { mode: 'whitelist', list: ['git'] } });
+    storeRow(path, 'commandPolicy.mode', text);
+    const { commandPolicy } = openSettings(t, { path }).getConfig();
+    assert.deepEqual(commandPolicy, { mode: 'whitelist', list }, text);
+  }
+});
+
 for (const [kind, damage] of Object.entries({
   emptied: (file) => fs.truncateSync(file, 0),
   'cut to one byte': (file) => fs.truncateSync(file, 1),
