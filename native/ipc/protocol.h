@@ -17,11 +17,11 @@ typedef enum {
   QS_FAILED,    /* error; number: whether a new attempt may succeed. Nothing ran. */
   QS_VIOLATION, /* number qs_operation; text target, rule; number: whether the target is out of the
                    sandbox's sight, so that only the host can tell if it exists */
-  QS_ASK,     /* number id, qs_operation; text target, rule; number: whether a yes can only hold for
-                 later commands */
-  QS_WAITING, /* the command's output is full: see helper/linux/command/app_wait.h */
-  QS_END      /* qs_end; bytes: the terminal's last output; number violations truncated, changes
-                 known; pairs of qs_change and text until QS_NO_MORE_CHANGES; number truncated */
+  QS_ASK,    /* number id, qs_operation; text target, rule; number: whether a yes can only hold for
+                later commands */
+  QS_END,    /* qs_end; bytes: the terminal's last output; number violations truncated, changes
+                known; pairs of qs_change and text until QS_NO_MORE_CHANGES; number truncated */
+  QS_WAITING /* the command's output is full: see helper/linux/command/app_wait.h */
 } qs_message;
 
 typedef enum { QS_OP_WRITE, QS_OP_READ, QS_OP_NETWORK, QS_OP_EXEC, QS_OP_COUNT } qs_operation;
