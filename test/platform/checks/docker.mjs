@@ -14,7 +14,11 @@ import { failureOf, makeFolder, setHostEnv } from '../../api/support/fixture.mjs
 
 const docker = new Docker();
 const LABEL = 'qiming-sandbox.owner';
-const containers = () => docker.listContainers({ all: true, filters: { label: [LABEL] } });
+/** A busy engine can go on listing a container as "removing" until it is restarted. */
+const containers = async () =>
+  (await docker.listContainers({ all: true, filters: { label: [LABEL] } })).filter(
+    ({ State }) => State !== 'removing',
+  );
 
 testBackend('docker', { slowness: 4 });
 
