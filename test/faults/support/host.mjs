@@ -63,13 +63,17 @@ const TROUBLES = {
     }
   },
 
-  'full disk': () =>
-    starve(24, (pages) => {
+  async 'full disk'() {
+    // The first command makes the user's lock file, and a failed probe stands for two seconds.
+    await works();
+    await sandbox.cleanup();
+    await starve(24, (pages) => {
       const file = `${process.env.HOME}/filler`;
       exhaust('ENOSPC', () => fs.appendFileSync(file, Buffer.alloc(1 << 16)));
       fs.truncateSync(file, Math.max(0, fs.statSync(file).size - pages * 4096));
       return () => fs.rmSync(file);
-    }),
+    });
+  },
 
   async 'no descriptors'() {
     await works();
