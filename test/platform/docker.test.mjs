@@ -17,14 +17,7 @@ function dependencies(names, found = new Set()) {
 }
 
 test('the Docker back end passes the table and its own checks', { skip }, (t) => {
-  const loaded = [
-    'dockerode',
-    'docker-modem',
-    'diff',
-    'iconv-lite',
-    'vscode-languageserver-protocol',
-    'zod',
-  ];
+  const loaded = ['dockerode', ...Object.keys(readJson('package.json').dependencies)];
   const log = fs.readFileSync(
     `${runInGuest('docker.sh', ['docs/docker.md', ...dependencies(loaded)])}/docker.log`,
     'utf8',
