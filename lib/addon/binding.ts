@@ -8,6 +8,7 @@ import type {
   Strength,
   Violation,
 } from '../base/types.js';
+import type { UndoOptions } from '../base/undo-types.js';
 
 /**
  * What the addon exports. Requests and answers are JSON text; sessions, commands and calls are
@@ -57,7 +58,7 @@ export interface CoreOptions {
 export interface Core {
   /**
    * Blocks for the first probe, then answers from memory. `request` is `{ hostEnv }`; the answer is
-   * `{ available, type, shell, enforcement, notes }`, as in SandboxStatus.
+   * `{ available, type, shell, enforcement, notes }`, as in SandboxStatus, and `brokered`.
    */
   status(request: string): string;
   /** Costs nothing until the session's first command or call. */
@@ -66,8 +67,8 @@ export interface Core {
    * whose value is an external session's folder, which the caller removes. */
   closeSession(id: number, session: number): void;
   /**
-   * `request` is a {@link CommandRequest} in two lines, with `command` and `cwd` in the second, so
-   * that the core knows rules it has seen by their text. Gives `Started`, `Output` and `Written`,
+   * `request` is a {@link CommandRequest} in two lines, with `command`, `cwd` and `origin` in the
+   * second, so that the core knows rules it has seen by their text. Gives `Started`, `Output` and `Written`,
    * then `Done`.
    */
   start(id: number, session: number, request: string): void;
@@ -84,6 +85,8 @@ export interface Core {
   resize(id: number, cols: number, rows: number): void;
   /** Replies to an `Asked`. */
   answer(id: number, question: number, allow: boolean): void;
+  /** Has the command's checkpoint start afresh from here, for a mark or an undo. Gives `Cut`. */
+  cut(id: number): void;
   /** Ends the command's tree. It fails with the code `ABORT_ERR`. */
   abort(id: number): void;
   /** Replies to `Admitted` with a changed request, which is admitted afresh. */
@@ -109,6 +112,8 @@ export enum CoreEvent {
   Admitted,
   /** `first` is for an external slot's supervisor. `detail` is 1 once the command is to stop. */
   Orders,
+  /** One `cut` is done. */
+  Cut,
   /**
    * The last event. `detail` is an {@link Outcome} as JSON. For a command, `first` and `second` are
    * the kept stdout and stderr; for `readFile`, `first` is the content.
@@ -227,6 +232,7 @@ export interface CommandRequest extends PolicyRequest {
   command: string | string[];
   /** An absolute path. */
   cwd: string;
+  origin: Origin;
   shell?: string;
   pty?: { cols: number; rows: number };
   maxOutputBytes: number;
@@ -250,14 +256,35 @@ export type Call =
   | { call: 'warm' } // as `check`, then prepares the session's next command
   | { call: 'layout' } // as `check`, for an external view; answers a Layout
   | { call: 'openProxy'; commandId: number; password: string } // answers a port, open until that command ends
-  | { call: 'readFile' | 'removeFile'; path: string }
-  | { call: 'writeFile'; path: string; mode?: number }
+  | { call: 'readFile'; path: string }
+  | { call: 'removeFile'; path: string; origin: Origin }
+  | { call: 'writeFile'; path: string; mode?: number; origin: Origin }
   | { call: 'listFolder'; path: string } // answers { names, truncated }, marked as in resolver.h
   | { call: 'explainAll'; paths: string[] } // answers an Explanation for each
   | { call: 'diagnose'; paths: string[]; destinations: string[] } // answers a Diagnosis
   | { call: 'exposePort'; port: number } // answers the port on the host's loopback
   | { call: 'plan'; platform: string; shell?: string; paths?: string[] } // answers a Plan
+  | { call: 'mark'; origin: Origin; folder?: string } // answers an id; `folder` is the workspace
+  | { call: 'listCheckpoints'; folder?: string; sessionId?: string; limit: number; before?: string }
+  | { call: 'removeCheckpoints'; folder?: string }
+  | { call: 'undoUsage' }
+  | { call: 'diff'; id: string } // answers KeptChanges, with their texts as the data
+  | ({ call: 'undo'; id: string } & UndoOptions)
   | { call: 'explain'; path: string }; // answers { path, read: Verdict, write: Verdict }
+
+/** What a checkpoint records of who made it. */
+export interface Origin {
+  /** Tells the sessions of one QimingSandbox from those of another with the same ids. */
+  instance: string;
+  sessionId: string;
+  command?: string;
+  label?: string;
+}
+
+export interface KeptChange extends FileChange {
+  /** Offsets in the data: where the old text starts, where the new one does, and where that ends. */
+  texts?: [number, number, number];
+}
 
 /** What the rules say of paths and destinations that a command named, in the order asked. */
 export interface Diagnosis {

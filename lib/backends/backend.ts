@@ -52,5 +52,7 @@ export interface CommandControl {
   signal(signal: number): void;
   resize(cols: number, rows: number): void;
   answer(question: number, allow: boolean): void;
+  /** Resolves once the command's checkpoint has started afresh, or the command has ended. */
+  cut(): Promise<void>;
   abort(): void;
 }

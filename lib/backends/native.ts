@@ -31,6 +31,7 @@ import type {
   CommandControl,
   CommandEvents,
 } from './backend.js';
+import { undoStatus } from './undo-status.js';
 
 /** The further events and methods of a command with an external slot. `Core` describes them. */
 export interface SlotEvents {
@@ -53,6 +54,8 @@ interface Task {
   events?: CommandEvents & Partial<SlotEvents>;
   /** Whether its command writes to a cache layer. */
   caches?: boolean;
+  /** Those who wait for a `Cut`, in order. */
+  cuts?: (() => void)[];
   done(outcome: Outcome, first?: Buffer, second?: Buffer): void;
 }
 
@@ -69,7 +72,8 @@ export class NativeBackend implements Backend {
 
   status(): BackendStatus {
     const request = JSON.stringify({ hostEnv: hostEnv() });
-    return JSON.parse(callCore(() => this.#core.status(request)));
+    const { brokered, ...status } = JSON.parse(callCore(() => this.#core.status(request)));
+    return status.available ? { ...status, undo: undoStatus(brokered) } : status;
   }
 
   openSession(): CoreSession {
@@ -86,8 +90,10 @@ export class NativeBackend implements Backend {
     const core = this.#core;
     const id = ++this.#lastId;
     callCore(() => core.start(id, session, commandText(request)));
+    const cuts: (() => void)[] = [];
     this.#tasks.set(id, {
       events,
+      cuts,
       caches: !(request.view?.external && request.view.ephemeral),
       done: (outcome, stdout, stderr) => endCommand(events, outcome, stdout, stderr),
     });
@@ -98,6 +104,12 @@ export class NativeBackend implements Backend {
       signal: (signal) => core.signal(id, signal),
       resize: (cols, rows) => core.resize(id, cols, rows),
       answer: (question, allow) => core.answer(id, question, allow),
+      cut: () =>
+        new Promise((resolve) => {
+          if (!this.#tasks.has(id)) return resolve();
+          cuts.push(resolve);
+          core.cut(id);
+        }),
       abort: () => core.abort(id),
       id,
       restart: (changed) => core.restart(id, commandText(changed)),
@@ -141,15 +153,18 @@ export class NativeBackend implements Backend {
         return task?.events?.admitted?.(JSON.parse(detail as string), first as Buffer);
       case CoreEvent.Orders:
         return task?.events?.orders?.(first as Buffer, detail === 1);
+      case CoreEvent.Cut:
+        return task?.cuts?.shift()?.();
       case CoreEvent.Done:
         this.#tasks.delete(id);
+        for (const resolve of task?.cuts ?? []) resolve();
         return task?.done(parseOutcome(detail as string), first, second);
     }
   }
 }
 
-function commandText({ command, cwd, ...rules }: CommandRequest): string {
-  return `${JSON.stringify(rules)}\n${JSON.stringify({ command, cwd })}`;
+function commandText({ command, cwd, origin, ...rules }: CommandRequest): string {
+  return `${JSON.stringify(rules)}\n${JSON.stringify({ command, cwd, origin })}`;
 }
 
 /** A command chooses its files' names, and the core's JSON parser rejects half a surrogate pair. */

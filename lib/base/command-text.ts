@@ -7,3 +7,8 @@ export function commandText(command: string | string[]): string {
   const quote = (word: string) => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${escapeQuotes(word)}'`);
   return command.map(quote).join(' ');
 }
+
+/** The first `most` code units, and never half a character. */
+export function startOf(text: string, most: number): string {
+  return text.length > most ? text.slice(0, most).replace(/\p{Surrogate}$/u, '') : text;
+}

@@ -1,5 +1,6 @@
 import type { EventEmitter } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
+import type { UndoSettings, UndoStatus } from './undo-types.js';
 
 export type SandboxMode = 'off' | 'on-demand' | 'non-main' | 'all';
 
@@ -49,6 +50,7 @@ export interface SandboxSettings {
     processes: number | null;
   };
   preferences: { showNotifications: boolean; askForDangerousOps: boolean; auditLogging: boolean };
+  undo?: UndoSettings;
 }
 
 /** The flat form of the options. `null` lifts a limit. */
@@ -76,6 +78,7 @@ export interface FlatConfig {
   commandPolicy: CommandPolicy;
   /** What to do when this host is too weak for a rule. See {@link Strength}. */
   unenforced: UnenforcedPolicy;
+  undo?: Partial<UndoSettings>;
 }
 
 /** Options in either form. The two forms of one value must not disagree. */
@@ -204,6 +207,10 @@ export interface ExecuteResult {
   /** The net effect, with absolute paths. Absent where unknown. */
   changes?: FileChange[];
   changesTruncated: boolean;
+  /** For `diff` and `undo`. Absent when nothing that undo covers was changed. */
+  checkpoint?: string;
+  /** Some old version could not be kept, so the command cannot be wholly undone. */
+  checkpointIncomplete?: true;
   /** The kinds of rule that did not fully hold. `getStatus().notes` says why. */
   unenforced: string[];
 }
@@ -239,6 +246,8 @@ export interface SandboxStatus {
     | 'none';
   enforcement: Record<'files' | 'patterns' | 'network' | 'memory' | 'cpu' | 'processes', Strength>;
   notes: { problem: string; fix: string }[];
+  /** Absent where there is no sandbox. */
+  undo?: UndoStatus;
 }
 
 export interface FolderListing {

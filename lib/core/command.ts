@@ -76,6 +76,11 @@ export class Command implements CommandEvents {
     else this.#waiting.push(action);
   }
 
+  /** See `CommandControl.cut`. A command that has not started has nothing to cut. */
+  async cut(): Promise<void> {
+    if (!this.#ended) await this.#control?.cut();
+  }
+
   /** Rejects a command that was not started. */
   fail(error: unknown): void {
     if (!this.#ended) this.#finish(undefined, error);

@@ -7,11 +7,12 @@ import { SandboxError, SandboxErrorCode } from '../base/errors.js';
 import type { EnvChanges } from '../base/host.js';
 import type { AuditAnswer, ViolationEvent } from '../base/settings-types.js';
 import type { Env, ExecuteResult, SandboxConfig } from '../base/types.js';
-import { toAuditEntry } from '../settings/audit-entry.js';
+import { toAuditEntry, withoutValues } from '../settings/audit-entry.js';
 import { modeHere, type SettingsSource } from '../settings/manager.js';
 import { END_UNKNOWN, type NewAuditEntry, type OpenEntry } from '../settings/store.js';
 import { CommandQuestions } from './ask/command-questions.js';
 import type { QuestionQueue } from './ask/queue.js';
+import { originOf } from './checkpoints.js';
 import type { Command, CommandWatcher } from './command.js';
 import type { CheckedCommand, CheckedSession } from './options.js';
 import { DEFAULT_SESSION_ID, type Session } from './session.js';
@@ -19,6 +20,7 @@ import { withSettings } from './stored-rules.js';
 
 /** What a launch takes from its instance. */
 export interface LaunchContext {
+  instance: string;
   source: SettingsSource | undefined;
   questions: QuestionQueue;
   hostEnv(): Env;
@@ -170,9 +172,11 @@ export class Launch implements CommandWatcher {
     const confined = this.#confined;
     const spent = confined ? this.#session.approvals.spend(call.grant) : undefined;
     this.#giveBack = spent?.giveBack;
+    const shown = withoutValues(commandText(call.command), call.cwd, this.#env);
     return {
       command: call.command,
       cwd: call.cwd,
+      origin: originOf(this.#context.instance, this.#sessionId, 'command', shown),
       workspace: this.#workspace,
       ...withSettings(this.#context.source, this.#layers),
       grant: spent ? spent.grant : call.grant,

@@ -142,7 +142,7 @@ export function checkPlanOptions(options: unknown = {}) {
   };
 }
 
-function checkPaths(place: string, value: unknown): string[] {
+export function checkPaths(place: string, value: unknown): string[] {
   if (!Array.isArray(value) || value.length > MAX_PATHS) {
     throw wrongType(place, `an array of up to ${MAX_PATHS} paths`, value);
   }

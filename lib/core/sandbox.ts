@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import type { Call, CallRequest, PolicyRequest } from '../addon/binding.js';
+import type { Call, CallRequest, Origin, PolicyRequest } from '../addon/binding.js';
 import type { Backend, CallAnswer } from '../backends/backend.js';
 import { type BackendChoice, loadBackend, mountPathOf } from '../backends/choose.js';
 import { AbortError, invalid, SandboxError, SandboxErrorCode } from '../base/errors.js';
@@ -20,6 +20,14 @@ import type {
   SessionOptions,
   SpawnOptions,
 } from '../base/types.js';
+import type {
+  Checkpoint,
+  CheckpointFilter,
+  FileDiff,
+  UndoOptions,
+  UndoResult,
+  UndoUsage,
+} from '../base/undo-types.js';
 import {
   checkBytes,
   checkCount,
@@ -31,6 +39,7 @@ import {
 } from '../base/values.js';
 import { type SandboxConfigManager, type SettingsSource, sourceOf } from '../settings/manager.js';
 import { QuestionQueue } from './ask/queue.js';
+import { diffCall, listCall, originOf, removeCall, toDiffs, undoCall } from './checkpoints.js';
 import { Command } from './command.js';
 import { Launch } from './launch.js';
 import { loginPath } from './login-path.js';
@@ -71,6 +80,8 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
   /** The constructor's config, then that of the last `initialize`. */
   readonly #layers: ValidatedValue<object[]>;
   readonly #sessions = new SessionTable();
+  /** See `Origin.instance`. */
+  readonly #instance = Math.random().toString(36).slice(2);
   #loadedBackend: Backend | undefined;
 
   constructor(options: SandboxOptions = {}) {
@@ -233,6 +244,7 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
         call: 'writeFile',
         path: checkName('path', path),
         mode: optional('mode', mode, (place, value) => checkCount(place, value, 0o777)),
+        origin: this.#origin(sessionId, `writeFile ${path}`),
       },
       data,
     );
@@ -240,7 +252,11 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
 
   /** Removes a file, a symlink itself or an empty folder, under the session's rules. */
   async removeFile(sessionId: string, path: string): Promise<void> {
-    await this.#callInSession(sessionId, { call: 'removeFile', path: checkName('path', path) });
+    await this.#callInSession(sessionId, {
+      call: 'removeFile',
+      path: checkName('path', path),
+      origin: this.#origin(sessionId, `removeFile ${path}`),
+    });
   }
 
   /** What the session's rules let it read in a folder, by name. */
@@ -261,6 +277,44 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
   async explainAll(sessionId: string, paths: string[]): Promise<Explanation[]> {
     return (await this.#callInSession(sessionId, { call: 'explainAll', paths }))
       .value as Explanation[];
+  }
+
+  /** Sets a mark, which stands for all that the session changes from now on. Returns its id. */
+  async checkpoint(sessionId: string, label?: string): Promise<string> {
+    const origin = this.#origin(sessionId, optional('label', label, checkText));
+    const folder = this.#sessions.get(sessionId)?.workspace;
+    const { value } = await this.#callStore({ call: 'mark', origin, folder });
+    await this.#sessions.cut(sessionId);
+    return value as string;
+  }
+
+  /** The checkpoints of all this user's apps, newest first. */
+  async listCheckpoints(filter?: CheckpointFilter): Promise<Checkpoint[]> {
+    return (await this.#callStore(listCall(filter))).value as Checkpoint[];
+  }
+
+  /** What a checkpoint's command changed, or a mark's session since. */
+  async diff(id: string): Promise<FileDiff[]> {
+    const call = diffCall(id);
+    await this.#sessions.cut();
+    return toDiffs(await this.#callStore(call));
+  }
+
+  /** Puts back what a checkpoint changed, but for what someone else has changed since. */
+  async undo(id: string, options?: UndoOptions): Promise<UndoResult> {
+    const call = undoCall(id, options);
+    await this.#sessions.cut();
+    return (await this.#callStore(call)).value as UndoResult;
+  }
+
+  /** How much the undo store holds. */
+  async getUndoUsage(): Promise<UndoUsage> {
+    return (await this.#callStore({ call: 'undoUsage' })).value as UndoUsage;
+  }
+
+  /** Deletes the checkpoints of one workspace or of all, but for those of running commands. */
+  async removeCheckpoints(filter?: { workspace?: string }): Promise<void> {
+    await this.#callStore(removeCall(filter));
   }
 
   /** Opens a port of the session's localhost on the host's loopback, until the session ends. */
@@ -392,6 +446,16 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
     }
   }
 
+  #origin(sessionId: string, label: string | undefined): Origin {
+    return originOf(this.#instance, checkText('sessionId', sessionId), 'label', label);
+  }
+
+  /** The store belongs to no workspace. */
+  async #callStore(call: Call): Promise<CallAnswer> {
+    const rules = this.#rules(await this.#layers.latest);
+    return this.#callOutsideSessions({ ...call, workspace: absolutePath('/'), ...rules });
+  }
+
   async #callInSession(id: string, call: Call, content?: Uint8Array): Promise<CallAnswer> {
     const session = this.#sessions.get(checkText('sessionId', id));
     if (session === undefined) {
@@ -419,15 +483,16 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
       const id = call.sessionId ?? DEFAULT_SESSION_ID;
       const session = this.#sessions.get(id) ?? this.#addSession(id, call.workspace ?? call.cwd);
       const source = this.#source;
-      session.running++;
+      session.commands.add(run);
       this.#sessions.hold();
       const context = {
+        instance: this.#instance,
         source,
         hostEnv: () => hostEnv(this.#loginFolders),
         questions: this.#questions,
         onViolation: (violation: ViolationEvent) => this.emit('violation', violation),
         onEnd: () => {
-          session.running--;
+          session.commands.delete(run);
           this.#sessions.release();
         },
       };

@@ -19,9 +19,15 @@ export class SessionTable {
   }
 
   list(): SessionInfo[] {
-    return [...this.#open].flatMap(([id, { workspace, running }]) =>
-      workspace === undefined ? [] : [{ id, workspace, running }],
+    return [...this.#open].flatMap(([id, { workspace, commands }]) =>
+      workspace === undefined ? [] : [{ id, workspace, running: commands.size }],
     );
+  }
+
+  /** Has the running commands of one session, or of all, start their checkpoints afresh. */
+  async cut(only?: string): Promise<void> {
+    const sessions = [...this.#open].filter(([id]) => only === undefined || id === only);
+    await Promise.all(sessions.flatMap(([, { commands }]) => [...commands].map((it) => it.cut())));
   }
 
   /** Closes one session or all, and waits also for those that were closing already. */

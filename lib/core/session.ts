@@ -13,7 +13,8 @@ export class Session {
   /** The workspace of the command that opened the session, if one did. */
   readonly firstWorkspace: string | undefined;
   readonly approvals = new SessionApprovals();
-  running = 0;
+  /** Those that have not ended. */
+  readonly commands = new Set<{ cut(): Promise<void> }>();
   readonly #closeListeners = new Set<() => void>();
   readonly #backend: BackendSession;
   #closed = false;

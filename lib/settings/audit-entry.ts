@@ -1,7 +1,7 @@
 /** What the audit log keeps of a command: texts of bounded length, and no value of its `env`. */
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { escapeQuotes } from '../base/command-text.js';
+import { escapeQuotes, startOf } from '../base/command-text.js';
 import type { EnvChanges } from '../base/host.js';
 import type { Grant, Hint, Violation } from '../base/types.js';
 import type { NewAuditEntry } from './store.js';
@@ -27,17 +27,26 @@ function spellings(value: string): string[] {
   return [...new Set([trimmed, escapeQuotes(trimmed), trimmed.toLowerCase()])];
 }
 
-export function toAuditEntry(whole: NewAuditEntry, env: EnvChanges = {}): NewAuditEntry {
-  const secrets = Object.entries(env)
+function secretsIn(env: EnvChanges): [string, string][] {
+  return Object.entries(env)
     .flatMap(([name, value]) => spellings(value ?? '').map((it): [string, string] => [name, it]))
     .filter(([, value]) => value.length >= SHORTEST_SECRET)
     .sort((a, b) => b[1].length - a[1].length);
+}
+
+/** `text` with the names of the variables of `env` in place of their values. */
+export function withoutValues(text: string, cwd: string, env: EnvChanges = {}): string {
+  return hideValues(text, secretsIn(env), cwd);
+}
+
+export function toAuditEntry(whole: NewAuditEntry, env: EnvChanges = {}): NewAuditEntry {
+  const secrets = secretsIn(env);
   let truncated = whole.truncated || whole.violations.length > MAX_VIOLATIONS;
   const keep = (text: string, most = MAX_TEXT) => {
     const hidden = hideValues(text, secrets, whole.cwd);
     if (hidden.length <= most) return hidden;
     truncated = true;
-    return hidden.slice(0, most).replace(/\p{Surrogate}$/u, '');
+    return startOf(hidden, most);
   };
   /** A grant that was changed would name another place, so it is kept only as it is. */
   const keepGrant = (grant?: Grant) =>

@@ -39,6 +39,9 @@ typedef enum {
   QS_SHOW_NOTIFICATIONS,
   QS_ASK_FOR_DANGEROUS_OPS,
   QS_AUDIT_LOGGING,
+  QS_UNDO_ENABLED,
+  QS_UNDO_BYTES,
+  QS_UNDO_MS, /* how long a checkpoint is kept */
   QS_GRANT_READ,
   QS_GRANT_WRITE,
   QS_GRANT_DOMAINS,

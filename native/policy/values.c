@@ -76,6 +76,15 @@ bool qs_parse_seconds(qs_arena *arena, const cJSON *json, qs_value *value, qs_er
                 "a number of seconds from 0.001 to 1000000000, or null for no limit", err);
 }
 
+bool qs_parse_days(qs_arena *arena, const cJSON *json, qs_value *value, qs_error *err) {
+  if (cJSON_IsNull(json)) return true;
+  if (!cJSON_IsNumber(json) || json->valuedouble <= 0 || json->valuedouble > 36500)
+    return is_not(arena, json, value, "a number of days above 0, up to 36500, or null for no limit",
+                  err);
+  value->number = (uint64_t)(json->valuedouble * 86400000) + 1;
+  return true;
+}
+
 bool qs_parse_count(qs_arena *arena, const cJSON *json, qs_value *value, qs_error *err) {
   if (cJSON_IsNull(json)) return true;
   if (!cJSON_IsNumber(json) || json->valuedouble < 1 || json->valuedouble > 4194304 ||

@@ -10,7 +10,8 @@ enum { QS_MOST_ENTRIES = 1024 };
 
 typedef bool qs_value_parser(qs_arena *arena, const cJSON *json, qs_value *value, qs_error *err);
 
-qs_value_parser qs_parse_flag, qs_parse_size, qs_parse_cores, qs_parse_seconds, qs_parse_count;
+qs_value_parser qs_parse_flag, qs_parse_size, qs_parse_cores, qs_parse_count;
+qs_value_parser qs_parse_seconds, qs_parse_days; /* both give milliseconds */
 qs_value_parser qs_parse_unenforced, qs_parse_mode, qs_parse_program_mode, qs_parse_caches;
 qs_value_parser qs_parse_paths, qs_parse_patterns, qs_parse_literal_paths, qs_parse_programs;
 qs_value_parser qs_parse_domains, qs_parse_upstream_proxy;

@@ -54,7 +54,8 @@ static cJSON *clean_value(qs_arena *arena, qs_option option, const qs_value *val
   if (!cJSON_IsString(value->given)) return cJSON_Duplicate(value->given, false);
   const char *typed = qs_trim(arena, value->given->valuestring), *tidy = qs_tidy(arena, typed);
   /* A size keeps its letter case, as in "1.5GiB". */
-  return cJSON_CreateString(option == QS_MEMORY_LIMIT && qs_equal_fold(typed, tidy) ? typed : tidy);
+  bool is_size = option == QS_MEMORY_LIMIT || option == QS_UNDO_BYTES;
+  return cJSON_CreateString(is_size && qs_equal_fold(typed, tidy) ? typed : tidy);
 }
 
 static bool exists(const char *path) {

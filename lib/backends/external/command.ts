@@ -61,7 +61,7 @@ export function startExternal(
       events.ended(cause && failure?.message.startsWith(cause.message) ? failure : cause, result);
     },
   });
-  const { command: _, ...rules } = request;
+  const { command: _, origin: __, ...rules } = request;
   const network = new CommandNetwork(core, engine.id, { ...rules, view: runner.view });
 
   async function reserve(admission: Admission, policy: Buffer): Promise<void> {

@@ -9,6 +9,7 @@ import type {
 } from '../../addon/binding.js';
 import type { BackendStatus, CommandControl } from '../backend.js';
 import type { SlotControl } from '../native.js';
+import { undoStatus } from '../undo-status.js';
 import type { CommandNetwork } from './network.js';
 
 /** Each session has one. Its methods reject with a SandboxError. */
@@ -52,5 +53,6 @@ export function statusOf(type: BackendStatus['type'], shell: string, gaps: Gaps)
   const strengths = aspects.map((aspect) => [aspect, gaps[aspect]?.strength ?? 'enforced']);
   const notes = new Map(Object.values(gaps).map(({ problem, fix }) => [problem, { problem, fix }]));
   const enforcement = Object.fromEntries(strengths);
-  return { available: true, type, shell, enforcement, notes: [...notes.values()] };
+  const undo = undoStatus(false);
+  return { available: true, type, shell, enforcement, notes: [...notes.values()], undo };
 }
