@@ -13,6 +13,7 @@ const NATIVE = [
   'toolconfig',
   'os',
   'guard',
+  'undo',
   'plans',
   'protocols',
   'net',

@@ -31,6 +31,7 @@ export function sourcesFor(system) {
       ...filesIn(['base', 'policy', 'ipc', 'inspect', 'toolconfig', 'plans', 'protocols']),
       ...os.filter((file) => !ADDON_ONLY.test(file)),
       ...forSystem('guard'),
+      ...filesIn(['undo']),
     ],
     addon: [
       ...os.filter((file) => ADDON_ONLY.test(file)),

@@ -109,7 +109,7 @@ public:
          InstanceMethod<&Core::Signal>("signal"), InstanceMethod<&Core::Resize>("resize"),
          InstanceMethod<&Core::Answer>("answer"), InstanceMethod<&Core::Abort>("abort"),
          InstanceMethod<&Core::Restart>("restart"), InstanceMethod<&Core::Feed>("feed"),
-         InstanceMethod<&Core::Report>("report")});
+         InstanceMethod<&Core::Report>("report"), InstanceMethod<&Core::Cut>("cut")});
   }
 
   explicit Core(const Napi::CallbackInfo &info) : Napi::ObjectWrap<Core>(info) {
@@ -173,6 +173,9 @@ private:
     bool allow = false;
     napi_get_value_bool(info.Env(), info[2], &allow);
     qs_core_answer(core_, Id(info[0]), static_cast<unsigned>(Id(info[1])), allow);
+  }
+  void Cut(Info info) {
+    qs_core_cut(core_, Id(info[0]));
   }
   void Abort(Info info) {
     qs_core_abort(core_, Id(info[0]));

@@ -24,7 +24,8 @@ typedef struct {
 /* What a probe found. Plain data, free to copy. */
 typedef struct {
   bool available;
-  bool runs; /* commands can start, even if too little is enforced for `available` */
+  bool runs;     /* commands can start, even if too little is enforced for `available` */
+  bool brokered; /* a broker sees each change to a file before it happens */
   const char *type;
   char shell[256];
   qs_enforcement enforcement;

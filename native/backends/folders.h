@@ -17,6 +17,10 @@ bool qs_make_session_folder(qs_folders *folders, const cJSON *host_env, qs_error
  * it. */
 void qs_leave_session_folder(qs_folders *folders);
 
+/* Fills in `facts->state_roots` for a call that needs no session's folder. The first is made, and
+ * holds the lock file. Returns false with `err` set. */
+bool qs_find_state_roots(qs_resolver *resolver, qs_host_facts *facts, qs_error *err);
+
 /* Creates TMPDIR and the workspace's layer if they are missing, marks the layer as in use, and
  * stores both paths in `facts`. The session's folder must exist. Returns false with `err` set. */
 bool qs_make_command_folders(const qs_folders *folders, qs_resolver *resolver, qs_host_facts *facts,

@@ -26,4 +26,17 @@ typedef struct {
  * as both `arena` and `policy`. If `arena` has failed afterwards, do not rely on the answer. */
 const char *qs_check_file_op(qs_arena *arena, const qs_policy *policy, const qs_file_op *file_op);
 
+/* Keeps the brokers of running commands from changing what a check has seen, until the operation is
+ * done. Where there are none it does nothing. */
+typedef struct qs_change_lock qs_change_lock;
+
+/* Returns a lock for the caller to free, or NULL with errno set. */
+qs_change_lock *qs_change_lock_new(const char *state_root);
+void qs_change_lock_free(qs_change_lock *lock);
+
+/* Takes it for `path`, and for `other` unless that is NULL. Returns false if it cannot be had. */
+bool qs_change_lock_take(qs_change_lock *lock, const qs_policy *policy, const char *path,
+                         const char *other);
+void qs_change_lock_release(qs_change_lock *lock);
+
 #endif

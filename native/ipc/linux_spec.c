@@ -27,6 +27,7 @@ static qs_path_pairs get_pairs(qs_reader *in, qs_arena *arena) {
 
 void qs_spec_put(qs_buffer *out, const qs_spec *spec) {
   qs_policy_put(out, &spec->policy);
+  qs_undo_scope_put(out, &spec->undo);
   put_pairs(out, &spec->linked_caches);
   put_pairs(out, &spec->stand_ins);
   qs_put_number(out, spec->redirects_lookups);
@@ -52,6 +53,7 @@ void qs_spec_put(qs_buffer *out, const qs_spec *spec) {
 
 bool qs_spec_get(qs_reader *in, qs_arena *arena, qs_spec *spec) {
   qs_policy_get(in, arena, &spec->policy);
+  qs_undo_scope_get(in, arena, &spec->undo);
   spec->linked_caches = get_pairs(in, arena);
   spec->stand_ins = get_pairs(in, arena);
   spec->redirects_lookups = qs_get_number(in);

@@ -4,7 +4,7 @@
 
 #include "ipc/layer_mounts.h"
 #include "ipc/wire.h"
-#include "policy/policy.h"
+#include "policy/undo_scope.h"
 
 /* The descriptor on which the session helper and the launcher take their orders. */
 enum { QS_CONTROL_FD = 3 };
@@ -16,7 +16,9 @@ typedef enum {
   QS_EXPOSE,       /* number port; a listener, and a link to the gateway */
   QS_MOUNT, /* to a launcher in bubblewrap, first: qs_layer_mounts; the overlay server's socket */
   QS_READY, /* from a launcher, with its network namespace: number whether it made those mounts */
-  QS_FORK   /* to a launcher: bytes spec; number aspects in cgroups, serial; all descriptors */
+  QS_FORK,  /* to a launcher: bytes spec; number aspects in cgroups, serial; all descriptors */
+  QS_NEW_JOURNAL /* from a supervisor: text name. The answer is the same, with the file if there is
+                    one. */
 } qs_order;
 
 /* Appends how to start a launcher. `bwrap` is "" to run without bubblewrap. Commands with identical
@@ -36,7 +38,7 @@ enum {
   QS_FD_STDERR,
   QS_FD_LINK,                   /* to the gateway, if the command may come to need it */
   QS_FD_FROM_HOST,              /* how many the host makes; the session helper adds the rest */
-  QS_FD_LIFE = QS_FD_FROM_HOST, /* its closing tells the session helper that the slot has ended */
+  QS_FD_LIFE = QS_FD_FROM_HOST, /* to the session helper; it closes when the slot has ended */
   QS_FD_TREE_LOCK,
   QS_FD_SESSION_MEMORY,
   QS_FD_HISTORY,
@@ -95,6 +97,7 @@ void qs_add_path_pair(qs_arena *arena, qs_path_pairs *pairs, const char *users, 
 typedef struct {
   qs_policy policy;
   qs_features features;
+  qs_undo_scope undo; /* enabled only with a broker */
   qs_grant *grants;
   size_t grant_count;
   qs_path_pairs linked_caches, stand_ins; /* see helper/linux/broker/linked_caches.h */

@@ -84,3 +84,23 @@ void qs_policy_get(qs_reader *in, qs_arena *arena, qs_policy *policy) {
   policy->limits.processes = qs_get_number(in);
   if (arena->failed || policy->programs.count != policy->program_files.count) in->failed = true;
 }
+
+void qs_undo_scope_put(qs_buffer *out, const qs_undo_scope *scope) {
+  qs_put_number(out, scope->enabled);
+  if (!scope->enabled) return;
+  qs_put_strings(out, &scope->stores);
+  qs_put_strings(out, &scope->temporary);
+  qs_put_number(out, scope->max_bytes);
+  qs_put_number(out, scope->max_ms);
+  qs_put_text(out, scope->rules);
+}
+
+void qs_undo_scope_get(qs_reader *in, qs_arena *arena, qs_undo_scope *scope) {
+  *scope = (qs_undo_scope){.enabled = qs_get_number(in) != 0};
+  if (!scope->enabled) return;
+  scope->stores = qs_get_strings(in, arena);
+  scope->temporary = qs_get_strings(in, arena);
+  scope->max_bytes = qs_get_number(in);
+  scope->max_ms = qs_get_number(in);
+  scope->rules = qs_get_text(in);
+}

@@ -13,6 +13,8 @@ void qs_put_start(qs_buffer *out, const qs_start *start) {
   qs_put_number(out, start->timeout_ms);
   qs_put_number(out, start->cols);
   qs_put_number(out, start->rows);
+  qs_put_text(out, start->checkpoint ? start->checkpoint : "");
+  qs_put_text(out, start->origin ? start->origin : "");
   qs_frame_end(out, frame);
 }
 
@@ -26,6 +28,8 @@ qs_start qs_get_start(qs_reader *in, qs_arena *arena) {
   start.timeout_ms = qs_get_number(in);
   start.cols = qs_get_number(in);
   start.rows = qs_get_number(in);
+  start.checkpoint = qs_get_text(in);
+  start.origin = qs_get_text(in);
   return start;
 }
 

@@ -17,11 +17,15 @@ typedef enum {
   QS_FAILED,    /* error; number: whether a new attempt may succeed. Nothing ran. */
   QS_VIOLATION, /* number qs_operation; text target, rule; number: whether the target is out of the
                    sandbox's sight, so that only the host can tell if it exists */
-  QS_ASK,    /* number id, qs_operation; text target, rule; number: whether a yes can only hold for
-                later commands */
-  QS_END,    /* qs_end; bytes: the terminal's last output; number violations truncated, changes
-                known; pairs of qs_change and text until QS_NO_MORE_CHANGES; number truncated */
-  QS_WAITING /* the command's output is full: see helper/linux/command/app_wait.h */
+  QS_ASK,     /* number id, qs_operation; text target, rule; number: whether a yes can only hold for
+                 later commands */
+  QS_END,     /* qs_end; bytes: the terminal's last output; number violations truncated, changes
+                 known; pairs of qs_change and text until QS_NO_MORE_CHANGES; number truncated */
+  QS_WAITING, /* the command's output is full: see helper/linux/command/app_wait.h */
+  QS_JOURNAL_BEGUN, /* the command is about to make its first change that undo covers */
+
+  /* From the host, and back once the checkpoint has started afresh. */
+  QS_CUT
 } qs_message;
 
 typedef enum { QS_OP_WRITE, QS_OP_READ, QS_OP_NETWORK, QS_OP_EXEC, QS_OP_COUNT } qs_operation;
@@ -39,6 +43,7 @@ typedef enum {
 } qs_ending;
 
 enum { QS_MOST_VIOLATIONS = 1000, QS_MOST_CHANGES = 10000, QS_MOST_QUESTIONS = 32 };
+enum { QS_MOST_ORIGIN_BYTES = 32768 };
 
 /* A target that is out of sight is a path, or this and a port. */
 #define QS_LOCALHOST "localhost:"
@@ -49,6 +54,8 @@ typedef struct {
   const char *cwd;
   bool through_shell;
   uint64_t timeout_ms, cols, rows;
+  const char *checkpoint,
+      *origin; /* the name and header of the broker's journal; NULL or "" for none */
 } qs_start;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "policy/layer.h"
 #include "policy/policy.h"
 #include "policy/proxy.h"
+#include "policy/undo_scope.h"
 #include "policy/variables.h"
 
 /* All that a policy depends on besides its options. Paths are absolute. */
@@ -20,10 +21,11 @@ typedef struct {
   qs_strings own_paths, hidden_paths, app_paths;
   qs_strings provided_read, provided_write; /* what the back end makes itself, such as /dev/null */
   bool private_tmp;                         /* the back end can make a private /tmp */
-  const char *user_temp; /* the user's temporary folder, which "/tmp" stands for; or NULL */
-  const cJSON *preset;   /* variables that this machine needs, or NULL */
-  bool git_by_name;      /* the back end cannot check what is written to git's files */
-  bool foreign;          /* the disk is another system's, and lacks this one's folders */
+  const char *user_temp;         /* the user's temporary folder, which "/tmp" stands for; or NULL */
+  const cJSON *preset;           /* variables that this machine needs, or NULL */
+  bool git_by_name;              /* the back end cannot check what is written to git's files */
+  const char *linked_repository; /* one that a checkpoint names, or NULL to look for it */
+  bool foreign;                  /* the disk is another system's, and lacks this one's folders */
 
   /* The path at which commands see the workspace, or NULL for its own. If it is set, they get none
    * of the user's tools and settings, and no part of the host's /tmp. */
@@ -48,6 +50,7 @@ typedef struct {
   qs_strings environment; /* NAME=value */
   const char *user_temp;  /* real, or NULL */
   qs_layer layer;
+  qs_undo_scope undo;
   qs_strings empty_folders, own_copies; /* from config/system.json, for a back end that mounts */
 } qs_compiled;
 

@@ -194,10 +194,11 @@ static qs_git_places add_git(qs_compiler *c) {
     qs_git_add_settings(c->resolver, policy->home, configs.items[i], &user);
   qs_git_add_hook_scripts(c->resolver, &user);
 
-  const char *linked = qs_git_linked_repository(c->resolver, policy->workspace);
+  const char *linked = c->facts->linked_repository;
+  if (!linked && !c->facts->ephemeral)
+    linked = qs_git_linked_repository(c->resolver, policy->workspace);
   policy->linked_repository = "";
-  if (linked && !c->facts->ephemeral && !qs_path_within(policy->home, linked) &&
-      !is_singled_out(policy, linked)) {
+  if (linked && !qs_path_within(policy->home, linked) && !is_singled_out(policy, linked)) {
     bool write = qs_folder_verdict(policy, policy->workspace, true).allowed;
     qs_add_path_rule(c, (qs_rule){write ? QS_ALLOW_WRITE : QS_ALLOW_READ, 0, linked, "",
                                   "the worktree's repository"});
@@ -304,6 +305,26 @@ qs_compiler qs_compile_begin(qs_resolver *resolver, const qs_config *config,
   return c;
 }
 
+static void add_undo_scope(qs_compiler *c, const qs_config *config) {
+  const qs_host_facts *facts = c->facts;
+  const char *linked = c->policy->linked_repository;
+  qs_undo_scope *undo = &c->out->undo;
+  *undo = qs_undo_limits(config);
+  undo->stores = qs_undo_stores(c->arena, &facts->state_roots, c->policy->workspace);
+  undo->enabled = undo->enabled && undo->stores.count > 0;
+  qs_strings_add(c->arena, &undo->temporary, qs_resolve(c->resolver, "/tmp").path);
+  if (c->out->user_temp) qs_strings_add(c->arena, &undo->temporary, c->out->user_temp);
+  if (!undo->enabled) return;
+  cJSON *json = cJSON_CreateObject();
+  if (!cJSON_AddStringToObject(json, "workspace", c->policy->workspace) ||
+      !cJSON_AddNumberToObject(json, "maxMs", (double)undo->max_ms) ||
+      (facts->git_by_name && !cJSON_AddTrueToObject(json, "gitByName")) ||
+      (facts->shown_at && !cJSON_AddStringToObject(json, "shownAt", facts->shown_at)) ||
+      (linked[0] && !cJSON_AddStringToObject(json, "linkedRepository", linked)))
+    c->arena->failed = true;
+  undo->rules = qs_file_options_text(c->arena, config, json);
+}
+
 bool qs_compile_rules(qs_compiler *c, const qs_config *config, qs_error *err) {
   const qs_host_facts *facts = c->facts;
   bool network = c->policy->network;
@@ -318,6 +339,7 @@ bool qs_compile_rules(qs_compiler *c, const qs_config *config, qs_error *err) {
   add_own_folders(c);
   qs_git_places git = add_git(c);
   add_protected_places(c);
+  add_undo_scope(c, config);
   if (!facts->external) add_system_folders(c);
   if (!facts->shown_at) add_users_tools(c, &git);
   if (facts->external && !facts->ephemeral) lend_git_settings(c, &git);

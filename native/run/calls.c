@@ -5,12 +5,13 @@
 
 #include "base/text.h"
 #include "policy/path.h"
+#include "run/checkpoints.h"
 #include "run/explain.h"
 #include "run/external.h"
 #include "run/external_slot.h"
 #include "run/outcome.h"
 #include "run/preview.h"
-#include "run/request.h"
+#include "run/undo_calls.h"
 
 typedef struct {
   qs_job job;
@@ -91,15 +92,28 @@ static void read_file(call *c, qs_request *request) {
       qs_backend_read_file(&request->compiled.policy, path_of(request), &c->data, &c->error);
 }
 
-static void write_file(call *c, qs_request *request) {
+static void change_file(call *c, qs_request *request, bool removes) {
   const cJSON *mode = qs_json_at(request->command, "mode");
-  qs_backend_write_file(request->session->os, &request->compiled.policy, path_of(request), &c->data,
-                        mode ? (unsigned)mode->valueint & 0777 : 0, &c->error);
+  const qs_policy *policy = &request->compiled.policy;
+  qs_backend_session *session = request->session->os;
+  qs_file_recording recording;
+  qs_file_recording_begin(&recording, request, path_of(request), removes);
+  if (request->arena.failed)
+    qs_fail_memory(&c->error);
+  else if (removes)
+    qs_backend_remove_file(session, policy, path_of(request), &c->error);
+  else
+    qs_backend_write_file(session, policy, path_of(request), &c->data,
+                          mode ? (unsigned)mode->valueint & 0777 : 0, &c->error);
+  qs_file_recording_end(&recording, request);
+}
+
+static void write_file(call *c, qs_request *request) {
+  change_file(c, request, false);
 }
 
 static void remove_file(call *c, qs_request *request) {
-  qs_backend_remove_file(request->session->os, &request->compiled.policy, path_of(request),
-                         &c->error);
+  change_file(c, request, true);
 }
 
 static void explain(call *c, qs_request *request) {
@@ -137,10 +151,14 @@ static void serve(call *c, qs_request *request) {
   size_t at = 0;
   if (!name) name = "";
   while (at < QS_COUNT(calls) && !qs_equal(name, calls[at].name)) at++;
-  if (at == QS_COUNT(calls))
+  if (at < QS_COUNT(calls)) {
+    if (!calls[at].needs_policy || qs_request_recall(request, NULL, &c->error))
+      calls[at].serve(c, request);
+  } else if (qs_serve_undo_call(request, name, &c->value, &c->data, &c->error)) {
+    c->gives_data = true;
+  } else {
     qs_fail(&c->error, QS_EXECUTION_FAILED, "the core has no call named \"%.100s\"", name);
-  else if (!calls[at].needs_policy || qs_request_recall(request, NULL, &c->error))
-    calls[at].serve(c, request);
+  }
   if (request->arena.failed) c->value.failed = true;
 }
 

@@ -55,6 +55,7 @@ static void report(qs_job *job) {
                           &command->output[1].bytes,
                           &command->record.violations,
                           &command->record.end,
+                          &command->record.changes,
                           &command->result};
   for (size_t i = 0; i < QS_COUNT(buffers); i++) qs_buffer_free(buffers[i]);
   qs_slot_free(command->external);
@@ -73,6 +74,8 @@ static void note_held_limits(const qs_command *command) {
 
 static void write_result(qs_job *job) {
   qs_command *command = QS_CONTAINER(job, qs_command, job);
+  qs_recording_end(&command->recording, command->session->core, &command->record);
+  if (!command->started) return;
   for (size_t i = 0; i < QS_COUNT(command->output); i++) {
     if (qs_capture_finish(&command->output[i])) command->record.output_truncated = true;
     if (!command->external) qs_os_recode(&command->output[i].bytes);
@@ -86,11 +89,12 @@ static void conclude(qs_command *command) {
   command->state = QS_CLOSING;
   command->job = (qs_job){.work = write_result, .done = report};
   bool much_output = command->output[0].total + command->output[1].total > 1 << 20;
-  if (command->started && (record->has_unseen || record->end.length > LARGE_END || much_output)) {
+  if (command->recording.written ||
+      (command->started && (record->has_unseen || record->end.length > LARGE_END || much_output))) {
     qs_submit(command->session, &command->job);
     return;
   }
-  if (command->started) write_result(&command->job);
+  write_result(&command->job);
   report(&command->job);
 }
 
@@ -100,6 +104,7 @@ static bool take_slot(qs_command *command, qs_request *request) {
   qs_error *err = &command->error;
   qs_start start;
   if (!qs_request_start(request, &command->plan, &start, err)) return false;
+  if (!qs_recording_begin(&command->recording, request, &start)) return qs_fail_memory(err);
   qs_put_start(&command->order, &start);
   if (command->order.failed) return qs_fail_memory(err);
   return request->facts.external
@@ -306,6 +311,50 @@ void qs_core_abort(qs_core *core, qs_id id) {
   if (command) qs_stop_command(command, QS_ABORTED, "The operation was aborted");
 }
 
+/* ---- Cuts ---- */
+
+typedef struct {
+  qs_job job;
+  qs_command *command; /* for `work`, which runs before the job that ends the comparison */
+  qs_id id;
+} cut_job;
+
+static void emit_cut(const qs_core *core, qs_id id) {
+  qs_emit(core, &(qs_event){.kind = QS_EVENT_CUT, .id = id});
+}
+
+static void cut_comparison(qs_job *job) {
+  qs_comparison_cut(QS_CONTAINER(job, cut_job, job)->command->recording.comparison);
+}
+
+static void report_cut(qs_job *job) {
+  cut_job *cut = QS_CONTAINER(job, cut_job, job);
+  emit_cut(job->session->core, cut->id);
+  free(cut);
+}
+
+/* A command that is closing answers with its end. */
+static void cut(qs_command *command) {
+  cut_job *job = NULL;
+  if (command->state != QS_RUNNING) return;
+  if (command->recording.method == QS_BY_BROKER) {
+    qs_send_order(command, QS_CUT, 0, 0);
+  } else if (command->recording.method == QS_BY_COMPARISON && (job = malloc(sizeof *job))) {
+    *job = (cut_job){{.work = cut_comparison, .done = report_cut}, command, command->id};
+    qs_submit(command->session, &job->job);
+  } else {
+    emit_cut(command->session->core, command->id);
+  }
+}
+
+void qs_core_cut(qs_core *core, qs_id id) {
+  qs_command *command = qs_find_command(core, id);
+  if (command && !command->started)
+    command->early_cuts++;
+  else if (command)
+    cut(command);
+}
+
 /* ---- The supervisor's messages ---- */
 
 static void watch_timeout(qs_command *command) {
@@ -357,6 +406,7 @@ void qs_mark_started(qs_command *command) {
     qs_session_warm(command->session, &command->plan);
   }
   qs_emit(command->session->core, &(qs_event){.kind = QS_EVENT_STARTED, .id = command->id});
+  for (; command->early_cuts > 0; command->early_cuts--) cut(command);
 }
 
 static void on_violation(qs_command *command, const char *frame, qs_reader body) {
@@ -400,6 +450,10 @@ void qs_take_message(qs_command *command, const char *frame) {
     on_ask(command, body);
   } else if (type == QS_WAITING && command->started) {
     if (!command->external) watch_timeout(command);
+  } else if (type == QS_JOURNAL_BEGUN && command->recording.method == QS_BY_BROKER) {
+    command->recording.written = true;
+  } else if (type == QS_CUT && command->recording.method == QS_BY_BROKER) {
+    emit_cut(command->session->core, command->id);
   } else if (type == QS_END) {
     on_end(command, frame, body);
   } else if (type == QS_FAILED) {

@@ -5,8 +5,7 @@
 #define QS_RUN_COMMAND_H
 
 #include "run/capture.h"
-#include "run/outcome.h"
-#include "run/session.h"
+#include "run/checkpoints.h"
 
 #define QS_HELPER_DIED                                                                             \
   "the sandbox's helper died under the command. The next command starts a new one."
@@ -43,6 +42,7 @@ struct qs_command {
   qs_slot slot;
   qs_external_slot *external; /* If this is set, `slot` and `pipes` are not used. */
   bool streams, takes_input;
+  qs_recording recording;
 
   uv_pipe_t pipes[QS_SLOT_FDS];
   uv_timer_t watchdog;
@@ -56,6 +56,7 @@ struct qs_command {
   uint64_t created_at; /* as uv_hrtime */
   bool started;
   uint32_t asked, open_questions; /* a bit for each id */
+  unsigned early_cuts;            /* that were asked for before it started */
   qs_record record;
   qs_buffer result;
 };

@@ -24,6 +24,7 @@ typedef enum {
   QS_EVENT_ASKED,
   QS_EVENT_ADMITTED,
   QS_EVENT_ORDERS,
+  QS_EVENT_CUT,
   QS_EVENT_DONE
 } qs_event_kind;
 
@@ -61,6 +62,7 @@ void qs_core_pause(qs_core *core, qs_id id, int stream, bool paused);
 void qs_core_signal(qs_core *core, qs_id id, unsigned signal);
 void qs_core_resize(qs_core *core, qs_id id, unsigned cols, unsigned rows);
 void qs_core_answer(qs_core *core, qs_id id, unsigned question, bool allow);
+void qs_core_cut(qs_core *core, qs_id id);
 void qs_core_abort(qs_core *core, qs_id id);
 void qs_core_restart(qs_core *core, qs_id id, const char *request);
 void qs_core_feed(qs_core *core, qs_id id, int stream, qs_bytes data);

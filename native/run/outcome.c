@@ -12,56 +12,15 @@
 
 enum { MIB = 1 << 20 };
 
-void qs_write_text(qs_buffer *out, const char *text) {
-  qs_buffer_add_text(out, "\"");
-  while (*text) {
-    size_t plain = 0;
-    while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\') plain++;
-    qs_buffer_add(out, text, plain);
-    text += plain;
-    if (!*text) break;
-    char escape[16];
-    snprintf(escape, sizeof escape, "\\u%04x", (unsigned char)*text++);
-    qs_buffer_add_text(out, escape);
-  }
-  qs_buffer_add_text(out, "\"");
-}
-
-/* Starts a member or an item, after a comma unless it is the first. `key` is NULL for an item. */
-static void begin(qs_buffer *out, const char *key, const char *opening) {
-  int last = out->length ? (unsigned char)out->data[out->length - 1] : '{';
-  if (last != '{' && last != '[') qs_buffer_add_text(out, ",");
-  if (key) {
-    qs_write_text(out, key);
-    qs_buffer_add_text(out, ":");
-  }
-  qs_buffer_add_text(out, opening);
-}
-
-static void add_text(qs_buffer *out, const char *key, const char *text) {
-  begin(out, key, "");
-  qs_write_text(out, text);
-}
-
-static void add_number(qs_buffer *out, const char *key, uint64_t number) {
-  char text[24];
-  snprintf(text, sizeof text, "%" PRIu64, number);
-  begin(out, key, text);
-}
-
-static void add_flag(qs_buffer *out, const char *key, bool flag) {
-  begin(out, key, flag ? "true" : "false");
-}
-
 static void add_reason(qs_buffer *out, const char *reason) {
   qs_arena arena = {0};
   qs_reason fields = qs_reason_fields(&arena, reason);
-  add_text(out, "rule", fields.text);
+  qs_add_text(out, "rule", fields.text);
   if (fields.kind[0]) {
-    begin(out, "reason", "{");
-    add_text(out, "kind", fields.kind);
-    if (fields.list[0]) add_text(out, "list", fields.list);
-    if (fields.entry[0]) add_text(out, "entry", fields.entry);
+    qs_begin_value(out, "reason", "{");
+    qs_add_text(out, "kind", fields.kind);
+    if (fields.list[0]) qs_add_text(out, "list", fields.list);
+    if (fields.entry[0]) qs_add_text(out, "entry", fields.entry);
     qs_buffer_add_text(out, "}");
   }
   if (arena.failed) out->failed = true;
@@ -70,18 +29,19 @@ static void add_reason(qs_buffer *out, const char *reason) {
 
 void qs_write_status(qs_buffer *out, const qs_host *host) {
   qs_buffer_add_text(out, "{");
-  add_flag(out, "available", host->available);
-  add_text(out, "type", host->type);
-  add_text(out, "shell", host->shell);
-  begin(out, "enforcement", "{");
+  qs_add_flag(out, "available", host->available);
+  qs_add_flag(out, "brokered", host->brokered);
+  qs_add_text(out, "type", host->type);
+  qs_add_text(out, "shell", host->shell);
+  qs_begin_value(out, "enforcement", "{");
   for (qs_aspect aspect = 0; aspect < QS_COMMAND_POLICY; aspect++)
-    add_text(out, qs_aspect_name(aspect), qs_strength_name(host->enforcement.of[aspect]));
+    qs_add_text(out, qs_aspect_name(aspect), qs_strength_name(host->enforcement.of[aspect]));
   qs_buffer_add_text(out, "}");
-  begin(out, "notes", "[");
+  qs_begin_value(out, "notes", "[");
   for (size_t i = 0; i < host->note_count; i++) {
-    begin(out, NULL, "{");
-    add_text(out, "problem", host->notes[i].problem);
-    add_text(out, "fix", host->notes[i].fix);
+    qs_begin_value(out, NULL, "{");
+    qs_add_text(out, "problem", host->notes[i].problem);
+    qs_add_text(out, "fix", host->notes[i].fix);
     qs_buffer_add_text(out, "}");
   }
   qs_buffer_add_text(out, "]}");
@@ -89,7 +49,7 @@ void qs_write_status(qs_buffer *out, const qs_host *host) {
 
 void qs_write_verdict(qs_buffer *out, const qs_verdict *verdict) {
   qs_buffer_add_text(out, "{");
-  add_flag(out, "allowed", verdict->allowed);
+  qs_add_flag(out, "allowed", verdict->allowed);
   add_reason(out, verdict->rule);
   qs_buffer_add_text(out, "}");
 }
@@ -113,7 +73,7 @@ static const char *path_on_host(qs_arena *arena, const cJSON *binds, const char 
 static bool add_target(qs_buffer *out, const char *key, const cJSON *binds, const char *target) {
   qs_arena arena = {0};
   const char *path = path_on_host(&arena, binds, target);
-  add_text(out, key, path ? path : target);
+  qs_add_text(out, key, path ? path : target);
   if (arena.failed) out->failed = true;
   qs_arena_free(&arena);
   return path != NULL;
@@ -123,11 +83,11 @@ bool qs_write_question(qs_buffer *out, qs_reader *in, const cJSON *binds, bool *
   uint64_t id = qs_get_number(in);
   bool network = qs_get_number(in) == QS_OP_NETWORK;
   qs_buffer_add_text(out, "{");
-  add_number(out, "id", id);
-  add_text(out, "operation", qs_operation_names[network ? QS_OP_NETWORK : QS_OP_WRITE]);
+  qs_add_number(out, "id", id);
+  qs_add_text(out, "operation", qs_operation_names[network ? QS_OP_NETWORK : QS_OP_WRITE]);
   *answerable = add_target(out, "target", binds, qs_get_text(in)) || network || !binds;
   add_reason(out, qs_get_text(in));
-  add_flag(out, "later", qs_get_number(in));
+  qs_add_flag(out, "later", qs_get_number(in));
   qs_buffer_add_text(out, "}");
   return !in->failed && !out->failed;
 }
@@ -135,14 +95,14 @@ bool qs_write_question(qs_buffer *out, qs_reader *in, const cJSON *binds, bool *
 const char *qs_write_outcome(qs_buffer *out, const qs_buffer *value, const qs_error *err) {
   qs_buffer_add_text(out, "{");
   if (err->code != QS_OK) {
-    begin(out, "error", "{");
-    add_text(out, "code", qs_code_name(err->code));
-    add_text(out, "message", err->message);
-    if (err->field[0]) add_text(out, "field", err->field);
-    if (err->os_error > 0) add_number(out, "errno", (uint64_t)err->os_error);
+    qs_begin_value(out, "error", "{");
+    qs_add_text(out, "code", qs_code_name(err->code));
+    qs_add_text(out, "message", err->message);
+    if (err->field[0]) qs_add_text(out, "field", err->field);
+    if (err->os_error > 0) qs_add_number(out, "errno", (uint64_t)err->os_error);
     qs_buffer_add_text(out, "}");
   }
-  if (value->length > 0) begin(out, "value", value->data);
+  if (value->length > 0) qs_begin_value(out, "value", value->data);
   qs_buffer_add_text(out, "}");
   if (!out->failed && !value->failed) return out->data;
   return "{\"error\":{\"code\":\"EXECUTION_FAILED\",\"message\":\"the sandbox ran out of "
@@ -170,7 +130,7 @@ static bool add_violations(qs_buffer *out, const qs_record *record) {
   size_t listed = 0;
   qs_ports served;
   served.known = false;
-  begin(out, "violations", "[");
+  qs_begin_value(out, "violations", "[");
   for (size_t at = 0; at < frames->length && listed <= QS_MOST_VIOLATIONS;
        at += qs_frame_size(frames->data + at)) {
     qs_reader in;
@@ -183,8 +143,8 @@ static bool add_violations(qs_buffer *out, const qs_record *record) {
         qs_table_find(&seen[operation], target, strlen(target)) || listed++ == QS_MOST_VIOLATIONS)
       continue;
     qs_table_add(&arena, &seen[operation], target, strlen(target));
-    begin(out, NULL, "{");
-    add_text(out, "operation", qs_operation_names[operation]);
+    qs_begin_value(out, NULL, "{");
+    qs_add_text(out, "operation", qs_operation_names[operation]);
     add_target(out, "target", record->binds, target);
     add_reason(out, rule);
     qs_buffer_add_text(out, "}");
@@ -197,16 +157,16 @@ static bool add_violations(qs_buffer *out, const qs_record *record) {
 static void add_changes(qs_buffer *out, qs_reader *in, const cJSON *binds) {
   bool known = qs_get_number(in);
   uint64_t kind;
-  if (known) begin(out, "changes", "[");
+  if (known) qs_begin_value(out, "changes", "[");
   for (size_t listed = 0; (kind = qs_get_number(in)) != QS_NO_MORE_CHANGES; listed++) {
     if (!known || kind >= QS_CHANGE_COUNT || listed == QS_MOST_CHANGES) break;
-    begin(out, NULL, "{");
+    qs_begin_value(out, NULL, "{");
     add_target(out, "path", binds, qs_get_text(in));
-    add_text(out, "kind", qs_change_names[kind]);
+    qs_add_text(out, "kind", qs_change_names[kind]);
     qs_buffer_add_text(out, "}");
   }
   if (known) qs_buffer_add_text(out, "]");
-  add_flag(out, "changesTruncated", qs_get_number(in));
+  qs_add_flag(out, "changesTruncated", qs_get_number(in));
 }
 
 void qs_explain_ending(const qs_record *record, const qs_end *end, qs_error *err) {
@@ -246,21 +206,28 @@ void qs_write_result(qs_buffer *out, const qs_record *record, qs_error *err) {
   snprintf(duration, sizeof duration, "%" PRIu64 ".%03u", microseconds / 1000,
            (unsigned)(microseconds % 1000));
   qs_buffer_add_text(out, "{");
-  add_number(out, "exitCode", end.exit_code & 0xffffffff);
-  add_number(out, "signal", end.signal & 0xff);
-  add_flag(out, "truncated", record->output_truncated);
-  add_flag(out, "sandboxed", !record->direct);
-  if (end.jobs_ended) add_flag(out, "jobsEnded", true);
-  begin(out, "duration", duration);
-  begin(out, "resources", "{");
-  add_number(out, "cpuMs", end.cpu_ms);
-  add_number(out, "peakMemoryBytes", end.peak_memory);
+  qs_add_number(out, "exitCode", end.exit_code & 0xffffffff);
+  qs_add_number(out, "signal", end.signal & 0xff);
+  qs_add_flag(out, "truncated", record->output_truncated);
+  qs_add_flag(out, "sandboxed", !record->direct);
+  if (end.jobs_ended) qs_add_flag(out, "jobsEnded", true);
+  qs_begin_value(out, "duration", duration);
+  qs_begin_value(out, "resources", "{");
+  qs_add_number(out, "cpuMs", end.cpu_ms);
+  qs_add_number(out, "peakMemoryBytes", end.peak_memory);
   qs_buffer_add_text(out, "}");
   bool cut = add_violations(out, record);
-  add_flag(out, "violationsTruncated", qs_get_number(&in) || cut || record->violations_truncated);
-  add_changes(out, &in, record->binds);
-  begin(out, "unenforced", "[");
+  qs_add_flag(out, "violationsTruncated",
+              qs_get_number(&in) || cut || record->violations_truncated);
+  qs_reader ahead = in, compared = qs_reader_of(&record->changes);
+  if (qs_get_number(&ahead) || record->changes.length == 0)
+    add_changes(out, &in, record->binds);
+  else
+    add_changes(out, &compared, NULL);
+  if (record->checkpoint[0]) qs_add_text(out, "checkpoint", record->checkpoint);
+  if (record->checkpoint_incomplete) qs_add_flag(out, "checkpointIncomplete", true);
+  qs_begin_value(out, "unenforced", "[");
   for (qs_aspect aspect = 0; aspect < QS_ASPECT_COUNT; aspect++)
-    if (record->weak & 1U << aspect) add_text(out, NULL, qs_aspect_name(aspect));
+    if (record->weak & 1U << aspect) qs_add_text(out, NULL, qs_aspect_name(aspect));
   qs_buffer_add_text(out, "]}");
 }

@@ -1,15 +1,14 @@
-/* The JSON that goes back to JavaScript. It is written as text, not built as a tree, since a result
- * can list thousands of files. Each function appends to `out`, whose `failed` is set if memory runs
- * out. */
+/* The JSON that goes back to JavaScript. Each function appends to `out`, whose `failed` is set if
+ * memory runs out. */
 #ifndef QS_RUN_OUTCOME_H
 #define QS_RUN_OUTCOME_H
 
 #include "backends/backend.h"
 #include "ipc/protocol.h"
+#include "run/json_writer.h"
 
 enum { QS_KILLED = 9 };
 
-void qs_write_text(qs_buffer *out, const char *text);
 void qs_write_status(qs_buffer *out, const qs_host *host);
 void qs_write_verdict(qs_buffer *out, const qs_verdict *verdict);
 
@@ -27,6 +26,9 @@ const char *qs_write_outcome(qs_buffer *out, const qs_buffer *value, const qs_er
 typedef struct {
   qs_buffer violations; /* QS_VIOLATION frames */
   qs_buffer end;        /* the QS_END frame; empty if none came */
+  qs_buffer changes;    /* as in QS_END, from a comparison; or empty */
+  char checkpoint[16];  /* its id, or "" */
+  bool checkpoint_incomplete;
   bool violations_truncated, has_unseen, output_truncated, direct;
   double duration_ms;
   unsigned weak;      /* as qs_check_strength gives it */

@@ -51,6 +51,12 @@ struct qs_session {
   struct qs_gateway *gateway;
 };
 
+/* The size of the undo store, as of its last pruning and what this core has added since. */
+typedef struct {
+  uint64_t where; /* a hash of the folder and the age limit that it is for */
+  uint64_t made_at, bytes;
+} qs_store_estimate;
+
 struct qs_core {
   uv_loop_t *loop;
   qs_listener *listener;
@@ -60,9 +66,10 @@ struct qs_core {
   cJSON *options;
   qs_context context;
 
-  uv_mutex_t host_mutex;
+  uv_mutex_t host_mutex; /* over the next three */
   qs_host host;
   uint64_t probed_at; /* as uv_hrtime; 0 for never */
+  qs_store_estimate store_estimate;
 
   qs_session *sessions;
   qs_command *commands;

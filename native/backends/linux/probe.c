@@ -121,6 +121,7 @@ static void rate_limits(qs_host *host, const qs_selftest *selftest) {
 static void rate(qs_host *host, const qs_selftest *selftest) {
   qs_features features = qs_features_of(host);
   host->available = host->runs = true;
+  host->brokered = features.broker;
   host->type = features.isolated ? "bubblewrap" : "landlock";
   for (qs_aspect aspect = 0; aspect < QS_ASPECT_COUNT; aspect++)
     host->enforcement.of[aspect] = QS_ENFORCED;

@@ -221,6 +221,7 @@ bool qs_backend_plan(qs_backend_session *session, const qs_host *host, qs_resolv
   qs_linux_plan made;
   if (!prepare_layer(session, resolver, compiled, err)) return false;
   qs_plan_linux(resolver, compiled, &input, &made);
+  if (input.features.broker) made.spec.undo = compiled->undo;
   made.spec.asks = options->asks && input.features.broker;
   for (size_t i = 0; i < made.copies.count; i++) {
     const qs_path_pair *copy = &made.copies.items[i];

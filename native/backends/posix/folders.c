@@ -98,13 +98,29 @@ static void record_use(qs_arena *arena, const char *layer, const char *workspace
   qs_close(&fd);
 }
 
+/* Returns the one among the user's caches, or NULL. */
+static const char *add_state_roots(const qs_folders *folders, qs_resolver *resolver,
+                                   qs_host_facts *facts) {
+  qs_arena *arena = resolver->arena;
+  const char *root = user_caches(resolver, facts);
+  qs_strings_add(arena, &facts->state_roots, qs_arena_copy(arena, folders->state_root));
+  if (root) qs_strings_add(arena, &facts->state_roots, root);
+  return root;
+}
+
+bool qs_find_state_roots(qs_resolver *resolver, qs_host_facts *facts, qs_error *err) {
+  qs_folders folders;
+  if (!choose_state_root(&folders, facts->host_env, err)) return false;
+  add_state_roots(&folders, resolver, facts);
+  return !resolver->arena->failed || qs_fail_memory(err);
+}
+
 bool qs_make_command_folders(const qs_folders *folders, qs_resolver *resolver, qs_host_facts *facts,
                              qs_error *err) {
   qs_arena *arena = resolver->arena;
   const char *workspace = qs_resolve(resolver, facts->workspace).path;
-  const char *name = qs_layer_name(arena, workspace), *root = user_caches(resolver, facts);
-  qs_strings_add(arena, &facts->state_roots, qs_arena_copy(arena, folders->state_root));
-  if (root) qs_strings_add(arena, &facts->state_roots, root);
+  const char *name = qs_layer_name(arena, workspace),
+             *root = add_state_roots(folders, resolver, facts);
   if (arena->failed) return qs_fail_memory(err);
   if (facts->ephemeral) return true;
   facts->temp = qs_path_join(arena, folders->own, "tmp");

@@ -17,14 +17,27 @@ static bool make_folder(qs_arena *arena, const char *path, qs_error *err) {
          qs_fail_win32(err, "could not make %s", qs_to_windows(arena, path));
 }
 
-static bool make_own(qs_arena *arena, qs_folders *folders, const cJSON *host_env, qs_error *err) {
+static bool make_root(qs_arena *arena, const cJSON *host_env, const char **real, qs_error *err) {
   qs_resolver resolver = {.disk = &qs_real_disk, .arena = arena};
   const char *base = qs_inner_path(&resolver, qs_json_text(host_env, "LOCALAPPDATA"));
   if (!base || !qs_volume_length(base) || strlen(base) > 1000)
     return qs_fail(err, QS_EXECUTION_FAILED, "LOCALAPPDATA is not an absolute path. Set it.");
   const char *root = qs_path_join(arena, qs_path_absolute(arena, "/", base), "qiming-sandbox");
   if (!make_folder(arena, root, err)) return false;
-  root = qs_resolve(&resolver, root).path;
+  *real = qs_resolve(&resolver, root).path;
+  return true;
+}
+
+bool qs_find_state_roots(qs_resolver *resolver, qs_host_facts *facts, qs_error *err) {
+  const char *root = "";
+  if (!make_root(resolver->arena, facts->host_env, &root, err)) return false;
+  qs_strings_add(resolver->arena, &facts->state_roots, root);
+  return !resolver->arena->failed || qs_fail_memory(err);
+}
+
+static bool make_own(qs_arena *arena, qs_folders *folders, const cJSON *host_env, qs_error *err) {
+  const char *root = "";
+  if (!make_root(arena, host_env, &root, err)) return false;
   const char *own =
       qs_arena_format(arena, "%s/" QS_SESSION_PREFIX "%s", root, qs_random_name(arena));
   if (arena->failed || strlen(root) >= sizeof folders->state_root) return qs_fail_memory(err);

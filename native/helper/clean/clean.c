@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "helper/clean/layer_files.h"
 #include "ipc/protocol.h"
-#include "policy/json.h"
 #include "policy/path.h"
+#include "policy/undo_scope.h"
 
 /* No layer's name starts with a dot. One that a removal left half done keeps this prefix. */
 #define ASIDE ".removing-"
@@ -45,6 +45,7 @@ static bool is_in_use(const survey *s, const char *name) {
 static void add_layers(survey *s, const char *root) {
   qs_strings names = qs_list_folders(&s->arena, root);
   for (size_t i = 0; i < names.count; i++) {
+    if (qs_equal(names.items[i], QS_UNDO_FOLDER)) continue;
     qs_layer_usage *layers = qs_arena_grow(&s->arena, s->layers, s->count, sizeof *layers);
     if (!layers) return;
     s->layers = layers;

@@ -122,10 +122,10 @@ int qs_launcher_main(bool isolated) {
     if (events[1].revents) reap(&l);
     if (events[0].revents && !take_order(&l)) break;
   }
-  if (getpid() == 1) return 0;
-  /* The supervisors get a moment to take their commands' files out of the host's /dev/shm. */
+  /* The supervisors get a moment to finish their checkpoints, and to take their commands' files out
+   * of the host's /dev/shm. */
   qs_close(&l.alive[1]);
   while (l.supervisors.count > 0 && qs_wait_readable(l.exits, EXIT_WAIT_MS)) reap(&l);
-  qs_end_tree(NULL, NULL);
+  if (getpid() != 1) qs_end_tree(NULL, NULL);
   return 0;
 }

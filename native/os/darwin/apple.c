@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "os/posix/disk.h"
 
 const char *qs_kernel_spelling(qs_arena *arena, const char *path) {
   struct attrlist wanted = {.bitmapcount = ATTR_BIT_MAP_COUNT, .commonattr = ATTR_CMN_FULLPATH};

@@ -11,7 +11,4 @@ const char *qs_kernel_spelling(qs_arena *arena, const char *path);
 /* Returns the user's temporary folder below /var/folders, in `arena`, or NULL. */
 const char *qs_user_temp(qs_arena *arena);
 
-/* Works like open(), but fails with ELOOP at a symlink anywhere in the path. */
-int qs_open_real(const char *path, int flags);
-
 #endif

@@ -73,7 +73,7 @@ static long allow_target(qs_call *call, bool path_may_be_null) {
   if (find_newest(call, path_may_be_null)) return 0;
   long result = find_target(call, path_may_be_null);
   if (result != 0 || qs_is_own_pty(call->broker, &call->place)) return result;
-  return qs_allow_change(call, &call->place, &role);
+  return qs_allow_change(call, &call->place, QS_KEEPS_CONTENT, &role);
 }
 
 long qs_on_truncate(qs_call *call) {
@@ -84,7 +84,7 @@ long qs_on_truncate(qs_call *call) {
   long result = length < 0 ? -EINVAL : find_target(call, false);
   if (result == 0 && !S_ISREG(place->status.st_mode))
     return S_ISDIR(place->status.st_mode) ? -EISDIR : -EINVAL;
-  if (result == 0) result = qs_allow_change(call, place, &role);
+  if (result == 0) result = qs_allow_change(call, place, QS_DISCARDS_CONTENT, &role);
   if (result != 0) return result;
   if (role) return qs_refuse(call, QS_OP_WRITE, place->path, QS_GIT_SETTINGS_RULE);
   qs_may_block(call);
@@ -163,7 +163,8 @@ long qs_on_times(qs_call *call) {
   /* `touch /dev/null` works outside, and the times of a device mean nothing. */
   if (S_ISCHR(place->status.st_mode) && qs_may_write(call->broker->policy, place->path).allowed)
     return 0;
-  if (!checked && (result = qs_allow_change(call, place, &role)) != 0) return result;
+  if (!checked && (result = qs_allow_change(call, place, QS_KEEPS_CONTENT, &role)) != 0)
+    return result;
   result = qs_result(is_borrowed(call, true) ? futimens(place->object, times)
                                              : utimensat(place->object, "", times, AT_EMPTY_PATH));
   /* An old time that is put back would hide an edit. */

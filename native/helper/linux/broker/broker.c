@@ -215,6 +215,7 @@ static void serve(qs_call *call) {
     qs_place_init(&call->other, &call->proc_view);
     result = found ? found->handler(call) : -ENOSYS;
     qs_unlock(call);
+    qs_stop_tracking(call);
     qs_place_close(&call->place);
     qs_place_close(&call->other);
     again = call->locks_again || qs_reconsider(call, &result);

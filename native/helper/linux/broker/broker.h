@@ -7,6 +7,7 @@
 
 #include <sched.h>
 
+#include "helper/linux/command/checkpoint.h"
 #include "helper/linux/command/questions.h"
 #include "ipc/linux_spec.h"
 
@@ -20,6 +21,7 @@ typedef struct {
   const qs_spec *spec;
   qs_recorder *recorder;
   qs_questions *questions;
+  qs_command_checkpoint *checkpoint;
   const int *fds; /* the slot's */
   int listener;
   int terminal;           /* the far end of the command's pty, or -1 */

@@ -30,6 +30,7 @@ typedef struct {
   qs_proc_view proc_view;
   qs_check check;
   bool locked, exclusive;
+  bool tracks;                 /* it has entered the checkpoint */
   bool locks_again;            /* a path lay beyond `scope` */
   qs_lock_scope scope, needed; /* what is locked, and the folders of the paths found so far */
   const char

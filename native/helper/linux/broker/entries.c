@@ -91,7 +91,7 @@ long qs_on_unlink(qs_call *call) {
   if (!folder && qs_is_at_hook(call, rule)) return qs_remove_hook(call);
   if (!rule) rule = qs_host_entry_refusal(call, place->path, true);
   if (rule) return folder && !flags ? -EISDIR : qs_refuse(call, QS_OP_WRITE, place->path, rule);
-  qs_note(call, place->path, &place->status);
+  qs_note(call, place->path, &place->status, QS_DISCARDS_CONTENT);
   qs_before_removal(&call->check, place->path);
   bool slow = hold_if_large(place);
   result = qs_result(unlinkat(place->folder, place->name, flags));
@@ -149,21 +149,46 @@ static bool note_tree(qs_call *call, const qs_place *from, const qs_place *to) {
                                 qs_lists_changes(call, to->path));
 }
 
+static long rename_tracked(qs_call *call, bool replaces, int flags) {
+  const qs_place *from = &call->other, *to = &call->place;
+  qs_command_checkpoint *checkpoint = call->broker->setup.checkpoint;
+  qs_move move = {from->path,
+                  to->path,
+                  qs_state_of(&from->status),
+                  replaces ? qs_state_of(&to->status) : (qs_state){0},
+                  qs_checkpoint_covers(checkpoint, from->path),
+                  qs_checkpoint_covers(checkpoint, to->path),
+                  .swaps = flags & RENAME_EXCHANGE};
+  /* A rename onto another name of the same file does nothing, and one across mounts fails. */
+  bool idle = replaces && from->status.st_ino == to->status.st_ino &&
+              from->status.st_dev == to->status.st_dev && !call->broker->policy->ignore_case;
+  bool tracked = !idle && (move.covers_from ? move.covers_to || on_one_mount(from, to)
+                                            : move.covers_to && on_one_mount(from, to));
+  qs_tracker *tracker = tracked ? qs_lock_tracker(call) : NULL;
+  if (tracker) qs_track_move(tracker, &move);
+  long result = qs_result(
+      qs_rename(from->folder, spelt(call, from), to->folder, spelt(call, to), (unsigned)flags));
+  if (!tracker) return result;
+  qs_track_moved(tracker, &move, result == 0);
+  qs_checkpoint_unlock(checkpoint);
+  return result;
+}
+
 /* Makes a rename that the rules allow. */
 static long rename_checked(qs_call *call, bool replaces, int flags) {
   const qs_place *from = &call->other, *to = &call->place;
   bool swaps = flags & RENAME_EXCHANGE;
   bool whole = note_tree(call, from, to) && (!swaps || note_tree(call, to, from));
-  qs_note(call, from->path, &from->status);
-  qs_note(call, to->path, replaces ? &to->status : NULL);
+  qs_changes *changes = &call->broker->setup.recorder->changes;
+  if (qs_lists_changes(call, from->path)) qs_changes_before(changes, from->path, &from->status);
+  if (qs_lists_changes(call, to->path))
+    qs_changes_before(changes, to->path, replaces ? &to->status : NULL);
   long result = -qs_copies_install(&call->check.copies, &call->broker->guard.exemptions);
-  if (result == 0)
-    result = qs_result(
-        qs_rename(from->folder, spelt(call, from), to->folder, spelt(call, to), (unsigned)flags));
+  if (result == 0) result = rename_tracked(call, replaces, flags);
   bool of_folder = S_ISDIR(from->status.st_mode) || (swaps && S_ISDIR(to->status.st_mode));
   if (result == 0 && of_folder &&
       (qs_lists_changes(call, from->path) || qs_lists_changes(call, to->path)))
-    qs_changes_after_move(&call->broker->setup.recorder->changes, from->path, to->path, whole);
+    qs_changes_after_move(changes, from->path, to->path, whole);
   return result;
 }
 
@@ -266,7 +291,7 @@ long qs_on_link(qs_call *call) {
   if (call->broker->policy->approved &&
       (refuse_unasked(call, from->path) || refuse_unasked(call, to->path)))
     return -EACCES;
-  if ((result = qs_allow_change(call, from, &role)) != 0) return result;
+  if ((result = qs_allow_change(call, from, QS_WRITES_IN_PLACE, &role)) != 0) return result;
   if (role) return -EXDEV;
   if ((result = qs_allow_create(call, to, from->status.st_mode, &role)) != 0) return result;
   if (role) return link_as_copy(call, role);

@@ -209,7 +209,7 @@ static long install(qs_call *call, const char *path, const qs_buffer *text) {
   const char *rule = qs_check_create(&call->check, place->path, S_IFREG, &role);
   if (qs_failure_errno(rule)) return -qs_failure_errno(rule);
   if (!qs_is_at_hook(call, rule)) return refuse(call);
-  qs_note(call, place->path, NULL);
+  qs_note(call, place->path, NULL, QS_DISCARDS_CONTENT);
   if (!qs_replace_file(place->folder, place->name, text->data, text->length, &like)) return -errno;
   qs_record_made(&call->broker->guard.exemptions, place->folder, place->name);
   return 0;

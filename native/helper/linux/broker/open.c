@@ -130,7 +130,8 @@ static long open_existing(qs_call *call, int flags, bool writes) {
   if (S_ISDIR(type) && (writes || flags & O_CREAT)) return -EISDIR;
   if (S_ISCHR(type) || S_ISBLK(type)) return qs_open_device(call, place, flags);
   if (flags & O_CREAT && is_planted(place)) return -EACCES;
-  long result = writes ? qs_allow_change(call, place, &role) : allow_read(call);
+  qs_intent intent = flags & O_TRUNC ? QS_DISCARDS_CONTENT : QS_WRITES_IN_PLACE;
+  long result = writes ? qs_allow_change(call, place, intent, &role) : allow_read(call);
   if (result == QS_AT_HOOK) return qs_open_hook(call, flags);
   if (result != 0) return result;
   return role ? qs_open_checked(call, role, true, flags, 0) : open_found(call, flags);

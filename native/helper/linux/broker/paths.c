@@ -8,6 +8,7 @@
 #include "helper/linux/broker/hooks.h"
 #include "helper/linux/broker/linked_caches.h"
 #include "helper/linux/broker/refusals.h"
+#include "os/posix/disk.h"
 #include "os/posix/io.h"
 #include "policy/path.h"
 
@@ -129,9 +130,27 @@ bool qs_lists_changes(const qs_call *call, const char *path) {
   return !(qs_folder_verdict(call->broker->policy, path, true).flags & QS_RULE_SCRATCH);
 }
 
-void qs_note(qs_call *call, const char *path, const struct stat *now) {
-  if (qs_lists_changes(call, path))
-    qs_changes_before(&call->broker->setup.recorder->changes, path, now);
+qs_tracker *qs_lock_tracker(qs_call *call) {
+  qs_command_checkpoint *checkpoint = call->broker->setup.checkpoint;
+  if (!call->tracks) qs_checkpoint_enter(checkpoint);
+  call->tracks = true;
+  return qs_checkpoint_lock(checkpoint);
+}
+
+void qs_stop_tracking(qs_call *call) {
+  if (call->tracks) qs_checkpoint_leave(call->broker->setup.checkpoint);
+  call->tracks = false;
+}
+
+void qs_note(qs_call *call, const char *path, const struct stat *now, qs_intent intent) {
+  qs_command_checkpoint *checkpoint = call->broker->setup.checkpoint;
+  qs_state state = now ? qs_state_of(now) : (qs_state){0};
+  if (!qs_lists_changes(call, path)) return;
+  qs_changes_before(&call->broker->setup.recorder->changes, path, now);
+  /* Opening a named pipe changes nothing, and may wait for ever. */
+  if (state.type == QS_SPECIAL || !qs_checkpoint_covers(checkpoint, path)) return;
+  qs_track(qs_lock_tracker(call), path, &state, intent);
+  qs_checkpoint_unlock(checkpoint);
 }
 
 bool qs_is_nameless(const qs_place *place) {
@@ -139,14 +158,14 @@ bool qs_is_nameless(const qs_place *place) {
                                                          qs_starts_with(place->path, "/memfd:")));
 }
 
-long qs_allow_change(qs_call *call, qs_place *place, qs_git_role *role) {
+long qs_allow_change(qs_call *call, qs_place *place, qs_intent intent, qs_git_role *role) {
   *role = QS_GIT_NOTHING;
   if (qs_is_nameless(place)) return 0;
   const char *rule = qs_check_change(&call->check, place->path, role);
   if (call->handles_hooks && qs_is_at_hook(call, rule)) return QS_AT_HOOK;
   if (!rule && place->status.st_nlink > 0) rule = qs_host_entry_refusal(call, place->path, true);
   if (rule) return qs_refuse(call, QS_OP_WRITE, place->path, rule);
-  if (place->status.st_nlink > 0) qs_note(call, place->path, &place->status);
+  if (place->status.st_nlink > 0) qs_note(call, place->path, &place->status, intent);
   return 0;
 }
 
@@ -159,7 +178,7 @@ long qs_allow_create(qs_call *call, qs_place *place, mode_t type, qs_git_role *r
                         "in a shared /dev/shm only files can be counted as memory; use $TMPDIR");
   if (!rule) rule = qs_host_entry_refusal(call, place->path, false);
   if (rule) return qs_refuse(call, QS_OP_WRITE, place->path, rule);
-  qs_note(call, place->path, NULL);
+  qs_note(call, place->path, NULL, QS_DISCARDS_CONTENT);
   qs_before_creation(&call->check, place->path);
   return 0;
 }

@@ -52,7 +52,7 @@ long qs_write_not_found(qs_call *call, const qs_place *place, long error, bool c
 /* Checks a change to the content or attributes of the opened place. An allowed change is recorded,
  * and a refused one is reported and gives -EACCES. If the call `handles_hooks` and qs_is_at_hook
  * holds, it reports nothing and returns QS_AT_HOOK. */
-long qs_allow_change(qs_call *call, qs_place *place, qs_git_role *role);
+long qs_allow_change(qs_call *call, qs_place *place, qs_intent intent, qs_git_role *role);
 
 /* Does the same for a new entry of `type`. Call qs_note_made once the entry exists. */
 long qs_allow_create(qs_call *call, qs_place *place, mode_t type, qs_git_role *role);
@@ -67,9 +67,14 @@ const char *qs_host_entry_refusal(qs_call *call, const char *path, bool exists);
 /* Returns whether `path` is outside the sandbox's own folders, whose changes are not listed. */
 bool qs_lists_changes(const qs_call *call, const char *path);
 
-/* Tells the recorder that `path` is about to change, unless it is in one of the sandbox's own
- * folders. `now` is its status, or NULL if it does not exist. */
-void qs_note(qs_call *call, const char *path, const struct stat *now);
+/* Tells the recorder and the checkpoint that `path` is about to change, unless it is in one of the
+ * sandbox's own folders. `now` is its status, or NULL if it does not exist. */
+void qs_note(qs_call *call, const char *path, const struct stat *now, qs_intent intent);
+
+/* Returns the checkpoint's tracker, which the caller unlocks with qs_checkpoint_unlock. The
+ * checkpoint is not settled or cut until the broker calls the second, after the handler. */
+qs_tracker *qs_lock_tracker(qs_call *call);
+void qs_stop_tracking(qs_call *call);
 
 /* Between these two, files are made under the caller's umask. Call the second only if the first
  * succeeded. */

@@ -57,16 +57,6 @@ static state state_of(const struct stat *status) {
   return s;
 }
 
-/* File times move in ticks. A change within the tick of the last one would not show. */
-static void outwait_tick(uint64_t modified_ns) {
-  struct timespec now;
-  for (int tries = 0; tries < 12; tries++) {
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    if (modified_ns != nanoseconds(now)) return;
-    usleep(1000);
-  }
-}
-
 /* Returns the value for a key, which is zeroed if it is new. Returns NULL if there is no room. */
 static void *value_at(qs_changes *changes, qs_table *table, const char *path, size_t length,
                       size_t size) {
@@ -155,7 +145,7 @@ void qs_changes_before(qs_changes *changes, const char *path, const struct stat 
   bool first = !is_remembered(changes, path);
   if (first) remember(changes, path, held ? held - 1 : 0, now);
   pthread_mutex_unlock(&changes->mutex);
-  if (first && now && !S_ISDIR(now->st_mode)) outwait_tick(nanoseconds(now->st_mtim));
+  if (first && now && !S_ISDIR(now->st_mode)) qs_outwait_tick(nanoseconds(now->st_mtim));
 }
 
 typedef struct {
@@ -213,7 +203,7 @@ bool qs_changes_before_move(qs_changes *changes, const char *from, const char *t
   bool whole = !move.to.failed && qs_walk_tree(from, visit_moved, &move) == 0;
   pthread_mutex_unlock(&changes->mutex);
   qs_buffer_free(&move.to);
-  outwait_tick(move.newest_ns);
+  qs_outwait_tick(move.newest_ns);
   return whole;
 }
 

@@ -4,6 +4,7 @@
 #include <linux/magic.h>
 #include <linux/sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -117,6 +118,10 @@ static void start(const qs_child_plan *plan, qs_reader request, int reports, qs_
   qs_child_report report = {QS_CHILD_STARTING, wanted.timeout_ms, {0}};
   struct winsize size = {(unsigned short)wanted.rows, (unsigned short)wanted.cols, 0, 0};
   if (plan->terminal >= 0) ioctl(plan->terminal, TIOCSWINSZ, &size);
+  if (plan->label) {
+    snprintf(plan->label->name.text, sizeof plan->label->name.text, "%s", wanted.checkpoint);
+    snprintf(plan->label->origin, sizeof plan->label->origin, "%s", wanted.origin);
+  }
   qs_environment_fill(&arena, &environment, &plan->variables);
   if (script[0]) qs_strings_add(&arena, &argv, script = script_file(&arena, script));
 

@@ -5,16 +5,17 @@
 
 #include <sched.h>
 
-#include "ipc/linux_spec.h"
+#include "helper/linux/command/checkpoint.h"
 
 typedef struct {
   const qs_spec *spec;
   const int *fds; /* the slot's */
   bool own_namespaces;
-  const cpu_set_t *cores; /* to hold it to, or NULL */
-  int landlock;           /* or -1 */
-  int terminal;           /* the far end of a pty, or -1 */
-  qs_strings variables;   /* NAME=value, for those that the caller has not set */
+  const cpu_set_t *cores;     /* to hold it to, or NULL */
+  int landlock;               /* or -1 */
+  int terminal;               /* the far end of a pty, or -1 */
+  qs_strings variables;       /* NAME=value, for those that the caller has not set */
+  qs_checkpoint_label *label; /* to fill in, or NULL */
 } qs_child_plan;
 
 /* What the child tells its supervisor. After the second, the socket closes when exec succeeds. */

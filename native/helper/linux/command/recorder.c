@@ -37,6 +37,13 @@ void qs_recorder_send(qs_recorder *recorder, const qs_buffer *frame) {
   pthread_mutex_unlock(&recorder->mutex);
 }
 
+void qs_recorder_signal(qs_recorder *recorder, qs_message type) {
+  qs_buffer frame = {0};
+  qs_frame_end(&frame, qs_frame_begin(&frame, type));
+  qs_recorder_send(recorder, &frame);
+  qs_buffer_free(&frame);
+}
+
 bool qs_recorder_flush(qs_recorder *recorder, bool wait) {
   pthread_mutex_lock(&recorder->mutex);
   send_unsent(recorder, wait ? 0 : MSG_DONTWAIT);

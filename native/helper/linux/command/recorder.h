@@ -27,6 +27,9 @@ void qs_recorder_init(qs_recorder *recorder, int channel);
  * the app may be stopped and the caller may hold the tree lock. A failure is ignored. */
 void qs_recorder_send(qs_recorder *recorder, const qs_buffer *frame);
 
+/* Does the same for a message that has no body. */
+void qs_recorder_signal(qs_recorder *recorder, qs_message type);
+
 /* Sends what was kept: with `wait` all of it, else as much as the host has room for. Returns
  * whether some is left. */
 bool qs_recorder_flush(qs_recorder *recorder, bool wait);

@@ -29,6 +29,8 @@ typedef struct {
   qs_terminal terminal;
   qs_recorder recorder;
   qs_questions questions;
+  qs_command_checkpoint checkpoint;
+  unsigned cuts_due;
   qs_app_wait app_wait;
   qs_broker *broker;
 
@@ -45,7 +47,7 @@ typedef struct {
 static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *stale,
                     qs_error *err) {
   int *fds = s->fds, listener;
-  qs_child_plan plan = {&s->spec, fds, own_namespaces, NULL, -1, -1, {0}};
+  qs_child_plan plan = {&s->spec, fds, own_namespaces, NULL, -1, -1, {0}, NULL};
   unsigned proxy_port;
   sigset_t child;
   sigemptyset(&child);
@@ -53,6 +55,9 @@ static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *s
   s->exits = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
   if (s->exits < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
     return qs_fail_errno(err, "could not watch the command");
+  if (!qs_checkpoint_init(&s->checkpoint, &s->spec, &s->recorder, fds[QS_FD_LIFE]))
+    return qs_fail_memory(err);
+  plan.label = s->checkpoint.label;
   if (own_namespaces && !qs_mount_private(&s->spec, &s->monitor.own_shm, err)) return false;
   if (!s->spec.direct && !qs_confine_supervisor(&s->spec, &plan.landlock, stale, err)) return false;
   if (!qs_open_command_proxy(&s->spec, s->link, &s->arena, &plan.variables, &proxy_port, err))
@@ -70,7 +75,7 @@ static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *s
   if (!s->spec.terminal) qs_close(&fds[QS_FD_STDIN]);
   if (!s->spec.features.broker) return true;
 
-  qs_broker_setup setup = {&s->spec, &s->recorder,  &s->questions, fds,
+  qs_broker_setup setup = {&s->spec, &s->recorder,  &s->questions, &s->checkpoint, fds,
                            listener, plan.terminal, plan.cores,    proxy_port};
   s->broker = qs_broker_start(&setup, err);
   return s->broker != NULL;
@@ -91,7 +96,6 @@ static void lose_sight(supervisor *s) {
 
 static void take_report(supervisor *s) {
   qs_child_report report;
-  qs_buffer frame = {0};
   bool reported = TEMP_FAILURE_RETRY(read(s->reports, &report, sizeof report)) == sizeof report;
   if (reported && report.step == QS_CHILD_STARTING) {
     s->starting = true;
@@ -105,9 +109,7 @@ static void take_report(supervisor *s) {
     abandon(s);
     return;
   }
-  qs_frame_end(&frame, qs_frame_begin(&frame, QS_STARTED));
-  qs_recorder_send(&s->recorder, &frame);
-  qs_buffer_free(&frame);
+  qs_recorder_signal(&s->recorder, QS_STARTED);
 }
 
 static void send_signal(const supervisor *s, int number) {
@@ -127,6 +129,7 @@ static void take_order(supervisor *s) {
     if (type == QS_SIGNAL) send_signal(s, (int)first);
     if (type == QS_RESIZE && s->spec.terminal) qs_terminal_resize(&s->terminal, first, second);
     if (type == QS_ANSWER) qs_take_answer(&s->questions, first, second);
+    if (type == QS_CUT) s->cuts_due++;
     if (type == QS_STOP) finish_with(s, QS_STOPPED);
   }
   qs_buffer_free(&frame);
@@ -147,6 +150,8 @@ static void reap(supervisor *s) {
 /* Does what is due, and returns the milliseconds until the next thing is; -1 for never. */
 static int keep_time(supervisor *s) {
   if (!s->starting) return -1;
+  if (s->cuts_due > 0 && qs_checkpoint_cut(&s->checkpoint))
+    for (; s->cuts_due > 0; s->cuts_due--) qs_recorder_signal(&s->recorder, QS_CUT);
   uint64_t now = qs_now_us();
   if (s->deadline && (now >= s->monitor.next_look || now >= s->deadline))
     qs_app_wait_look(&s->app_wait, &s->recorder, s->fds + QS_FD_STDOUT, now);
@@ -157,10 +162,11 @@ static int keep_time(supervisor *s) {
     qs_ending breach = qs_monitor_look(&s->monitor, s->broker ? qs_broker_look(s->broker) : 0);
     if (breach != QS_EXITED) finish_with(s, breach);
     if (s->monitor.blind && !s->over) lose_sight(s);
+    qs_checkpoint_look(&s->checkpoint);
   }
   uint64_t next = s->monitor.next_look;
   if (deadline && deadline < next) next = deadline;
-  return s->over || next < now ? 0 : (int)((next - now + 999) / 1000);
+  return s->over || s->cuts_due > 0 || next < now ? 0 : (int)((next - now + 999) / 1000);
 }
 
 static void watch(supervisor *s) {
@@ -234,7 +240,10 @@ int qs_supervisor_main(qs_reader request, int *fds, int launcher_alive, bool own
     qs_send_failure(fds[QS_FD_CHANNEL], &err, stale);
   s.jobs_ended = s.exited && qs_has_running_jobs();
   qs_end_tree(&s.child, &s.status);
-  if (s.broker) qs_broker_stop(s.broker);
+  if (s.broker) {
+    qs_broker_stop(s.broker);
+    qs_checkpoint_finish(&s.checkpoint);
+  }
   if (s.unwatched) {
     qs_fail(&err, QS_EXECUTION_FAILED,
             "the command was ended because the sandbox had no descriptors or memory left to watch "

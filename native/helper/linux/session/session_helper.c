@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,6 +22,7 @@
 #include "ipc/policy_codec.h"
 #include "os/posix/io.h"
 #include "policy/path.h"
+#include "undo/store.h"
 
 enum { EXIT_WAIT_MS = 5000, RETRY_MS = 20, LINGER_MS = 500, MOST_IDLE = 4 };
 
@@ -37,6 +39,7 @@ typedef struct slot {
   launcher *owner;
   int life;
   unsigned serial;
+  qs_buffer stores; /* where its journal may go, as qs_put_strings writes them */
 } slot;
 
 typedef struct {
@@ -82,6 +85,25 @@ static void end_slot(session_helper *helper, slot *s) {
   if (--s->owner->slots == 0) s->owner->idle_since = qs_now_us();
 }
 
+/* A supervisor asks once, for its journal. Anything else to read is its end. */
+static void hear_from(session_helper *helper, slot *s) {
+  qs_arena arena = {0};
+  qs_buffer frame = {0};
+  qs_reader request, encoded = qs_reader_of(&s->stores);
+  if (qs_receive_frame(s->life, &frame, NULL, 0) &&
+      qs_frame_open(frame.data, &request) == QS_NEW_JOURNAL) {
+    qs_strings stores = qs_get_strings(&encoded, &arena);
+    int file = (int)qs_create_journal(&stores, qs_get_text(&request));
+    qs_buffer_free(&s->stores);
+    if (!qs_send_frame(s->life, &frame, &file, 1)) end_slot(helper, s);
+    qs_close(&file);
+  } else {
+    end_slot(helper, s);
+  }
+  qs_buffer_free(&frame);
+  qs_arena_free(&arena);
+}
+
 /* A quick command ends before the host has asked for the next one's slot, so a few launchers stay
  * for a moment. Returns whether one does. */
 static bool drop_idle(session_helper *helper) {
@@ -108,6 +130,7 @@ static void remove_ended(session_helper *helper) {
     slot *s = *link;
     if (qs_cgroups_remove(&helper->cgroups, s->serial)) {
       *link = s->next;
+      qs_buffer_free(&s->stores);
       free(s);
     } else {
       link = &s->next;
@@ -124,17 +147,18 @@ static bool forward(session_helper *helper, slot *s, qs_reader spec, int *fds) {
   qs_reader start = spec;
   int life[2];
   struct epoll_event watch = {EPOLLIN, {.ptr = s}};
-  if (pipe2(life, O_CLOEXEC) != 0) return false;
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, life) != 0) return false;
   s->life = life[0];
   fds[QS_FD_LIFE] = life[1];
   fds[QS_FD_TREE_LOCK] = qs_tree_lock_open(helper->state_root);
   fds[QS_FD_SESSION_MEMORY] = fcntl(helper->session_memory, F_DUPFD_CLOEXEC, 0);
   fds[QS_FD_HISTORY] = fcntl(helper->history, F_DUPFD_CLOEXEC, 0);
   qs_spec_get(&start, &arena, &wanted);
+  qs_put_strings(&s->stores, &wanted.undo.stores);
   qs_frame_begin(&request, QS_FORK);
   qs_put_bytes(&request, spec.at, (size_t)(spec.end - spec.at));
-  bool ready = !start.failed && fds[QS_FD_TREE_LOCK] >= 0 && fds[QS_FD_SESSION_MEMORY] >= 0 &&
-               fds[QS_FD_HISTORY] >= 0;
+  bool ready = !start.failed && !s->stores.failed && fds[QS_FD_TREE_LOCK] >= 0 &&
+               fds[QS_FD_SESSION_MEMORY] >= 0 && fds[QS_FD_HISTORY] >= 0;
   qs_put_number(&request, ready ? qs_cgroups_add(&helper->cgroups, s->serial, &wanted.policy.limits,
                                                  fds, &refused)
                                 : 0);
@@ -246,7 +270,7 @@ int qs_session_helper_main(bool in_container) {
       else if (event.data.ptr == &helper.network)
         qs_network_serve(&helper.network);
       else
-        end_slot(&helper, event.data.ptr);
+        hear_from(&helper, event.data.ptr);
     }
     remove_ended(&helper);
   }
