@@ -57,6 +57,14 @@ export default async function (sandbox) {
   await unsandboxed('tar cf tree.tar tree && rm -rf tree', archive);
   await row('unpack and delete 8,000 files', 1.6, 9, 'tar xf tree.tar && rm -rf tree', archive);
 
+  const existing = makeFolder();
+  const refill = `rm -rf tree && tar xf ${archive}/tree.tar`;
+  await row('delete 8,000 existing files', 2.2, 7, 'rm -rf tree', existing, { clean: refill });
+  await unsandboxed(refill, existing);
+  await row('sed -i on 800 files', 2.2, 9, 'sed -i s/line/line/ tree/d[0-7]/*', existing);
+  await unsandboxed('truncate -s 5g large', existing);
+  await row('append to a 5 GB file', undefined, 21, 'echo >> large', existing);
+
   const install =
     'npm install --offline --cache .cache --no-audit --no-fund --no-update-notifier --silent';
   await row('npm install, 300 packages', 1.1, 5, install, await makeNpmProject(300), {
