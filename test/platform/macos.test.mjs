@@ -60,6 +60,7 @@ describe('the macOS back end on Linux', () => {
   for (const [name, least] of [
     ['any-system-commands', 17],
     ['any-system-rules', 3],
+    ['any-system-undo', 1],
   ]) {
     test(`once the probe is told otherwise, ${name} passes`, () => {
       fs.writeFileSync(path.join(folder, 'build/Release', `${HELPER}.pretends`), '');

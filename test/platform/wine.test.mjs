@@ -53,6 +53,7 @@ describe('under Wine', { skip }, () => {
   for (const [name, least] of [
     ['any-system-commands', 15],
     ['any-system-rules', 3],
+    ['any-system-undo', 1],
     ['windows', 6],
   ]) {
     test(`${name} passes`, () => {

@@ -10,6 +10,7 @@ import { setTimeout } from 'node:timers/promises';
 import { QimingSandbox } from '@qiming/sandbox-native';
 import { createTools } from '@qiming/sandbox-native/tools';
 import { exists, failureOf, makeFolder, read, writeFiles } from './fixture.mjs';
+import { checkUndoProperty } from './undo-property.mjs';
 
 const DIFFERENCES = {
   native: {
@@ -31,6 +32,7 @@ const DIFFERENCES = {
       processes: 'it starts none',
       questions: 'it refuses without asking',
       'a broker': 'it has none',
+      'hard links': 'it has none',
     },
   },
 };
@@ -134,6 +136,12 @@ export function testBackend(backend, { slowness = 1, ...options } = {}) {
       assert.deepEqual(changes, made);
       assert.equal(fs.statSync(made[1].path).uid, process.getuid());
     });
+
+    test('undoes random file operations, and undoes the undo', () =>
+      checkUndoProperty(sandbox, {
+        seeds: backend === 'docker' ? 2 : 8,
+        without: lacks['hard links'] ? ['link'] : [],
+      }));
 
     test('holds patterns, also against a rename or a symlink', async () => {
       const script =
