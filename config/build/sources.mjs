@@ -48,7 +48,7 @@ export function sourcesFor(system) {
 export const sources = sourcesFor(process.platform);
 
 /** What both binaries link on Windows. */
-export const WINDOWS_LIBRARIES = ['ws2_32', 'advapi32', 'bcrypt', 'user32'];
+export const WINDOWS_LIBRARIES = ['ws2_32', 'advapi32', 'bcrypt', 'user32', 'ntdll'];
 
 /** Every C and C++ file of the project, with the headers and the tests. */
 export const allNativeFiles = () =>

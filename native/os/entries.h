@@ -30,7 +30,8 @@ int qs_entry_read_link(const char *path, qs_buffer *text);
 typedef bool qs_entry_visitor(void *context, const char *name, const qs_state *state);
 int qs_entry_list(const char *path, qs_entry_visitor *visit, void *context);
 
-/* These fail with EEXIST if something is there. `mode` is narrowed by the umask. */
+/* These fail with EEXIST if something is there. `mode` is narrowed by the umask. On Windows a
+ * folder of mode 0700 gets an ACL for this user alone, and everything else has its folder's. */
 int qs_entry_make_folder(const char *path, uint32_t mode);
 int qs_entry_make_link(const char *path, const char *text);
 

@@ -183,7 +183,8 @@ static int put_back(restoring *r) {
   if (before->state.type == QS_FOLDER) {
     if (r->now.type == QS_FOLDER) return GO_AHEAD;
     outcome = admit(r, (qs_file_op){QS_FILE_OP_MKDIR, path, NULL, NULL}, &r->now, QS_KEEPS_CONTENT);
-    return outcome == GO_AHEAD ? outcome_of(r, qs_entry_make_folder(path, OWNER_RIGHTS)) : outcome;
+    uint32_t mode = (before->state.mode & 0777) | OWNER_RIGHTS;
+    return outcome == GO_AHEAD ? outcome_of(r, qs_entry_make_folder(path, mode)) : outcome;
   }
   if (!needs_content(before)) return set_mode(r, before->state);
   qs_content content;

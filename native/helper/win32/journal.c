@@ -87,7 +87,7 @@ static size_t read_others(qs_arena *arena, const char *root, const char *except,
 
 /* ---- Adding ---- */
 
-static bool find_salt(qs_journal *journal, qs_arena *arena) {
+static bool find_salt(qs_ace_journal *journal, qs_arena *arena) {
   const char *root = qs_path_parent(arena, journal->folder),
              *path = qs_path_join(arena, root, "salt");
   const char *salt =
@@ -104,7 +104,7 @@ static bool find_salt(qs_journal *journal, qs_arena *arena) {
 }
 
 /* An earlier session helper of this session may have left one. */
-static bool open_journal(qs_journal *journal, qs_arena *arena) {
+static bool open_journal(qs_ace_journal *journal, qs_arena *arena) {
   qs_table earlier = {0};
   HANDLE lock = lock_all(arena, journal->folder);
   if (lock && find_salt(journal, arena))
@@ -130,8 +130,8 @@ static bool change_at(const entry *e, qs_ace_action action) {
   return done;
 }
 
-static bool write_down(qs_journal *journal, qs_arena *arena, const entry *entries, const bool *due,
-                       size_t count) {
+static bool write_down(qs_ace_journal *journal, qs_arena *arena, const entry *entries,
+                       const bool *due, size_t count) {
   qs_buffer frames = {0};
   for (size_t i = 0; i < count; i++) {
     const char *key = key_of(arena, &entries[i]);
@@ -153,7 +153,7 @@ static bool write_down(qs_journal *journal, qs_arena *arena, const entry *entrie
 
 /* A crash may have left a denial on a folder and not on all below it, so each session helper hands
  * it down itself once. A file that has gone since the plan was made needs no ACE. */
-static bool add_one(qs_journal *journal, qs_arena *arena, const entry *e, bool optional,
+static bool add_one(qs_ace_journal *journal, qs_arena *arena, const entry *e, bool optional,
                     qs_error *err) {
   const char *key = key_of(arena, e);
   bool added = change_at(e, qs_effects[e->effect].denies ? QS_REAPPLY_ACE : QS_ADD_ACE);
@@ -167,8 +167,8 @@ static bool add_one(qs_journal *journal, qs_arena *arena, const entry *e, bool o
   return true;
 }
 
-static bool apply(qs_journal *journal, const qs_win32_plan *plan, qs_arena *arena, entry *entries,
-                  qs_error *err) {
+static bool apply(qs_ace_journal *journal, const qs_win32_plan *plan, qs_arena *arena,
+                  entry *entries, qs_error *err) {
   bool *due = qs_arena_alloc(arena, plan->ace_count + 1), any = false;
   if (!due) return qs_fail_memory(err);
   for (size_t i = 0; i < plan->ace_count; i++) {
@@ -190,7 +190,7 @@ static bool apply(qs_journal *journal, const qs_win32_plan *plan, qs_arena *aren
   return done;
 }
 
-bool qs_apply_aces(qs_journal *journal, const qs_win32_plan *plan, qs_arena *arena,
+bool qs_apply_aces(qs_ace_journal *journal, const qs_win32_plan *plan, qs_arena *arena,
                    qs_strings *capabilities, qs_strings *restricting, qs_error *err) {
   entry *entries = qs_arena_alloc(arena, (plan->ace_count + 1) * sizeof *entries);
   if (!entries) return qs_fail_memory(err);
@@ -208,7 +208,7 @@ bool qs_apply_aces(qs_journal *journal, const qs_win32_plan *plan, qs_arena *are
 
 /* ---- Taking back ---- */
 
-void qs_journal_close(qs_journal *journal) {
+void qs_close_ace_journal(qs_ace_journal *journal) {
   AcquireSRWLockExclusive(&journal->lock); /* never released */
   qs_close(&journal->file);
 }

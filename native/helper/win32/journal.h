@@ -17,16 +17,16 @@ typedef struct {
   const char *salt;
   HANDLE file;
   qs_table applied;
-} qs_journal;
+} qs_ace_journal;
 
 /* Adds the ACEs of `plan` that are missing, and lists their SIDs in `arena`, each once. Returns
  * false with `err` set. What was added by then stays in the journal. */
-bool qs_apply_aces(qs_journal *journal, const qs_win32_plan *plan, qs_arena *arena,
+bool qs_apply_aces(qs_ace_journal *journal, const qs_win32_plan *plan, qs_arena *arena,
                    qs_strings *capabilities, qs_strings *restricting, qs_error *err);
 
 /* Closes the journal's file, so that qs_revoke_aces can work. The journal stays locked, and any
  * later use blocks. */
-void qs_journal_close(qs_journal *journal);
+void qs_close_ace_journal(qs_ace_journal *journal);
 
 /* Removes the ACEs that the journal in a session's folder lists, and then the journal. Returns
  * false if the journal is in use, or must stay for another try. */

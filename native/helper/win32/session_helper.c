@@ -116,7 +116,7 @@ int qs_session_helper_main(HANDLE control) {
   for (ULONGLONG until = GetTickCount64() + LAST_THREAD_MS;
        InterlockedCompareExchange(&tasks, 0, 0) > 0 && GetTickCount64() < until;)
     Sleep(1);
-  qs_journal_close(&session.journal);
+  qs_close_ace_journal(&session.journal);
   clear_up(session.journal.folder, REMOVAL_TRIES);
   if (is_probe) sweep(&arena, qs_path_parent(&arena, session.journal.folder));
   return 0;

@@ -7,7 +7,7 @@
 
 typedef struct {
   const char *helper; /* as Windows writes it */
-  qs_journal journal;
+  qs_ace_journal journal;
   qs_container container;
   qs_strings environment; /* for our own programs inside: none of the app's secrets */
   HANDLE closing;         /* an event */

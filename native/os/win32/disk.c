@@ -3,43 +3,23 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "os/win32/system.h"
+#include "os/win32/links.h"
 #include "policy/path.h"
 #include "policy/windows_path.h"
 
-#include <winioctl.h>
-
 enum { MOST_TEXT = 1 << 20 };
-
-/* REPARSE_DATA_BUFFER, which only the driver kit declares. A symlink has flags before its names. */
-typedef struct {
-  DWORD tag;
-  WORD length, reserved, target_at, target_size, shown_at, shown_size;
-  wchar_t names[MAXIMUM_REPARSE_DATA_BUFFER_SIZE / sizeof(wchar_t)];
-} reparse_data;
 
 static void note_failure(qs_arena *arena) {
   int cause = qs_errno_of(GetLastError());
   if (cause == ENOMEM || cause == EMFILE || GetLastError() == ERROR_CRC) arena->failed = true;
 }
 
-/* Other reparse points, such as OneDrive's, are the files that they seem to be. */
-static bool is_link(DWORD attributes, DWORD tag) {
-  return attributes & FILE_ATTRIBUTE_REPARSE_POINT &&
-         (tag == IO_REPARSE_TAG_SYMLINK || tag == IO_REPARSE_TAG_MOUNT_POINT);
-}
-
 /* NULL unless it is a link to a path. A volume that is mounted on a folder is part of that. */
 static const char *target_of(qs_arena *arena, HANDLE file, const char *path) {
-  reparse_data data;
-  DWORD size;
-  if (!DeviceIoControl(file, FSCTL_GET_REPARSE_POINT, NULL, 0, &data, sizeof data, &size, NULL) ||
-      !is_link(FILE_ATTRIBUTE_REPARSE_POINT, data.tag))
-    return NULL;
-  size_t at = data.target_at / sizeof(wchar_t) + (data.tag == IO_REPARSE_TAG_SYMLINK ? 2 : 0);
-  size_t length = data.target_size / sizeof(wchar_t);
-  if (length == 0 || at + length > QS_COUNT(data.names)) return QS_DEVICES;
-  const char *target = qs_from_windows(arena, qs_narrow(arena, data.names + at, (int)length));
+  qs_link link;
+  if (!qs_get_link(arena, file, &link)) return NULL;
+  if (!link.target[0]) return QS_DEVICES;
+  const char *target = qs_from_windows(arena, link.target);
   if (qs_starts_with(target, QS_DEVICES "/Volume{") && !strchr(target + sizeof QS_DEVICES, '/'))
     return NULL;
   return qs_on_volume_of(arena, path, target);
@@ -108,9 +88,9 @@ static qs_strings list(const qs_disk *disk, qs_arena *arena, const char *path, q
     return names;
   }
   do {
-    qs_entry_type type = is_link(found.dwFileAttributes, found.dwReserved0)  ? QS_LINK
-                         : found.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? QS_FOLDER
-                                                                             : QS_FILE;
+    qs_entry_type type = qs_is_link(found.dwFileAttributes, found.dwReserved0) ? QS_LINK
+                         : found.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY   ? QS_FOLDER
+                                                                               : QS_FILE;
     qs_add_listed(arena, &names, wanted, qs_narrow(arena, found.cFileName, -1), type);
   } while (names.count < QS_MOST_LISTED && !arena->failed && FindNextFileW(search, &found));
   FindClose(search);

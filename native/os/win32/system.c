@@ -49,6 +49,8 @@ int qs_errno_of(DWORD error) {
                {ERROR_DIRECTORY, ENOTDIR},
                {ERROR_DIR_NOT_EMPTY, ENOTEMPTY},
                {ERROR_ACCESS_DENIED, EACCES},
+               {ERROR_PRIVILEGE_NOT_HELD, EPERM},
+               {ERROR_NOT_SAME_DEVICE, EXDEV},
                {ERROR_WRITE_PROTECT, EROFS},
                {ERROR_SHARING_VIOLATION, EBUSY},
                {ERROR_LOCK_VIOLATION, EBUSY},
