@@ -6,7 +6,7 @@ import { attempt, fail, fromRoot, listFiles, run } from '../config/build/shared.
 import { sources } from '../config/build/sources.mjs';
 import { nodeHeaders } from '../config/build/toolchain.mjs';
 
-const OWN_SOURCES = { messages: ['native/run/outcome.c'] };
+const OWN_SOURCES = { messages: ['native/run/outcome.c', 'native/run/json_writer.c'] };
 
 const args = process.argv.slice(2);
 const seconds = args.find((arg) => /^\d+$/.test(arg));
@@ -33,7 +33,7 @@ flags.push(
   `-I${nodeHeaders()}`,
 );
 const tested = [
-  ...sources.common.filter((file) => !/\/(os|guard)\//.test(file)),
+  ...sources.common.filter((file) => !/\/(os|guard|undo)\//.test(file)),
   'deps/cjson/cJSON.c',
   'test/unit/made_up.c',
 ];

@@ -14,6 +14,7 @@ import { makeFolder } from './support/fixture.mjs';
 const [STARTED, FAILED, VIOLATION, ASK, END] = [5, 6, 7, 8, 9];
 const [WRITE, CREATED] = [0, 1];
 const SHOWN = '/srv/app';
+const ORIGIN = { instance: 'test', sessionId: 'default' };
 
 const started = frame(STARTED);
 const end = (exitCode, ...changed) =>
@@ -41,7 +42,7 @@ async function run(t, act, { traits = {}, ...request } = {}) {
   const rules = { workspace, layers: [], hostEnv: process.env, maxOutputBytes: 1000 };
   return new Promise((resolve) => {
     session.start(
-      { ...rules, command: 'true', cwd: workspace, ...request },
+      { ...rules, command: 'true', cwd: workspace, origin: ORIGIN, ...request },
       {
         started() {},
         asked: (question) => seen.questions.push(question),
