@@ -7,10 +7,15 @@ import type {
   AskRequest,
   AuditPage,
   AuditQuery,
+  ChangeCounts,
+  FileChange,
   SandboxMode,
   SandboxSettings,
   SandboxStatus,
   SettingsUpdate,
+  UndoOptions,
+  UndoResult,
+  UndoUsage,
   ViolationEvent,
 } from '@qiming/sandbox-native';
 
@@ -29,6 +34,35 @@ export interface CheckReport {
   }[];
 }
 
+export interface ChangesPage {
+  /** Of the whole checkpoint. */
+  counts: ChangeCounts;
+  /** At most 1,000. */
+  changes: FileChange[];
+}
+
+/** One file's unified diff. */
+export interface Patch {
+  text: string;
+  /** It is over 1 Mi characters, and `text` is its start. */
+  truncated: boolean;
+}
+
+/** Its lists stop at 1,000 paths each, and `counts` are the whole numbers. */
+export interface UndoReport extends UndoResult {
+  counts: { restored: number; skipped: number };
+}
+
+/** A command has deleted a large part of its project. */
+export interface Deletion {
+  checkpoint: string;
+  sessionId: string;
+  command: string;
+  workspace: string;
+  /** How many files and folders. */
+  deleted: number;
+}
+
 /** What `invoke` takes and gives. */
 export interface InvokeChannels {
   'sandbox:get-config': () => SandboxSettings;
@@ -41,6 +75,11 @@ export interface InvokeChannels {
   /** The hosts of the user's own package mirrors, as entries for `allowedDomains`. */
   'sandbox:get-mirrors': () => string[];
   'sandbox:answer': (id: string, answer: Answer) => void;
+  'sandbox:get-changes': (checkpoint: string, from?: number) => ChangesPage;
+  'sandbox:get-patch': (checkpoint: string, path: string) => Patch | undefined;
+  'sandbox:undo': (checkpoint: string, options?: UndoOptions) => UndoReport;
+  'sandbox:get-undo-usage': () => UndoUsage;
+  'sandbox:remove-checkpoints': () => void;
 }
 
 /** What `on` hears. */
@@ -50,6 +89,7 @@ export interface PushChannels {
   /** The id of a question that was answered or withdrawn. */
   'sandbox:ask-closed': string;
   'sandbox:violation': ViolationEvent;
+  'sandbox:large-deletion': Deletion;
 }
 
 export type InvokeChannel = keyof InvokeChannels;

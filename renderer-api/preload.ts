@@ -13,13 +13,17 @@ import type {
 
 export type {
   BridgeError,
+  ChangesPage,
   CheckReport,
+  Deletion,
   InvokeChannel,
   InvokeChannels,
+  Patch,
   PushChannel,
   PushChannels,
   Question,
   SandboxBridge,
+  UndoReport,
 } from './channels.js';
 
 interface RendererModule {
@@ -42,6 +46,11 @@ const INVOKED: Record<InvokeChannel, true> = {
   'sandbox:run-checks': true,
   'sandbox:get-mirrors': true,
   'sandbox:answer': true,
+  'sandbox:get-changes': true,
+  'sandbox:get-patch': true,
+  'sandbox:undo': true,
+  'sandbox:get-undo-usage': true,
+  'sandbox:remove-checkpoints': true,
 };
 
 const listeners: Record<PushChannel, Set<Listener>> = {
@@ -49,6 +58,7 @@ const listeners: Record<PushChannel, Set<Listener>> = {
   'sandbox:ask': new Set(),
   'sandbox:ask-closed': new Set(),
   'sandbox:violation': new Set(),
+  'sandbox:large-deletion': new Set(),
 };
 const PUSHED = Object.keys(listeners) as PushChannel[];
 

@@ -22,5 +22,9 @@ export function makeAppFolder(source, folder) {
   for (const part of parts) {
     fs.cpSync(fromRoot(part), path.join(installed, part), { recursive: true });
   }
+  // Of the package's dependencies, the panel needs only this one.
+  fs.cpSync(fromRoot('node_modules/diff'), path.join(folder, 'node_modules/diff'), {
+    recursive: true,
+  });
   return folder;
 }

@@ -1,5 +1,12 @@
 /** The public types of the stored settings, the audit log and the questions to the user. */
-import type { Hint, Reason, SandboxConfig, SandboxSettings, Violation } from './types.js';
+import type {
+  FileChange,
+  Hint,
+  Reason,
+  SandboxConfig,
+  SandboxSettings,
+  Violation,
+} from './types.js';
 
 /** Objects at every depth become optional. An array is replaced whole. */
 export type DeepPartial<T> = T extends readonly unknown[]
@@ -64,6 +71,19 @@ export interface ViolationEvent extends Violation {
   command: string;
 }
 
+/** What the `checkpoint` event of QimingSandbox carries, when a command that made one has ended. */
+export interface CheckpointEvent {
+  checkpoint: string;
+  sessionId: string;
+  command: string;
+  workspace: string;
+  /** As in the command's result. */
+  changes: FileChange[];
+}
+
+/** How many paths were changed in each way, folders included. */
+export type ChangeCounts = Record<FileChange['kind'], number>;
+
 export interface AuditAnswer extends Pick<AskRequest, 'operation' | 'target' | 'rule'> {
   answer: Answer;
   /** Who gave it: the handler, an earlier `allow-session`, or nobody, which is a no. */
@@ -93,6 +113,10 @@ export interface CommandAuditEntry extends AuditBase {
   violations: Violation[];
   hints?: Hint[];
   answers: AuditAnswer[];
+  /** For `diff` and `undo`, while the undo store keeps it. */
+  checkpoint?: string;
+  /** Counts the `changes` of the result. Only with a `checkpoint`. */
+  changed?: ChangeCounts;
   /** A text or a list was too long, and only its start is kept. */
   truncated?: true;
 }

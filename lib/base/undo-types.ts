@@ -53,6 +53,11 @@ export interface FileDiff {
   patch?: string;
 }
 
+export interface DiffOptions {
+  /** Only these get a `patch`, which is quicker. They are paths as `diff` gives them. */
+  patchesFor?: string[];
+}
+
 export interface UndoOptions {
   /** Only these files and folders. A relative path starts at the checkpoint's workspace. */
   paths?: string[];

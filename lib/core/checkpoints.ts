@@ -60,6 +60,12 @@ export function diffCall(id: unknown): Call {
   return { call: 'diff', id: checkId('id', id) };
 }
 
+/** Undefined stands for all. */
+export function wantedPatches(options: unknown = {}): Set<string> | undefined {
+  const { patchesFor } = checkObject('options', options, ['patchesFor']);
+  return optional('patchesFor', patchesFor, (place, paths) => new Set(checkPaths(place, paths)));
+}
+
 export function undoCall(id: unknown, options: unknown = {}): Call {
   const given = checkObject('options', options, ['paths', 'force', 'dryRun']);
   return {
@@ -84,12 +90,15 @@ function patchOf(path: string, before: string, after: string): Promise<string | 
 }
 
 /** Turns the answer to a `diff` call into patches, without holding up the event loop. */
-export async function toDiffs({ value, data = Buffer.alloc(0) }: CallAnswer): Promise<FileDiff[]> {
+export async function toDiffs(
+  { value, data = Buffer.alloc(0) }: CallAnswer,
+  wanted?: Set<string>,
+): Promise<FileDiff[]> {
   const deadline = performance.now() + WHOLE_DIFF_MS;
   const diffs: FileDiff[] = [];
   for (const { path, kind, texts } of value as KeptChange[]) {
     const patch =
-      texts && performance.now() < deadline
+      texts && wanted?.has(path) !== false && performance.now() < deadline
         ? await patchOf(
             path,
             data.toString('utf8', texts[0], texts[1]),

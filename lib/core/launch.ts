@@ -5,9 +5,9 @@ import { loadAddon } from '../addon/loader.js';
 import { commandText } from '../base/command-text.js';
 import { SandboxError, SandboxErrorCode } from '../base/errors.js';
 import type { EnvChanges } from '../base/host.js';
-import type { AuditAnswer, ViolationEvent } from '../base/settings-types.js';
+import type { AuditAnswer, CheckpointEvent, ViolationEvent } from '../base/settings-types.js';
 import type { Env, ExecuteResult, SandboxConfig } from '../base/types.js';
-import { toAuditEntry, withoutValues } from '../settings/audit-entry.js';
+import { countChanges, toAuditEntry, withoutValues } from '../settings/audit-entry.js';
 import { modeHere, type SettingsSource } from '../settings/manager.js';
 import { END_UNKNOWN, type NewAuditEntry, type OpenEntry } from '../settings/store.js';
 import { CommandQuestions } from './ask/command-questions.js';
@@ -25,6 +25,7 @@ export interface LaunchContext {
   questions: QuestionQueue;
   hostEnv(): Env;
   onViolation(violation: ViolationEvent): void;
+  onCheckpoint(event: CheckpointEvent): void;
   onEnd(): void;
 }
 
@@ -93,9 +94,12 @@ export class Launch implements CommandWatcher {
     const { code = SandboxErrorCode.EXECUTION_FAILED } = Object(error);
     this.#log?.ended(this.#entry(result, error === undefined ? undefined : code));
     this.#context.onEnd();
-    if (!result?.violations.length) return;
+    if (result === undefined) return;
     const from = { sessionId: this.#sessionId, command: commandText(this.#call.command) };
     for (const violation of result.violations) this.#context.onViolation({ ...violation, ...from });
+    const { checkpoint, changes = [] } = result;
+    if (checkpoint)
+      this.#context.onCheckpoint({ checkpoint, ...from, workspace: this.#workspace, changes });
   }
 
   get #questions(): CommandQuestions {
@@ -208,6 +212,8 @@ export class Launch implements CommandWatcher {
       violations: result?.violations ?? [],
       hints: result?.hints,
       answers: this.#commandQuestions?.answers ?? [],
+      checkpoint: result?.checkpoint,
+      changed: result?.checkpoint && result.changes ? countChanges(result.changes) : undefined,
       truncated: result?.violationsTruncated || undefined,
     };
     return toAuditEntry(entry, this.#env);

@@ -5,7 +5,7 @@ import { type BackendChoice, loadBackend, mountPathOf } from '../backends/choose
 import { AbortError, invalid, SandboxError, SandboxErrorCode } from '../base/errors.js';
 import { absolutePath, hostEnv } from '../base/host.js';
 import { guardListeners } from '../base/listeners.js';
-import type { AskHandler, ViolationEvent } from '../base/settings-types.js';
+import type { AskHandler, CheckpointEvent, ViolationEvent } from '../base/settings-types.js';
 import type {
   ExecuteResult,
   Explanation,
@@ -23,6 +23,7 @@ import type {
 import type {
   Checkpoint,
   CheckpointFilter,
+  DiffOptions,
   FileDiff,
   UndoOptions,
   UndoResult,
@@ -39,7 +40,15 @@ import {
 } from '../base/values.js';
 import { type SandboxConfigManager, type SettingsSource, sourceOf } from '../settings/manager.js';
 import { QuestionQueue } from './ask/queue.js';
-import { diffCall, listCall, originOf, removeCall, toDiffs, undoCall } from './checkpoints.js';
+import {
+  diffCall,
+  listCall,
+  originOf,
+  removeCall,
+  toDiffs,
+  undoCall,
+  wantedPatches,
+} from './checkpoints.js';
 import { Command } from './command.js';
 import { Launch } from './launch.js';
 import { loginPath } from './login-path.js';
@@ -69,7 +78,10 @@ const collected = new FinalizationRegistry<SessionTable>((sessions) => sessions.
  * Runs commands confined by a policy. Options stack: defaults, stored settings, instance, session,
  * call. It emits `violation` for each one of a command, when that command has ended.
  */
-export class QimingSandbox extends EventEmitter<{ violation: [violation: ViolationEvent] }> {
+export class QimingSandbox extends EventEmitter<{
+  violation: [violation: ViolationEvent];
+  checkpoint: [event: CheckpointEvent];
+}> {
   readonly #choice: BackendChoice;
   #knownSettings: SandboxConfigManager | undefined;
   #findSettings: (() => SandboxConfigManager | undefined) | undefined;
@@ -294,10 +306,11 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
   }
 
   /** What a checkpoint's command changed, or a mark's session since. */
-  async diff(id: string): Promise<FileDiff[]> {
+  async diff(id: string, options?: DiffOptions): Promise<FileDiff[]> {
     const call = diffCall(id);
+    const wanted = wantedPatches(options);
     await this.#sessions.cut();
-    return toDiffs(await this.#callStore(call));
+    return toDiffs(await this.#callStore(call), wanted);
   }
 
   /** Puts back what a checkpoint changed, but for what someone else has changed since. */
@@ -491,6 +504,7 @@ export class QimingSandbox extends EventEmitter<{ violation: [violation: Violati
         hostEnv: () => hostEnv(this.#loginFolders),
         questions: this.#questions,
         onViolation: (violation: ViolationEvent) => this.emit('violation', violation),
+        onCheckpoint: (event: CheckpointEvent) => this.emit('checkpoint', event),
         onEnd: () => {
           session.commands.delete(run);
           this.#sessions.release();

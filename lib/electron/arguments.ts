@@ -11,6 +11,7 @@ const PUSH_CHANNELS: readonly PushChannel[] = [
   'sandbox:ask',
   'sandbox:ask-closed',
   'sandbox:violation',
+  'sandbox:large-deletion',
 ];
 
 /** A small message can name one array many times over, so each mention counts. */

@@ -11,6 +11,7 @@ import { checkChoice, checkPushChannels } from './arguments.js';
 import type { InvokeEventLike } from './electron-types.js';
 import { findMirrors } from './mirrors.js';
 import type { Questions } from './questions.js';
+import { listChanges, readPatch, undo } from './undo.js';
 
 type Channels = InvokeChannels & PrivateChannels;
 
@@ -61,6 +62,11 @@ export function makeHandlers(
     'sandbox:get-mirrors': oneAtATime(findMirrors),
     'sandbox:answer': (_, id, answer) =>
       questions.answer(checkName('id', id), checkChoice('answer', answer, ANSWERS)),
+    'sandbox:get-changes': (_, id, from) => listChanges(sandbox, id, from),
+    'sandbox:get-patch': (_, id, path) => readPatch(sandbox, id, path),
+    'sandbox:undo': (_, id, options) => undo(sandbox, id, options),
+    'sandbox:get-undo-usage': oneAtATime(() => sandbox.getUndoUsage()),
+    'sandbox:remove-checkpoints': () => sandbox.removeCheckpoints(),
     'sandbox:listen': (event, channels) => {
       questions.subscribers.listen(event, checkPushChannels(channels));
       questions.repeat();

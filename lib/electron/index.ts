@@ -1,14 +1,16 @@
 /** The main process's side of the sandbox:* channels. */
 import type { FailureReply } from '../../renderer-api/channels.js';
 import { invalid, messageOf, SandboxError, SandboxErrorCode } from '../base/errors.js';
-import type { ViolationEvent } from '../base/settings-types.js';
+import type { CheckpointEvent, ViolationEvent } from '../base/settings-types.js';
 import type { SandboxSettings } from '../base/types.js';
 import { checkBoolean, checkObject, optional, wrongType } from '../base/values.js';
 import { QimingSandbox } from '../core/sandbox.js';
+import { countChanges } from '../settings/audit-entry.js';
 import type { SandboxConfigManager } from '../settings/manager.js';
 import { checkArity, checkSize } from './arguments.js';
 import type { InvokeEventLike, IpcMainLike } from './electron-types.js';
 import { type Handlers, makeHandlers } from './handlers.js';
+import { isLargeDeletion } from './large-deletions.js';
 import { Questions } from './questions.js';
 import { REGISTRATION, type Registration } from './registration.js';
 import { checkTrustedUrls, Senders, type SenderTest } from './senders.js';
@@ -97,6 +99,12 @@ export function registerSandboxIpc(ipcMain: IpcMainLike, options: SandboxIpcOpti
   const questions = new Questions(subscribers);
   const onChange = (now: SandboxSettings) => subscribers.push('sandbox:changed', now);
   const onViolation = (event: ViolationEvent) => subscribers.push('sandbox:violation', event);
+  const onCheckpoint = async (event: CheckpointEvent) => {
+    if (!subscribers.anyListensTo('sandbox:large-deletion')) return;
+    if (!(await isLargeDeletion(event))) return;
+    const { changes, ...rest } = event;
+    subscribers.push('sandbox:large-deletion', { ...rest, deleted: countChanges(changes).deleted });
+  };
   const handled: string[] = [];
   let disposed = false;
 
@@ -107,6 +115,7 @@ export function registerSandboxIpc(ipcMain: IpcMainLike, options: SandboxIpcOpti
     Reflect.deleteProperty(ipcMain, mark);
     settings.off('change', onChange);
     sandbox.off('violation', onViolation);
+    sandbox.off('checkpoint', onCheckpoint);
     if (sandbox.onAsk === questions.ask) sandbox.onAsk = undefined;
     questions.closeAll();
     subscribers.dispose();
@@ -125,6 +134,7 @@ export function registerSandboxIpc(ipcMain: IpcMainLike, options: SandboxIpcOpti
   Object.defineProperty(ipcMain, mark, { value: { sandbox, settings }, configurable: true });
   settings.on('change', onChange);
   sandbox.on('violation', onViolation);
+  sandbox.on('checkpoint', onCheckpoint);
   if (ask) sandbox.onAsk ??= questions.ask;
   return dispose;
 }

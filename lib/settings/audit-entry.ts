@@ -3,7 +3,8 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { escapeQuotes, startOf } from '../base/command-text.js';
 import type { EnvChanges } from '../base/host.js';
-import type { Grant, Hint, Violation } from '../base/types.js';
+import type { ChangeCounts } from '../base/settings-types.js';
+import type { FileChange, Grant, Hint, Violation } from '../base/types.js';
 import type { NewAuditEntry } from './store.js';
 
 const MAX_COMMAND = 8192;
@@ -37,6 +38,12 @@ function secretsIn(env: EnvChanges): [string, string][] {
 /** `text` with the names of the variables of `env` in place of their values. */
 export function withoutValues(text: string, cwd: string, env: EnvChanges = {}): string {
   return hideValues(text, secretsIn(env), cwd);
+}
+
+export function countChanges(changes: FileChange[]): ChangeCounts {
+  const counts = { created: 0, modified: 0, deleted: 0 };
+  for (const { kind } of changes) counts[kind]++;
+  return counts;
 }
 
 export function toAuditEntry(whole: NewAuditEntry, env: EnvChanges = {}): NewAuditEntry {

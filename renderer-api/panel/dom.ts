@@ -8,6 +8,8 @@ export type Attributes = Record<string, string | boolean | undefined | (() => un
 /** Characters that show nothing, or that reorder the text around them. */
 const INVISIBLE = /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
+const MAX_COMMAND_LENGTH = 400;
+
 let lastId = 0;
 
 export const newId = (): string => `q${++lastId}`;
@@ -41,6 +43,12 @@ export function literal(text: string, attributes: Attributes = {}): HTMLElement 
   return h('code', { translate: 'no', dir: 'ltr', ...attributes }, text.replace(INVISIBLE, spell));
 }
 
+/** The start of a command, for where it only has to be recognised. */
+export function shortened(command: string): HTMLElement {
+  const cut = command.length > MAX_COMMAND_LENGTH;
+  return literal(cut ? `${command.slice(0, MAX_COMMAND_LENGTH)}…` : command);
+}
+
 export type Tone = 'good' | 'warn' | 'bad' | 'plain';
 
 export function badge(tone: Tone, text: string): HTMLElement {
@@ -62,4 +70,26 @@ export function whenChanged<Value>(draw: (value: Value) => void): (value: Value)
     drawn = now;
     draw(value);
   };
+}
+
+/** Calls `read` when `element` comes to be shown, and again `everyMs` after each call while it is. */
+export function whileVisible(
+  element: Element,
+  everyMs: number,
+  signal: AbortSignal,
+  read: () => Promise<unknown>,
+): void {
+  let reading = false;
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  async function poll(): Promise<void> {
+    if (signal.aborted) return appearing.disconnect();
+    if (reading) return;
+    clearTimeout(timer);
+    reading = true;
+    if (!document.hidden && element.checkVisibility()) await read();
+    reading = false;
+    timer = setTimeout(poll, everyMs);
+  }
+  const appearing = new IntersectionObserver(poll);
+  appearing.observe(element);
 }

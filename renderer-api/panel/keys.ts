@@ -8,7 +8,7 @@ type KeysOf<Tree, Value> = {
     ? Tree[Key] extends Value | undefined
       ? Key
       : never
-    : `${Key}.${KeysOf<Tree[Key], Value>}`;
+    : `${Key}.${KeysOf<NonNullable<Tree[Key]>, Value>}`;
 }[keyof Tree & string];
 
 export type SettingKey = KeysOf<SandboxSettings, Leaf>;

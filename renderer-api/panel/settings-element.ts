@@ -8,6 +8,7 @@ import { header, resetRow } from './sections/frame.js';
 import { networkSection } from './sections/network.js';
 import { filesSection, limitsSection, modeSection, preferencesSection } from './sections/simple.js';
 import { statusSection } from './sections/status.js';
+import { undoSection } from './sections/undo.js';
 import { Store } from './store.js';
 import type { Text } from './text/index.js';
 import type { View } from './view.js';
@@ -21,6 +22,7 @@ const SECTIONS = [
   filesSection,
   limitsSection,
   preferencesSection,
+  undoSection,
   activitySection,
 ];
 

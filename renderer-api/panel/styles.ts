@@ -157,8 +157,22 @@ const REPORTS = `
   time { font-variant-numeric: tabular-nums; }
   .marks { display: flex; flex-wrap: wrap; gap: 8px; align-items: baseline; }
   .refusal { padding: 6px 10px; border-radius: 8px; background: var(--tint); font-size: 13px; }
-  .refusal strong, .notice strong { color: var(--bad); }
+  .refusal strong, .notice > .field > strong { color: var(--bad); }
   .advice strong { color: var(--warn); }
+`;
+
+const UNDO = `
+  summary { cursor: pointer; width: fit-content; border-radius: 4px; }
+  .checkpoint { display: grid; grid-template-columns: 1fr auto; gap: 0 12px; align-items: start; font-size: 13px; }
+  .checkpoint > details > summary { color: var(--muted); line-height: 26px; }
+  .checkpoint > .outcome { grid-column: 1 / -1; }
+  .changes { display: grid; gap: 4px; margin: 4px 0 0 14px; }
+  .patch { margin-top: 4px; padding: 4px 0; border: 1px solid var(--line); border-radius: 6px; }
+  .patch li { padding: 0 10px; color: var(--tone); }
+  .patch li[class] { background: color-mix(in srgb, var(--tone) 9%, var(--card)); }
+  .undone { margin-top: 6px; padding: 8px 10px; border-radius: 8px; background: var(--tint); font-size: 13px; }
+  .bullets { list-style: disc; padding-left: 18px; }
+  [tabindex="-1"]:focus { outline: none; }
 `;
 
 const OVERLAYS = `
@@ -184,11 +198,12 @@ const OVERLAYS = `
     .actions { flex-direction: column; }
   }
   .notices {
-    position: fixed; top: 16px; right: 16px; z-index: 2147483647;
-    max-width: min(380px, 100vw - 32px); pointer-events: none;
+    position: fixed; bottom: 16px; left: 16px; z-index: 2147483647;
+    max-width: min(400px, 100vw - 32px); pointer-events: none;
   }
-  .notice { display: flex; gap: 8px; align-items: start; padding: 10px 8px 10px 14px; }
-  .notice .caption { display: grid; }
+  .notice { display: flex; gap: 8px; align-items: start; margin-top: 8px; padding: 10px 8px 10px 14px; }
+  .notice > .field { flex: 1; gap: 4px; }
+  .deletions .notice { max-height: 45vh; overflow-y: auto; pointer-events: auto; }
   .notice code { max-height: 4.5em; overflow: hidden; }
   .notice button { pointer-events: auto; }
 `;
@@ -198,7 +213,7 @@ let sheet: CSSStyleSheet | undefined;
 export function styleSheet(): CSSStyleSheet {
   if (!sheet) {
     sheet = new CSSStyleSheet();
-    sheet.replaceSync(THEME + LAYOUT + CONTROLS + REPORTS + OVERLAYS);
+    sheet.replaceSync(THEME + LAYOUT + CONTROLS + REPORTS + UNDO + OVERLAYS);
   }
   return sheet;
 }

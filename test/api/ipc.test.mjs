@@ -1,5 +1,8 @@
 // What needs no Electron. test/electron has the rest.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import { createRequire } from 'node:module';
 import { test } from 'node:test';
 import { registerSandboxIpc } from '@qiming/sandbox-native/electron';
 import { createSandboxFixture } from '@qiming/sandbox-native/testing';
@@ -46,6 +49,67 @@ test('a cycle or an extra argument is refused', async (t) => {
   for (const args of [[cycle], [{ length: '99999', cycle }], [{}, 'more']]) {
     const { sandboxError } = await handlers.get('sandbox:update-config')({}, ...args);
     assert.equal(sandboxError.field, 'arguments');
+  }
+});
+
+test('the undo channels page their answers, and check their arguments', async (t) => {
+  const { handlers, sandbox, settings, workspace } = register(t, { isTrustedSender: () => true });
+  const invoke = (name, ...args) => handlers.get(`sandbox:${name}`)({}, ...args);
+  const { checkpoint } = await sandbox.execute('echo one > a; touch $(seq 1100)', workspace);
+  const counts = { created: 1101, modified: 0, deleted: 0 };
+  const [entry] = (await settings.getAudit()).entries;
+  assert.deepEqual([entry.checkpoint, entry.changed], [checkpoint, counts]);
+
+  const pages = [
+    await invoke('get-changes', checkpoint),
+    await invoke('get-changes', checkpoint, 1000),
+  ];
+  assert.deepEqual(
+    pages.map((page) => [page.counts, page.changes.length]),
+    [
+      [counts, 1000],
+      [counts, 101],
+    ],
+  );
+  assert.match((await invoke('get-patch', checkpoint, `${workspace}/a`)).text, /^\+one$/m);
+  assert.equal(await invoke('get-patch', checkpoint, `${workspace}/other`), undefined);
+
+  for (const [field, ...call] of [
+    ['id', 'get-changes', 7],
+    ['id', 'undo', 'no such checkpoint'],
+    ['from', 'get-changes', checkpoint, -1],
+    ['path', 'get-patch', checkpoint],
+    ['force', 'undo', checkpoint, { force: 'yes' }],
+    ['forse', 'undo', checkpoint, { forse: true }],
+    ['arguments', 'get-undo-usage', {}],
+  ]) {
+    assert.equal((await invoke(...call)).sandboxError.field, field);
+  }
+  const report = await invoke('undo', checkpoint, { force: false });
+  assert.deepEqual([report.restored.length, report.counts], [1000, { restored: 1101, skipped: 0 }]);
+  assert.deepEqual(fs.readdirSync(workspace), []);
+});
+
+test('a deletion is large if it takes a quarter of the project, or its repository', async (t) => {
+  const { isLargeDeletion } = createRequire(import.meta.url)(
+    '../../dist/electron/large-deletions.js',
+  );
+  const { sandbox, workspace } = register(t);
+  const make =
+    'mkdir -p .git src docs node_modules; touch src/{1..40} docs/{a..f} node_modules/{1..50}';
+  await sandbox.execute(make, workspace);
+  for (const [command, large] of [
+    ['rm -r docs', false],
+    ['rm -r node_modules', false],
+    ['mv src lib', false],
+    ['rm -r lib', true],
+    ['rmdir .git', true],
+  ]) {
+    const [[event]] = await Promise.all([
+      once(sandbox, 'checkpoint'),
+      sandbox.execute(command, workspace),
+    ]);
+    assert.equal(await isLargeDeletion(event), large, command);
   }
 });
 

@@ -1,6 +1,7 @@
 // Starts an app in real Electron. ELECTRON_OVERRIDE_DIST_PATH names another than the package's.
 import fs from 'node:fs';
 import path from 'node:path';
+import { after, before, beforeEach } from 'node:test';
 import { launchSandboxApp } from '@qiming/sandbox-native/testing';
 import { _electron } from 'playwright-core';
 import { makeAppFolder } from '../../config/build/app-folder.mjs';
@@ -37,6 +38,53 @@ export async function launch(t, app, options) {
   await loaded(running.page);
   return running;
 }
+
+/**
+ * One launch for all the tests of a file. Each starts with the default settings, no session, an
+ * empty workspace and a newly loaded page. The returned object is filled before the first.
+ */
+export function sharedApp(files) {
+  const shared = {};
+  before(async () => {
+    shared.running = await launch({ after() {} }, makeApp(files));
+    shared.page = shared.running.page;
+    shared.workspace = path.join(shared.running.userData, 'workspace');
+  });
+  beforeEach(async () => {
+    const { running, page, workspace } = shared;
+    await running.setAnswers(null);
+    await running.setStatus(null);
+    await inMain(running, async ({ sandbox, settings }) => {
+      await sandbox.cleanup();
+      settings.reset();
+    });
+    fs.rmSync(workspace, { recursive: true });
+    fs.mkdirSync(workspace);
+    await page.reload();
+    await loaded(page);
+  });
+  after(() => shared.running?.dispose());
+  return shared;
+}
+
+/** Calls `work` in the main process with the app's `{ sandbox, settings }`. It is sent as source. */
+export function inMain({ app }, work, arg) {
+  const registration = "ipcMain[Symbol.for('@qiming/sandbox-native/ipc')]";
+  return app.evaluate(
+    new Function('{ ipcMain }', 'arg', `return (${work})(${registration}, arg)`),
+    arg,
+  );
+}
+
+export const button = (within, name) => within.getByRole('button', { name, exact: true });
+
+export async function setLanguage(page, language) {
+  await page.locator('#language').selectOption(language);
+  await page.locator(`.panel[lang="${language}"]`).waitFor();
+}
+
+/** The newest row of the activity list whose command holds `text`. */
+export const rowOf = (page, text) => page.locator('.entries > li', { hasText: text }).first();
 
 /** Types a command into the example's box and starts it. */
 export async function start(page, command) {

@@ -9,15 +9,16 @@ import type {
   Violation,
   ViolationEvent,
 } from '@qiming/sandbox-native';
-import { badge, button, type Child, h, literal, newId } from '../dom.js';
+import { badge, button, type Child, h, literal, newId, shortened } from '../dom.js';
 import { Problem } from '../problem.js';
 import { describeHint, describeRule } from '../reason.js';
 import { remedyFor } from '../rules.js';
 import type { Labelled, Text } from '../text/index.js';
+import { changedFiles } from '../undo/changes.js';
+import { undoControl } from '../undo/control.js';
 import type { View } from '../view.js';
 
 const FIRST_REFUSALS = 3;
-const MAX_COMMAND_LENGTH = 400;
 
 const violationOf = new WeakMap<Element, Violation>();
 
@@ -100,9 +101,11 @@ function row(text: Text, time: number, title: Child, marks: Child[], details: Ch
   );
 }
 
-function commandTitle(command: string): HTMLElement {
-  const cut = command.length > MAX_COMMAND_LENGTH;
-  return literal(cut ? `${command.slice(0, MAX_COMMAND_LENGTH)}…` : command);
+function undoRow({ store, text }: View, { checkpoint, changed, cwd }: CommandAuditEntry): Child {
+  if (checkpoint === undefined) return undefined;
+  const subject = { bridge: store.bridge, text, checkpoint, folder: cwd };
+  const { start, outcome } = undoControl(subject);
+  return h('div', { class: 'checkpoint' }, changedFiles(subject, changed), start, outcome);
 }
 
 function outcome(text: Text, { error, exitCode }: CommandAuditEntry): HTMLElement {
@@ -129,8 +132,8 @@ function commandRow(view: View, entry: CommandAuditEntry): HTMLElement {
     .filter(({ answer, operation }) => answer !== 'deny' || operation === 'command')
     .map((answer) => answerLine(text, answer));
   const hints = (entry.hints ?? []).map((hint) => hintRow(text, hint));
-  const details = [...answers, ...refusals(view, entry.violations), ...hints];
-  return row(text, entry.time, commandTitle(entry.command), marks, details);
+  const details = [...answers, ...refusals(view, entry.violations), ...hints, undoRow(view, entry)];
+  return row(text, entry.time, shortened(entry.command), marks, details);
 }
 
 function settingsRow(text: Text, { time, action, changes }: SettingsAuditEntry): HTMLElement {
@@ -145,5 +148,5 @@ export function entryRow(view: View, entry: AuditEntry): HTMLElement {
 }
 
 export function liveRow(view: View, event: ViolationEvent): HTMLElement {
-  return row(view.text, Date.now(), commandTitle(event.command), [], [refusalRow(view, event)]);
+  return row(view.text, Date.now(), shortened(event.command), [], [refusalRow(view, event)]);
 }

@@ -1,6 +1,6 @@
 /** The audit log, newest first. While the log is off, the refusals heard since the panel opened. */
 import type { AuditEntry } from '@qiming/sandbox-native';
-import { button, card, h, whenChanged } from '../dom.js';
+import { button, card, h, whenChanged, whileVisible } from '../dom.js';
 import { Problem } from '../problem.js';
 import type { View } from '../view.js';
 import { entryRow, liveRow, markRemedies } from './activity-rows.js';
@@ -63,12 +63,6 @@ export function activitySection(view: View): HTMLElement {
     older.hidden = next === undefined;
   }
 
-  async function poll(): Promise<void> {
-    if (store.signal.aborted) return;
-    if (!document.hidden && section.checkVisibility()) await inTurn(loadNewer);
-    setTimeout(poll, POLL_MS);
-  }
-
   store.on('sandbox:violation', (violation) => {
     if (store.settings.preferences.auditLogging) return;
     live.prepend(liveRow(view, violation));
@@ -82,6 +76,6 @@ export function activitySection(view: View): HTMLElement {
     void inTurn(loadNewer);
   });
   store.watch(onSettings);
-  setTimeout(poll, POLL_MS);
+  whileVisible(section, POLL_MS, store.signal, () => inTurn(loadNewer));
   return section;
 }

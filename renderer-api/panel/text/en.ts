@@ -1,5 +1,9 @@
+import type { ChangeCounts } from '@qiming/sandbox-native';
+
 const count = (number: number, one: string, many: string) =>
   `${number} ${number === 1 ? one : many}`;
+
+const items = (number: number) => count(number, 'file or folder', 'files and folders');
 
 export const en = {
   language: 'en',
@@ -21,6 +25,8 @@ export const en = {
   cancel: 'Cancel',
   dismiss: 'Dismiss',
   saved: 'Saved.',
+  loading: 'Loading…',
+  showMore: (left: number) => `Show more (${left} left)`,
 
   sections: {
     status: 'Protection on this computer',
@@ -28,6 +34,7 @@ export const en = {
     files: 'Files',
     limits: 'Limits',
     preferences: 'Preferences',
+    undo: 'Undo',
     activity: 'Recent activity',
   },
   fields: {
@@ -59,13 +66,22 @@ export const en = {
     'resources.cpu': { label: 'CPU', hint: 'Cores' },
     'resources.timeout': { label: 'Time', hint: 'Seconds' },
     'resources.processes': { label: 'Processes', hint: 'Threads included' },
+    'undo.enabled': { label: 'Keep what commands change, so that it can be undone' },
+    'undo.maxBytes': {
+      label: 'Disk space for undo',
+      hint: 'Like 512m or 2g. The oldest checkpoints go first.',
+    },
+    'undo.maxDays': { label: 'Days to keep a checkpoint' },
     'commandPolicy.mode': { label: 'Programs that may run' },
     'commandPolicy.list': { label: 'Program list' },
     'preferences.askForDangerousOps': {
       label: 'Ask before risky commands',
       hint: 'Such as sudo, or a download piped to a shell.',
     },
-    'preferences.showNotifications': { label: 'Show a notice when something is refused' },
+    'preferences.showNotifications': {
+      label: 'Show notices',
+      hint: 'When something is refused, or a command deletes much of the project.',
+    },
     'preferences.auditLogging': {
       label: 'Keep a log of activity',
       hint: 'Commands and changes of settings, on this computer.',
@@ -226,6 +242,50 @@ export const en = {
       update: (names: string[]) => `Settings changed: ${names.join(', ')}`,
       import: (names: string[]) => `Settings imported: ${names.join(', ')}`,
       reset: (_: string[]) => 'Settings reset to the defaults',
+    },
+  },
+  undo: {
+    changedFiles: 'Changed files',
+    counts: (counts: ChangeCounts) =>
+      `Files: ${
+        Object.entries(counts)
+          .filter(([, n]) => n > 0)
+          .map(([kind, n]) => `${n} ${kind}`)
+          .join(', ') || 'none changed'
+      }`,
+    kinds: { created: 'Created', modified: 'Modified', deleted: 'Deleted' },
+    noPatch:
+      'There is no text to compare. This is a folder, or a file that is binary, large, hidden or edited since.',
+    sameText: 'No line of text differs.',
+    patchCut: 'The diff is too long to show whole.',
+    button: 'Undo',
+    redo: 'Undo the undo',
+    force: 'Restore the changed ones too',
+    restored: (paths: number) => `Restored ${items(paths)}:`,
+    redone: (paths: number) => `Took back the undo of ${items(paths)}:`,
+    nothing: 'Nothing was restored.',
+    skipped: (paths: number) => `Skipped ${paths}:`,
+    reasons: {
+      'changed-since': 'It has been changed since.',
+      'not-kept': 'The old version was too large to keep.',
+      denied: 'A rule forbids writing it.',
+    },
+    largeDeletion: (paths: number) => `A command deleted ${items(paths)}`,
+    usage: (checkpoints: number, size: string) =>
+      `${size} in ${count(checkpoints, 'checkpoint', 'checkpoints')}`,
+    methods: {
+      broker: 'Each file is copied just before a command changes it.',
+      comparison:
+        'Folders are compared before and after each command, so your own edits in that time are undone with it.',
+    },
+    leavesOut: 'Undo leaves out:',
+    unavailable: 'Without a sandbox, nothing is kept for undo.',
+    clear: {
+      button: 'Delete checkpoints',
+      title: 'Delete all checkpoints?',
+      warning:
+        'No earlier command can then be undone, in this app or in any other that uses the sandbox. Your files stay as they are.',
+      action: 'Delete',
     },
   },
   allow: {

@@ -33,6 +33,12 @@ const SENTENCES: [start: string, chinese: string][] = [
   ['The page has no window.electron', '页面中没有 window.electron。请加载沙箱的 preload 脚本。'],
   ['Nothing answers sandbox:', '主进程没有响应。请在主进程中调用 registerSandboxIpc()。'],
 
+  ['commands that run outside the sandbox', '在沙箱外运行的命令'],
+  ['/tmp beyond the workspace', '工作区之外的 /tmp、临时文件夹和缓存'],
+  ['what was already in node_modules', 'node_modules 和 site-packages 中原有的内容'],
+  ['all past the first 200,000 files', '超出前 20 万个文件，或超出撤销可用空间一半的部分'],
+  ['there is no checkpoint', '这个还原点已不存在，可能因过期或空间不足而被清除。'],
+
   ['a command runs and writes', '命令可以运行，并能写入工作区'],
   ['a write outside allowWrite', '无法写入可写文件夹之外的位置'],
   ['a read outside allowRead', '无法读取可读文件夹之外的位置'],

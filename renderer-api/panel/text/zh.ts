@@ -1,6 +1,8 @@
 import type { Text } from './en.js';
 import { translateReport } from './zh-reports.js';
 
+const kinds = { created: '新建', modified: '修改', deleted: '删除' };
+
 export const zh: Text = {
   language: 'zh-CN',
   translate: translateReport,
@@ -20,6 +22,8 @@ export const zh: Text = {
   cancel: '取消',
   dismiss: '关闭',
   saved: '已保存。',
+  loading: '正在加载…',
+  showMore: (left) => `显示更多（还有 ${left} 项）`,
 
   sections: {
     status: '本机防护能力',
@@ -27,6 +31,7 @@ export const zh: Text = {
     files: '文件',
     limits: '资源限制',
     preferences: '偏好',
+    undo: '撤销',
     activity: '最近活动',
   },
   fields: {
@@ -58,13 +63,19 @@ export const zh: Text = {
     'resources.cpu': { label: 'CPU', hint: '核心数' },
     'resources.timeout': { label: '运行时间', hint: '秒' },
     'resources.processes': { label: '进程数', hint: '含线程' },
+    'undo.enabled': { label: '保留命令改动前的内容，以便撤销' },
+    'undo.maxBytes': { label: '撤销可用的磁盘空间', hint: '如 512m 或 2g。最早的还原点最先清除。' },
+    'undo.maxDays': { label: '还原点保留天数' },
     'commandPolicy.mode': { label: '可以运行的程序' },
     'commandPolicy.list': { label: '程序列表' },
     'preferences.askForDangerousOps': {
       label: '运行高风险命令前先询问',
       hint: '例如 sudo，或把下载的内容直接交给 shell 执行。',
     },
-    'preferences.showNotifications': { label: '有操作被拒绝时显示通知' },
+    'preferences.showNotifications': {
+      label: '显示通知',
+      hint: '有操作被拒绝，或命令删除了项目的大量内容时。',
+    },
     'preferences.auditLogging': { label: '记录活动日志', hint: '在本机记录命令和设置的更改。' },
   },
   modes: {
@@ -202,6 +213,46 @@ export const zh: Text = {
       update: (names) => `设置已更改：${names.join('、')}`,
       import: (names) => `设置已导入：${names.join('、')}`,
       reset: () => '已恢复默认设置',
+    },
+  },
+  undo: {
+    changedFiles: '改动的文件',
+    counts: (counts) =>
+      `文件：${
+        (['created', 'modified', 'deleted'] as const)
+          .filter((kind) => counts[kind] > 0)
+          .map((kind) => `${kinds[kind]} ${counts[kind]} 个`)
+          .join('，') || '没有改动'
+      }`,
+    kinds,
+    noPatch: '没有可比较的文本。这是文件夹，或是二进制、过大、被隐藏或之后又被编辑过的文件。',
+    sameText: '文本内容没有差异。',
+    patchCut: '差异过长，无法完整显示。',
+    button: '撤销',
+    redo: '取消这次撤销',
+    force: '改动过的也一并还原',
+    restored: (paths) => `已还原 ${paths} 个文件或文件夹：`,
+    redone: (paths) => `已取消对 ${paths} 个文件或文件夹的撤销：`,
+    nothing: '没有还原任何内容。',
+    skipped: (paths) => `已跳过 ${paths} 个：`,
+    reasons: {
+      'changed-since': '之后又被改动过。',
+      'not-kept': '旧版本过大，未能保留。',
+      denied: '规则禁止写入。',
+    },
+    largeDeletion: (paths) => `一条命令删除了 ${paths} 个文件或文件夹`,
+    usage: (checkpoints, size) => `${checkpoints} 个还原点，共 ${size}`,
+    methods: {
+      broker: '每个文件在被命令改动之前都会先留一份副本。',
+      comparison: '通过比较命令运行前后的文件夹来记录改动，因此你在这期间的编辑也会被一并撤销。',
+    },
+    leavesOut: '以下内容无法撤销：',
+    unavailable: '没有沙箱时，不会保留可供撤销的内容。',
+    clear: {
+      button: '删除还原点',
+      title: '要删除所有还原点吗？',
+      warning: '此前的命令将无法再撤销，其他使用此沙箱的应用也一样。你的文件不受影响。',
+      action: '删除',
     },
   },
   allow: {
