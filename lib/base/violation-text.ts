@@ -1,4 +1,12 @@
 import type { Hint, Violation } from './types.js';
+import type { UndoResult } from './undo-types.js';
+
+/** Why an undo left a path as it is. */
+export const SKIP_REASONS: Record<UndoResult['skipped'][number]['reason'], string> = {
+  'changed-since': 'it has changed since',
+  'not-kept': 'its old version was not kept',
+  denied: 'the rules or its permissions do not let it be written',
+};
 
 /** A command picks its own file names. They must not forge lines or drive the terminal. */
 export function printable(text: string): string {

@@ -26,15 +26,21 @@ function isRepositoryTop(folder: string): boolean {
 /**
  * The top of the repository, worktree or submodule that holds `folder`, but never the home folder
  * or one above it. Where there is none, it gives `folder` as an absolute path.
+ *
+ * The top is always `folder` or a folder on the way to it, spelt as the caller spelt it. A symlink
+ * on that way may have been planted by a command, and only the policy can tell, so it must stay in
+ * the path. A repository that only the far side of a symlink leads up to is therefore not found.
  */
 export function findWorkspace(folder: string): string {
   const given = checkPath('folder', folder);
   const home = realPath(homeFolder());
-  // `spelt` keeps the caller's own way to the folder, for as long as that leads to the same place.
-  let [real, spelt] = [realPath(given), given];
-  for (; !isInside(home, real) && real !== path.dirname(real); real = path.dirname(real)) {
-    if (isRepositoryTop(real)) return realPath(spelt) === real ? spelt : real;
-    spelt = path.dirname(spelt);
+  let top = realPath(given);
+  for (; !isRepositoryTop(top); top = path.dirname(top)) {
+    if (top === path.dirname(top)) return given;
+  }
+  if (isInside(home, top) || top === path.dirname(top)) return given;
+  for (let spelt = given; spelt !== path.dirname(spelt); spelt = path.dirname(spelt)) {
+    if (realPath(spelt) === top) return spelt;
   }
   return given;
 }

@@ -4,23 +4,12 @@ import { promisify } from 'node:util';
 import { cleanArguments, findPlaces, type Layer } from '../addon/cache-layers.js';
 import { findHelper } from '../addon/loader.js';
 import { messageOf, SandboxError, SandboxErrorCode } from '../base/errors.js';
-import { printable } from '../base/violation-text.js';
-import { FLAG, parse, UsageError } from './arguments.js';
+import { QimingSandbox } from '../core/sandbox.js';
+import { FLAG, parse, TEXT, UsageError } from './arguments.js';
 import { printJson, say } from './report.js';
+import { countText, lineText, printLines, sizeText, timeText } from './text.js';
 
-const UNITS = ['B', 'kB', 'MB', 'GB', 'TB'];
-
-function sizeText(bytes: number): string {
-  let unit = 0;
-  while (unit < UNITS.length - 1 && bytes / 1000 ** unit >= 999.5) unit++;
-  return `${Number((bytes / 1000 ** unit).toPrecision(3))} ${UNITS[unit]}`;
-}
-
-/** Marks that reorder or break a line could make a path seem to be another. */
-function pathText(text: string): string {
-  const escaped = (mark: string) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return printable(text).replace(/[\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, escaped);
-}
+const OPTIONS = { 'dry-run': FLAG, checkpoints: FLAG, workspace: TEXT, json: FLAG } as const;
 
 const folderOf = ({ root, name }: Layer): string => path.join(root, name);
 const sum = (layers: Layer[]): number => layers.reduce((total, { bytes }) => total + bytes, 0);
@@ -35,10 +24,9 @@ function printLayers(layers: Layer[], dryRun: boolean): void {
     const unused = dryRun ? 'unused' : layer.removed ? 'freed' : 'not freed';
     row(
       `${layer.partlyMeasured ? '>' : ''}${sizeText(layer.bytes)}`,
-      // Swedish writes a local time as ISO 8601 does.
-      layer.lastUsed > 0 ? new Date(layer.lastUsed).toLocaleString('sv').slice(0, 16) : 'unknown',
+      layer.lastUsed > 0 ? timeText(layer.lastUsed).slice(0, 16) : 'unknown',
       layer.inUse ? 'in use' : unused,
-      pathText(layer.workspace ?? `unknown (${folderOf(layer)})`),
+      lineText(layer.workspace ?? `unknown (${folderOf(layer)})`),
     );
   }
 }
@@ -58,16 +46,43 @@ async function cleanLayers(dryRun: boolean): Promise<Layer[]> {
   }
 }
 
+/** Deletes checkpoints, and no cache. */
+async function cleanCheckpoints(workspace: string | undefined, dryRun: boolean, json = false) {
+  const sandbox = new QimingSandbox();
+  const before = await sandbox.getUndoUsage();
+  if (!dryRun) await sandbox.removeCheckpoints({ workspace });
+  const undo = await sandbox.getUndoUsage();
+  const freedBytes = Math.max(0, before.bytes - undo.bytes);
+  const chosen =
+    workspace === undefined
+      ? undo.checkpoints
+      : (await sandbox.listCheckpoints({ workspace, limit: 10_000 })).length;
+  const gone = countText(Math.max(0, before.checkpoints - undo.checkpoints), 'checkpoint');
+  const kept = chosen > 0 ? ` ${chosen} could not go, as when a command is still running.` : '';
+  if (json) printJson({ undo, freedBytes });
+  else if (dryRun) printLines([`Would delete ${countText(chosen, 'checkpoint')}.`]);
+  else printLines([`Deleted ${gone} and freed ${sizeText(freedBytes)}.${kept}`]);
+}
+
 export async function clean(args: string[]): Promise<number> {
-  const { values, positionals } = parse(args, { 'dry-run': FLAG, json: FLAG });
+  const { values, positionals } = parse(args, OPTIONS);
   if (positionals.length > 0) throw new UsageError('clean takes only options.');
   const dryRun = values['dry-run'] ?? false;
+  if (values.checkpoints) {
+    await cleanCheckpoints(values.workspace, dryRun, values.json);
+    return 0;
+  }
+  if (values.workspace !== undefined) throw new UsageError('--workspace needs --checkpoints.');
   const layers = await cleanLayers(dryRun);
   const unused = layers.filter((layer) => !layer.inUse);
   const stuck = dryRun ? [] : unused.filter((layer) => !layer.removed);
   const freedBytes = sum(unused.filter((layer) => layer.removed));
+  const undo = await new QimingSandbox().getUndoUsage().catch((error) => {
+    say([`the undo store could not be measured: ${lineText(messageOf(error))}`]);
+    return undefined;
+  });
   if (values.json) {
-    printJson({ layers, unusedBytes: sum(unused), freedBytes });
+    printJson({ layers, unusedBytes: sum(unused), freedBytes, undo });
   } else if (layers.length === 0) {
     process.stdout.write('There are no cache layers.\n');
   } else {
@@ -79,10 +94,14 @@ export async function clean(args: string[]): Promise<number> {
     say(
       stuck.map(
         ({ root, name }) =>
-          `could not remove all of ${pathText(name)} in ${pathText(root)}. ` +
+          `could not remove all of ${lineText(name)} in ${lineText(root)}. ` +
           'Check that its files are yours, and that no program has them open.',
       ),
     );
+  }
+  if (!values.json && undo && undo.bytes > 0) {
+    const held = `${countText(undo.checkpoints, 'checkpoint')} in ${sizeText(undo.bytes)}`;
+    printLines([`Undo keeps ${held}. To delete them: qiming-sandbox clean --checkpoints`]);
   }
   return stuck.length > 0 ? 1 : 0;
 }

@@ -3,6 +3,10 @@ import { ExitCode } from './exit-codes.js';
 
 export const HELP = `Usage:
   qiming-sandbox run [options] -- COMMAND   run a command in the sandbox
+  qiming-sandbox history [options]          list this workspace's checkpoints, newest first
+  qiming-sandbox diff [ID]                  what a checkpoint changed; by default the latest
+  qiming-sandbox undo                       show what undoing the latest checkpoint would do
+  qiming-sandbox undo ID [PATH...]          put back what a checkpoint changed, or these paths
   qiming-sandbox explain [options] PATH     may PATH be read and written, and by which rule
   qiming-sandbox plan [options]             what would be applied, for any system
   qiming-sandbox doctor [--json]            try each kind of rule on this machine
@@ -13,6 +17,7 @@ export const HELP = `Usage:
   qiming-sandbox config export [FILE]       write them as JSON
   qiming-sandbox log [options]              show the audit log, newest first
   qiming-sandbox clean [--dry-run]          show the workspaces' caches, and free those not in use
+  qiming-sandbox clean --checkpoints        delete the checkpoints, which cannot be undone
   qiming-sandbox mcp [options]              serve the agent tools for this folder, over stdio
   qiming-sandbox opencode install|doctor|uninstall [--dry-run]
                                             put OpenCode's tools in the sandbox
@@ -58,14 +63,32 @@ For run:
   --cwd DIR                  the command's folder [the current one]
   --env NAME[=VALUE]       + set a variable, or pass on this shell's own
   --shell PATH               the shell for a script [bash, else sh; on Windows cmd]
+  --no-undo                  keep no checkpoint; for all commands: config set undo.enabled off
   --report-reads             also list refused reads; slower
   --max-output BYTES         with --json, how much of each stream to keep [16 MiB]
+
+For history, diff and undo, where the start of an ID is enough if only one has it:
+  --workspace DIR            whose checkpoints [the nearest folder, from here up, that has some]
+  --no-settings              obey no stored deny lists
+
+For history:
+  --all                      those of every workspace
+  --limit, --before, --session   as for log
+
+For undo:
+  --dry-run                  only show what would happen
+  --force                    also restore what has changed since
+
+For clean --checkpoints:
+  --workspace DIR            only this workspace's [all]
+  --dry-run                  only count them
 
 For plan:
   --platform NAME            linux, darwin or win32 [this one]
   --shell PATH               as for run
 
 For mcp:
+  --undo                     add a tool with which the agent takes back its own changes
   --no-lsp, --no-format      start no language server; run no formatter
   --no-login-path            do not add the login shell's PATH
 
@@ -80,5 +103,6 @@ run exits with the command's code, or 128 + n after signal n, or:
   ${ExitCode.Refused}  the command or its folder was refused
   ${ExitCode.ResourceLimit}  over the memory or process limit
   ${ExitCode.BrokenPipe}  the reader of the output went away
-doctor exits with 1 if a check failed, and clean if a cache could not be removed.
+doctor exits with 1 if a check failed, clean if a cache could not be removed, and undo if not all
+that was asked for is restored.
 `;

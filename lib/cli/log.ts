@@ -1,8 +1,9 @@
 import type { AuditEntry, AuditPage, CommandAuditEntry } from '../base/settings-types.js';
-import { describeHint, describeViolation, printable } from '../base/violation-text.js';
+import { describeHint, describeViolation } from '../base/violation-text.js';
 import { FLAG, parse, parseNumber, TEXT, UsageError } from './arguments.js';
 import { printJson, say } from './report.js';
 import { findSettings } from './stored.js';
+import { lineText, timeText } from './text.js';
 
 const OPTIONS = { settings: TEXT, limit: TEXT, before: TEXT, session: TEXT, json: FLAG } as const;
 
@@ -30,9 +31,8 @@ function linesOf(entry: AuditEntry): string[] {
 }
 
 function printEntry(entry: AuditEntry): void {
-  // Swedish writes a local time as ISO 8601 does.
-  const time = new Date(entry.time).toLocaleString('sv');
-  process.stdout.write(`${entry.id}  ${time}  ${linesOf(entry).map(printable).join('\n    ')}\n`);
+  const time = timeText(entry.time);
+  process.stdout.write(`${entry.id}  ${time}  ${linesOf(entry).map(lineText).join('\n    ')}\n`);
 }
 
 export async function log(args: string[]): Promise<number> {

@@ -2,16 +2,22 @@
 import { UsageError } from './arguments.js';
 import { clean } from './clean.js';
 import { config } from './config.js';
+import { diff } from './diff.js';
 import { doctor } from './doctor.js';
 import { explain } from './explain.js';
 import { HELP } from './help.js';
+import { history } from './history.js';
 import { log } from './log.js';
 import { plan } from './plan.js';
 import { runProgram } from './program.js';
 import { run } from './run.js';
+import { undo } from './undo.js';
 
 const COMMANDS = new Map<string, (args: string[]) => Promise<number>>([
   ['run', run],
+  ['history', history],
+  ['diff', diff],
+  ['undo', undo],
   ['explain', explain],
   ['plan', plan],
   ['doctor', doctor],

@@ -42,12 +42,14 @@ export async function mcp(args: string[]): Promise<number> {
   const { values, positionals } = parse(args, {
     ...POLICY_OPTIONS,
     ...BACKEND_OPTIONS,
+    undo: FLAG,
     'no-lsp': FLAG,
     'no-format': FLAG,
     'no-login-path': FLAG,
   });
   if (positionals.length > 0) throw new UsageError('mcp takes only options.');
-  const workspace = realPath(absolutePath(toWorkspace(values) ?? '.'));
+  const named = absolutePath(toWorkspace(values) ?? '.');
+  const workspace = realPath(named);
   // Some clients start their servers in the root or the home folder.
   if (values.workspace === undefined && isInside(realPath(absolutePath('~')), workspace)) {
     throw new UsageError(
@@ -68,8 +70,9 @@ export async function mcp(args: string[]): Promise<number> {
     applied = JSON.stringify(config);
   };
   const tools = createTools({
-    workspace,
+    workspace: named,
     sandbox,
+    undo: values.undo,
     lsp: { enabled: values['no-lsp'] ? false : undefined },
     format: values['no-format'] ? false : undefined,
   });

@@ -1,7 +1,8 @@
 /** What the command line says about a run, for a person or an agent to act on. */
 import { messageOf, SandboxError, SandboxErrorCode } from '../base/errors.js';
 import type { ExecuteResult, Violation } from '../base/types.js';
-import { describeHint, describeViolation, printable } from '../base/violation-text.js';
+import { describeHint, describeViolation } from '../base/violation-text.js';
+import { jsonText, lineText } from './text.js';
 
 /** By a reason's kind and list. A protected place carries its own advice. */
 const ADVICE: Partial<Record<string, string>> = {
@@ -34,7 +35,7 @@ function violationLines(violations: Violation[]): string[] {
     const { kind = '', list = '' } = violation.reason ?? {};
     const advice = speaker === MAIN_PROGRAM ? ADVICE[`${kind} ${list}`.trim()] : undefined;
     const lines = byAdvice.get(advice) ?? [];
-    lines.push(printable(describeViolation(violation)));
+    lines.push(lineText(describeViolation(violation)));
     byAdvice.set(advice, lines);
   }
   return [...byAdvice].flatMap(([advice, lines]) => (advice ? [...lines, `  ${advice}`] : lines));
@@ -45,18 +46,28 @@ export function say(lines: string[]): void {
 }
 
 export function printJson(value: unknown): void {
-  process.stdout.write(`${JSON.stringify(value)}\n`);
+  process.stdout.write(`${jsonText(value)}\n`);
+}
+
+/** A script that reads stderr is told only of a change that cannot be taken back. */
+function checkpointLines({ checkpoint, checkpointIncomplete }: ExecuteResult): string[] {
+  if (speaker !== MAIN_PROGRAM) return [];
+  const lines = checkpointIncomplete ? ['not all that it changed can be undone.'] : [];
+  if (checkpoint && (checkpointIncomplete || process.stderr.isTTY)) {
+    lines.push(`it changed files. To take that back: qiming-sandbox undo ${checkpoint}`);
+  }
+  return lines;
 }
 
 export function printFindings(result: ExecuteResult) {
   const { violations, violationsTruncated, hints = [], unenforced } = result;
   const lines = violationLines(violations);
   if (violationsTruncated) lines.push('more was refused than is listed here.');
-  lines.push(...hints.map(describeHint).map(printable));
+  lines.push(...hints.map(describeHint).map(lineText));
   if (unenforced.length) {
     lines.push(`not fully enforced: ${unenforced.join(', ')}. "qiming-sandbox doctor" says why.`);
   }
-  say(lines);
+  say([...lines, ...checkpointLines(result)]);
 }
 
 export function printError(error: unknown, json: boolean): void {
@@ -68,5 +79,5 @@ export function printError(error: unknown, json: boolean): void {
     return;
   }
   if (known?.result) printFindings(known.result);
-  say(message.split('\n').map(printable));
+  say(message.split('\n').map(lineText));
 }

@@ -27,6 +27,7 @@ const OPTIONS = {
   cwd: TEXT,
   env: LIST,
   shell: TEXT,
+  'no-undo': FLAG,
   'report-reads': FLAG,
   'max-output': TEXT,
   json: FLAG,
@@ -108,6 +109,7 @@ export async function run(args: string[]): Promise<number> {
     // The command's terminal is shown on this process's own.
     env: toEnv([...(interactive && process.env.TERM ? ['TERM'] : []), ...(values.env ?? [])]),
     shell: values.shell,
+    undo: values['no-undo'] ? { enabled: false } : undefined,
     reportReads: values['report-reads'],
     // Streamed output need not be kept as well.
     maxOutputBytes: values.json ? parseNumber('max-output', values['max-output']) : 1,

@@ -228,6 +228,8 @@ const BASE_CONFIG: SandboxConfig = {
   denyWrite: [],
   timeout: 30,
   unenforced: 'report',
+  // The scratch folder has no place in the user's history.
+  undo: { enabled: false },
 };
 
 async function runCheck(check: Check, fixture: Fixture): Promise<CheckResult> {

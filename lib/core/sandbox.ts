@@ -250,25 +250,27 @@ export class QimingSandbox extends EventEmitter<{
   ): Promise<void> {
     const data = checkBytes('content', content);
     const { mode } = checkObject('options', options, ['mode']);
-    await this.#callInSession(
-      sessionId,
-      {
-        call: 'writeFile',
-        path: checkName('path', path),
-        mode: optional('mode', mode, (place, value) => checkCount(place, value, 0o777)),
-        origin: this.#origin(sessionId, `writeFile ${path}`),
-      },
-      data,
-    );
+    const checked = optional('mode', mode, (place, value) => checkCount(place, value, 0o777));
+    await this.changeFile(sessionId, path, data, checked);
   }
 
   /** Removes a file, a symlink itself or an empty folder, under the session's rules. */
   async removeFile(sessionId: string, path: string): Promise<void> {
-    await this.#callInSession(sessionId, {
-      call: 'removeFile',
-      path: checkName('path', path),
-      origin: this.#origin(sessionId, `removeFile ${path}`),
-    });
+    await this.changeFile(sessionId, path, undefined);
+  }
+
+  /** @internal Writes a file, or with no `data` removes it. Gives the checkpoint, if one was made. */
+  async changeFile(
+    sessionId: string,
+    path: string,
+    data: Uint8Array | undefined,
+    mode?: number,
+  ): Promise<string | undefined> {
+    const call = data ? 'writeFile' : 'removeFile';
+    checkName('path', path);
+    const origin = this.#origin(sessionId, `${call} ${path}`);
+    const { value } = await this.#callInSession(sessionId, { call, path, mode, origin }, data);
+    return typeof value === 'string' ? value : undefined;
   }
 
   /** What the session's rules let it read in a folder, by name. */

@@ -80,7 +80,7 @@ export function openProject({ directory, worktree }: Place): {
 } {
   const home = realPath(absolutePath('~'));
   // Outside a repository OpenCode names the root, and some people keep their home folder in one.
-  const workspace = realPath(isInside(home, realPath(worktree)) ? directory : worktree);
+  const workspace = isInside(home, realPath(worktree)) ? directory : worktree;
   const user = readSandboxFile(path.join(ownFolder('CONFIG'), 'sandbox.json'));
   const candidates = [directory, workspace].map((it) => path.join(it, '.opencode', 'sandbox.json'));
   const project = readSandboxFile(candidates.find(existsSync) ?? candidates[0]);
@@ -103,7 +103,7 @@ export function openProject({ directory, worktree }: Place): {
   const prompt = () => {
     const stored = sandbox.settings?.getConfig();
     const denyWrite = [...(stored?.filesystem ?? DEFAULT_CONFIG).denyWrite, ...OWN_NAMES];
-    return describeSandbox(workspace, { denyWrite }, stored, sandbox.mountPath);
+    return describeSandbox(realPath(workspace), { denyWrite }, stored, sandbox.mountPath);
   };
   return { options: { workspace, sandbox, config, shell, lsp }, prompt };
 }

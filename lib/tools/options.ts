@@ -1,3 +1,4 @@
+import { invalid } from '../base/errors.js';
 import { checkBoolean, checkCount, checkObject, optional } from '../base/values.js';
 import type { ShellOptions } from './types.js';
 
@@ -31,4 +32,11 @@ export function checkLspEnabled(value: unknown = {}): boolean | undefined {
     checkObject('lsp', value, ['enabled'], 'lsp.').enabled,
     checkBoolean,
   );
+}
+
+export function checkUndoTool(value: unknown): boolean {
+  if (typeof value === 'object' && value !== null) {
+    throw invalid('undo', 'is true or false, for the undo tool. Its settings go in config.undo.');
+  }
+  return optional('undo', value, checkBoolean) ?? false;
 }

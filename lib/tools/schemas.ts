@@ -140,7 +140,24 @@ export const SCHEMAS = {
   },
 };
 
+/** The tools that a toolset has only when asked to. */
+export const OPTIONAL_SCHEMAS = {
+  undo: {
+    description:
+      'Takes back all that one earlier call of bash, write, edit, multiedit, apply_patch or undo ' +
+      'did to files. What has changed since is left alone, so take back later calls first.',
+    readOnly: false,
+    args: {
+      checkpoint: name("From that call's result; by default the latest not yet undone").optional(),
+      paths: z.array(name('A file or a folder')).min(1).max(200).optional().describe('Only these'),
+    },
+  },
+};
+
+type AllSchemas = typeof SCHEMAS & typeof OPTIONAL_SCHEMAS;
+
 export type ToolName = keyof typeof SCHEMAS;
-export type ToolArguments<Name extends ToolName> = z.infer<
-  z.ZodObject<(typeof SCHEMAS)[Name]['args']>
+export type OptionalToolName = keyof typeof OPTIONAL_SCHEMAS;
+export type ToolArguments<Name extends ToolName | OptionalToolName> = z.infer<
+  z.ZodObject<AllSchemas[Name]['args']>
 >;

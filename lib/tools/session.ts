@@ -39,16 +39,25 @@ export function statusOf(file: string): Stats | undefined {
 }
 
 export class ToolSession {
+  /** Real. */
+  readonly workspace: string;
   #native: ToolSession | undefined;
 
   constructor(
     readonly sandbox: QimingSandbox,
     readonly sessionId: string,
-    /** Real. */
-    readonly workspace: string,
+    /** As the app spelt it, so that the policy sees a symlink that a command has planted. */
+    readonly namedWorkspace: string,
     readonly config: SandboxConfig | undefined,
     readonly env: Env | undefined,
-  ) {}
+  ) {
+    this.workspace = realPath(namedWorkspace);
+  }
+
+  open(): Promise<void> {
+    const { namedWorkspace: workspace, config, env } = this;
+    return this.sandbox.openSession(this.sessionId, { workspace, config, env });
+  }
 
   /** Makes a path that a model gave absolute. */
   locate(given: string): string {
@@ -103,11 +112,11 @@ export class ToolSession {
   get native(): ToolSession {
     if (this.sandbox.backend === 'native') return this;
     if (!this.#native) {
-      const { sessionId, workspace, config, env } = this;
+      const { sessionId, namedWorkspace, config, env } = this;
       const copy = this.sandbox.nativeCopy();
-      this.#native = new ToolSession(copy, sessionId, workspace, config, env);
+      this.#native = new ToolSession(copy, sessionId, namedWorkspace, config, env);
       // Each command waits for this, and a failure comes again with each.
-      copy.openSession(sessionId, { workspace, config, env }).catch(() => {
+      this.#native.open().catch(() => {
         this.#native = undefined;
       });
     }

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { AbortError, messageOf, SandboxError, SandboxErrorCode } from '../base/errors.js';
-import { realPath } from '../base/host.js';
 import {
   checkBoolean,
   checkName,
@@ -17,36 +16,60 @@ import { list, read } from './files/read.js';
 import { glob, grep } from './files/search.js';
 import { askServer } from './lsp/operations.js';
 import { LanguageServers } from './lsp/servers.js';
-import { checkLspEnabled, shellOptionsOf } from './options.js';
-import { SCHEMAS, type ToolArguments, type ToolName } from './schemas.js';
+import { checkLspEnabled, checkUndoTool, shellOptionsOf } from './options.js';
+import {
+  OPTIONAL_SCHEMAS,
+  type OptionalToolName,
+  SCHEMAS,
+  type ToolArguments,
+  type ToolName,
+} from './schemas.js';
 import { type Call, type Reply, ToolError, ToolSession } from './session.js';
 import { Shell } from './shell/shell.js';
 import type { CallOptions, ToolDefinition, ToolResult, ToolsOptions } from './types.js';
+import { NOT_RECORDED, type Recorder, UndoHistory } from './undo.js';
 
-type Handlers = { [Name in ToolName]: (args: ToolArguments<Name>, call: Call) => Promise<Reply> };
+type AnyToolName = ToolName | OptionalToolName;
+type Handlers = {
+  [Name in AnyToolName]: (args: ToolArguments<Name>, call: Call) => Promise<Reply>;
+};
 
-const OPTIONS = ['workspace', 'sandbox', 'sessionId', 'config', 'env', 'shell', 'lsp', 'format'];
+const OPTIONS = [
+  'workspace',
+  'sandbox',
+  'sessionId',
+  'config',
+  'env',
+  'shell',
+  'lsp',
+  'format',
+  'undo',
+];
 const NO_RETRY = "This is the sandbox's policy: trying again or another way will fail too.";
 
+const ALL_SCHEMAS = { ...SCHEMAS, ...OPTIONAL_SCHEMAS };
+
 const PARSERS = new Map(
-  Object.entries(SCHEMAS).map(([name, { args }]) => [name, z.strictObject(args)]),
+  Object.entries(ALL_SCHEMAS).map(([name, { args }]) => [name, z.strictObject(args)]),
 );
 
-export const TOOL_DEFINITIONS: readonly ToolDefinition[] = [...PARSERS].map(([name, parser]) => {
-  const { description, readOnly } = SCHEMAS[name as ToolName];
+const ALL_DEFINITIONS: readonly ToolDefinition[] = [...PARSERS].map(([name, parser]) => {
+  const { description, readOnly } = ALL_SCHEMAS[name as AnyToolName];
   const { $schema: _, ...schema } = z.toJSONSchema(parser);
   return { name, description, inputSchema: { ...schema, type: 'object' }, readOnly };
 });
 
+export const TOOL_DEFINITIONS: readonly ToolDefinition[] = ALL_DEFINITIONS.filter(
+  ({ name }) => name in SCHEMAS,
+);
+
 /** Carries what `approve` threw past the handling of a tool's own errors. */
 class NotApproved extends Error {}
 
-function parseArguments(name: string, args: unknown): unknown {
-  const parser = PARSERS.get(name);
-  if (!parser)
-    throw new ToolError(
-      `There is no tool "${name}". There are: ${[...PARSERS.keys()].join(', ')}.`,
-    );
+function parseArguments(offered: readonly ToolDefinition[], name: string, args: unknown): unknown {
+  const names = offered.map((tool) => tool.name);
+  const parser = names.includes(name) && PARSERS.get(name);
+  if (!parser) throw new ToolError(`There is no tool "${name}". There are: ${names.join(', ')}.`);
   // Models that must give every key give null for those that they leave out.
   const given = JSON.parse(JSON.stringify(args ?? {}, (_, value) => value ?? undefined));
   const { data, error } = parser.safeParse(given);
@@ -55,9 +78,9 @@ function parseArguments(name: string, args: unknown): unknown {
   throw new ToolError(`Bad arguments for ${name}, which takes ${keys}:\n${z.prettifyError(error)}`);
 }
 
-/** Fourteen coding tools that obey one session's policy. */
+/** Fourteen coding tools, and on request `undo`, that obey one session's policy. */
 export class SandboxTools {
-  readonly definitions = TOOL_DEFINITIONS;
+  readonly definitions: readonly ToolDefinition[];
   readonly #session: ToolSession;
   readonly #servers: LanguageServers;
   readonly #handlers: Handlers;
@@ -70,7 +93,7 @@ export class SandboxTools {
     if (!(sandbox instanceof QimingSandbox)) throw wrongType('sandbox', 'a QimingSandbox', sandbox);
     const sessionId =
       optional('sessionId', options.sessionId, checkName) ?? `tools-${randomUUID()}`;
-    const workspace = realPath(checkPath('workspace', options.workspace));
+    const workspace = checkPath('workspace', options.workspace);
     const session = new ToolSession(sandbox, sessionId, workspace, config, env);
     const hostPrograms = sandbox.backend !== 'portable';
     const files = new Files(session);
@@ -79,15 +102,23 @@ export class SandboxTools {
       files,
       checkLspEnabled(options.lsp) ?? hostPrograms,
     );
+    const offersUndo = checkUndoTool(options.undo);
+    const history = new UndoHistory(session, (changes) => servers.changed(changes));
+    const record: Recorder = (...step) => (offersUndo ? history.record(...step) : NOT_RECORDED);
     const editor = new Editor(
       session,
       files,
       servers,
       optional('format', options.format, checkBoolean) ?? hostPrograms,
+      record,
     );
-    const shell = new Shell(session, shellOptionsOf(options.shell), (changes) =>
-      servers.changed(changes),
+    const shell = new Shell(
+      session,
+      shellOptionsOf(options.shell),
+      (changes) => servers.changed(changes),
+      record,
     );
+    this.definitions = offersUndo ? ALL_DEFINITIONS : TOOL_DEFINITIONS;
     this.#session = session;
     this.#servers = servers;
     this.#handlers = {
@@ -104,6 +135,7 @@ export class SandboxTools {
       multiedit: ({ filePath, edits }, call) => editor.edit(filePath, edits, call),
       apply_patch: ({ patchText }, call) => editor.patch(patchText, call),
       lsp: (args, call) => askServer(session, files, servers, args, call),
+      undo: (args, call) => history.undo(args, call),
       'get-preview-url': async ({ port }, call) => {
         await call.approve({ permission: 'get-preview-url', patterns: [`${port}`], metadata: {} });
         const url = await sandbox.exposePort(sessionId, port);
@@ -118,9 +150,8 @@ export class SandboxTools {
 
   /** Optional. Checks the rules and prepares the first command; `call` does it otherwise. */
   open(): Promise<void> {
-    const { sandbox, sessionId, workspace, config, env } = this.#session;
     if (this.#closed) return Promise.reject(new ToolError('The tools were closed.'));
-    this.#opened ??= sandbox.openSession(sessionId, { workspace, config, env }).catch((error) => {
+    this.#opened ??= this.#session.open().catch((error) => {
       this.#opened = undefined;
       throw error;
     });
@@ -146,10 +177,10 @@ export class SandboxTools {
       },
     };
     try {
-      const checked = parseArguments(name, args);
+      const checked = parseArguments(this.definitions, name, args);
       signal?.throwIfAborted();
       await this.open();
-      const reply = await this.#handlers[name as ToolName](checked as never, call);
+      const reply = await this.#handlers[name as AnyToolName](checked as never, call);
       return { isError: false, metadata: {}, ...reply };
     } catch (error) {
       if (error instanceof NotApproved) throw error.cause;

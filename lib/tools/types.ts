@@ -25,6 +25,8 @@ export interface ToolsOptions {
   lsp?: { enabled?: boolean };
   /** Whether a write runs the project's formatter. As with `lsp`, it does by default, but for the portable back end. */
   format?: boolean;
+  /** false. Adds the `undo` tool. Whether checkpoints are kept at all is set by `config.undo`. */
+  undo?: boolean;
 }
 
 export interface ToolDefinition {
@@ -63,7 +65,7 @@ export interface ToolResult {
   output: string;
   /** The tool could not do what it was asked. A command's exit code is no such error. */
   isError: boolean;
-  /** For the user: a few words, and such data as `exit`, `id`, `diff` and `url`. */
+  /** For the user: a few words, and such data as `exit`, `id`, `diff`, `checkpoint` and `url`. */
   title: string;
   metadata: Record<string, unknown>;
 }

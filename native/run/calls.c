@@ -9,6 +9,7 @@
 #include "run/explain.h"
 #include "run/external.h"
 #include "run/external_slot.h"
+#include "run/json_writer.h"
 #include "run/outcome.h"
 #include "run/preview.h"
 #include "run/undo_calls.h"
@@ -105,7 +106,9 @@ static void change_file(call *c, qs_request *request, bool removes) {
   else
     qs_backend_write_file(session, policy, path_of(request), &c->data,
                           mode ? (unsigned)mode->valueint & 0777 : 0, &c->error);
-  qs_file_recording_end(&recording, request);
+  if (qs_file_recording_end(&recording, request) && c->error.code == QS_OK)
+    qs_add_text(&c->value, NULL,
+                qs_arena_slice(&request->arena, recording.name.text, QS_ID_LENGTH));
 }
 
 static void write_file(call *c, qs_request *request) {

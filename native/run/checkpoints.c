@@ -156,10 +156,10 @@ void qs_file_recording_begin(qs_file_recording *recording, qs_request *request, 
   track_with_parents(&recording->tracker, &request->arena, real);
 }
 
-void qs_file_recording_end(qs_file_recording *recording, const qs_request *request) {
+bool qs_file_recording_end(qs_file_recording *recording, const qs_request *request) {
   bool incomplete;
-  if (!recording->name.text[0]) return;
+  if (!recording->name.text[0]) return false;
   qs_tracker_finish(&recording->tracker);
-  qs_conclude_journal(request->session->core, &request->compiled.undo, recording->name.text,
-                      &incomplete);
+  return qs_conclude_journal(request->session->core, &request->compiled.undo, recording->name.text,
+                             &incomplete);
 }

@@ -31,10 +31,10 @@ typedef struct {
 } qs_file_recording;
 
 /* Call these before and after writing or removing `path`. If the first leaves the request's arena
- * failed, the change must not be made. */
+ * failed, the change must not be made. The second returns whether there is a checkpoint. */
 void qs_file_recording_begin(qs_file_recording *recording, qs_request *request, const char *path,
                              bool removes);
-void qs_file_recording_end(qs_file_recording *recording, const qs_request *request);
+bool qs_file_recording_end(qs_file_recording *recording, const qs_request *request);
 
 /* Returns the request's `origin` with this `kind`, as JSON in its arena. */
 const char *qs_origin_text(qs_request *request, const char *kind);

@@ -37,3 +37,17 @@ test('it does not take the home folder for a project unasked', async () => {
   assert.match((await start()).stderr, /Name the project with --workspace/);
   assert.equal((await start('--workspace', '.')).code, 0);
 });
+
+test('--undo adds a tool that takes back what a command did', async (t) => {
+  const cwd = makeFolder({ 'src/a.txt': 'one\n' });
+  const client = new Client({ name: 'test', version: '1' });
+  const args = [cliPath, 'mcp', '--undo', '--no-login-path'];
+  await client.connect(new StdioClientTransport({ command: process.execPath, args, cwd }));
+  t.after(() => client.close());
+  assert.equal((await client.listTools()).tools.length, 15);
+  const { content } = await client.callTool({ name: 'bash', arguments: { command: 'rm -r src' } });
+  assert.ok(!exists(cwd, 'src'));
+  const [, checkpoint] = /Checkpoint (\w+)/.exec(content[0].text);
+  await client.callTool({ name: 'undo', arguments: { checkpoint } });
+  assert.equal(read(cwd, 'src/a.txt'), 'one\n');
+});

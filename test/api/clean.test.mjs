@@ -159,3 +159,22 @@ test('a command has old layers pruned, at most once a day', hidesStateRoot, asyn
   await until(() => !exists(recent) && !exists(root, '.removing-recent'));
   assert.equal(fs.readdirSync(root).length, 2, "the stamp and the workspace's own layer stay");
 });
+
+test('checkpoints stay unless clean is told to delete them', hidesStateRoot, async () => {
+  const { options, cli, clean } = makeUser();
+  const [first, second] = [options.cwd, makeFolder()];
+  for (const cwd of [first, second]) await cli('run', '--cwd', cwd, '--', 'touch a');
+  const kept = async () =>
+    JSON.parse((await cli('history', '--all', '--json')).stdout).checkpoints.map(
+      ({ workspace }) => workspace,
+    );
+  assert.match((await cli('clean')).stdout, /\nUndo keeps 2 checkpoints in .*--checkpoints\n$/);
+  const counted = await cli('clean', '--checkpoints', '--dry-run');
+  assert.equal(counted.stdout, 'Would delete 2 checkpoints.\n');
+  assert.deepEqual(await kept(), [second, first]);
+  const { stdout } = await cli('clean', '--checkpoints', '--workspace', '.');
+  assert.match(stdout, /^Deleted 1 checkpoint and freed \d/);
+  assert.deepEqual(await kept(), [second]);
+  assert.ok((await clean('--checkpoints')).freedBytes > 0);
+  assert.deepEqual(await kept(), []);
+});

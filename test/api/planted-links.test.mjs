@@ -3,7 +3,10 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import { findWorkspace } from '@qiming/sandbox-native';
 import { exists, failureOf, makeFolder, read, setUp } from './support/fixture.mjs';
+import { cliPath, runOnHost } from './support/processes.mjs';
+import { setUpTools } from './support/tools.mjs';
 
 async function assertRefused(promise) {
   const error = await failureOf(promise);
@@ -80,4 +83,42 @@ test("the user's relative symlink in a subfolder works until its folder is moved
   assert.equal(await output('cat app/data/note', { grant: { read: ['app/data'] } }), 'private\n');
   await output('mv app moved');
   await assertRefused(run('true', { grant: { read: ['moved/data'] } }));
+});
+
+test('findWorkspace leaves a planted symlink in the path, where it is refused', async (t) => {
+  const { sandbox, output, workspace } = setUp(t);
+  const repository = makeFolder({ '.git/HEAD': '', 'sub/note': '' });
+  await output(`ln -s ${repository} top; ln -s ${repository}/sub inner`);
+  const write = (cwd) => sandbox.execute('echo > made', cwd, { workspace: findWorkspace(cwd) });
+  for (const name of ['top', 'top/sub', 'inner'])
+    await assertRefused(write(`${workspace}/${name}`));
+  assert.ok(!exists(repository, 'made') && !exists(repository, 'sub/made'));
+
+  const own = path.join(makeFolder(), 'project');
+  fs.symlinkSync(repository, own);
+  fs.mkdirSync(`${repository}/sub/deep`);
+  fs.symlinkSync('sub/deep', `${repository}/short`);
+  assert.equal(findWorkspace(`${own}/short`), own);
+  await write(`${own}/sub`);
+  assert.ok(exists(repository, 'sub/made'));
+});
+
+test("the tools and the MCP server refuse a planted workspace, and take the user's", async (t) => {
+  const { output, workspace, outside } = setUp(t);
+  await output(`ln -s ${outside} out`);
+  const [planted, own] = [path.join(workspace, 'out'), path.join(makeFolder(), 'project')];
+  fs.symlinkSync(outside, own);
+  const serve = (folder) => runOnHost([process.execPath, cliPath, 'mcp', '--workspace', folder]);
+
+  const { refused } = setUpTools(t, {}, { workspace: planted });
+  assert.match(await refused('read', { filePath: 'note' }), /a command may have made/);
+  await refused('bash', { command: 'echo > made' });
+  assert.ok(!exists(outside, 'made'));
+  assert.equal((await serve(planted)).code, 126);
+
+  const { ok } = setUpTools(t, {}, { workspace: own });
+  assert.equal(await ok('read', { filePath: 'note' }), '1: private');
+  await ok('bash', { command: 'echo > made' });
+  assert.match(await ok('write', { filePath: 'new', content: 'x' }), /^Saved new\./);
+  assert.equal((await serve(own)).code, 0);
 });

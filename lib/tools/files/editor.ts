@@ -7,6 +7,7 @@ import type { LanguageServers } from '../lsp/servers.js';
 import type { ToolArguments } from '../schemas.js';
 import { type Call, type Reply, ToolError, type ToolSession } from '../session.js';
 import { Output } from '../shell/output.js';
+import type { Recorder } from '../undo.js';
 import { type Change, type Files, modeOf } from './files.js';
 import { format } from './format.js';
 import { replace } from './match.js';
@@ -38,6 +39,7 @@ export class Editor {
     readonly files: Files,
     readonly servers: LanguageServers,
     readonly formats: boolean,
+    readonly record: Recorder,
   ) {}
 
   write({ filePath, content }: ToolArguments<'write'>, call: Call): Promise<Reply> {
@@ -173,7 +175,7 @@ export class Editor {
     const notes: string[] = [];
     const turn = this.#last.then(async () => this.#commit(await make(notes), notes, call));
     this.#last = turn.catch(() => {});
-    const { drafts, diff } = await turn;
+    const { drafts, diff, recorded } = await turn;
     const title = drafts.map(({ path }) => this.session.shown(path)).join(', ');
     if (drafts.length === 0) return { title, output: 'The file has this content already.' };
     this.servers.changed(
@@ -189,10 +191,10 @@ export class Editor {
     }
     const shown = new Output(SHOWN_DIFF.bytes, SHOWN_DIFF.lines);
     shown.add(diff);
-    const output = [`Saved ${title}.`, shown.take().trimEnd(), ...new Set(notes)]
+    const output = [`Saved ${title}.`, shown.take().trimEnd(), ...new Set(notes), ...recorded.notes]
       .filter(Boolean)
       .join('\n\n');
-    return { title, output, metadata: { diff } };
+    return { title, output, metadata: { diff, ...recorded.metadata } };
   }
 
   async #commit(all: Draft[], notes: string[], call: Call) {
@@ -214,23 +216,33 @@ export class Editor {
         `${this.session.shown(path)} has changed since it was read. Read it again.`,
       );
     }
-    await this.files.commit(drafts);
+    const checkpoints = await this.files.commit(drafts);
     for (const draft of this.formats ? drafts : []) {
-      if (await this.#format(draft, notes)) diff = '';
+      if (await this.#format(draft, notes, checkpoints)) diff = '';
     }
-    return { drafts, diff: diff || this.#diff(drafts) };
+    return { drafts, diff: diff || this.#diff(drafts), recorded: this.record(checkpoints) };
   }
 
   /** Returns whether it changed the file, which is saved already whatever happens here. */
-  async #format(draft: Draft, notes: string[]): Promise<boolean> {
+  async #format(
+    draft: Draft,
+    notes: string[],
+    checkpoints: (string | undefined)[],
+  ): Promise<boolean> {
     const { path, like, text: written, after: before } = draft;
     if (!like || written === undefined || !before) return false;
     try {
-      const { text, note } = await format(this.session, this.files, realPath(path), written);
+      const { text, note } = await format(
+        this.session,
+        this.files,
+        realPath(path),
+        written,
+        checkpoints,
+      );
       if (note) notes.push(note);
       if (text === written || !(await this.files.bytesOf(path))?.equals(before)) return false;
       const after = encode(like, text, this.session.shown(path));
-      await this.files.commit([{ path, before, after }]);
+      checkpoints.push(...(await this.files.commit([{ path, before, after }])));
       Object.assign(draft, { text, after });
       return true;
     } catch (error) {

@@ -86,14 +86,13 @@ export class Files {
     }
   }
 
-  /** Makes all of the changes, or takes back those that it made. */
-  async commit(changes: Change[]): Promise<void> {
+  /** Makes all of the changes, or takes back those that it made. Gives their checkpoints, in order. */
+  async commit(changes: Change[]): Promise<(string | undefined)[]> {
     const { sandbox, sessionId } = this.session;
     const put = (file: string, bytes: Buffer | undefined, mode?: number) =>
-      bytes
-        ? sandbox.writeFile(sessionId, file, bytes, { mode })
-        : sandbox.removeFile(sessionId, file);
-    const undo: (() => Promise<void>)[] = [];
+      sandbox.changeFile(sessionId, file, bytes, mode);
+    const checkpoints: (string | undefined)[] = [];
+    const undo: (() => Promise<unknown>)[] = [];
     try {
       // Removals come last, since they are what a failed undoing would lose.
       for (const { path: file, before, after, mode } of changes.toSorted(
@@ -104,7 +103,7 @@ export class Files {
           undo.push(() => (existsSync(folder) ? put(folder, undefined) : Promise.resolve()));
         }
         const link = !after && lstatSync(file).isSymbolicLink();
-        await put(file, after, mode);
+        checkpoints.push(await put(file, after, mode));
         if (!link) undo.push(() => put(file, before, old));
       }
     } catch (error) {
@@ -114,5 +113,6 @@ export class Files {
       throw new ToolError(`${messageOf(error)}\nNot all could be taken back:\n${left.join('\n')}`);
     }
     for (const { path: file, after } of changes) if (after) this.markSeen(file, after);
+    return checkpoints;
   }
 }

@@ -44,12 +44,16 @@ async function choose(files: Files, file: string, folders: string[]) {
   return undefined;
 }
 
-/** Gives the text as it was if there is no formatter, and a note if that failed. */
+/**
+ * Gives the text as it was if there is no formatter, and a note if that failed. It adds to `checkpoints`
+ * those of what the formatter itself writes, such as its cache.
+ */
 export async function format(
   session: ToolSession,
   files: Files,
   file: string,
   text: string,
+  checkpoints: (string | undefined)[],
 ): Promise<{ text: string; note?: string }> {
   const folders = foldersAbove(file, session.workspace);
   const chosen = await choose(files, file, folders);
@@ -63,11 +67,12 @@ export async function format(
     .map((word) => (word === '{}' ? `./${path.relative(chosen.folder, file)}` : word));
   const pass = async (stdin: string) => {
     const options = { stdin, signal: AbortSignal.timeout(TIMEOUT_MS) };
-    const { exitCode, stdout, stderr, truncated } = await session.native.run(
+    const { exitCode, stdout, stderr, truncated, checkpoint } = await session.native.run(
       [program, ...args],
       chosen.folder,
       options,
     );
+    checkpoints.push(checkpoint);
     if (exitCode !== 0 || truncated) throw new Error(stderr);
     // Some print nothing for a file that the project has them ignore.
     return stdout.trim() ? plainLineEnds(stdout) : stdin;

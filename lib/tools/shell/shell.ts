@@ -10,6 +10,7 @@ import { describeHint, describeViolation, printable } from '../../base/violation
 import type { ToolArguments } from '../schemas.js';
 import { type Call, type Reply, ToolError, type ToolSession } from '../session.js';
 import type { ShellOptions } from '../types.js';
+import type { Recorder } from '../undo.js';
 import { Output } from './output.js';
 
 const MAX_RUNNING = 16;
@@ -65,6 +66,7 @@ export class Shell {
     readonly session: ToolSession,
     readonly options: Required<ShellOptions>,
     readonly onChanges: (changes: FileChange[]) => void,
+    readonly record: Recorder,
   ) {}
 
   async run(args: ToolArguments<'bash'>, call: Call): Promise<Reply> {
@@ -144,6 +146,8 @@ export class Shell {
       const late = `The command was ended after ${timeout} ms. Give a longer timeout, or use background.`;
       failure = stop.signal.aborted ? late : messageOf(error);
       result = Object(error).result;
+      // The call has no reply, but its changes are still the latest to take back.
+      if (signal.aborted) this.record([result?.checkpoint]);
       if (signal.aborted || !result) throw stop.signal.aborted ? new ToolError(late) : error;
     } finally {
       clearTimeout(timer);
@@ -153,10 +157,11 @@ export class Shell {
     const text = output.take();
     const ending = failure ?? (result.exitCode !== 0 && `Exit code ${result.exitCode}.`);
     const { exitCode: exit, violations, hints, unenforced } = result;
+    const { notes, metadata } = this.record([result.checkpoint], result.checkpointIncomplete);
     return {
-      output: join(text, [...(ending ? [ending] : []), ...findings(result)]),
+      output: join(text, [...(ending ? [ending] : []), ...findings(result), ...notes]),
       isError: failure !== undefined,
-      metadata: { exit, violations, ...(hints && { hints }), unenforced },
+      metadata: { exit, violations, ...(hints && { hints }), unenforced, ...metadata },
     };
   }
 
@@ -180,7 +185,8 @@ export class Shell {
     child.stdout.resume();
     child.stderr.resume();
     const end = (how: string, result?: ExecuteResult) => {
-      job.ending = [how, ...(result ? findings(result) : [])];
+      const { notes } = this.record([result?.checkpoint], result?.checkpointIncomplete);
+      job.ending = [how, ...(result ? findings(result) : []), ...notes];
       this.onChanges(result?.changes ?? []);
     };
     const ended = child.result.then(
