@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
 import { startOf } from '../base/command-text.js';
-import { invalid } from '../base/errors.js';
+import { SandboxError, SandboxErrorCode } from '../base/errors.js';
 import { absolutePath, realPath } from '../base/host.js';
 import type { Checkpoint } from '../base/undo-types.js';
 import { QimingSandbox } from '../core/sandbox.js';
@@ -20,6 +20,8 @@ export const STORE_OPTIONS = {
 const SHORTEST_PREFIX = 4;
 const PAGE = 100;
 const MAX_TITLE = 200;
+
+const notFound = (message: string) => new SandboxError(SandboxErrorCode.INVALID_CONFIG, message);
 
 export function openStore(choice: Parameters<typeof findSettings>[0]): QimingSandbox {
   return new QimingSandbox({ settings: findSettings(choice) });
@@ -52,7 +54,7 @@ export async function findById(sandbox: QimingSandbox, typed: string): Promise<C
     if (checkpoint.id === start) return checkpoint;
     if (checkpoint.id.startsWith(start) && found.push(checkpoint) > 1) {
       const ids = found.map(({ id }) => id).join(' and ');
-      throw invalid('id', `"${typed}" is the start of ${ids}. Give more of the id.`);
+      throw notFound(`"${typed}" is the start of ${ids}. Give more of the id.`);
     }
   }
   if (found.length === 1) return found[0];
@@ -62,7 +64,7 @@ export async function findById(sandbox: QimingSandbox, typed: string): Promise<C
       ? `Give at least ${SHORTEST_PREFIX} characters of an id.`
       : 'It may have been removed for its age or for the size of the store.';
   const list = '"qiming-sandbox history" lists those that are kept.';
-  throw invalid('id', `there is no checkpoint "${typed}". ${advice} ${list}`);
+  throw notFound(`there is no checkpoint "${typed}". ${advice} ${list}`);
 }
 
 export function noneKeptIn(workspace: string): string {
@@ -80,7 +82,7 @@ export async function chooseCheckpoint(
   for await (const checkpoint of checkpointsOf(sandbox, workspace)) {
     if (checkpoint.kind !== 'mark') return checkpoint;
   }
-  throw invalid('workspace', noneKeptIn(workspace));
+  throw notFound(noneKeptIn(workspace));
 }
 
 /** What made the checkpoint, on one line. */

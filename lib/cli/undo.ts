@@ -1,6 +1,8 @@
+import { lstatSync } from 'node:fs';
 import { absolutePath } from '../base/host.js';
 import type { UndoResult } from '../base/undo-types.js';
 import { SKIP_REASONS } from '../base/violation-text.js';
+import type { QimingSandbox } from '../core/sandbox.js';
 import { FLAG, parse } from './arguments.js';
 import { chooseCheckpoint, openStore, STORE_OPTIONS, titleOf } from './checkpoints.js';
 import { printJson } from './report.js';
@@ -8,14 +10,30 @@ import { countText, lineText, pathWriter, printLines, timeText } from './text.js
 
 const OPTIONS = { ...STORE_OPTIONS, force: FLAG, 'dry-run': FLAG } as const;
 
+type PathTest = (path: string) => boolean;
+
+function isGone(path: string): boolean {
+  try {
+    return !lstatSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    return Object(error).code === 'ENOTDIR';
+  }
+}
+
+/** Tells the paths that did not exist before the checkpoint, by the first change of each. */
+async function createdBy(sandbox: QimingSandbox, id: string): Promise<PathTest> {
+  const first = new Map((await sandbox.diff(id)).reverse().map(({ path, kind }) => [path, kind]));
+  return (path) => first.get(path) === 'created';
+}
+
 /** What was skipped comes last, where a long list does not hide it. */
-function outcomeLines({ restored, skipped }: UndoResult, dryRun: boolean): string[] {
+function outcomeLines({ restored, skipped }: UndoResult, removes: PathTest, dryRun: boolean): string[] {
   const nameOf = pathWriter();
-  const [restore, skip] = dryRun ? ['would restore', 'would skip   '] : ['restored', 'skipped '];
+  const [restore, remove, skip] = dryRun ? ['would restore', 'would remove ', 'would skip   '] : ['restored', 'removed ', 'skipped '];
   const total = countText(restored.length, 'path');
   const rest = skipped.length > 0 ? ` and ${skip.trim()} ${skipped.length}` : '';
   return [
-    ...restored.map((path) => `  ${restore}  ${nameOf(path)}`),
+    ...restored.map((path) => `  ${removes(path) ? remove : restore}  ${nameOf(path)}`),
     ...skipped.map(({ path, reason }) => `  ${skip}  ${nameOf(path)}: ${SKIP_REASONS[reason]}`),
     dryRun ? `Nothing was changed. It would restore ${total}${rest}.` : `Restored ${total}${rest}.`,
   ];
@@ -63,6 +81,10 @@ export async function undo(args: string[]): Promise<number> {
     );
   }
   if (result.checkpoint) advice.push(`To undo this undo: qiming-sandbox undo ${result.checkpoint}`);
-  printLines([...lines, ...(idle ? [] : outcomeLines(result, dryRun)), ...advice]);
+  if (typed === undefined && checkpoint.kind === 'undo') {
+    advice.push('This checkpoint is itself an undo. "qiming-sandbox history" lists earlier ones.');
+  }
+  const removes = dryRun ? await createdBy(sandbox, id) : isGone;
+  printLines([...lines, ...(idle ? [] : outcomeLines(result, removes, dryRun)), ...advice]);
   return code;
 }

@@ -81,7 +81,7 @@ export class UndoHistory {
     const { notes, metadata } = this.record(made, false, step);
     const shown = (path: string) => this.session.shown(path);
     const lines = [
-      ...listed(`Restored to how they were before ${id}:`, restored.map(shown)),
+      ...listed(`As they were before ${id}, or removed if it made them:`, restored.map(shown)),
       ...listed(
         'Left as they are. Trying again will not change this, so tell the user:',
         skipped.map(({ path, reason }) => `${shown(path)}: ${SKIP_REASONS[reason]}`),

@@ -76,11 +76,13 @@ test('an id or a path that names nothing, or too much, is an error', async () =>
   if (second.startsWith(shared)) assert.match((await cli('undo', shared)).stderr, /Give more/);
   assert.equal((await cli('undo', first, 'b')).code, 1);
   assert.ok(exists(cwd, 'a') && exists(cwd, 'b'));
+  assert.match((await cli('undo')).stdout, /would remove +b\n/);
   const page = await json('history', '--limit', '1');
   assert.deepEqual([page.checkpoints.map(({ id }) => id), page.next], [[second], second]);
   const rest = await json('history', '--limit', '1', '--before', page.next);
   assert.deepEqual([rest.checkpoints[0].id, rest.next], [first, undefined]);
   assert.deepEqual((await json('history', '--workspace', makeFolder())).checkpoints, []);
+  assert.match((await cli('undo', first)).stdout, /removed +a\n/);
 });
 
 test('names, commands and patches cannot drive the terminal', async () => {
