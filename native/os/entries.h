@@ -10,6 +10,9 @@
 #include "base/buffer.h"
 #include "policy/resolver.h"
 
+/* What a broker in a user namespace sees in place of any other user or group. */
+enum { QS_UNKNOWN_ID = 65534 };
+
 /* An entry at one moment. Zeroed, it is a missing one. */
 typedef struct {
   qs_entry_type type;

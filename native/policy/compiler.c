@@ -26,9 +26,20 @@ void qs_add_root(qs_compiler *c, qs_resolved place, bool write) {
   c->out->roots = roots;
 }
 
+static bool is_in_undo_store(const qs_compiler *c, const char *path) {
+  const qs_strings *roots = &c->facts->state_roots;
+  for (size_t i = 0; i < roots->count; i++) {
+    const char *rest = qs_path_below(path, roots->items[i], true);
+    if (rest && qs_pattern_matches_name(QS_UNDO_FOLDER, rest, true)) return true;
+  }
+  return false;
+}
+
 void qs_add_path_rule(qs_compiler *c, qs_rule rule) {
   qs_resolved place = qs_resolve(c->resolver, rule.path);
   bool allows = rule.kind <= QS_ALLOW_WRITE;
+  /* Being the deeper rule, it would beat the one that hides the store. */
+  if (allows && is_in_undo_store(c, place.path)) return;
   const char *pinned =
       allows ? QS_PROTECTED("on-the-way", "this symlink leads to an allowed path") : rule.label;
   /* A link or a setting that leads to /dev/null turns something off, and leaves nothing to deny. */

@@ -11,18 +11,46 @@ typedef struct qs_rule_pair {
   const qs_edit *edit; /* that is being undone */
 } rule_pair;
 
+/* Whether the entry at `path`, or the one that would be moved back to it, went along in the move. A
+ * later command may have added others, at paths that are denied only once they are moved back. */
+static bool went_along(const qs_edit *move, const char *path) {
+  const char *rest = qs_path_below(path, move->moved_to, false);
+  if (!rest && !(rest = qs_path_below(path, move->path, false))) return false;
+  qs_arena arena = {0};
+  qs_state state;
+  bool went = true;
+  const char *at = rest[0] ? qs_path_join(&arena, move->moved_to, rest) : move->moved_to;
+  for (; went && strlen(at) > strlen(move->moved_to); at = qs_path_parent(&arena, at))
+    went = !qs_entry_state(at, &state) && state.changed_ns <= move->time;
+  went = went && !arena.failed;
+  qs_arena_free(&arena);
+  return went;
+}
+
+static bool has_rule(const qs_policy *policy, const char *label) {
+  for (size_t i = 0; i < policy->rule_count; i++)
+    if (qs_equal(policy->rules[i].label, label)) return true;
+  return false;
+}
+
+static bool is_newly_denied(const rule_pair *pair, const char *path) {
+  const qs_policy *then = &pair->then.policy, *now = &pair->now.policy;
+  for (const qs_rule *rule = now->rules; rule < now->rules + now->rule_count; rule++) {
+    bool covers = rule->pattern[0] ? qs_rule_overrides(now, rule, path)
+                                   : qs_path_below(path, rule->path, now->ignore_case) &&
+                                         !qs_is_excepted(now, rule, path);
+    if (covers && !has_rule(then, rule->label)) return true;
+  }
+  return false;
+}
+
 /* An edit at a path that its own rules deny was let through by the user's yes or by an exemption.
  * That holds for undoing it too, unless a rule that was stored since denies the path. */
 static bool was_let_through(void *context, const char *path) {
   const rule_pair *pair = context;
   const qs_edit *edit = pair->edit;
-  qs_policy now = pair->now.policy;
-  now.approved = NULL;
-  bool is_edited = edit->moved_to
-                       ? qs_path_within(path, edit->path) || qs_path_within(path, edit->moved_to)
-                       : qs_equal(path, edit->path);
-  qs_verdict then = qs_may_write(&pair->then.policy, path);
-  return is_edited && !then.allowed && qs_equal(then.rule, qs_may_write(&now, path).rule);
+  return (edit->moved_to ? went_along(edit, path) : qs_equal(path, edit->path)) &&
+         !qs_may_write(&pair->then.policy, path).allowed && !is_newly_denied(pair, path);
 }
 
 static bool compile(qs_request *request, const cJSON *json, bool with_stored, qs_compiled *out) {

@@ -6,6 +6,9 @@
 
 enum { WITH_RECORD = 256 << 10 };
 
+/* The app holds all the records of a journal in memory, and a command can cause any number. */
+enum { MOST_READ_BYTES = 512 << 20, READ_BYTES_PER_RECORD = 256 };
+
 static qs_buffer *begin_record(qs_journal *journal, qs_record_type type) {
   if (journal->record.failed) qs_buffer_free(&journal->record);
   qs_buffer_truncate(&journal->record, 0);
@@ -30,7 +33,9 @@ static bool append(qs_journal *journal, const qs_content *content) {
   qs_frame_end(record, 0);
   uint64_t size = record->length + (content ? content->length : 0);
   bool small = content && content->length <= WITH_RECORD;
-  if (file == QS_NO_FILE || record->failed || (small && qs_content_load(content, record)))
+  journal->read_bytes += record->length + READ_BYTES_PER_RECORD;
+  if (file == QS_NO_FILE || record->failed || journal->read_bytes > MOST_READ_BYTES ||
+      (small && qs_content_load(content, record)))
     return false;
   if (qs_file_write(file, journal->end, record->data, record->length) ||
       (content && !small && qs_content_copy(content, file, journal->end + record->length))) {

@@ -33,7 +33,8 @@ typedef enum {
 typedef struct {
   qs_journal_file self;
   uint64_t end, befores;
-  uint64_t max_bytes; /* past which no content is kept */
+  uint64_t max_bytes;  /* past which no content is kept */
+  uint64_t read_bytes; /* about what its records will take in a reader's memory */
   qs_summary summary;
   const char *shown_at, *workspace; /* if set, a path below the first is written below the second */
   qs_buffer record;

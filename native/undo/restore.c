@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "policy/path.h"
 
 /* Always the same name, so that an undo which is run again clears up after one that was killed. */
@@ -134,25 +135,40 @@ static int remove_new(restoring *r) {
   return outcome == GO_AHEAD ? outcome_of(r, qs_entry_remove(path)) : outcome;
 }
 
+/* An owner or group that the broker could not see is taken from the file that is there. A set-id
+ * bit must not rest on such a guess. */
+static qs_state state_to_restore(const restoring *r) {
+  qs_state like = r->edit->before.state;
+  if (like.owner == QS_UNKNOWN_ID || like.group == QS_UNKNOWN_ID) like.mode &= 01777;
+  if (like.owner == QS_UNKNOWN_ID && r->now.type) like.owner = r->now.owner;
+  if (like.group == QS_UNKNOWN_ID && r->now.type) like.group = r->now.group;
+  return like;
+}
+
 /* A file that has other names is written in place, so that they get their content back too. */
 static int write_file(restoring *r, const qs_content *content) {
   const char *path = r->edit->path;
-  const qs_state *like = &r->edit->before.state;
+  const qs_state like = state_to_restore(r);
   const char *draft = qs_path_join(&r->scratch, qs_path_parent(&r->scratch, path), DRAFT);
   qs_file file = QS_NO_FILE;
   qs_state opened;
-  bool in_place = r->now.links > 1 && r->now.inode == like->inode &&
+  bool in_place = r->now.links > 1 && r->now.inode == like.inode &&
                   !qs_file_open(path, QS_OPEN_WRITE, &file) && !qs_file_state(file, &opened) &&
                   qs_same_stamp(&opened, &r->now);
   if (!in_place) qs_file_close(&file);
   int error = in_place ? 0 : qs_file_open(draft, QS_OPEN_NEW, &file);
   if (error == EEXIST && !qs_entry_remove(draft)) error = qs_file_open(draft, QS_OPEN_NEW, &file);
+  if (error == EEXIST) {
+    /* A command has put a folder there. */
+    draft = qs_arena_format(&r->scratch, "%s-%llx", draft, (unsigned long long)qs_wall_clock_ns());
+    error = qs_file_open(draft, QS_OPEN_NEW, &file);
+  }
   if (error) return error;
   error = qs_content_copy(content, file, 0);
   if (!error && in_place) error = qs_file_truncate(file, content->length);
   qs_file_close(&file);
   /* Some disks have no modes to set. */
-  if (!error && (error = qs_entry_set_mode(in_place ? path : draft, like)) == EPERM) error = 0;
+  if (!error && (error = qs_entry_set_mode(in_place ? path : draft, &like)) == EPERM) error = 0;
   if (!error && !in_place) error = qs_entry_move(draft, path, true);
   if (error && !in_place) qs_entry_remove(draft);
   return error;
@@ -193,6 +209,21 @@ static int put_back(restoring *r) {
   return outcome;
 }
 
+/* If a later step changed the file that was moved, and has been undone, this gives its old state.
+ */
+static const qs_state *undone_at(const restoring *r, const char *path, const qs_state *now) {
+  const qs_table_entry *entry = qs_table_find(r->outcomes, path, strlen(path));
+  for (const qs_step *step = r->undone; step < r->undone_end; step++) {
+    for (const qs_edit *later = step->edits; later < step->edits + step->count; later++) {
+      if (!qs_equal(later->path, path)) continue;
+      bool undone = entry ? *(const qs_restoration *)entry->value == QS_RESTORED
+                          : qs_same_stamp(&later->after.state, now);
+      return undone ? &later->before.state : NULL;
+    }
+  }
+  return NULL;
+}
+
 static int move_back(restoring *r) {
   const qs_edit *edit = r->edit;
   const char *from = present_path(r, edit->moved_to), *to = present_path(r, edit->path);
@@ -200,10 +231,14 @@ static int move_back(restoring *r) {
   int error = from ? qs_entry_state(from, &move.moving) : 0;
   if (!error && to) error = qs_entry_state(to, &move.replaced);
   if (error) return outcome_of(r, error);
+  const qs_state *undone =
+      edit->before.state.type == QS_FILE ? undone_at(r, edit->moved_to, &move.moving) : NULL;
+  if (undone && !r->options->tracker) move.moving = *undone;
   if (!move.moving.type && move.replaced.type == edit->before.state.type) return NOTHING_TO_DO;
   if (!qs_may_write(r->policy, move.from).allowed || !qs_may_write(r->policy, move.to).allowed)
     return QS_DENIED;
-  bool edited = move.moving.type == QS_FILE && !qs_same_stamp(&move.moving, &edit->before.state);
+  bool edited = move.moving.type == QS_FILE &&
+                !qs_same_stamp(undone ? undone : &move.moving, &edit->before.state);
   if (move.moving.type != edit->before.state.type || (edited && !r->options->force))
     return QS_CHANGED_SINCE;
   if (!r->options->tracker) return GO_AHEAD;

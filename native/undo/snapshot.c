@@ -7,6 +7,10 @@
 
 enum { MOST_ENTRIES = 200000, SMALL_FILE = 1 << 20, RECORD_BYTES = 200, LEAST_WASTE = 8 << 20 };
 
+/* A command can nest folders without end. A path too long for one system call is slow to reach, so
+ * its bytes count many times. */
+enum { MOST_PATH_BYTES = 64 << 20, LONG_PATH = 4096, LONG_PATH_WEIGHT = 32 };
+
 qs_version *qs_manifest_at(const qs_manifest *manifest, const char *path) {
   const qs_table_entry *entry = qs_table_find(&manifest->entries, path, strlen(path));
   qs_version *version = entry ? entry->value : NULL;
@@ -45,7 +49,7 @@ typedef struct {
   const qs_manifest *earlier;
   const qs_undo_scope *scope;
   const qs_policy *policy;
-  uint64_t newest_ns, now_ns;
+  uint64_t newest_ns, now_ns, path_bytes;
 } scan;
 
 static bool looks_inside(const scan *s, const char *folder) {
@@ -65,7 +69,10 @@ static qs_walk_choice add_entry(void *context, const char *path, const qs_state 
   if (!writable || !qs_undo_covers(s->scope, s->policy, path) || qs_manifest_at(manifest, path))
     return QS_PASS_OVER;
   /* The second scan must get at least as far as the first, whatever has been added. */
-  bool room = manifest->entries.count < (s->earlier ? 2 * MOST_ENTRIES : MOST_ENTRIES);
+  size_t factor = s->earlier ? 2 : 1, length = strlen(path);
+  s->path_bytes += length < LONG_PATH ? length : length * LONG_PATH_WEIGHT;
+  bool room =
+      manifest->entries.count < factor * MOST_ENTRIES && s->path_bytes < factor * MOST_PATH_BYTES;
   qs_version *version = room ? qs_arena_alloc(&manifest->arena, sizeof *version) : NULL;
   if (!version || !put_entry(manifest, path, version)) {
     manifest->truncated = true;
@@ -90,7 +97,7 @@ static void add_root(scan *s, const char *root) {
 
 void qs_scan(qs_manifest *manifest, const qs_undo_scope *scope, const qs_policy *policy,
              const qs_manifest *earlier) {
-  scan s = {manifest, earlier, scope, policy, 0, qs_wall_clock_ns()};
+  scan s = {manifest, earlier, scope, policy, 0, qs_wall_clock_ns(), 0};
   add_root(&s, policy->workspace);
   for (size_t i = 0; i < policy->rule_count; i++)
     if (policy->rules[i].kind == QS_ALLOW_WRITE) add_root(&s, policy->rules[i].path);

@@ -163,6 +163,13 @@ static bool has_expired(qs_arena *arena, const qs_stored *item) {
   return expired;
 }
 
+/* The journal of a command that is running, or was killed, may turn out to hold none. */
+static bool has_changes_for_sure(qs_arena *arena, const qs_stored *item) {
+  qs_log log;
+  return !qs_load_journal(arena, item->path, 0, &log) && log.summary.finished &&
+         log.summary.files > 0;
+}
+
 static int least_recent_first(const void *a, const void *b) {
   const qs_stored *x = a, *y = b;
   if (x->written_ns != y->written_ns) return x->written_ns < y->written_ns ? -1 : 1;
@@ -179,7 +186,8 @@ uint64_t qs_prune_store(const qs_undo_scope *scope) {
     qs_stored *item = &list.items[i];
     const char *hash = item->name + HASH_AT;
     total += item->size;
-    if (qs_kind_of(item->name) != QS_CHECKPOINT || qs_table_find(&newest, hash, HASH_DIGITS))
+    if (qs_kind_of(item->name) != QS_CHECKPOINT || qs_table_find(&newest, hash, HASH_DIGITS) ||
+        !has_changes_for_sure(&arena, item))
       continue;
     qs_table_entry *entry = qs_table_add(&arena, &newest, hash, HASH_DIGITS);
     if (entry) entry->value = item;
@@ -187,9 +195,10 @@ uint64_t qs_prune_store(const qs_undo_scope *scope) {
   for (size_t i = 0; i < list.count && !arena.failed; i++) {
     const qs_stored *item = &list.items[i];
     const qs_table_entry *entry = qs_table_find(&newest, item->name + HASH_AT, HASH_DIGITS);
+    bool may_be_newest =
+        qs_kind_of(item->name) == QS_CHECKPOINT && (!entry || item >= (qs_stored *)entry->value);
     bool old = is_older(item, scope->max_ms);
-    bool goes = entry && entry->value == item ? old && has_expired(&arena, item)
-                                              : old || total > scope->max_bytes;
+    bool goes = may_be_newest ? old && has_expired(&arena, item) : old || total > scope->max_bytes;
     if (goes && qs_remove_journal(item->path)) total -= item->size;
   }
   qs_arena_free(&arena);

@@ -23,6 +23,8 @@ typedef struct qs_tracked {
   qs_version before;
   qs_state after;
   qs_intent intent;
+  bool written_in_place; /* at some time, or given a further name */
+  bool changed_twins;    /* it was written while it had names from before */
   bool unsettled;
   bool closed;                   /* a further change needs a new BEFORE */
   bool changed, changed_earlier; /* since this BEFORE, and up to it */
@@ -65,6 +67,8 @@ static uint64_t record_after(qs_tracker *tracker, tracked *t, const qs_state *no
       !same && (now->type == QS_LINK || (now->type == QS_FILE && now->size <= LARGEST_NEW_VERSION &&
                                          tracker->new_versions_kept++ < MOST_NEW_VERSIONS));
   t->after = *now;
+  /* Its other names get their content back only through this one. */
+  if (t->changed_twins && now->inode != before->inode) flag_incomplete(tracker);
   t->changed = same ? now->type != QS_LINK && now->mode != before->mode
                     : before->type != QS_SPECIAL || now->type != QS_MISSING;
   qs_journal_after(&tracker->journal, t->number, t->path, &after, keep);
@@ -74,7 +78,7 @@ static uint64_t record_after(qs_tracker *tracker, tracked *t, const qs_state *no
 static void close_change(qs_tracker *tracker, tracked *t) {
   if (t->changed && t->before.keeping == QS_NOT_KEPT) flag_incomplete(tracker);
   t->changed_earlier |= t->changed;
-  t->changed = false;
+  t->changed = t->changed_twins = false;
   t->closed = true;
 }
 
@@ -105,6 +109,11 @@ static tracked *tracked_at(qs_tracker *tracker, const char *path) {
 bool qs_track(qs_tracker *tracker, const char *path, const qs_state *now, qs_intent intent) {
   tracked *t = tracked_at(tracker, path);
   if (!t) return false;
+  const qs_state *was = &t->before.state;
+  t->written_in_place |= intent == QS_WRITES_IN_PLACE;
+  t->changed_twins |= !t->closed && was->type == QS_FILE && was->links > 1 && now->links > 1 &&
+                      t->intent != QS_KEEPS_CONTENT && was->inode == now->inode &&
+                      !qs_same_stamp(was, now);
   bool lacks_content =
       t->before.state.type == QS_FILE && t->before.keeping != QS_KEPT && intent > t->intent;
   bool changed_by_others = !t->unsettled && !is_identical(&t->after, now);
@@ -214,7 +223,15 @@ void qs_track_moved(qs_tracker *tracker, const qs_move *move, bool happened) {
 
 /* ---- Settling ---- */
 
-/* Returns those that are open for writing, which stay unsettled unless this is the `last` time. */
+/* A file is written through a descriptor, or under a further name that the command gave it. */
+static bool may_change_unannounced(const qs_tracker *tracker, const tracked *t,
+                                   const qs_state *now) {
+  return now->type == QS_FILE && tracker->is_being_written &&
+         ((t->written_in_place && now->links > 1) || tracker->is_being_written(t->path));
+}
+
+/* Returns those that may change unannounced, which stay unsettled unless this is the `last` time.
+ */
 static qs_strings settle(qs_tracker *tracker, bool last) {
   qs_strings open = {0};
   uint64_t newest = 0, clock = qs_wall_clock_ns();
@@ -231,8 +248,7 @@ static qs_strings settle(qs_tracker *tracker, bool last) {
       close_change(tracker, t);
       continue;
     }
-    bool is_open =
-        now.type == QS_FILE && tracker->is_being_written && tracker->is_being_written(t->path);
+    bool is_open = may_change_unannounced(tracker, t, &now);
     if (is_open && !last) {
       unsettle(tracker, t);
       continue;

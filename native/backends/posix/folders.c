@@ -60,12 +60,15 @@ void qs_leave_session_folder(qs_folders *folders) {
   folders->own[0] = '\0';
 }
 
-/* The real path of the user's folder of caches; NULL if there can be none. */
-static const char *user_caches(qs_resolver *resolver, const qs_host_facts *facts) {
-  qs_arena *arena = resolver->arena;
+static const char *user_caches(qs_arena *arena, const qs_host_facts *facts) {
   const char *base = qs_json_text(facts->host_env, "XDG_CACHE_HOME");
-  if (!base || base[0] != '/')
-    base = qs_path_join(arena, facts->home, qs_json_text(facts->system, "userCaches"));
+  return base && base[0] == '/'
+             ? base
+             : qs_path_join(arena, facts->home, qs_json_text(facts->system, "userCaches"));
+}
+
+/* The real path of the sandbox's folder in `base`; NULL if there can be none. */
+static const char *own_folder_in(qs_arena *arena, const char *base) {
   /* Not through the resolver, which would remember the folders that are about to be made. */
   char real[PATH_MAX];
   if (!realpath(base, real)) {
@@ -102,7 +105,10 @@ static void record_use(qs_arena *arena, const char *layer, const char *workspace
 static const char *add_state_roots(const qs_folders *folders, qs_resolver *resolver,
                                    qs_host_facts *facts) {
   qs_arena *arena = resolver->arena;
-  const char *root = user_caches(resolver, facts);
+  const char *base = user_caches(arena, facts), *root = own_folder_in(arena, base);
+  /* Undo trusts what it finds by this name, so no command may make it lead elsewhere. */
+  const char *named = qs_path_absolute(arena, "/", qs_path_join(arena, base, "qiming-sandbox"));
+  if (!root || !qs_equal(root, named)) qs_strings_add(arena, &facts->hidden_paths, named);
   qs_strings_add(arena, &facts->state_roots, qs_arena_copy(arena, folders->state_root));
   if (root) qs_strings_add(arena, &facts->state_roots, root);
   return root;

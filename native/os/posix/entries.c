@@ -143,8 +143,12 @@ int qs_entry_set_mode(const char *path, const qs_state *like) {
   place at = find(path);
   if (at.folder < 0) return errno;
   /* Only root can give a file away, and a set-id bit must not stand for another owner. */
-  bool owned = fchownat(at.folder, at.name, like->owner, like->group, AT_SYMLINK_NOFOLLOW) == 0;
-  return leave(&at, change_mode(&at, (mode_t)(like->mode & (owned ? 07777 : 01777))));
+  uid_t owner = like->owner == QS_UNKNOWN_ID ? (uid_t)-1 : like->owner;
+  gid_t group = like->group == QS_UNKNOWN_ID ? (gid_t)-1 : like->group;
+  bool owned = fchownat(at.folder, at.name, owner, group, AT_SYMLINK_NOFOLLOW) == 0 &&
+               owner == like->owner && group == like->group;
+  mode_t kept = owned || like->type == QS_FOLDER ? 07777 : 01777;
+  return leave(&at, change_mode(&at, (mode_t)like->mode & kept));
 }
 
 int qs_entry_remove(const char *path) {

@@ -14,6 +14,7 @@
 #include "helper/linux/command/rename_thread.h"
 #include "os/posix/disk.h"
 #include "os/posix/io.h"
+#include "policy/path.h"
 
 enum { LARGE_FILE = 16 << 20, MOST_COPIED = 1 << 20 };
 
@@ -149,6 +150,27 @@ static bool note_tree(qs_call *call, const qs_place *from, const qs_place *to) {
                                 qs_lists_changes(call, to->path));
 }
 
+/* Undo leaves out /tmp, but a folder there takes along the workspace that is in it. */
+static void track_workspace_below(qs_call *call, const qs_place *side, int flags) {
+  qs_command_checkpoint *checkpoint = call->broker->setup.checkpoint;
+  qs_arena *arena = &call->check.arena;
+  const char *workspace = call->broker->policy->workspace;
+  const char *rest = qs_path_below(workspace, side->path, false);
+  if (!rest || qs_checkpoint_covers(checkpoint, side->path) ||
+      !qs_checkpoint_covers(checkpoint, workspace))
+    return;
+  qs_move move = {qs_path_join(arena, call->other.path, rest),
+                  qs_path_join(arena, call->place.path, rest), .covers_from = side == &call->other,
+                  .covers_to = side == &call->place, .swaps = flags & RENAME_EXCHANGE};
+  qs_tracker *tracker = qs_lock_tracker(call);
+  if (arena->failed || qs_entry_state(move.from, &move.moving) ||
+      qs_entry_state(move.to, &move.replaced))
+    tracker->journal.summary.incomplete = true;
+  else
+    qs_track_move(tracker, &move);
+  qs_checkpoint_unlock(checkpoint);
+}
+
 static long rename_tracked(qs_call *call, bool replaces, int flags) {
   const qs_place *from = &call->other, *to = &call->place;
   qs_command_checkpoint *checkpoint = call->broker->setup.checkpoint;
@@ -164,6 +186,8 @@ static long rename_tracked(qs_call *call, bool replaces, int flags) {
               from->status.st_dev == to->status.st_dev && !call->broker->policy->ignore_case;
   bool tracked = !idle && (move.covers_from ? move.covers_to || on_one_mount(from, to)
                                             : move.covers_to && on_one_mount(from, to));
+  track_workspace_below(call, from, flags);
+  track_workspace_below(call, to, flags);
   qs_tracker *tracker = tracked ? qs_lock_tracker(call) : NULL;
   if (tracker) qs_track_move(tracker, &move);
   long result = qs_result(

@@ -1,6 +1,5 @@
 #include "helper/linux/command/checkpoint.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -33,11 +32,11 @@ bool qs_checkpoint_covers(const qs_command_checkpoint *checkpoint, const char *p
 }
 
 /* The kernel refuses a read lease on a file that anyone has open or mapped for writing. Should a
- * writer come while we hold it, we get a signal that does nothing. */
+ * writer come while we hold it, we get a signal that does nothing. Where no lease is to be had, as
+ * for another user's file or on a network disk, there may be a writer too. */
 static bool is_being_written(const char *path) {
   int fd = qs_open_real(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-  bool written = fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 &&
-                 fcntl(fd, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
+  bool written = fd < 0 || fcntl(fd, F_SETSIG, SIGURG) != 0 || fcntl(fd, F_SETLEASE, F_RDLCK) != 0;
   qs_close(&fd);
   return written;
 }
