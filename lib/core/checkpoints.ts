@@ -2,6 +2,7 @@
 import type { Call, KeptChange, Origin } from '../addon/binding.js';
 import type { CallAnswer } from '../backends/backend.js';
 import { startOf } from '../base/command-text.js';
+import { invalid } from '../base/errors.js';
 import type { FileDiff } from '../base/undo-types.js';
 import {
   checkBoolean,
@@ -25,6 +26,13 @@ const WHOLE_DIFF_MS = 10_000;
 const checkId = (place: string, id: unknown): string =>
   checkName(place, id).normalize('NFKC').trim().toLowerCase();
 
+/** Ids sort by time, so any will do, also one whose checkpoint has gone. */
+function checkPlaceInList(place: string, given: unknown): string {
+  const id = checkId(place, given);
+  if (/^[0-9a-z]{14}$/.test(id)) return id;
+  throw invalid(place, 'must be the id of a checkpoint, as listCheckpoints() gives it.');
+}
+
 export function originOf(
   instance: string,
   sessionId: string,
@@ -47,7 +55,7 @@ export function listCall(filter: unknown = {}): Call {
       startOf(checkText(place, id), MAX_ORIGIN_TEXT),
     ),
     limit: checkCount('limit', given.limit ?? DEFAULT_LISTED, MAX_LISTED),
-    before: optional('before', given.before, checkId),
+    before: optional('before', given.before, checkPlaceInList),
   };
 }
 

@@ -124,7 +124,7 @@ static bool add_if_wanted(store_call *c, qs_checkpoint *checkpoint, const char *
   if (wanted && workspace[0] && !qs_equal(workspace, wanted)) return false;
   if (!summary.finished) {
     qs_timeline timeline = qs_timeline_of(&c->history, checkpoint);
-    summary = (qs_summary){.files = timeline.files, .incomplete = !timeline.complete};
+    summary = (qs_summary){.files = (uint32_t)timeline.files, .incomplete = !timeline.complete};
     if (!workspace[0] && timeline.source)
       workspace = qs_json_text(timeline.source->rules, "workspace");
   }

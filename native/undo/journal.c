@@ -154,6 +154,7 @@ bool qs_journal_baseline(qs_journal *journal, const char *snapshot, uint64_t len
 }
 
 void qs_journal_sync(qs_journal *journal) {
+  journal->summary.length = (uint32_t)journal->end;
   if (journal->self.file != QS_NO_FILE)
     qs_file_write(journal->self.file, 0, &journal->summary, sizeof journal->summary);
 }

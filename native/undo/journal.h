@@ -14,7 +14,8 @@
 /* The start of the file, and the only part that is written again. */
 typedef struct {
   char magic[8];
-  uint64_t files;      /* how many paths were changed, once it is finished */
+  uint32_t files;      /* how many paths were changed, once it is finished */
+  uint32_t length;     /* the low bits of the file's, which show that a finished one was cut off */
   uint32_t finished;   /* nothing more will be written */
   uint32_t incomplete; /* an old version or a record is missing */
 } qs_summary;

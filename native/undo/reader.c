@@ -123,8 +123,8 @@ int qs_read_journal(qs_arena *arena, qs_file file, uint64_t length, qs_log *log)
                     read_record(&r, UINT64_MAX);
   while (is_journal && log->end < length && read_record(&r, length)) continue;
   qs_buffer_free(&r.window);
-  if (length >= r.size && log->end < r.size && log->summary.finished)
-    log->summary.incomplete = true;
+  bool damaged = log->summary.length != (uint32_t)r.size || (length >= r.size && log->end < r.size);
+  if (log->summary.finished && damaged) log->summary.incomplete = true;
   /* EIO is a file that its writer has just shortened. */
   return arena->failed ? ENOMEM : r.error && r.error != EIO ? r.error : is_journal ? 0 : EINVAL;
 }

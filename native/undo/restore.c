@@ -1,6 +1,7 @@
 #include "undo/restore.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -92,6 +93,11 @@ static bool needs_content(const qs_version *before) {
          (before->state.type == QS_FILE && before->keeping != QS_UNTOUCHED);
 }
 
+static bool was_restored(const restoring *r, const char *path) {
+  const qs_table_entry *entry = path ? qs_table_find(r->outcomes, path, strlen(path)) : NULL;
+  return entry && *(const qs_restoration *)entry->value == QS_RESTORED;
+}
+
 /* Looks at the path, and says whether to restore it. */
 static int decide(restoring *r) {
   const qs_edit *edit = r->edit;
@@ -107,7 +113,9 @@ static int decide(restoring *r) {
           : qs_same_version(before, NULL, &(qs_version){.state = r->now}, path))
     return NOTHING_TO_DO;
   if (!qs_may_write(r->policy, edit->path).allowed) return QS_DENIED;
-  r->is_others = !qs_is_as_left(edit, &r->now, path);
+  /* In a dry run the disk still shows what a later step would have taken back. */
+  r->is_others =
+      !qs_is_as_left(edit, &r->now, path) && (r->options->tracker || !was_restored(r, path));
   if (r->is_others && !r->options->force) return QS_CHANGED_SINCE;
   bool lost = before->state.type == QS_SPECIAL || before->keeping == QS_NOT_KEPT ||
               (before->state.type == QS_FILE && before->keeping != QS_KEPT && !same_type);
@@ -330,6 +338,37 @@ static bool advance(restoring *r, const qs_edit *edit, progress *p, stage *work)
   return p->outcome != FAILED;
 }
 
+typedef struct {
+  restoring *r;
+  const qs_step *step;
+  const progress *all;
+  const char *folder;
+  bool stays;
+} emptying;
+
+static int has_path(const void *path, const void *edit) {
+  return strcmp(path, ((const qs_edit *)edit)->path);
+}
+
+static bool would_go(void *context, const char *name, const qs_state *state) {
+  emptying *e = context;
+  const char *path = qs_path_join(&e->r->scratch, e->folder, name);
+  const qs_edit *edit = bsearch(path, e->step->edits, e->step->count, sizeof *edit, has_path);
+  (void)state;
+  e->stays = edit ? e->all[edit - e->step->edits].outcome != GO_AHEAD : !was_restored(e->r, path);
+  return !e->stays;
+}
+
+/* For a dry run: a folder cannot be removed while something stays in it. */
+static void foresee_removal(restoring *r, const qs_step *step, progress *all, size_t i) {
+  emptying e = {r, step, all, step->edits[i].path, false};
+  if (all[i].outcome != GO_AHEAD || step->edits[i].before.state.type == QS_FOLDER) return;
+  const char *present = present_path(r, e.folder);
+  if (present && qs_equal(present, e.folder)) qs_entry_list(e.folder, would_go, &e);
+  if (e.stays) all[i].outcome = QS_CHANGED_SINCE;
+  qs_arena_free(&r->scratch);
+}
+
 static bool undo_edits(restoring *r, const qs_step *step) {
   const qs_edit *edits = step->edits;
   progress *all = qs_arena_alloc(r->arena, step->count * sizeof *all);
@@ -337,6 +376,7 @@ static bool undo_edits(restoring *r, const qs_step *step) {
   size_t count = 0;
   for (; good && count < step->count; count++)
     good = prepare(r, edits + count, all + count) != FAILED;
+  for (size_t i = count; !acts && good && i-- > 0;) foresee_removal(r, step, all, i);
   for (size_t i = count; acts && good && i-- > 0;)
     good = advance(r, edits + i, all + i, remove_new);
   for (size_t i = 0; acts && good && i < count; i++) {

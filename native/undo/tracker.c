@@ -1,5 +1,6 @@
 #include "undo/tracker.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "policy/path.h"
@@ -106,6 +107,24 @@ static tracked *tracked_at(qs_tracker *tracker, const char *path) {
   return entry->value = t;
 }
 
+/* A file with several names may have been changed through another one already. This returns what
+ * was tracked under that name, or else remembers `t` for the next name and returns NULL. */
+static const tracked *other_name(qs_tracker *tracker, tracked *t, const qs_state *now) {
+  char key[24];
+  qs_state there;
+  if (now->type != QS_FILE || now->links < 2) return NULL;
+  size_t length = (size_t)snprintf(key, sizeof key, "%llx", (unsigned long long)now->inode);
+  qs_table_entry *entry = qs_table_find(&tracker->linked, key, length);
+  const tracked *other = entry ? entry->value : NULL;
+  if (other && other != t && !other->closed && other->before.keeping == QS_KEPT &&
+      other->before.state.inode == now->inode && !qs_entry_state(other->path, &there) &&
+      is_identical(&there, now))
+    return other;
+  if (!entry) entry = qs_table_add(&tracker->arena, &tracker->linked, key, length);
+  if (entry) entry->value = t;
+  return NULL;
+}
+
 bool qs_track(qs_tracker *tracker, const char *path, const qs_state *now, qs_intent intent) {
   tracked *t = tracked_at(tracker, path);
   if (!t) return false;
@@ -127,9 +146,9 @@ bool qs_track(qs_tracker *tracker, const char *path, const qs_state *now, qs_int
   t->intent = intent;
   bool too_large = intent == QS_WRITES_IN_PLACE && now->size > LARGEST_WRITTEN_IN_PLACE;
   bool keep = now->type == QS_LINK || (intent != QS_KEEPS_CONTENT && !too_large);
-  record_before(tracker, t,
-                (qs_version){.state = *now, .keeping = too_large ? QS_NOT_KEPT : QS_UNTOUCHED},
-                keep);
+  qs_version before = {.state = *now, .keeping = too_large ? QS_NOT_KEPT : QS_UNTOUCHED};
+  const tracked *other = other_name(tracker, t, now);
+  record_before(tracker, t, other ? other->before : before, keep || other);
   if (now->type == QS_FILE && intent == QS_WRITES_IN_PLACE) qs_outwait_tick(now->changed_ns);
   return !t->closed && t->before.keeping != QS_NOT_KEPT;
 }
@@ -276,7 +295,7 @@ void qs_tracker_cut(qs_tracker *tracker) {
   }
   qs_arena old = tracker->arena;
   tracker->arena = (qs_arena){0};
-  tracker->paths = (qs_table){0};
+  tracker->paths = tracker->linked = (qs_table){0};
   tracker->new_versions_kept = 0;
   for (size_t i = 0; i < open.count; i++) {
     qs_state now;

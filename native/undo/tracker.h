@@ -18,6 +18,7 @@ typedef struct {
   /* Whether a file is open for writing, so that it can change unannounced; or NULL. */
   bool (*is_being_written)(const char *path);
   qs_arena arena;
+  qs_table linked; /* by inode, for files with several names */
   qs_table paths;
   struct qs_tracked *unsettled, **unsettled_end;
   unsigned new_versions_kept;
