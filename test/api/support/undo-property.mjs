@@ -143,7 +143,7 @@ export async function checkUndoProperty(sandbox, { seeds, as = asShell, without 
       trees.push(treeOf(workspace));
       assert.deepEqual(Object.keys(trees.at(-1)), Object.keys(treeOf(model)), story);
     }
-    if (ids[1]) await sandbox.undo(ids[1], { dryRun: true });
+    if (ids[1]) assert.deepEqual((await sandbox.undo(ids[1], { dryRun: true })).skipped, [], story);
     expectTree(trees[2], 'a dry run');
     if (seed % 2) {
       const second = await undo(ids[1], trees[1], 'undoing the second command');
