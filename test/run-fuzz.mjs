@@ -6,7 +6,10 @@ import { attempt, fail, fromRoot, listFiles, run } from '../config/build/shared.
 import { sources } from '../config/build/sources.mjs';
 import { nodeHeaders } from '../config/build/toolchain.mjs';
 
-const OWN_SOURCES = { messages: ['native/run/outcome.c', 'native/run/json_writer.c'] };
+const OWN_SOURCES = {
+  checkpoint: ['native/undo/reader.c'],
+  messages: ['native/run/outcome.c', 'native/run/json_writer.c'],
+};
 
 const args = process.argv.slice(2);
 const seconds = args.find((arg) => /^\d+$/.test(arg));
