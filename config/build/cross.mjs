@@ -80,8 +80,10 @@ export const TARGETS = {
  * Returns the folder of the two binaries; undefined after a failure, which it has printed.
  * @param {string} name
  * @param {Target} target
+ * @param {string} [into] where to link. Builds of one name may overlap if this differs.
  */
-export function crossBuild(name, { system, cc, cxx, flags, standIns = {}, ...linking }) {
+export function crossBuild(name, target, into = fromRoot(`build/cross/${name}`)) {
+  const { system, cc, cxx, flags, standIns = {}, ...linking } = target;
   const out = `build/cross/${name}`;
   /** @param {string[]} files */
   const chosen = (files) => files.map((file) => standIns[file] ?? file);
@@ -104,16 +106,17 @@ export function crossBuild(name, { system, cc, cxx, flags, standIns = {}, ...lin
   const objects = (files) => [...files, ...common].map((file) => `${out}/obj/${file}.o`);
   /** @type {(output: string, files: string[], more: string[]) => boolean} */
   const link = (output, files, more) =>
-    attempt(cc[0], [...cc.slice(1), '-o', `${out}/${output}`, ...objects(files), ...more]);
+    attempt(cc[0], [...cc.slice(1), '-o', path.join(into, output), ...objects(files), ...more]);
+  for (const folder of [fromRoot(out), into]) fs.mkdirSync(folder, { recursive: true });
   const built =
-    attempt('make', [
-      ...['--silent', '--keep-going', '--file=config/build/cross.mk'],
+    attempt('flock', [
+      ...[out, 'make', '--silent', '--keep-going', '--file=config/build/cross.mk'],
       ...[`--jobs=${os.availableParallelism()}`, `OUT=${out}`, 'WARNINGS=-Wall -Wextra -Werror'],
       ...Object.entries(lists).map(([key, words]) => `${key}=${words.join(' ')}`),
     ]) &&
     link(helperFor(system), helper, linking.helper) &&
     link(ADDON, addon, linking.addon(out, objects(addon)));
-  return built ? fromRoot(out) : undefined;
+  return built ? into : undefined;
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {

@@ -1,4 +1,4 @@
-// Has the kernel seem to refuse each write to a command's cgroup in turn.
+// Has the kernel seem to refuse the memory limit of a command's cgroup.
 import './support/own-root.mjs';
 import assert from 'node:assert/strict';
 import { createRequire } from 'node:module';
@@ -15,35 +15,23 @@ test('a limit whose cgroup write is refused is reported as monitored', { skip },
   const entry = path.join(faults.package, 'dist/index.js');
   const { QimingSandbox } = createRequire(entry)(entry);
 
-  async function runWith(fault) {
+  async function runRefusing(files) {
     const sandbox = new QimingSandbox();
-    faults.arm();
     const before = sandbox.getStatus();
     assert.equal(before.enforcement.memory, 'enforced', JSON.stringify(before.notes));
-    faults.arm(fault);
+    faults.refuse(files);
     const config = { memoryLimit: '64m', unenforced: 'strict' };
-    const result = await sandbox.execute('true', makeFolder(), config).catch(() => undefined);
-    const { seen } = faults;
-    faults.arm();
+    const result = await sandbox.execute('true', makeFolder(), config);
+    faults.refuse('');
     await sandbox.cleanup();
-    return { result, seen, status: sandbox.getStatus() };
+    assert.deepEqual([result.exitCode, result.unenforced], [0, []]);
+    return sandbox.getStatus();
   }
 
-  const { seen, status } = await runWith();
-  assert.equal(status.enforcement.memory, 'enforced');
-  const inHelper = new Map(seen.filter(({ place }) => place % 2).map((it) => [it.place, it]));
-  const ofFiles = [...inHelper.values()].filter((it) => /posix\/io\.c/.test(faults.describe(it)));
-  const lowered = [];
-  for (const fault of seen.filter(
-    (it) => it.call <= 8 && ofFiles.some(({ place }) => place === it.place),
-  )) {
-    const { result, status: after } = await runWith(fault);
-    if (!result || after.enforcement.memory === 'enforced') continue;
-    assert.equal(after.enforcement.memory, 'monitored');
-    assert.ok(after.notes.some(({ problem }) => /refused.*memory/.test(problem)));
-    assert.deepEqual(result.unenforced, []);
-    lowered.push(fault);
-    break;
-  }
-  assert.equal(lowered.length, 1);
+  assert.equal((await runRefusing('')).enforcement.memory, 'enforced');
+  assert.ok(!faults.fired);
+  const { enforcement, notes } = await runRefusing('memory.');
+  assert.ok(faults.fired);
+  assert.equal(enforcement.memory, 'monitored');
+  assert.ok(notes.some(({ problem }) => /refused.*memory/.test(problem)));
 });

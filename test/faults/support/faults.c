@@ -26,6 +26,7 @@ static struct {
   _Atomic uint32_t place, call, fired;
   _Atomic int32_t blocks; /* allocated by the addon, and not yet freed */
   site sites[SITES];
+  char refused[64]; /* unless empty, openat fails for every name that starts with it */
 } * table;
 
 static _Atomic uintptr_t blocks[BLOCKS];
@@ -98,6 +99,16 @@ WRAP(malloc, return FAILS(ENOMEM) ? 0 : noted(REAL(malloc));)
 WRAP(calloc, return FAILS(ENOMEM) ? 0 : noted(REAL(calloc));)
 WRAP(free, forget_block((uintptr_t)a); return REAL(free);)
 WRAP(realloc, if (FAILS(ENOMEM)) return 0; forget_block((uintptr_t)a); return noted(REAL(realloc));)
+
+static bool is_refused(const char *name) {
+  if (!table || !table->refused[0] || strncmp(name, table->refused, strlen(table->refused)) != 0)
+    return false;
+  table->fired = true;
+  errno = EACCES;
+  return true;
+}
+
+WRAP(openat, return FAILS(EMFILE) || is_refused((const char *)b) ? -1 : REAL(openat);)
 
 #ifdef FAULT_LIST
 #include FAULT_LIST

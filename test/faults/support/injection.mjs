@@ -7,7 +7,7 @@ import { stageVariant } from './variant.mjs';
 
 /** What each returns, and its errno. close, munmap and signal masks are left out: they cannot fail. */
 const FAILURES = {
-  '-1, EMFILE': `open openat accept4 socket socketpair pipe2 epoll_create1 memfd_create signalfd dup2`,
+  '-1, EMFILE': `open accept4 socket socketpair pipe2 epoll_create1 memfd_create signalfd dup2`,
   '-1, ENOMEM': `access faccessat bind listen connect chdir fchdir epoll_ctl execve fcntl flock fork
     fstat fstatat lstat stat statx fstatfs statfs getentropy getrandom getsockname getsockopt ioctl mmap
     mount name_to_handle_at poll epoll_wait prctl readlink readlinkat recv recvfrom recvmsg send sendmsg sendto
@@ -19,6 +19,9 @@ const FAILURES = {
   'EAGAIN, EAGAIN': 'pthread_create posix_spawn',
 };
 
+const WRAPPED_BY_HAND = ['malloc', 'calloc', 'realloc', 'free', 'openat'];
+
+const NAME_BYTES = 64;
 const HEADER = 4;
 const WORDS = HEADER + 2 * 8192;
 
@@ -37,9 +40,9 @@ export class Faults {
         functions.push({ name: `${name}64`, failure });
     }
     fs.writeFileSync(list, functions.map((it) => `FAULT(${it.name}, ${it.failure})\n`).join(''));
-    const wrapped = ['malloc', 'calloc', 'realloc', 'free', ...functions.map((it) => it.name)];
+    const wrapped = [...WRAPPED_BY_HAND, ...functions.map((it) => it.name)];
     this.#fd = fs.openSync(table, 'w+');
-    fs.ftruncateSync(this.#fd, 4 * WORDS);
+    fs.ftruncateSync(this.#fd, 4 * WORDS + NAME_BYTES);
     this.package = stageVariant('faults', {
       flags: [],
       linking: [
@@ -59,6 +62,11 @@ export class Faults {
   arm({ place, call } = { place: 0, call: 0 }) {
     fs.writeSync(this.#fd, new Int32Array(WORDS - HEADER), 0, undefined, 4 * HEADER);
     fs.writeSync(this.#fd, Int32Array.of(place, call, 0), 0, undefined, 0);
+  }
+
+  /** From now on openat fails for each name that starts with `prefix`. With '' it fails for none. */
+  refuse(prefix) {
+    fs.writeSync(this.#fd, prefix.padEnd(NAME_BYTES, '\0'), 4 * WORDS);
   }
 
   get fired() {

@@ -2,19 +2,15 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { ADDON, helperFor } from '../../../config/build/binaries.mjs';
 import { crossBuild } from '../../../config/build/cross.mjs';
 import { fromRoot } from '../../../config/build/shared.mjs';
 import { scratchFolder } from '../../api/support/scratch.mjs';
 
 export function stageFor(name, target) {
-  const built = crossBuild(name, target);
-  assert.ok(built, `${name} did not build`);
   const folder = scratchFolder();
-  const copy = (from, to) => fs.cpSync(from, path.join(folder, to), { recursive: true });
-  for (const part of ['package.json', 'config', 'dist', 'test/api']) copy(fromRoot(part), part);
-  for (const file of [ADDON, helperFor(target.system)]) {
-    copy(path.join(built, file), `build/Release/${file}`);
+  assert.ok(crossBuild(name, target, path.join(folder, 'build/Release')), `${name} did not build`);
+  for (const part of ['package.json', 'config', 'dist', 'test/api']) {
+    fs.cpSync(fromRoot(part), path.join(folder, part), { recursive: true });
   }
   return folder;
 }
