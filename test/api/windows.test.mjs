@@ -5,6 +5,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { js, needs, setUpAnywhere, status } from './support/any-system.mjs';
 import { failureOf, windows, writeFiles } from './support/fixture.mjs';
+import { treeOf } from './support/undo-property.mjs';
 
 const onWindows = { skip: !windows && 'it is about Windows' };
 const withRealWindows = windows ? needs('files') : onWindows;
@@ -82,6 +83,49 @@ test('a junction leads where it leads', withRealWindows, async (t) => {
   assert.equal((await sandbox.explain('way/note', workspace)).path, path.join(outside, 'note'));
   assert.ok(!(await reads('way/note')));
   assert.ok(await reads('way/note', { allowRead: ['.', outside] }));
+});
+
+test('undo restores long paths, read-only files and letter case', onWindows, async (t) => {
+  const { sandbox, workspace, run } = setUpAnywhere(t);
+  const deep = `${'a long folder name/'.repeat(16)}文件.txt`;
+  writeFiles(workspace, { [deep]: 'deep', locked: 'old', 'Case.txt': 'case', 'a~1/b~1': 'tilde' });
+  fs.chmodSync(path.join(workspace, 'locked'), 0o444);
+  const before = treeOf(workspace);
+  const { checkpoint, stderr } = await run(
+    js(`const fs = require('fs');
+      fs.rmSync('a long folder name', { recursive: true });
+      fs.rmSync('a~1/b~1');
+      fs.chmodSync('locked', 0o666);
+      for (const name of ['locked', 'made']) {
+        fs.writeFileSync(name, 'new');
+        fs.chmodSync(name, 0o444);
+      }
+      fs.renameSync('Case.txt', 'CASE.TXT')`),
+  );
+  assert.equal(stderr, '');
+  const after = treeOf(workspace);
+  assert.notDeepEqual(after, before);
+  const undone = await sandbox.undo(checkpoint);
+  assert.deepEqual([undone.skipped, treeOf(workspace)], [[], before]);
+  await sandbox.undo(undone.checkpoint);
+  assert.deepEqual(treeOf(workspace), after);
+});
+
+test('undo restores a junction, and writes through none', withRealWindows, async (t) => {
+  const { sandbox, workspace, outside, run } = setUpAnywhere(t);
+  const [way, folder] = ['way', 'folder'].map((name) => path.join(workspace, name));
+  writeFiles(workspace, { 'folder/kept': 'old' });
+  fs.symlinkSync(outside, way, 'junction');
+  const before = treeOf(workspace);
+  const { checkpoint } = await run('rmdir way && del folder\\kept');
+  fs.rmdirSync(folder);
+  fs.symlinkSync(outside, folder, 'junction');
+  const { restored } = await sandbox.undo(checkpoint, { force: true });
+  assert.deepEqual(restored, [way]);
+  assert.ok(!fs.existsSync(path.join(outside, 'kept')));
+  fs.rmdirSync(folder);
+  await sandbox.undo(checkpoint);
+  assert.deepEqual(treeOf(workspace), before);
 });
 
 test('ACEs are there while a session lasts, and then gone', withRealWindows, async (t) => {

@@ -54,7 +54,7 @@ describe('under Wine', { skip }, () => {
     ['any-system-commands', 15],
     ['any-system-rules', 3],
     ['any-system-undo', 1],
-    ['windows', 6],
+    ['windows', 7],
   ]) {
     test(`${name} passes`, () => {
       assertPassed(run('wine', nodeExe, '--test-reporter=tap', `test/api/${name}.test.mjs`), least);

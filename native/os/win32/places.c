@@ -135,6 +135,30 @@ static int descend(qs_place *place) {
   return error || state.type == QS_FOLDER ? error : state.type == QS_LINK ? ELOOP : ENOTDIR;
 }
 
+/* Goes down all of `folders` in one call, which Windows 10 refuses at any reparse point. Returns
+ * false if they have to be opened one by one, as they do if one may have an 8.3 name. */
+static bool descend_at_once(qs_place *place, const char *folders) {
+  enum { DONT_REPARSE = 0x1000 };
+  HANDLE next;
+  IO_STATUS_BLOCK io;
+  wchar_t *wide = qs_wide(&place->arena, folders);
+  size_t size = wcslen(wide) * sizeof *wide;
+  if (size == 0 || size > UINT16_MAX || strpbrk(folders, "~:\\")) return false;
+  for (wchar_t *at = wide; *at; at++)
+    if (*at == L'/') *at = L'\\';
+  UNICODE_STRING name = {(USHORT)size, (USHORT)size, wide};
+  OBJECT_ATTRIBUTES object = {.Length = sizeof object,
+                              .RootDirectory = place->folder,
+                              .ObjectName = &name,
+                              .Attributes = OBJ_CASE_INSENSITIVE | DONT_REPARSE};
+  if (NtCreateFile(&next, FILE_READ_ATTRIBUTES, &object, &io, NULL, 0, QS_SHARE_ALL, FILE_OPEN,
+                   FILE_DIRECTORY_FILE, NULL, 0) < 0)
+    return false;
+  qs_close(&place->folder);
+  place->folder = next;
+  return true;
+}
+
 int qs_find_place(const char *path, qs_place *place) {
   *place = (qs_place){.name = L""};
   size_t volume = qs_volume_length(path);
@@ -142,7 +166,11 @@ int qs_find_place(const char *path, qs_place *place) {
   place->folder = qs_open_entry(qs_arena_slice(&place->arena, path, volume), FILE_READ_ATTRIBUTES,
                                 QS_SHARE_ALL, OPEN_EXISTING);
   int error = qs_errno_unless(place->folder != NULL);
-  wchar_t *slash = qs_wide(&place->arena, path + volume);
+  const char *rest = path + volume, *last = strrchr(path, '/');
+  if (!error && last > rest &&
+      descend_at_once(place, qs_arena_slice(&place->arena, rest + 1, (size_t)(last - rest - 1))))
+    rest = last;
+  wchar_t *slash = qs_wide(&place->arena, rest);
   while (!error && *slash) {
     place->name = slash + 1;
     if ((slash = wcschr(slash + 1, L'/')) == NULL) break;

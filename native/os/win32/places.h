@@ -13,7 +13,7 @@ typedef struct {
   const wchar_t *name;
 } qs_place;
 
-/* Opens the folders of `path` one by one. Call qs_leave_place also after a failure. */
+/* Opens the folder that holds `path`. Call qs_leave_place also after a failure. */
 int qs_find_place(const char *path, qs_place *place);
 
 /* Closes the place and `entry`, which may be NULL, and returns `error`. */
