@@ -1,5 +1,6 @@
 #include "undo/restore.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -234,6 +235,7 @@ static const qs_state *undone_at(const restoring *r, const char *path, const qs_
 
 static int move_back(restoring *r) {
   const qs_edit *edit = r->edit;
+  assert(edit->moved_to);
   const char *from = present_path(r, edit->moved_to), *to = present_path(r, edit->path);
   qs_move move = {edit->moved_to, edit->path, .covers_from = true, .covers_to = true};
   int error = from ? qs_entry_state(from, &move.moving) : 0;
@@ -372,7 +374,8 @@ static void foresee_removal(restoring *r, const qs_step *step, progress *all, si
 static bool undo_edits(restoring *r, const qs_step *step) {
   const qs_edit *edits = step->edits;
   progress *all = qs_arena_alloc(r->arena, step->count * sizeof *all);
-  bool good = all || qs_fail_memory(r->err), acts = r->options->tracker != NULL;
+  if (!all) return qs_fail_memory(r->err);
+  bool good = true, acts = r->options->tracker != NULL;
   size_t count = 0;
   for (; good && count < step->count; count++)
     good = prepare(r, edits + count, all + count) != FAILED;

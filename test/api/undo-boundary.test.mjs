@@ -208,3 +208,15 @@ test("a folder with the name of undo's draft does not block a restore", async (t
   await sandbox.undo((await run('rm file')).checkpoint);
   assert.deepEqual(fs.readdirSync(workspace).sort(), ['.qiming-undo', 'file']);
 });
+
+test('diff shows nothing that a stored denyRead hides, even by way of a link', async (t) => {
+  const settings = new SandboxConfigManager({ path: ':memory:' });
+  t.after(() => settings.close());
+  const { sandbox, run, workspace, outside } = setUpStore(t, { settings });
+  writeFiles(workspace, { 'deep/token': 'private\n' });
+  const { checkpoint } = await run(`echo more >> deep/token; ln -s ${outside}/note link`);
+  const patches = async () => (await sandbox.diff(checkpoint)).map((it) => it.patch).join();
+  assert.match(await patches(), /private/);
+  settings.updateConfig({ denyRead: ['token'] });
+  assert.doesNotMatch(await patches(), /private/);
+});
