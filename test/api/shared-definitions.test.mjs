@@ -67,7 +67,9 @@ test('violations and changes have the names that the public types give', () => {
 });
 
 test('the core serves exactly the calls that the binding describes', () => {
-  const served = quoted(find('native/run/calls.c', /calls\[\] = ([^;]*)/));
+  const served = ['calls.c', 'undo_calls.c'].flatMap((file) =>
+    quoted(find(`native/run/${file}`, /calls\[\] = ([^;]*)/)),
+  );
   const described = quoted(find(BINDING, /type Call =(.*?)\nexport/s));
   assert.deepEqual(described.sort(), served.sort());
 });
