@@ -84,7 +84,12 @@ export interface Core {
   signal(id: number, signal: number): void;
   resize(id: number, cols: number, rows: number): void;
   /** Replies to an `Asked`. */
-  answer(id: number, question: number, allow: boolean): void;
+  answer(id: number, question: number, reply: Reply): void;
+  /**
+   * Gives a command the network rules of `request`, a {@link PolicyRequest}, and closes the
+   * connections that they refuse. Returns false if they cannot reach it.
+   */
+  setNetwork(id: number, request: string): boolean;
   /** Has the command's checkpoint start afresh from here, for a mark or an undo. Gives `Cut`. */
   cut(id: number): void;
   /** Ends the command's tree. It fails with the code `ABORT_ERR`. */
@@ -97,13 +102,19 @@ export interface Core {
   report(id: number, report: string): void;
 }
 
+export enum Reply {
+  No = 1,
+  Yes,
+  YesToRule,
+}
+
 export enum CoreEvent {
   Started,
   /** `detail` is the stream, 1 or 2, and `first` the bytes. */
   Output,
   /** One `write` was taken by the command, or dropped because its input is closed. */
   Written,
-  /** `detail` is a {@link Question} as JSON. A target comes once, and a command has at most 32. */
+  /** `detail` is a {@link Question} as JSON. A command has at most 32. */
   Asked,
   /**
    * A command with an external view needs a slot. `detail` is an {@link Admission} as JSON, and
@@ -114,6 +125,8 @@ export enum CoreEvent {
   Orders,
   /** One `cut` is done. */
   Cut,
+  /** `detail` is a running command's latest Violations as JSON. Its result lists them again. */
+  Violated,
   /**
    * The last event. `detail` is an {@link Outcome} as JSON. For a command, `first` and `second` are
    * the kept stdout and stderr; for `readFile`, `first` is the content.
@@ -245,6 +258,8 @@ export interface CommandRequest extends PolicyRequest {
   ownTimeoutOnly?: boolean;
   /** Whether to give `Asked` events. */
   ask?: boolean;
+  /** Whether `setNetwork` may switch its network on. */
+  followsSettings?: boolean;
   /** Run outside the sandbox, with the host's whole environment and no limit but the timeout. */
   direct?: boolean;
 }
@@ -262,6 +277,7 @@ export type Call =
   | { call: 'listFolder'; path: string } // answers { names, truncated }, marked as in resolver.h
   | { call: 'explainAll'; paths: string[] } // answers an Explanation for each
   | { call: 'diagnose'; paths: string[]; destinations: string[] } // answers a Diagnosis
+  | { call: 'reviewGrant'; wanted: unknown } // answers a GrantReview
   | { call: 'exposePort'; port: number } // answers the port on the host's loopback
   | { call: 'plan'; platform: string; shell?: string; paths?: string[] } // answers a Plan
   | { call: 'mark'; origin: Origin; folder?: string } // answers an id; `folder` is the workspace
@@ -294,6 +310,15 @@ export interface Diagnosis {
   destinations: boolean[];
 }
 
+/** The entries of a grant that are not open already. `real` is `entry` with its symlinks followed. */
+export type GrantReview = {
+  list: 'read' | 'write' | 'domains';
+  entry: string;
+  real: string;
+  /** Whether a yes may open it, and would. */
+  possible: boolean;
+}[];
+
 /** A refused write or connection that waits for an answer, while the timeout's clock stands. */
 export interface Question {
   id: number;
@@ -302,6 +327,4 @@ export interface Question {
   target: string;
   rule: string;
   reason?: Reason;
-  /** The running command cannot be given this: a yes only makes the violation say so. */
-  later: boolean;
 }

@@ -1,8 +1,14 @@
 /** What the public classes need from a back end. */
 
-import type { CallRequest, CommandRequest, Question } from '../addon/binding.js';
+import type {
+  CallRequest,
+  CommandRequest,
+  PolicyRequest,
+  Question,
+  Reply,
+} from '../addon/binding.js';
 import type { Failure } from '../base/errors.js';
-import type { ExecuteResult, OutputStream, SandboxStatus } from '../base/types.js';
+import type { ExecuteResult, OutputStream, SandboxStatus, Violation } from '../base/types.js';
 
 export type BackendStatus = Omit<SandboxStatus, 'enabled' | 'mode' | 'platform'>;
 
@@ -40,6 +46,8 @@ export interface CommandEvents {
   written(): void;
   /** Only for a request with `ask`. The call waits until `answer` replies. */
   asked?(question: Question): void;
+  /** The result lists them again. */
+  violated?(violations: Violation[]): void;
   /** The last event, with one of the two or both. */
   ended(failure: Failure | undefined, result: BackendResult | undefined): void;
 }
@@ -51,7 +59,9 @@ export interface CommandControl {
   pause(stream: OutputStream, paused: boolean): void;
   signal(signal: number): void;
   resize(cols: number, rows: number): void;
-  answer(question: number, allow: boolean): void;
+  answer(question: number, reply: Reply): void;
+  /** Returns false if these network rules cannot reach the command. */
+  setNetwork(rules: PolicyRequest): boolean;
   /** Resolves once the command's checkpoint has started afresh, or the command has ended. */
   cut(): Promise<void>;
   abort(): void;

@@ -103,7 +103,8 @@ export class NativeBackend implements Backend {
       pause: (stream, paused) => core.pause(id, stream === 'stdout' ? 1 : 2, paused),
       signal: (signal) => core.signal(id, signal),
       resize: (cols, rows) => core.resize(id, cols, rows),
-      answer: (question, allow) => core.answer(id, question, allow),
+      answer: (question, reply) => core.answer(id, question, reply),
+      setNetwork: (rules) => core.setNetwork(id, JSON.stringify(rules)),
       cut: () =>
         new Promise((resolve) => {
           if (!this.#tasks.has(id)) return resolve();
@@ -149,6 +150,8 @@ export class NativeBackend implements Backend {
         return task?.events?.written();
       case CoreEvent.Asked:
         return task?.events?.asked?.(JSON.parse(detail as string));
+      case CoreEvent.Violated:
+        return task?.events?.violated?.(JSON.parse(detail as string));
       case CoreEvent.Admitted:
         return task?.events?.admitted?.(JSON.parse(detail as string), first as Buffer);
       case CoreEvent.Orders:

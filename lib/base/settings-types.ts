@@ -1,6 +1,7 @@
 /** The public types of the stored settings, the audit log and the questions to the user. */
 import type {
   FileChange,
+  Grant,
   Hint,
   Reason,
   SandboxConfig,
@@ -36,15 +37,20 @@ export interface StatusNote {
 /**
  * - `allow`: for this target and this command. A risky command runs as the mode says.
  * - `allow-session`: also for the session's later commands.
+ * - `allow-rule`: all that this `denyWrite` pattern refuses, for this command. For any other rule it
+ *   means `allow`.
  * - `sandbox`: run this risky command, confined. To any other question it is a no.
  */
-export type Answer = 'allow' | 'allow-session' | 'sandbox' | 'deny';
+export type Answer = 'allow' | 'allow-session' | 'allow-rule' | 'sandbox' | 'deny';
 
 export interface AskRequest {
   id: string;
-  /** `command` asks before a risky command starts. */
-  operation: Violation['operation'] | 'command';
-  /** A path, `host:port`, or the risky command. */
+  /** `command` asks before a risky command starts, and `access` is from `requestAccess`. */
+  operation: Violation['operation'] | 'command' | 'access';
+  /**
+   * A path, `host:port`, the risky command, or the entries of `grant`. A yes to a write whose
+   * `reason.kind` is `outside` also lets the command read the path, and covers all below a folder.
+   */
   target: string;
   /** The rule that refuses it, or what makes the command risky. */
   rule: string;
@@ -52,18 +58,43 @@ export interface AskRequest {
   reason?: Reason;
   /** `''` for the default session. */
   sessionId: string;
+  /** `''` for `access`. */
   command: string;
+  /** Only for `access`: what any yes opens for the rest of the session, with real paths. */
+  grant?: Grant;
+  /** Only for `access`: the caller's reason. It is often a model's own words, and is not checked. */
+  explanation?: string;
+  /** When no answer counts as a no, in milliseconds since 1970. The log then has `by: 'timeout'`. */
+  expiresAt?: number;
   /** Only for `command`: whether `allow` runs it in the sandbox. */
   sandboxed?: boolean;
   /** The command's folder. */
   cwd: string;
-  /** A yes cannot help this command. It lets the next one read and write `target` and all below. */
+  /** @deprecated It is never set: a yes always lets the command that asked go on. */
   forNextCommand?: true;
   /** Fires when the question is no longer open. */
   signal: AbortSignal;
 }
 
 export type AskHandler = (request: AskRequest) => Answer | Promise<Answer>;
+
+/** A yes that lasts for a session. */
+export interface Permission extends Pick<AskRequest, 'operation' | 'target' | 'sessionId'> {
+  id: string;
+  /** What it adds to the rules of the session's later commands, if anything. */
+  grant?: Grant;
+}
+
+export interface RunningCommand {
+  id: string;
+  sessionId: string;
+  command: string;
+  /** In milliseconds since 1970. */
+  started: number;
+  sandboxed: boolean;
+  /** It runs under a setting or a permission that has since changed, and the change cannot reach it. */
+  outdated: boolean;
+}
 
 /** What the `violation` event of QimingSandbox carries. */
 export interface ViolationEvent extends Violation {

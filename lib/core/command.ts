@@ -9,20 +9,21 @@ import {
   SandboxErrorCode,
   toSandboxError,
 } from '../base/errors.js';
-import type { ExecuteResult, OutputStream } from '../base/types.js';
+import type { ExecuteResult, OutputStream, Violation } from '../base/types.js';
 import { diagnose } from './hints/diagnose.js';
 import { OutputSample } from './hints/output-sample.js';
 import type { CheckedCommand } from './options.js';
 import type { Session } from './session.js';
 
 /** Follows a command for `spawn`. Its methods must not throw. */
-export interface CommandObserver extends Omit<CommandEvents, 'asked' | 'ended'> {
+export interface CommandObserver extends Omit<CommandEvents, 'asked' | 'violated' | 'ended'> {
   ended(result: ExecuteResult | undefined): void;
 }
 
 /** Follows a command for its instance. Its methods must not throw. */
 export interface CommandWatcher {
   asked(question: Question): void;
+  violated(violations: Violation[]): void;
   /** Comes once, before the caller hears of the result. `error` is what the call rejects with. */
   ended(result: ExecuteResult | undefined, error: unknown): void;
 }
@@ -41,6 +42,7 @@ export class Command implements CommandEvents {
   #handlerFailure: { cause: unknown } | undefined;
   #started: { session: Session; request: CommandRequest } | undefined;
   readonly #sample = new OutputSample();
+  #stopReason: Error | undefined;
   #ended = false;
 
   constructor(observer?: CommandObserver) {
@@ -81,6 +83,12 @@ export class Command implements CommandEvents {
     if (!this.#ended) await this.#control?.cut();
   }
 
+  /** Ends it as its `signal` would. */
+  stop(reason: Error): void {
+    this.#stopReason = reason;
+    this.#abort();
+  }
+
   /** Rejects a command that was not started. */
   fail(error: unknown): void {
     if (!this.#ended) this.#finish(undefined, error);
@@ -104,6 +112,10 @@ export class Command implements CommandEvents {
     this.#watcher?.asked(question);
   }
 
+  violated(violations: Violation[]): void {
+    this.#watcher?.violated(violations);
+  }
+
   ended(failure: Failure | undefined, result: BackendResult | undefined): void {
     if (this.#decoders) {
       this.#report(this.#decoders.stdout.end(), 'stdout');
@@ -124,7 +136,8 @@ export class Command implements CommandEvents {
       const message = `onOutput threw, so the command was ended: ${messageOf(cause)}`;
       return new SandboxError(SandboxErrorCode.EXECUTION_FAILED, message, { cause, result });
     }
-    if (failure?.code === 'ABORT_ERR') return new AbortError(this.#call?.signal?.reason, result);
+    if (failure?.code === 'ABORT_ERR')
+      return new AbortError(this.#stopReason ?? this.#call?.signal?.reason, result);
     return failure && toSandboxError(failure, result);
   }
 
@@ -142,7 +155,7 @@ export class Command implements CommandEvents {
 
   readonly #abort = (): void => {
     if (this.#control) this.#control.abort();
-    else this.fail(new AbortError(this.#call?.signal?.reason));
+    else this.fail(new AbortError(this.#stopReason ?? this.#call?.signal?.reason));
   };
 
   #report(text: string, stream: OutputStream): void {

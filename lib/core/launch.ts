@@ -1,12 +1,23 @@
 /** Takes a checked call to its start and its end: the mode, the questions and the audit log. */
 
-import type { CommandRequest, Question } from '../addon/binding.js';
+import type { CommandRequest, PolicyRequest, Question } from '../addon/binding.js';
 import { loadAddon } from '../addon/loader.js';
 import { commandText } from '../base/command-text.js';
 import { SandboxError, SandboxErrorCode } from '../base/errors.js';
 import type { EnvChanges } from '../base/host.js';
-import type { AuditAnswer, CheckpointEvent, ViolationEvent } from '../base/settings-types.js';
-import type { Env, ExecuteResult, SandboxConfig } from '../base/types.js';
+import type {
+  AuditAnswer,
+  CheckpointEvent,
+  RunningCommand,
+  ViolationEvent,
+} from '../base/settings-types.js';
+import type {
+  Env,
+  ExecuteResult,
+  SandboxConfig,
+  SandboxSettings,
+  Violation,
+} from '../base/types.js';
 import { countChanges, toAuditEntry, withoutValues } from '../settings/audit-entry.js';
 import { modeHere, type SettingsSource } from '../settings/manager.js';
 import { END_UNKNOWN, type NewAuditEntry, type OpenEntry } from '../settings/store.js';
@@ -14,8 +25,10 @@ import { CommandQuestions } from './ask/command-questions.js';
 import type { QuestionQueue } from './ask/queue.js';
 import { originOf } from './checkpoints.js';
 import type { Command, CommandWatcher } from './command.js';
+import { offerGrants } from './hints/diagnose.js';
+import { LiveViolations } from './live-violations.js';
 import type { CheckedCommand, CheckedSession } from './options.js';
-import { DEFAULT_SESSION_ID, type Session } from './session.js';
+import { DEFAULT_SESSION_ID, type Session, type SessionCommand } from './session.js';
 import { withSettings } from './stored-rules.js';
 
 /** What a launch takes from its instance. */
@@ -26,6 +39,8 @@ export interface LaunchContext {
   hostEnv(): Env;
   onViolation(violation: ViolationEvent): void;
   onCheckpoint(event: CheckpointEvent): void;
+  /** The command has become outdated, or is so no longer. */
+  onOutdated(): void;
   onEnd(): void;
 }
 
@@ -39,7 +54,11 @@ function refuseOutside(cause: string): SandboxError {
   return new SandboxError(SandboxErrorCode.PERMISSION_DENIED, message, { field: 'sandbox' });
 }
 
-export class Launch implements CommandWatcher {
+/** The settings that hold for a command as they were at its start. */
+const fixedPart = ({ filesystem, resources, commandPolicy, network }: SandboxSettings): string =>
+  JSON.stringify([filesystem, resources, commandPolicy, network.allowUnixSockets]);
+
+export class Launch implements CommandWatcher, SessionCommand {
   readonly #context: LaunchContext;
   readonly #run: Command;
   readonly #call: CheckedCommand;
@@ -50,7 +69,12 @@ export class Launch implements CommandWatcher {
   #confined = true;
   #commandQuestions: CommandQuestions | undefined;
   #log: OpenEntry | undefined;
-  #giveBack: (() => void) | undefined;
+  #started:
+    | { time: number; request: CommandRequest; settings?: SandboxSettings; permissions: string[] }
+    | undefined;
+  #id: string | undefined;
+  #violations: LiveViolations | undefined;
+  #outdated = false;
   #ended = false;
 
   constructor(context: LaunchContext, run: Command, call: CheckedCommand, session: Session) {
@@ -66,15 +90,15 @@ export class Launch implements CommandWatcher {
     if (this.#ended) return;
     this.#instanceLayers = instanceLayers;
     this.#options = options;
+    this.#session.follow(this.#context.source);
     const store = this.#context.source?.store;
-    if (store?.current().preferences.auditLogging) {
+    if (store?.known.preferences.auditLogging) {
       const began = performance.now();
       this.#log = store.beginEntry(() => ({
         ...this.#entry(undefined, SandboxErrorCode.EXECUTION_FAILED),
         duration: Math.round(performance.now() - began),
       }));
     }
-    if (store) this.#session.approvals.follow(store.known);
     this.#confined = this.#mustConfine();
     const risk = this.#risk();
     if (risk === undefined) this.#start();
@@ -82,35 +106,88 @@ export class Launch implements CommandWatcher {
   }
 
   asked(question: Question): void {
-    this.#questions.aboutRefusal(question, (allow) =>
-      this.#run.control((control) => control.answer(question.id, allow)),
+    this.#questions.aboutRefusal(question, (reply) =>
+      this.#run.control((control) => control.answer(question.id, reply)),
     );
+  }
+
+  violated(violations: Violation[]): void {
+    const request = this.#started?.request as CommandRequest;
+    this.#live.add(violations, () => offerGrants(this.#session, request, violations));
+  }
+
+  cut(): Promise<void> {
+    return this.#run.cut();
+  }
+
+  describe(): RunningCommand | undefined {
+    if (this.#started === undefined) return undefined;
+    this.#id ??= crypto.randomUUID();
+    return {
+      id: this.#id,
+      sessionId: this.#sessionId,
+      command: withoutValues(commandText(this.#call.command), this.#call.cwd, this.#env),
+      started: this.#started.time,
+      sandboxed: this.#confined,
+      outdated: this.#outdated,
+    };
+  }
+
+  followRules(): void {
+    if (this.#started === undefined || this.#ended) return;
+    const { settings, permissions } = this.#started;
+    const { source } = this.#context;
+    let outdated = false;
+    if (this.#confined) {
+      this.#run.control((control) => {
+        outdated = !control.setNetwork(this.#rules);
+      });
+      const relied = [...permissions, ...(this.#commandQuestions?.relied ?? [])];
+      outdated ||= relied.some((key) => !this.#session.permissions.has(key));
+      if (source && settings) outdated ||= fixedPart(settings) !== fixedPart(source.store.known);
+    } else if (source) {
+      const { known } = source.store;
+      const { sandbox, sessionId } = this.#call;
+      outdated = sandbox === false ? modeHere(known) === 'all' : source.covers(known, sessionId);
+    }
+    if (outdated === this.#outdated) return;
+    this.#outdated = outdated;
+    this.#context.onOutdated();
+  }
+
+  stop(): void {
+    this.#run.stop(new Error('stopCommand() ended the command.'));
   }
 
   ended(result: ExecuteResult | undefined, error: unknown): void {
     this.#ended = true;
     this.#commandQuestions?.end();
-    if (result === undefined) this.#giveBack?.();
     const { code = SandboxErrorCode.EXECUTION_FAILED } = Object(error);
     this.#log?.ended(this.#entry(result, error === undefined ? undefined : code));
     this.#context.onEnd();
-    if (result === undefined) return;
-    const from = { sessionId: this.#sessionId, command: commandText(this.#call.command) };
-    for (const violation of result.violations) this.#context.onViolation({ ...violation, ...from });
+    if (this.#outdated) this.#context.onOutdated();
+    if (result?.violations.length || this.#violations) this.#live.end(result?.violations ?? []);
+    if (!result?.checkpoint) return;
     const { checkpoint, changes = [] } = result;
-    if (checkpoint)
-      this.#context.onCheckpoint({ checkpoint, ...from, workspace: this.#workspace, changes });
+    this.#context.onCheckpoint({ checkpoint, ...this.#from, workspace: this.#workspace, changes });
+  }
+
+  get #from(): { sessionId: string; command: string } {
+    return { sessionId: this.#sessionId, command: commandText(this.#call.command) };
+  }
+
+  get #live(): LiveViolations {
+    this.#violations ??= new LiveViolations((violation) =>
+      this.#context.onViolation({ ...violation, ...this.#from }),
+    );
+    return this.#violations;
   }
 
   get #questions(): CommandQuestions {
     this.#commandQuestions ??= new CommandQuestions(
       this.#context.questions,
-      this.#session.approvals,
-      {
-        sessionId: this.#sessionId,
-        command: commandText(this.#call.command),
-        cwd: this.#call.cwd,
-      },
+      this.#session.permissions,
+      { ...this.#from, cwd: this.#call.cwd },
     );
     return this.#commandQuestions;
   }
@@ -127,6 +204,18 @@ export class Launch implements CommandWatcher {
   get #env(): EnvChanges | undefined {
     const session = this.#options?.env;
     return session ? { ...session, ...this.#call.env } : this.#call.env;
+  }
+
+  get #rules(): PolicyRequest {
+    const { grant, pty } = this.#call;
+    return {
+      workspace: this.#workspace,
+      ...withSettings(this.#context.source, this.#layers),
+      grant: this.#confined ? this.#session.permissions.widen(grant) : grant,
+      hostEnv: this.#context.hostEnv(),
+      // The host's own TERM, if it has one, says nothing of what shows this terminal.
+      env: pty ? { TERM: 'xterm-256color', ...this.#env } : this.#env,
+    };
   }
 
   #mustConfine(): boolean {
@@ -168,25 +257,25 @@ export class Launch implements CommandWatcher {
 
   #start(): void {
     this.#log?.started(this.#entry(undefined, END_UNKNOWN));
-    this.#run.start(this.#session, this.#request());
+    const request = this.#request();
+    this.#run.start(this.#session, request);
+    this.#started = {
+      time: Date.now(),
+      request,
+      settings: this.#context.source?.store.known,
+      permissions: this.#session.permissions.fileKeys(),
+    };
   }
 
   #request(): CommandRequest {
     const call = this.#call;
     const confined = this.#confined;
-    const spent = confined ? this.#session.approvals.spend(call.grant) : undefined;
-    this.#giveBack = spent?.giveBack;
     const shown = withoutValues(commandText(call.command), call.cwd, this.#env);
     return {
       command: call.command,
       cwd: call.cwd,
       origin: originOf(this.#context.instance, this.#sessionId, 'command', shown),
-      workspace: this.#workspace,
-      ...withSettings(this.#context.source, this.#layers),
-      grant: spent ? spent.grant : call.grant,
-      hostEnv: this.#context.hostEnv(),
-      // The host's own TERM, if it has one, says nothing of what shows this terminal.
-      env: call.pty ? { TERM: 'xterm-256color', ...this.#env } : this.#env,
+      ...this.#rules,
       shell: call.shell,
       pty: call.pty,
       maxOutputBytes: call.maxOutputBytes,
@@ -195,6 +284,7 @@ export class Launch implements CommandWatcher {
       input: call.spawned || call.stdin !== undefined,
       ownTimeoutOnly: call.spawned,
       ask: (confined && this.#context.questions.handler !== undefined) || undefined,
+      followsSettings: this.#context.source !== undefined || undefined,
       direct: !confined || undefined,
     };
   }

@@ -5,11 +5,18 @@ import { type BackendChoice, loadBackend, mountPathOf } from '../backends/choose
 import { AbortError, invalid, SandboxError, SandboxErrorCode } from '../base/errors.js';
 import { absolutePath, hostEnv } from '../base/host.js';
 import { guardListeners } from '../base/listeners.js';
-import type { AskHandler, CheckpointEvent, ViolationEvent } from '../base/settings-types.js';
+import type {
+  AskHandler,
+  CheckpointEvent,
+  Permission,
+  RunningCommand,
+  ViolationEvent,
+} from '../base/settings-types.js';
 import type {
   ExecuteResult,
   Explanation,
   FolderListing,
+  Grant,
   Plan,
   PlanOptions,
   RunOptions,
@@ -39,6 +46,7 @@ import {
   optional,
 } from '../base/values.js';
 import { type SandboxConfigManager, type SettingsSource, sourceOf } from '../settings/manager.js';
+import { requestAccess } from './ask/access.js';
 import { QuestionQueue } from './ask/queue.js';
 import {
   diffCall,
@@ -74,14 +82,26 @@ const MAX_PORT = 65535;
 
 const collected = new FinalizationRegistry<SessionTable>((sessions) => sessions.abandon());
 
-/**
- * Runs commands confined by a policy. Options stack: defaults, stored settings, instance, session,
- * call. It emits `violation` for each one of a command, when that command has ended.
- */
-export class QimingSandbox extends EventEmitter<{
+interface SandboxEvents {
+  /** A command was refused something. */
   violation: [violation: ViolationEvent];
   checkpoint: [event: CheckpointEvent];
-}> {
+  /** What `listPermissions` gives has changed. */
+  permissions: [];
+  /** A command of `listCommands` has become outdated, or an outdated one has ended or is so no longer. */
+  commands: [];
+}
+
+/** A session outlives its instance, and so must not keep it alive. */
+const tellOfPermissions = (sandbox: WeakRef<QimingSandbox>) => (): void => {
+  sandbox.deref()?.emit('permissions');
+};
+
+/**
+ * Runs commands confined by a policy. Options stack: defaults, stored settings, instance, session,
+ * call.
+ */
+export class QimingSandbox extends EventEmitter<SandboxEvents> {
   readonly #choice: BackendChoice;
   #knownSettings: SandboxConfigManager | undefined;
   #findSettings: (() => SandboxConfigManager | undefined) | undefined;
@@ -190,6 +210,44 @@ export class QimingSandbox extends EventEmitter<{
 
   listSessions(): SessionInfo[] {
     return this.#sessions.list();
+  }
+
+  /** The commands that are running now. */
+  listCommands(): RunningCommand[] {
+    return this.#sessions.commands().flatMap((command) => command.describe() ?? []);
+  }
+
+  /** Ends a command of `listCommands`, whose call rejects with an AbortError. It may have ended. */
+  stopCommand(id: string): void {
+    checkName('id', id);
+    for (const command of this.#sessions.commands())
+      if (command.describe()?.id === id) command.stop();
+  }
+
+  /**
+   * Asks the user once to add `grant` to the session's rules, until it ends. It gives false with no
+   * question if there is no `onAsk`, or if no yes could open all of it.
+   */
+  async requestAccess(sessionId: string, grant: Grant, reason?: string): Promise<boolean> {
+    const context = {
+      sessionId,
+      session: await this.#openedSession(sessionId),
+      questions: this.#questions,
+      store: this.#source?.store,
+      call: (call: Call, more?: Grant) => this.#callInSession(sessionId, call, undefined, more),
+    };
+    return requestAccess(context, grant, reason);
+  }
+
+  /** Every yes that lasts for a session, and still holds. */
+  listPermissions(): Permission[] {
+    if (this.#source?.store.closed === false) this.#source.store.current();
+    return this.#sessions.permissions();
+  }
+
+  /** Takes one back from the session's later commands. It may be gone already. */
+  revokePermission(id: string): void {
+    this.#sessions.revoke(checkName('id', id));
   }
 
   /** Runs a shell script, or an argument vector with no shell. Resolves whatever the exit code. */
@@ -415,7 +473,9 @@ export class QimingSandbox extends EventEmitter<{
   }
 
   #addSession(id: string, firstWorkspace?: string): Session {
-    return this.#sessions.add(id, new Session(this.#backend.openSession(), firstWorkspace));
+    const onPermissions = tellOfPermissions(new WeakRef(this));
+    const session = new Session(this.#backend.openSession(), onPermissions, firstWorkspace);
+    return this.#sessions.add(id, session);
   }
 
   async #checkLayers(config: unknown): Promise<object[]> {
@@ -471,19 +531,29 @@ export class QimingSandbox extends EventEmitter<{
     return this.#callOutsideSessions({ ...call, workspace: absolutePath('/'), ...rules });
   }
 
-  async #callInSession(id: string, call: Call, content?: Uint8Array): Promise<CallAnswer> {
+  async #openedSession(id: string): Promise<Session> {
     const session = this.#sessions.get(checkText('sessionId', id));
-    if (session === undefined) {
-      // With no back end no session can be open, and that is the cause to report.
-      await this.#backend.openSession().close();
-      throw invalid('sessionId', `no session "${id}" is open. Call openSession() first.`);
-    }
+    if (session) return session;
+    // With no back end no session can be open, and that is the cause to report.
+    await this.#backend.openSession().close();
+    throw invalid('sessionId', `no session "${id}" is open. Call openSession() first.`);
+  }
+
+  async #callInSession(
+    id: string,
+    call: Call,
+    content?: Uint8Array,
+    more?: Grant,
+  ): Promise<CallAnswer> {
+    const session = this.#sessions.get(id) ?? (await this.#openedSession(id));
     this.#sessions.hold();
     try {
       const [instance, options] = await Promise.all([this.#readyLayers, session.options.latest]);
       const workspace = options?.workspace ?? (session.firstWorkspace as string);
       const layers = options ? [...instance, options.config] : instance;
-      const request = { ...call, workspace, env: options?.env, ...this.#rules(layers) };
+      session.follow(this.#source);
+      const grant = session.permissions.widen(more);
+      const request = { ...call, workspace, grant, env: options?.env, ...this.#rules(layers) };
       return await session.backend.call(request, content);
     } finally {
       this.#sessions.release();
@@ -498,7 +568,6 @@ export class QimingSandbox extends EventEmitter<{
       const id = call.sessionId ?? DEFAULT_SESSION_ID;
       const session = this.#sessions.get(id) ?? this.#addSession(id, call.workspace ?? call.cwd);
       const source = this.#source;
-      session.commands.add(run);
       this.#sessions.hold();
       const context = {
         instance: this.#instance,
@@ -507,12 +576,14 @@ export class QimingSandbox extends EventEmitter<{
         questions: this.#questions,
         onViolation: (violation: ViolationEvent) => this.emit('violation', violation),
         onCheckpoint: (event: CheckpointEvent) => this.emit('checkpoint', event),
+        onOutdated: () => this.emit('commands'),
         onEnd: () => {
-          session.commands.delete(run);
+          session.commands.delete(launch);
           this.#sessions.release();
         },
       };
-      const launch = new Launch(context, run, call, session);
+      const launch: Launch = new Launch(context, run, call, session);
+      session.commands.add(launch);
       run.prepare(call, launch);
 
       const instance = this.#readyLayers;

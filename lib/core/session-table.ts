@@ -1,5 +1,6 @@
+import type { Permission } from '../base/settings-types.js';
 import type { SessionInfo } from '../base/types.js';
-import type { Session } from './session.js';
+import type { Session, SessionCommand } from './session.js';
 
 /** An instance's sessions. It holds no reference to the instance, so that it can outlive it. */
 export class SessionTable {
@@ -22,6 +23,20 @@ export class SessionTable {
     return [...this.#open].flatMap(([id, { workspace, commands }]) =>
       workspace === undefined ? [] : [{ id, workspace, running: commands.size }],
     );
+  }
+
+  commands(): SessionCommand[] {
+    return [...this.#open.values()].flatMap(({ commands }) => [...commands]);
+  }
+
+  permissions(): Permission[] {
+    return [...this.#open].flatMap(([sessionId, { permissions }]) =>
+      permissions.all.map((held) => ({ ...structuredClone(held), sessionId })),
+    );
+  }
+
+  revoke(id: string): void {
+    for (const { permissions } of this.#open.values()) permissions.revoke(id);
   }
 
   /** Has the running commands of one session, or of all, start their checkpoints afresh. */

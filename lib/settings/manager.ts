@@ -28,9 +28,18 @@ const DEFAULT_PAGE = 50;
 const MAX_PAGE = 1000;
 const AUDIT_BYTES = { least: 1 << 20, usual: 16 << 20, most: 2 ** 32 };
 
+export interface SettingsWatcher {
+  /** While it is, other processes' changes are looked for. */
+  readonly busy: boolean;
+  /** It must not throw. */
+  settingsChanged(): void;
+}
+
 /** What QimingSandbox needs from a manager beyond its public methods. */
 export interface SettingsSource {
   store: SettingsStore;
+  /** They hear of a change, a reset or `enableForSession` before the app's listeners do. */
+  watchers: Set<SettingsWatcher>;
   /** Whether `settings` put this session's commands in the sandbox. */
   covers(settings: SandboxSettings, sessionId: string | undefined): boolean;
 }
@@ -63,6 +72,7 @@ export class SandboxConfigManager extends EventEmitter<{ change: [settings: Sand
   readonly path: string;
   readonly mainSessionId: string;
   readonly #store: SettingsStore;
+  readonly #watchers = new Set<SettingsWatcher>();
   readonly #enabledSessions = new Set<string>();
 
   constructor(options: ConfigManagerOptions = {}) {
@@ -71,7 +81,11 @@ export class SandboxConfigManager extends EventEmitter<{ change: [settings: Sand
     this.path = path;
     this.mainSessionId = mainSessionId;
     this.#store = new SettingsStore(path, maxAuditBytes, () => this.#announce());
-    sources.set(this, { store: this.#store, covers: (settings, id) => this.#covers(settings, id) });
+    sources.set(this, {
+      store: this.#store,
+      watchers: this.#watchers,
+      covers: (settings, id) => this.#covers(settings, id),
+    });
     guardListeners(this, 'the settings');
     if (path !== IN_MEMORY) SandboxConfigManager.#watch(new WeakRef(this));
   }
@@ -96,9 +110,11 @@ export class SandboxConfigManager extends EventEmitter<{ change: [settings: Sand
     return this.updateConfig({ mode: checkText('mode', mode) as SandboxMode });
   }
 
-  /** Goes back to the defaults. The audit log stays. */
+  /** Goes back to the defaults. It takes back every permission. The audit log stays. */
   reset(): SandboxSettings {
-    return structuredClone(this.#store.change('reset', {}));
+    const settings = this.#store.change('reset', {});
+    this.#tellWatchers();
+    return structuredClone(settings);
   }
 
   /** Whether a command of this session runs in the sandbox. No id is not the main session. */
@@ -114,6 +130,7 @@ export class SandboxConfigManager extends EventEmitter<{ change: [settings: Sand
     checkName('id', id);
     if (checkBoolean('on', on)) this.#enabledSessions.add(id);
     else this.#enabledSessions.delete(id);
+    this.#tellWatchers();
   }
 
   /** What is wrong with the files, such as that a damaged one was set aside. */
@@ -152,7 +169,12 @@ export class SandboxConfigManager extends EventEmitter<{ change: [settings: Sand
     }
   }
 
+  #tellWatchers(): void {
+    for (const watcher of this.#watchers) watcher.settingsChanged();
+  }
+
   #announce(): void {
+    this.#tellWatchers();
     this.emit('change', structuredClone(this.#store.known));
   }
 
@@ -161,7 +183,8 @@ export class SandboxConfigManager extends EventEmitter<{ change: [settings: Sand
     const timer = setInterval(() => {
       const manager = ref.deref();
       if (manager === undefined || manager.#store.closed) clearInterval(timer);
-      else if (manager.listenerCount('change') > 0) manager.#store.current();
+      else if (manager.listenerCount('change') > 0 || [...manager.#watchers].some((it) => it.busy))
+        manager.#store.current();
     }, POLL_MS).unref();
   }
 }

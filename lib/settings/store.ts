@@ -49,6 +49,8 @@ export class SettingsStore {
   readonly files: string[];
   /** Nor read: any reader could hold a lock on one, and stall the app. */
   readonly databases: string[];
+  /** How often this store has been reset. */
+  resets = 0;
   readonly #store: Store;
   readonly #onChange: () => void;
   /** For each command that has not ended, what logs it if this process ends first. */
@@ -116,6 +118,7 @@ export class SettingsStore {
   change(action: SettingsAction, config: object): SandboxSettings {
     check(this.#open.change(action, JSON.stringify(config)));
     this.#hold();
+    if (action === 'reset') this.resets++;
     return this.current();
   }
 

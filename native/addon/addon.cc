@@ -109,7 +109,8 @@ public:
          InstanceMethod<&Core::Signal>("signal"), InstanceMethod<&Core::Resize>("resize"),
          InstanceMethod<&Core::Answer>("answer"), InstanceMethod<&Core::Abort>("abort"),
          InstanceMethod<&Core::Restart>("restart"), InstanceMethod<&Core::Feed>("feed"),
-         InstanceMethod<&Core::Report>("report"), InstanceMethod<&Core::Cut>("cut")});
+         InstanceMethod<&Core::Report>("report"), InstanceMethod<&Core::Cut>("cut"),
+         InstanceMethod<&Core::SetNetwork>("setNetwork")});
   }
 
   explicit Core(const Napi::CallbackInfo &info) : Napi::ObjectWrap<Core>(info) {
@@ -170,9 +171,12 @@ private:
                    static_cast<unsigned>(Id(info[2])));
   }
   void Answer(Info info) {
-    bool allow = false;
-    napi_get_value_bool(info.Env(), info[2], &allow);
-    qs_core_answer(core_, Id(info[0]), static_cast<unsigned>(Id(info[1])), allow);
+    qs_core_answer(core_, Id(info[0]), static_cast<unsigned>(Id(info[1])),
+                   static_cast<unsigned>(Id(info[2])));
+  }
+  Napi::Value SetNetwork(Info info) {
+    return Napi::Boolean::New(info.Env(),
+                              qs_core_set_network(core_, Id(info[0]), Text(info[1]).c_str()));
   }
   void Cut(Info info) {
     qs_core_cut(core_, Id(info[0]));

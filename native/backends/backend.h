@@ -6,6 +6,7 @@
 
 #include "backends/folders.h"
 #include "ipc/wire.h"
+#include "net/client.h"
 #include "os/files.h"
 #include "policy/strength.h"
 #include "toolconfig/compile.h"
@@ -52,13 +53,15 @@ enum { QS_SLOT_CHANNEL, QS_SLOT_STDIN, QS_SLOT_STDOUT, QS_SLOT_STDERR, QS_SLOT_F
 typedef struct {
   int fds[QS_SLOT_FDS];
   struct qs_proxy_listener *proxy_listener; /* set if the host serves the command's proxy port */
+  qs_client_id client;                      /* set if the command has a link to the gateway */
 } qs_slot;
-#define QS_NO_SLOT ((qs_slot){{-1, -1, -1, -1}, NULL})
+#define QS_NO_SLOT ((qs_slot){.fds = {-1, -1, -1, -1}})
 
 typedef struct {
   bool report_reads, terminal, asks;
-  const char *program;  /* the shell, where the caller names one; else NULL */
-  const char *shown_at; /* as in qs_host_facts */
+  const char *program;   /* the shell, where the caller names one; else NULL */
+  const char *shown_at;  /* as in qs_host_facts */
+  bool follows_settings; /* its network may be switched on while it runs */
 } qs_slot_options;
 
 /* Returns this system's key in config/system.json. It does not block. */

@@ -41,6 +41,7 @@ void qs_spec_put(qs_buffer *out, const qs_spec *spec) {
   qs_put_number(out, spec->report_reads);
   qs_put_number(out, spec->terminal);
   qs_put_number(out, spec->asks);
+  if (spec->asks) qs_put_strings(out, &spec->policy.protected_elsewhere);
   qs_put_number(out, spec->direct);
   qs_put_number(out, spec->grant_count);
   for (size_t i = 0; i < spec->grant_count; i++) {
@@ -67,6 +68,7 @@ bool qs_spec_get(qs_reader *in, qs_arena *arena, qs_spec *spec) {
   spec->report_reads = qs_get_number(in);
   spec->terminal = qs_get_number(in);
   spec->asks = qs_get_number(in);
+  if (spec->asks) spec->policy.protected_elsewhere = qs_get_strings(in, arena);
   spec->direct = qs_get_number(in);
   spec->grant_count = qs_get_count(in);
   spec->grants = qs_arena_alloc(arena, spec->grant_count * sizeof *spec->grants);

@@ -17,8 +17,11 @@ typedef enum {
   QS_MOUNT, /* to a launcher in bubblewrap, first: qs_layer_mounts; the overlay server's socket */
   QS_READY, /* from a launcher, with its network namespace: number whether it made those mounts */
   QS_FORK,  /* to a launcher: bytes spec; number aspects in cgroups, serial; all descriptors */
-  QS_NEW_JOURNAL /* from a supervisor: text name. The answer is the same, with the file if there is
-                    one. */
+
+  /* From a supervisor, each with one text. The answer is the same, with a descriptor or none. */
+  QS_NEW_JOURNAL, /* a name; gives the file */
+  QS_OPEN_FOLDER, /* a path with no symlink; gives the host's folder */
+  QS_SHOW_PATH    /* a path, and the supervisor's mount namespace: see session/show_path.h */
 } qs_order;
 
 /* Appends how to start a launcher. `bwrap` is "" to run without bubblewrap. Commands with identical

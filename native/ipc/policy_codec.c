@@ -1,5 +1,24 @@
 #include "ipc/policy_codec.h"
 
+void qs_network_rules_put(qs_buffer *out, const qs_policy *policy) {
+  qs_put_number(out, policy->network);
+  qs_put_strings(out, &policy->allowed_domains);
+  qs_put_strings(out, &policy->denied_domains);
+}
+
+static qs_strings get_copies(qs_reader *in, qs_arena *arena) {
+  qs_strings list = qs_get_strings(in, arena);
+  for (size_t i = 0; i < list.count; i++) list.items[i] = qs_arena_copy(arena, list.items[i]);
+  return list;
+}
+
+void qs_network_rules_get(qs_reader *in, qs_arena *arena, qs_policy *policy) {
+  policy->network = qs_get_number(in);
+  policy->allowed_domains = get_copies(in, arena);
+  policy->denied_domains = get_copies(in, arena);
+  if (in->failed || arena->failed) policy->network = false;
+}
+
 void qs_policy_put(qs_buffer *out, const qs_policy *policy) {
   qs_put_text(out, policy->workspace);
   qs_put_text(out, policy->home);
@@ -27,9 +46,7 @@ void qs_policy_put(qs_buffer *out, const qs_policy *policy) {
   qs_put_strings(out, &policy->harmless_git_keys);
   qs_put_strings(out, &policy->harmless_git_keys_elsewhere);
   qs_put_text(out, policy->linked_repository);
-  qs_put_number(out, policy->network);
-  qs_put_strings(out, &policy->allowed_domains);
-  qs_put_strings(out, &policy->denied_domains);
+  qs_network_rules_put(out, policy);
   qs_put_strings(out, &policy->unix_sockets);
   qs_put_number(out, policy->whitelist);
   qs_put_strings(out, &policy->programs);
@@ -40,6 +57,7 @@ void qs_policy_put(qs_buffer *out, const qs_policy *policy) {
 }
 
 void qs_policy_get(qs_reader *in, qs_arena *arena, qs_policy *policy) {
+  policy->protected_elsewhere = (qs_strings){0};
   policy->approved = NULL;
   policy->exempt = NULL;
   policy->workspace = qs_get_text(in);
@@ -72,9 +90,7 @@ void qs_policy_get(qs_reader *in, qs_arena *arena, qs_policy *policy) {
   policy->harmless_git_keys = qs_get_strings(in, arena);
   policy->harmless_git_keys_elsewhere = qs_get_strings(in, arena);
   policy->linked_repository = qs_get_text(in);
-  policy->network = qs_get_number(in);
-  policy->allowed_domains = qs_get_strings(in, arena);
-  policy->denied_domains = qs_get_strings(in, arena);
+  qs_network_rules_get(in, arena, policy);
   policy->unix_sockets = qs_get_strings(in, arena);
   policy->whitelist = qs_get_number(in);
   policy->programs = qs_get_strings(in, arena);

@@ -10,23 +10,28 @@ typedef enum {
   QS_SIGNAL, /* number */
   QS_RESIZE, /* number cols, rows */
   QS_STOP,
-  QS_ANSWER, /* number id, whether to allow */
+  QS_ANSWER, /* number id, qs_answer */
 
   /* From the supervisor. FAILED or END comes last. */
   QS_STARTED,
   QS_FAILED,    /* error; number: whether a new attempt may succeed. Nothing ran. */
   QS_VIOLATION, /* number qs_operation; text target, rule; number: whether the target is out of the
                    sandbox's sight, so that only the host can tell if it exists */
-  QS_ASK,     /* number id, qs_operation; text target, rule; number: whether a yes can only hold for
-                 later commands */
-  QS_END,     /* qs_end; bytes: the terminal's last output; number violations truncated, changes
-                 known; pairs of qs_change and text until QS_NO_MORE_CHANGES; number truncated */
-  QS_WAITING, /* the command's output is full: see helper/linux/command/app_wait.h */
+  QS_ASK,       /* number id, qs_operation; text target, rule */
+  QS_END,       /* qs_end; bytes: the terminal's last output; number violations truncated, changes
+                   known; pairs of qs_change and text until QS_NO_MORE_CHANGES; number truncated */
+  QS_WAITING,   /* the command's output is full: see helper/linux/command/app_wait.h */
   QS_JOURNAL_BEGUN, /* the command is about to make its first change that undo covers */
 
   /* From the host, and back once the checkpoint has started afresh. */
-  QS_CUT
+  QS_CUT,
+
+  QS_NETWORK_RULES, /* from the host: as qs_network_rules_put writes them */
+  QS_ROOT_CHANGED   /* from the supervisor: later commands need a new launcher */
 } qs_message;
+
+/* The last allows all that the question's rule refuses. 0 stands for an open question. */
+typedef enum { QS_NO = 1, QS_YES, QS_YES_TO_RULE } qs_answer;
 
 typedef enum { QS_OP_WRITE, QS_OP_READ, QS_OP_NETWORK, QS_OP_EXEC, QS_OP_COUNT } qs_operation;
 typedef enum { QS_NO_MORE_CHANGES, QS_CREATED, QS_MODIFIED, QS_DELETED, QS_CHANGE_COUNT } qs_change;

@@ -4,27 +4,28 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "ipc/policy_codec.h"
+#include "net/gateway.h"
 #include "policy/domains.h"
 
 void qs_put_client(qs_buffer *out, const qs_policy *policy, const qs_proxies *proxies) {
-  qs_put_number(out, policy->network);
-  qs_put_strings(out, &policy->allowed_domains);
-  qs_put_strings(out, &policy->denied_domains);
+  qs_network_rules_put(out, policy);
   qs_put_strings(out, &policy->unix_sockets);
   qs_put_text(out, proxies->plain ? proxies->plain : "");
   qs_put_text(out, proxies->other ? proxies->other : "");
   qs_put_strings(out, &proxies->bypass);
 }
 
-qs_client *qs_client_new(qs_reader rules) {
+qs_client *qs_client_new(qs_gateway *gateway, qs_reader rules) {
   qs_client *client = calloc(1, sizeof *client);
   if (!client) return NULL;
+  uv_mutex_lock(&gateway->mutex);
+  client->id = (qs_client_id){gateway, ++gateway->clients_made};
+  uv_mutex_unlock(&gateway->mutex);
   client->references = 1;
   qs_buffer_add(&client->rules, rules.at, (size_t)(rules.end - rules.at));
   qs_reader in = qs_reader_of(&client->rules);
-  client->policy.network = qs_get_number(&in);
-  client->policy.allowed_domains = qs_get_strings(&in, &client->arena);
-  client->policy.denied_domains = qs_get_strings(&in, &client->arena);
+  qs_network_rules_get(&in, &client->arena, &client->policy);
   client->policy.unix_sockets = qs_get_strings(&in, &client->arena);
   client->proxies.plain = qs_get_text(&in);
   client->proxies.other = qs_get_text(&in);

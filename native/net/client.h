@@ -6,7 +6,14 @@
 #include "policy/policy.h"
 #include "policy/proxy.h"
 
+/* Names a client to other threads. Zeroed, it names none. */
 typedef struct {
+  struct qs_gateway *gateway;
+  uint64_t number;
+} qs_client_id;
+
+typedef struct qs_client {
+  qs_client_id id;
   unsigned references;
   qs_policy policy; /* only the network rules are set */
   qs_proxies proxies;
@@ -22,7 +29,7 @@ void qs_put_client(qs_buffer *out, const qs_policy *policy, const qs_proxies *pr
 
 /* Makes a client from a copy of what qs_put_client wrote. The caller holds its one reference.
  * Returns NULL if the rules are malformed or memory ran out. */
-qs_client *qs_client_new(qs_reader rules);
+qs_client *qs_client_new(struct qs_gateway *gateway, qs_reader rules);
 
 /* Drops one reference, and frees the client with the last. `client` may be NULL. */
 void qs_client_release(qs_client *client);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text.h"
+#include "ipc/policy_codec.h"
 #include "net/dial.h"
 #include "net/relay.h"
 #include "policy/domains.h"
@@ -17,7 +19,7 @@ typedef struct {
   qs_connect_request request;
   qs_relay relay;
   uv_timer_t timer;
-  bool relaying, closed;
+  bool dialled, relaying, closed;
   uint64_t sent_before; /* `relay.sent` at the last tick of on_linger */
 
   qs_dial *dial;
@@ -99,7 +101,7 @@ static connection *new_connection(qs_gateway *gateway, qs_client *client, uv_os_
   gateway->connections++;
   client->references++;
   c->resource.close = close_resource;
-  c->request.client = client;
+  c->resource.client = c->request.client = client;
   c->relay = (qs_relay){.gateway = gateway, .sides = {watch}, .ended = on_relay_ended};
   c->reply = QS_NO_SOCKET;
   qs_gateway_keep(gateway, &c->resource);
@@ -181,6 +183,7 @@ static void on_dialled(void *context, const qs_dialled *result) {
 }
 
 static void dial(connection *c) {
+  c->dialled = true;
   c->dial = qs_dial_start(c->resource.gateway, &c->request, on_dialled, c);
   if (!c->dial) end(c, false);
 }
@@ -237,6 +240,64 @@ void qs_connect_as_proxy(qs_gateway *gateway, qs_client *client, uv_os_sock_t in
   c->relay.sides[QS_NEAR]->ready = on_proxy_ready;
   qs_watch_want(c->relay.sides[QS_NEAR], UV_READABLE);
   uv_timer_start(&c->timer, on_stalled, HANDSHAKE_MS, 0);
+}
+
+/* ---- Changed rules ---- */
+
+typedef struct {
+  qs_resource resource; /* first, so that a resource can be cast to its change */
+  uint64_t client;
+  qs_buffer rules;
+} rule_change;
+
+/* The user's yes holds only against the rule that they were asked about. */
+static void check_again(connection *c, const qs_policy *earlier) {
+  qs_arena arena = {0};
+  qs_connect_request *request = &c->request;
+  const char *then = qs_destination_refusal(&arena, earlier, &request->to);
+  const char *now = qs_destination_refusal(&arena, &request->client->policy, &request->to);
+  request->approved = request->approved && then && now && qs_equal(then, now);
+  const char *rule = qs_connect_request_refusal(&arena, request);
+  if (!rule && c->relaying)
+    rule = qs_connect_request_address_refusal(&arena, request, &c->reached,
+                                              qs_os_is_own_address(&c->reached));
+  if (rule) {
+    report(c, &request->to, rule);
+    end(c, false);
+  }
+  qs_arena_free(&arena);
+}
+
+static void change_rules(qs_resource *resource) {
+  rule_change *change = (rule_change *)resource;
+  qs_resource *holder = resource->gateway->resources;
+  qs_gateway_forget(resource);
+  while (holder && !(holder->client && holder->client->id.number == change->client))
+    holder = holder->next;
+  if (holder) {
+    qs_client *client = holder->client;
+    const qs_policy earlier = client->policy;
+    qs_reader rules = qs_reader_of(&change->rules);
+    qs_network_rules_get(&rules, &client->arena, &client->policy);
+    for (qs_resource *next; holder; holder = next) {
+      next = holder->next;
+      if (holder->client == client && holder->close == close_resource &&
+          ((connection *)holder)->dialled)
+        check_again((connection *)holder, &earlier);
+    }
+  }
+  qs_buffer_free(&change->rules);
+  free(change);
+}
+
+bool qs_change_client(qs_client_id id, qs_reader rules) {
+  if (!id.gateway) return true;
+  rule_change *change = malloc(sizeof *change);
+  if (!change) return false;
+  *change = (rule_change){.resource = {.open = change_rules}, .client = id.number};
+  qs_buffer_add(&change->rules, rules.at, (size_t)(rules.end - rules.at));
+  qs_gateway_post(id.gateway, &change->resource);
+  return true;
 }
 
 /* ---- After the command ---- */

@@ -22,9 +22,14 @@ void qs_gateway_forget(qs_resource *resource) {
 static void on_wake(uv_async_t *wake) {
   qs_gateway *gateway = wake->data;
   uv_mutex_lock(&gateway->mutex);
-  qs_resource *posted = gateway->posted;
+  qs_resource *posted = NULL;
   bool stopping = gateway->stopping;
-  gateway->posted = NULL;
+  while (gateway->posted) {
+    qs_resource *latest = gateway->posted;
+    gateway->posted = latest->next;
+    latest->next = posted;
+    posted = latest;
+  }
   uv_mutex_unlock(&gateway->mutex);
   for (qs_resource *next; posted; posted = next) {
     next = posted->next;

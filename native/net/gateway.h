@@ -4,7 +4,7 @@
  *   a command's socket -> connection -> dial (-> lookup) -> relay -> the server
  *
  * Everything in net/ must be called on that thread, except qs_gateway_start, qs_gateway_stop,
- * qs_gateway_post and the functions of proxy_listener.h. */
+ * qs_gateway_post, qs_client_new, qs_change_client and the functions of proxy_listener.h. */
 #ifndef QS_NET_GATEWAY_H
 #define QS_NET_GATEWAY_H
 
@@ -18,6 +18,7 @@ typedef struct qs_resource {
   void (*open)(struct qs_resource *resource);  /* called only after qs_gateway_post */
   void (*close)(struct qs_resource *resource); /* must call qs_gateway_forget */
   qs_gateway *gateway;
+  struct qs_client *client; /* whom it serves, or NULL */
 } qs_resource;
 
 struct qs_gateway {
@@ -32,8 +33,9 @@ struct qs_gateway {
 
   uv_async_t wake;
   uv_sem_t ended;
-  uv_mutex_t mutex; /* guards the members below */
-  qs_resource *posted;
+  uv_mutex_t mutex;    /* guards the members below */
+  qs_resource *posted; /* the latest first */
+  uint64_t clients_made;
   bool stopping;
 };
 
@@ -45,7 +47,7 @@ qs_gateway *qs_gateway_start(void);
 void qs_gateway_stop(qs_gateway *gateway);
 
 /* Hands over a resource from another thread, before the gateway is stopped. The gateway's thread
- * calls qs_gateway_keep and then the resource's `open`. */
+ * calls qs_gateway_keep and then the resource's `open`, in the order of posting. */
 void qs_gateway_post(qs_gateway *gateway, qs_resource *resource);
 
 /* Adds a resource to those that the gateway closes when it stops. Its memory stays the caller's. */

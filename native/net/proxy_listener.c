@@ -13,6 +13,7 @@ struct qs_proxy_listener {
   qs_resource resource; /* first, so that a resource can be cast to its listener */
   qs_gateway *gateway;
   qs_client *client;
+  qs_client_id client_id; /* it outlasts the client */
   qs_proxy_listener_key key;
   uv_os_sock_t socket; /* until `watch` has it */
   qs_watch *watch;
@@ -109,7 +110,7 @@ qs_proxy_listener *qs_proxy_listener_open(qs_gateway *gateway, qs_reader rules,
     free(listener);
     return NULL;
   }
-  listener->client = qs_client_new(rules);
+  listener->client = qs_client_new(gateway, rules);
   if (!listener->client || uv_random(NULL, NULL, secret, sizeof secret, 0, NULL) != 0 ||
       qs_os_listen(&listener->socket, &listener->key.port) != 0) {
     qs_client_release(listener->client);
@@ -122,12 +123,25 @@ qs_proxy_listener *qs_proxy_listener_open(qs_gateway *gateway, qs_reader rules,
     snprintf(listener->key.password, sizeof listener->key.password, "%016" PRIx64 "%016" PRIx64,
              secret[0], secret[1]);
   *key = listener->key;
-  listener->resource = (qs_resource){.open = begin, .close = shut};
+  listener->resource = (qs_resource){.open = begin, .close = shut, .client = listener->client};
+  listener->client_id = listener->client->id;
   listener->gateway = gateway;
   listener->client->refused = on_refused;
   listener->client->context = listener;
   qs_gateway_post(gateway, &listener->resource);
   return listener;
+}
+
+qs_client_id qs_proxy_listener_client(const qs_proxy_listener *listener) {
+  return listener->client_id;
+}
+
+void qs_proxy_listener_take_refusals(qs_proxy_listener *listener, qs_buffer *violations) {
+  qs_buffer *frames = &listener->refusals.frames;
+  uv_mutex_lock(&listener->mutex);
+  qs_buffer_add(violations, frames->data, frames->length);
+  qs_buffer_truncate(frames, 0);
+  uv_mutex_unlock(&listener->mutex);
 }
 
 bool qs_proxy_listener_close(qs_proxy_listener **closing, qs_buffer *violations) {

@@ -3,7 +3,7 @@
 #ifndef QS_NET_PROXY_LISTENER_H
 #define QS_NET_PROXY_LISTENER_H
 
-#include "ipc/wire.h"
+#include "net/client.h"
 
 typedef struct qs_proxy_listener qs_proxy_listener;
 struct qs_gateway;
@@ -19,8 +19,13 @@ typedef struct {
 qs_proxy_listener *qs_proxy_listener_open(struct qs_gateway *gateway, qs_reader rules,
                                           qs_proxy_listener_key *key);
 
+qs_client_id qs_proxy_listener_client(const qs_proxy_listener *listener);
+
+/* Moves what the listener has refused so far to the end of `violations`, as QS_VIOLATION frames. */
+void qs_proxy_listener_take_refusals(qs_proxy_listener *listener, qs_buffer *violations);
+
 /* Closes `*listener`, if it is not NULL, and sets it to NULL. It does not block: open connections
- * end as qs_wind_down describes. What the listener refused is appended to `violations`, which may
+ * end as qs_wind_down describes. The rest of what it refused is appended to `violations`, which may
  * be NULL, as QS_VIOLATION frames. Returns true if there were too many to keep them all. */
 bool qs_proxy_listener_close(qs_proxy_listener **listener, qs_buffer *violations);
 

@@ -428,7 +428,8 @@ static void add_options(planner *p) {
   for (size_t i = 0; i < p->count; i++)
     if (p->mounts[i].kind == MASK && p->mounts[i].entry.type == QS_FOLDER)
       add_option(p, "--remount-ro", p->mounts[i].path, NULL);
-  if (p->plan->spec.own_root) add_option(p, "--remount-ro", "/", NULL);
+  /* A yes can need a new mount point there. The broker and Landlock keep the command off it. */
+  if (p->plan->spec.own_root && !p->plan->spec.asks) add_option(p, "--remount-ro", "/", NULL);
 }
 
 /* Moves the workspace's mounts, and takes the helper out of the user's folders. */
@@ -572,6 +573,7 @@ void qs_plan_linux(qs_resolver *resolver, const qs_compiled *compiled, const qs_
                           .spec = {.policy = compiled->policy, .features = *features}};
   spec->report_reads = input->report_reads;
   spec->terminal = input->terminal;
+  spec->asks = input->asks && features->broker;
   index_rules(&p);
   mount_roots(&p);
   spec->watch_reads =

@@ -15,6 +15,7 @@ typedef struct {
   const char *helper, *session_folder;
   bool report_reads, terminal;
   const char *shown_at; /* as in qs_host_facts */
+  bool asks;
 } qs_plan_input;
 
 typedef struct {

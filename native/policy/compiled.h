@@ -58,4 +58,7 @@ typedef struct {
  * returned as it is. */
 const char *qs_host_path(qs_arena *arena, const qs_host_facts *facts, const char *path);
 
+/* Sets the `network` and the lists of domains of a policy that has none yet. */
+void qs_compile_network(qs_arena *arena, const qs_config *config, qs_policy *policy);
+
 #endif

@@ -261,11 +261,11 @@ static void add_protected_places(qs_compiler *c) {
 }
 
 /* Every brokered call is matched against every rule, so drop those that can decide nothing. */
-static void drop_idle_rules(qs_policy *policy, const qs_layer *layer) {
+static void drop_idle_rules(qs_arena *arena, qs_policy *policy, const qs_layer *layer) {
   size_t kept = 0;
   for (size_t i = 0; i < policy->rule_count; i++) {
     const qs_rule *rule = &policy->rules[i];
-    bool needed = rule->kind < QS_PROTECT;
+    bool needed = rule->kind < QS_PROTECT || rule->pattern[0];
     /* Overwritten entries are copies of kept ones, so every allow rule is still in the array. */
     for (size_t n = 0; !needed && n < policy->rule_count; n++) {
       const qs_rule *allow = &policy->rules[n];
@@ -276,7 +276,10 @@ static void drop_idle_rules(qs_policy *policy, const qs_layer *layer) {
     for (size_t n = 0; !needed && layer->kind == QS_LAYER_MOUNTED && n < layer->folder_count; n++)
       needed = qs_path_within(rule->path, layer->folders[n].path) ||
                qs_path_within(layer->folders[n].path, rule->path);
-    if (needed) policy->rules[kept++] = *rule;
+    if (needed)
+      policy->rules[kept++] = *rule;
+    else
+      qs_strings_add(arena, &policy->protected_elsewhere, rule->path);
   }
   policy->rule_count = kept;
 }
@@ -310,7 +313,7 @@ qs_compiler qs_compile_begin(qs_resolver *resolver, const qs_config *config,
   policy->dependency_folders =
       qs_json_strings(c.arena, qs_json_at(facts->tables, "toolchains"), "dependencyFolders");
   policy->guard_git = !values[QS_ALLOW_GIT_CONFIG].number;
-  policy->network = values[QS_NETWORK_ENABLED].number || values[QS_GRANT_DOMAINS].list.count > 0;
+  qs_compile_network(c.arena, config, policy);
   policy->limits = (qs_limits){values[QS_MEMORY_LIMIT].number, values[QS_CPU_LIMIT].number,
                                values[QS_PROCESS_LIMIT].number};
   return c;
@@ -358,7 +361,7 @@ bool qs_compile_rules(qs_compiler *c, const qs_config *config, qs_error *err) {
 }
 
 bool qs_compile_finish(qs_compiler *c, qs_error *err) {
-  drop_idle_rules(c->policy, &c->out->layer);
+  drop_idle_rules(c->arena, c->policy, &c->out->layer);
   add_private_tmp(c);
   return !c->arena->failed ||
          qs_fail(

@@ -294,19 +294,23 @@ static bool check_false_exceptions(qs_compiler *c, const qs_config *config, qs_o
 
 /* ---- The rest ---- */
 
-static void add_network(qs_compiler *c, const qs_value *values) {
-  qs_policy *policy = c->policy;
+void qs_compile_network(qs_arena *arena, const qs_config *config, qs_policy *policy) {
+  const qs_value *values = config->values;
   const qs_strings *listed = &values[QS_ALLOWED_DOMAINS].list;
   const qs_strings *granted = &values[QS_GRANT_DOMAINS].list;
   bool on = values[QS_NETWORK_ENABLED].number;
+  policy->network = on || granted->count > 0;
   /* A grant only adds: it opens its own names when the network is off, and narrows no open one. */
-  if (on && listed->count == 0) qs_strings_add(c->arena, &policy->allowed_domains, "*");
+  if (on && listed->count == 0) qs_strings_add(arena, &policy->allowed_domains, "*");
   for (size_t i = 0; on && i < listed->count; i++)
-    qs_strings_add(c->arena, &policy->allowed_domains, listed->items[i]);
+    qs_strings_add(arena, &policy->allowed_domains, listed->items[i]);
   for (size_t i = 0; i < granted->count; i++)
-    qs_strings_add(c->arena, &policy->allowed_domains, granted->items[i]);
+    qs_strings_add(arena, &policy->allowed_domains, granted->items[i]);
   policy->denied_domains = values[QS_DENIED_DOMAINS].list;
+}
 
+static void add_unix_sockets(qs_compiler *c, const qs_value *values) {
+  qs_policy *policy = c->policy;
   const qs_strings *sockets = &values[QS_ALLOW_UNIX_SOCKETS].list;
   for (size_t i = 0; i < sockets->count; i++) {
     const char *socket = sockets->items[i];
@@ -353,7 +357,7 @@ bool qs_compile_entries(qs_compiler *c, const qs_config *config, qs_error *err) 
       !check_planted_grants(c, config, QS_GRANT_WRITE, err))
     return false;
   if (values[QS_PROTECT_AGENT_CONFIG].number) qs_protect_agent_config(c);
-  add_network(c, values);
+  add_unix_sockets(c, values);
   add_programs(c, values);
   return true;
 }

@@ -122,12 +122,20 @@ bool qs_rule_overrides(const qs_policy *policy, const qs_rule *rule, const char 
   return covers(policy, rule, path) && !qs_is_excepted(policy, rule, path);
 }
 
+static bool is_approved(const qs_policy *policy, const char *path, const char *rule) {
+  return policy->approved && policy->approved(policy->answers, path, rule) &&
+         qs_may_approve(policy, path);
+}
+
 static qs_verdict decide(const qs_policy *policy, const char *path, bool write) {
+  const qs_verdict answered = {true, "the user's answer", 0, false};
   qs_verdict verdict = qs_folder_verdict(policy, path, write);
+  if (!verdict.allowed && is_approved(policy, path, write ? verdict.rule : QS_OUTSIDE_WRITE))
+    verdict = answered;
   for (size_t i = 0; verdict.allowed && i < policy->rule_count; i++) {
     const qs_rule *rule = &policy->rules[i];
     if ((write || rule->kind == QS_DENY_READ) && qs_rule_overrides(policy, rule, path))
-      return verdict_of(rule);
+      verdict = is_approved(policy, path, rule->label) ? answered : verdict_of(rule);
   }
   return verdict;
 }
@@ -147,15 +155,29 @@ bool qs_may_approve(const qs_policy *policy, const char *path) {
     if ((rule->kind == QS_DENY_READ || rule->kind >= QS_PROTECT) &&
         qs_rule_overrides(policy, rule, path))
       return false;
-  return read.allowed || qs_equal(read.rule, QS_OUTSIDE_READ);
+  for (size_t i = 0; i < policy->protected_elsewhere.count; i++)
+    if (qs_path_below(path, policy->protected_elsewhere.items[i], true)) return false;
+  return (read.allowed || qs_equal(read.rule, QS_OUTSIDE_READ)) && !qs_path_within(path, "/dev") &&
+         !qs_path_within(path, "/proc") && !qs_path_within(path, "/sys");
+}
+
+/* Letter case is ignored, since the path can be on any kind of volume. */
+bool qs_may_approve_all_below(const qs_policy *policy, const char *path) {
+  for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++) {
+    const char *rest = qs_path_below(rule->path, path, true);
+    if (rest && (rest[0] || rule->kind != QS_ALLOW_READ)) return false;
+    /* On such a volume, another spelling of a denied folder is not shown to be denied. */
+    if (rule->kind == QS_DENY_READ && !rule->pattern[0] && !qs_path_within(path, rule->path) &&
+        qs_path_below(path, rule->path, true))
+      return false;
+  }
+  for (size_t i = 0; i < policy->protected_elsewhere.count; i++)
+    if (qs_path_below(policy->protected_elsewhere.items[i], path, true)) return false;
+  return !qs_path_below(policy->home, path, true) && qs_may_approve(policy, path);
 }
 
 qs_verdict qs_may_write(const qs_policy *policy, const char *path) {
-  qs_verdict verdict = decide(policy, path, true);
-  if (!verdict.allowed && policy->approved && policy->approved(policy->answers, path) &&
-      qs_may_approve(policy, path))
-    return (qs_verdict){true, "the user's answer", 0, false};
-  return verdict;
+  return decide(policy, path, true);
 }
 
 qs_verdict qs_may_link(const qs_policy *policy, const char *path) {

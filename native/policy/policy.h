@@ -72,8 +72,12 @@ typedef struct {
 
   qs_limits limits;
 
-  /* Whether the user has let the running command write a path; NULL where nobody is asked. */
-  bool (*approved)(void *answers, const char *path);
+  /* The protected places that have no rule here, since no writable folder holds them. */
+  qs_strings protected_elsewhere;
+
+  /* Whether the user has let the running command write a path against one rule; NULL where nobody
+   * is asked. What may be written against QS_OUTSIDE_WRITE may be read too. */
+  bool (*approved)(void *answers, const char *path, const char *rule);
   void *answers;
 
   /* Whether denyWrite's entries with no slash skip a path, for what only the disk or the session's
@@ -107,9 +111,13 @@ void qs_policy_except(qs_arena *arena, qs_policy *policy, qs_exception exception
 qs_verdict qs_may_read(const qs_policy *policy, const char *path);
 qs_verdict qs_may_write(const qs_policy *policy, const char *path);
 
-/* Whether the user can allow a write there: not to a protected place, nor to one that denyRead
- * hides. */
+/* Whether the user can allow a write there: not to a protected place, one that denyRead hides, or
+ * the kernel's own folders. */
 bool qs_may_approve(const qs_policy *policy, const char *path);
+
+/* Whether one yes can open `path` and all below it to a running command, which needs that no rule
+ * or protected place, and not the home folder, is in there. */
+bool qs_may_approve_all_below(const qs_policy *policy, const char *path);
 
 /* Works like qs_may_write for making a symlink. It also refuses one on the way to a rule's path,
  * since that would redirect the rule. */

@@ -131,6 +131,10 @@ static void diagnose(call *c, qs_request *request) {
   qs_diagnose(request, &c->value);
 }
 
+static void review_grant(call *c, qs_request *request) {
+  qs_review_grant(request, &c->value, &c->error);
+}
+
 static const struct {
   const char *name;
   void (*serve)(call *c, qs_request *request);
@@ -147,6 +151,7 @@ static const struct {
              {"explain", explain, true},
              {"explainAll", explain_all, true},
              {"diagnose", diagnose, true},
+             {"reviewGrant", review_grant, true},
              {"exposePort", expose_port, true}};
 
 static void serve(call *c, qs_request *request) {

@@ -6,6 +6,7 @@
 
 #include "net/proxy_listener.h"
 #include "run/external_slot.h"
+#include "run/live.h"
 
 enum {
   MOST_ATTEMPTS = 3,
@@ -51,6 +52,7 @@ static void report(qs_job *job) {
                           &command->order,
                           &command->incoming,
                           &command->orders,
+                          &command->network,
                           &command->output[0].bytes,
                           &command->output[1].bytes,
                           &command->record.violations,
@@ -126,6 +128,7 @@ static void prepare(qs_job *job) {
     command->streams = qs_request_flag(&request, "stream");
     command->takes_input = qs_request_flag(&request, "input");
     command->record.direct = qs_request_flag(&request, "direct");
+    command->had_network = request.compiled.policy.network;
     command->record.weak = request.weak;
     command->record.limits = request.compiled.policy.limits;
     command->record.timeout_ms = request.config.values[QS_TIMEOUT_MS].number;
@@ -188,6 +191,7 @@ static void launch(qs_job *job) {
     return;
   }
   uv_timer_init(command->session->core->loop, &command->watchdog);
+  uv_timer_init(command->session->core->loop, &command->report_timer);
   if (command->external) {
     qs_slot_request(command);
     return;
@@ -276,6 +280,7 @@ static void close_command(qs_command *command) {
   command->record.duration_ms = (double)(uv_hrtime() - command->created_at) / 1e6;
   qs_buffer_truncate(&command->incoming, 0);
   close_handle(command, &command->watchdog);
+  close_handle(command, &command->report_timer);
   if (command->external) {
     qs_slot_close(command);
     return;
@@ -375,7 +380,7 @@ static void on_ask(qs_command *command, qs_reader body) {
     qs_stop_command(command, QS_EXECUTION_FAILED, "the sandbox's question could not be read");
   } else if (!answerable) {
     command->asked |= UINT32_C(1) << id;
-    qs_send_order(command, QS_ANSWER, (unsigned)id, false);
+    qs_send_order(command, QS_ANSWER, (unsigned)id, QS_NO);
   } else {
     command->asked |= UINT32_C(1) << id;
     command->open_questions |= UINT32_C(1) << id;
@@ -386,14 +391,14 @@ static void on_ask(qs_command *command, qs_reader body) {
   qs_buffer_free(&question);
 }
 
-void qs_core_answer(qs_core *core, qs_id id, unsigned question, bool allow) {
+void qs_core_answer(qs_core *core, qs_id id, unsigned question, unsigned answer) {
   qs_command *command = qs_find_command(core, id);
   if (!command || command->state == QS_CLOSING || question >= QS_MOST_QUESTIONS ||
       !(command->open_questions >> question & 1))
     return;
   command->open_questions &= ~(UINT32_C(1) << question);
   watch_timeout(command);
-  qs_send_order(command, QS_ANSWER, question, allow);
+  qs_send_order(command, QS_ANSWER, question, answer);
 }
 
 void qs_mark_started(qs_command *command) {
@@ -407,6 +412,7 @@ void qs_mark_started(qs_command *command) {
   }
   qs_emit(command->session->core, &(qs_event){.kind = QS_EVENT_STARTED, .id = command->id});
   for (; command->early_cuts > 0; command->early_cuts--) cut(command);
+  if (command->state == QS_RUNNING) qs_begin_live(command);
 }
 
 static void on_violation(qs_command *command, const char *frame, qs_reader body) {
@@ -416,6 +422,22 @@ static void on_violation(qs_command *command, const char *frame, qs_reader body)
   if (record->violations.length >= MOST_VIOLATION_BYTES || record->violations.failed)
     record->violations_truncated = true;
   if (body.at < body.end && body.end[-1]) record->has_unseen = true;
+  qs_report_violations(command);
+}
+
+static void renew(qs_job *job) {
+  qs_backend_session_renew(job->session->os);
+}
+
+static void free_job(qs_job *job) {
+  free(job);
+}
+
+static void on_root_changed(qs_command *command) {
+  qs_job *job = malloc(sizeof *job);
+  if (!job) return;
+  *job = (qs_job){.work = renew, .done = free_job};
+  qs_submit(command->session, job);
 }
 
 static void on_end(qs_command *command, const char *frame, qs_reader body) {
@@ -454,6 +476,8 @@ void qs_take_message(qs_command *command, const char *frame) {
     command->recording.written = true;
   } else if (type == QS_CUT && command->recording.method == QS_BY_BROKER) {
     emit_cut(command->session->core, command->id);
+  } else if (type == QS_ROOT_CHANGED && !command->external) {
+    on_root_changed(command);
   } else if (type == QS_END) {
     on_end(command, frame, body);
   } else if (type == QS_FAILED) {

@@ -41,11 +41,11 @@ struct qs_command {
   qs_buffer request, plan, order;
   qs_slot slot;
   qs_external_slot *external; /* If this is set, `slot` and `pipes` are not used. */
-  bool streams, takes_input;
+  bool streams, takes_input, had_network;
   qs_recording recording;
 
   uv_pipe_t pipes[QS_SLOT_FDS];
-  uv_timer_t watchdog;
+  uv_timer_t watchdog, report_timer;
   qs_buffer incoming;           /* from the channel, short of a whole frame */
   qs_buffer orders;             /* frames for the channel that wait for the start */
   qs_write *input, **input_end; /* writes that wait for it */
@@ -57,6 +57,8 @@ struct qs_command {
   bool started;
   uint32_t asked, open_questions; /* a bit for each id */
   unsigned early_cuts;            /* that were asked for before it started */
+  qs_buffer network;              /* the latest changed network rules, or empty */
+  size_t reported_bytes;          /* of the record's violations */
   qs_record record;
   qs_buffer result;
 };
@@ -104,6 +106,9 @@ void qs_take_output(qs_command *command, int pipe, const char *bytes, size_t len
  */
 void qs_take_frames(qs_command *command, qs_bytes bytes,
                     void (*take)(qs_command *command, const char *frame));
+
+/* Sends the frames in `orders`, or keeps them until the slot can take them. */
+void qs_flush_orders(qs_command *command);
 
 /* Sends a message that holds two numbers, or keeps it until the slot can take it. */
 void qs_send_order(qs_command *command, qs_message type, unsigned first, unsigned second);

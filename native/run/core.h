@@ -25,6 +25,7 @@ typedef enum {
   QS_EVENT_ADMITTED,
   QS_EVENT_ORDERS,
   QS_EVENT_CUT,
+  QS_EVENT_VIOLATED,
   QS_EVENT_DONE
 } qs_event_kind;
 
@@ -55,13 +56,16 @@ bool qs_core_close_session(qs_core *core, qs_id id, qs_id session);
 bool qs_core_start(qs_core *core, qs_id id, qs_id session, const char *request);
 bool qs_core_call(qs_core *core, qs_id id, qs_id session, const char *request, qs_bytes data);
 
+/* Gives a command the network rules of `request`. Returns false if they cannot reach it. */
+bool qs_core_set_network(qs_core *core, qs_id id, const char *request);
+
 /* These ignore a command that is unknown or has ended. The last three are for an external slot. */
 void qs_core_write(qs_core *core, qs_id id, qs_bytes data);
 void qs_core_end_input(qs_core *core, qs_id id);
 void qs_core_pause(qs_core *core, qs_id id, int stream, bool paused);
 void qs_core_signal(qs_core *core, qs_id id, unsigned signal);
 void qs_core_resize(qs_core *core, qs_id id, unsigned cols, unsigned rows);
-void qs_core_answer(qs_core *core, qs_id id, unsigned question, bool allow);
+void qs_core_answer(qs_core *core, qs_id id, unsigned question, unsigned answer);
 void qs_core_cut(qs_core *core, qs_id id);
 void qs_core_abort(qs_core *core, qs_id id);
 void qs_core_restart(qs_core *core, qs_id id, const char *request);

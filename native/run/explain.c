@@ -160,3 +160,78 @@ void qs_diagnose(qs_request *request, qs_buffer *out) {
   qs_buffer_add_text(out, "]}");
   if (request->arena.failed) out->failed = true;
 }
+
+/* ---- Requests for access ---- */
+
+typedef enum { ALREADY_OPEN, NEEDS_YES, NEVER } prospect;
+
+static bool lifts_outside(void *answers, const char *path, const char *rule) {
+  (void)answers;
+  (void)path;
+  return qs_equal(rule, QS_OUTSIDE_WRITE);
+}
+
+static prospect prospect_of_path(qs_request *request, const qs_resolved *place, bool write) {
+  const qs_policy *policy = &request->compiled.policy;
+  qs_policy granted = *policy;
+  granted.approved = lifts_outside;
+  if (write &&
+      !qs_backend_explain_write(request->session->os, &request->arena, &granted, place).allowed)
+    return NEVER;
+  bool open = (write ? qs_may_write : qs_may_read)(policy, place->path).allowed;
+  for (size_t i = 0; i < place->links.count; i++)
+    open = open && is_visible(&request->compiled, place->links.items[i]);
+  if (open) return ALREADY_OPEN;
+  return request->facts.ephemeral || qs_path_below(policy->home, place->path, true) ||
+                 !qs_may_approve(policy, place->path)
+             ? NEVER
+             : NEEDS_YES;
+}
+
+/* A range is never asked for, since nobody can tell what is in one. */
+static prospect prospect_of_domain(qs_request *request, const char *entry) {
+  const qs_policy *policy = &request->compiled.policy;
+  qs_destination to = {0};
+  bool single = qs_set_authority(&to, entry, strlen(entry));
+  if (strchr(entry, '/') || qs_strings_has(&policy->denied_domains, entry) ||
+      (single && (qs_find_domain(&policy->denied_domains, &to) ||
+                  (!to.name[0] && qs_ip_is_link_local(&to.ip)))))
+    return NEVER;
+  bool open = qs_strings_has(&policy->allowed_domains, entry) ||
+              (single && !qs_equal(to.name, "localhost") &&
+               !qs_destination_refusal(&request->arena, policy, &to));
+  return open ? ALREADY_OPEN : NEEDS_YES;
+}
+
+void qs_review_grant(qs_request *request, qs_buffer *out, qs_error *err) {
+  static const qs_option lists[] = {QS_GRANT_READ, QS_GRANT_WRITE, QS_GRANT_DOMAINS};
+  static const char *const names[] = {"read", "write", "domains"};
+  qs_config wanted = {0};
+  if (!qs_config_grant(&request->arena, &wanted, qs_json_at(request->command, "wanted"), err))
+    return;
+  qs_buffer_add_text(out, "[");
+  for (size_t list = 0; list < QS_COUNT(lists); list++) {
+    const qs_strings *entries = &wanted.values[lists[list]].list;
+    for (size_t i = 0; i < entries->count; i++) {
+      const char *entry = entries->items[i], *real = entry;
+      prospect found;
+      if (lists[list] == QS_GRANT_DOMAINS) {
+        found = prospect_of_domain(request, entry);
+      } else {
+        const char *path = qs_locate(request, entry);
+        qs_resolved place = qs_resolve(&request->resolver, path);
+        found = path[0] ? prospect_of_path(request, &place, lists[list] == QS_GRANT_WRITE) : NEVER;
+        real = qs_outer_path(&request->resolver, place.path);
+        entry = place.links.count > 0 ? qs_outer_path(&request->resolver, path) : real;
+      }
+      if (found == ALREADY_OPEN) continue;
+      qs_begin_value(out, NULL, "{");
+      qs_add_text(out, "list", names[list]);
+      qs_add_text(out, "entry", entry);
+      qs_add_text(out, "real", real);
+      qs_add_flag(out, "possible", found == NEEDS_YES);
+      qs_buffer_add_text(out, "}");
+    }
+  }
+  qs_buffer_add_text(out, "]");
+}

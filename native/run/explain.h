@@ -20,4 +20,8 @@ void qs_explain_all(qs_request *request, qs_buffer *out);
  */
 void qs_diagnose(qs_request *request, qs_buffer *out);
 
+/* Writes the GrantReview of lib/addon/binding.ts for the call's `wanted`, or sets `err` if that is
+ * no valid grant. */
+void qs_review_grant(qs_request *request, qs_buffer *out, qs_error *err);
+
 #endif

@@ -81,6 +81,11 @@ void qs_slot_adopt_proxy(qs_session *session, qs_id id, qs_proxy_listener *proxy
   qs_fail(err, QS_EXECUTION_FAILED, "the command has ended, or has too many proxies");
 }
 
+size_t qs_slot_proxies(qs_external_slot *slot, qs_proxy_listener ***proxies) {
+  *proxies = slot->proxies;
+  return slot->proxy_count;
+}
+
 void qs_slot_close(qs_command *command) {
   qs_external_slot *slot = command->external;
   while (slot->proxy_count > 0)

@@ -24,6 +24,9 @@ void qs_slot_forward(qs_command *command, qs_buffer *frames);
  * and sets `err`. */
 void qs_slot_adopt_proxy(qs_session *session, qs_id id, qs_proxy_listener *proxy, qs_error *err);
 
+/* Points `proxies` at the open ones, and returns how many there are. */
+size_t qs_slot_proxies(qs_external_slot *slot, qs_proxy_listener ***proxies);
+
 /* Closes the command's proxies, and adds what they refused to its record. */
 void qs_slot_close(qs_command *command);
 

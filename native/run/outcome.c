@@ -87,7 +87,6 @@ bool qs_write_question(qs_buffer *out, qs_reader *in, const cJSON *binds, bool *
   qs_add_text(out, "operation", qs_operation_names[network ? QS_OP_NETWORK : QS_OP_WRITE]);
   *answerable = add_target(out, "target", binds, qs_get_text(in)) || network || !binds;
   add_reason(out, qs_get_text(in));
-  qs_add_flag(out, "later", qs_get_number(in));
   qs_buffer_add_text(out, "}");
   return !in->failed && !out->failed;
 }
@@ -121,16 +120,14 @@ static bool exists_on_host(const char *target, qs_ports *served) {
   return exists;
 }
 
-/* Lists each violation once, and returns whether some were left out. What is out of a container's
- * sight is dropped, since the container must not have the host look for things. */
-static bool add_violations(qs_buffer *out, const qs_record *record) {
-  const qs_buffer *frames = &record->violations;
+bool qs_write_violations(qs_buffer *out, const char *key, const qs_buffer *frames,
+                         const cJSON *binds) {
   qs_arena arena = {0};
   qs_table seen[QS_OP_COUNT] = {0};
   size_t listed = 0;
   qs_ports served;
   served.known = false;
-  qs_begin_value(out, "violations", "[");
+  qs_begin_value(out, key, "[");
   for (size_t at = 0; at < frames->length && listed <= QS_MOST_VIOLATIONS;
        at += qs_frame_size(frames->data + at)) {
     qs_reader in;
@@ -139,13 +136,13 @@ static bool add_violations(qs_buffer *out, const qs_record *record) {
     const char *target = qs_get_text(&in), *rule = qs_get_text(&in);
     bool unseen = qs_get_number(&in);
     if (in.failed || operation >= QS_OP_COUNT ||
-        (unseen && (record->binds || !exists_on_host(target, &served))) ||
+        (unseen && (binds || !exists_on_host(target, &served))) ||
         qs_table_find(&seen[operation], target, strlen(target)) || listed++ == QS_MOST_VIOLATIONS)
       continue;
     qs_table_add(&arena, &seen[operation], target, strlen(target));
     qs_begin_value(out, NULL, "{");
     qs_add_text(out, "operation", qs_operation_names[operation]);
-    add_target(out, "target", record->binds, target);
+    add_target(out, "target", binds, target);
     add_reason(out, rule);
     qs_buffer_add_text(out, "}");
   }
@@ -216,7 +213,7 @@ void qs_write_result(qs_buffer *out, const qs_record *record, qs_error *err) {
   qs_add_number(out, "cpuMs", end.cpu_ms);
   qs_add_number(out, "peakMemoryBytes", end.peak_memory);
   qs_buffer_add_text(out, "}");
-  bool cut = add_violations(out, record);
+  bool cut = qs_write_violations(out, "violations", &record->violations, record->binds);
   qs_add_flag(out, "violationsTruncated",
               qs_get_number(&in) || cut || record->violations_truncated);
   qs_reader ahead = in, compared = qs_reader_of(&record->changes);

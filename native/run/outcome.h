@@ -18,6 +18,13 @@ void qs_write_verdict(qs_buffer *out, const qs_verdict *verdict);
  * host's. */
 bool qs_write_question(qs_buffer *out, qs_reader *in, const cJSON *binds, bool *answerable);
 
+/* Writes the array of the QS_VIOLATION `frames`, each once, under `key` unless that is NULL.
+ * Returns whether some were left out. It looks at the disk for a target that was out of the
+ * sandbox's sight, but drops a container's, since a container must not have the host look for
+ * things. */
+bool qs_write_violations(qs_buffer *out, const char *key, const qs_buffer *frames,
+                         const cJSON *binds);
+
 /* Wraps `value`, which is JSON or empty, and `err`, which may be QS_OK. The text is in `out`, or
  * static if memory ran out. */
 const char *qs_write_outcome(qs_buffer *out, const qs_buffer *value, const qs_error *err);

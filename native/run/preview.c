@@ -18,7 +18,8 @@ static void add_limit(cJSON *object, const char *key, double amount) {
 }
 
 static void describe_linux(qs_request *request, const char *helper, cJSON *json) {
-  qs_plan_input input = {{true, 6, true, true, true}, helper, STATE "/session", false, false, NULL};
+  qs_plan_input input = {
+      {true, 6, true, true, true}, helper, STATE "/session", false, false, NULL, false};
   qs_linux_plan plan;
   qs_plan_linux(&request->resolver, &request->compiled, &input, &plan);
   qs_json_add_strings(json, "bubblewrap", &plan.options);

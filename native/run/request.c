@@ -122,8 +122,10 @@ bool qs_request_admit(qs_request *request, qs_buffer *plan, qs_error *err) {
   bool external = request->facts.external;
   qs_slot_options options = {qs_request_flag(request, "reportReads"),
                              qs_json_at(request->json, "pty") != NULL,
-                             qs_request_flag(request, "ask"), qs_json_text(request->json, "shell"),
-                             request->facts.shown_at};
+                             qs_request_flag(request, "ask"),
+                             qs_json_text(request->json, "shell"),
+                             request->facts.shown_at,
+                             qs_request_flag(request, "followsSettings")};
   qs_enforcement enforcement =
       external ? qs_external_enforcement(request)
                : qs_backend_enforcement(&request->host, &request->compiled, &options);

@@ -147,6 +147,10 @@ void qs_send_order(qs_command *command, qs_message type, unsigned first, unsigne
   qs_put_number(&command->orders, first);
   qs_put_number(&command->orders, second);
   qs_frame_end(&command->orders, start);
+  qs_flush_orders(command);
+}
+
+void qs_flush_orders(qs_command *command) {
   if (command->state != QS_STARTING && command->state != QS_RUNNING) return;
   if (command->external)
     qs_slot_forward(command, &command->orders);

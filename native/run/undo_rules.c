@@ -46,10 +46,11 @@ static bool is_newly_denied(const rule_pair *pair, const char *path) {
 
 /* An edit at a path that its own rules deny was let through by the user's yes or by an exemption.
  * That holds for undoing it too, unless a rule that was stored since denies the path. */
-static bool was_let_through(void *context, const char *path) {
+static bool was_let_through(void *context, const char *path, const char *rule) {
+  (void)rule;
   const rule_pair *pair = context;
   const qs_edit *edit = pair->edit;
-  return (edit->moved_to ? went_along(edit, path) : qs_equal(path, edit->path)) &&
+  return edit && (edit->moved_to ? went_along(edit, path) : qs_equal(path, edit->path)) &&
          !qs_may_write(&pair->then.policy, path).allowed && !is_newly_denied(pair, path);
 }
 

@@ -85,19 +85,6 @@ test('a command has at most 32 questions', async (t) => {
   assert.deepEqual([asked.length, violations.length], [32, 40]);
 });
 
-test('what needs a restart is granted to the next command, and the violation says so', async (t) => {
-  const { asked, onAsk } = scripted('allow', 'deny');
-  const { run, succeeds, outside } = setUp(t, { onAsk });
-  const write = `echo new > ${outside}/note`;
-  assert.match((await run(write)).violations[0].rule, /next command/);
-  assert.equal(read(outside, 'note'), 'private\n');
-  assert(asked[0].forNextCommand);
-  await failureOf(run(write, { memoryLimit: 'much' }));
-  assert(await succeeds(write));
-  assert.equal(read(outside, 'note'), 'new\n');
-  assert(!(await succeeds(write)));
-});
-
 test('a risky command is asked about before it starts', async (t) => {
   const { asked, onAsk } = scripted(...Array(4).fill('deny'));
   const { run, workspace, settings } = setUpWithSettings(t, {}, { onAsk });

@@ -1,6 +1,6 @@
 /** Joins a command in the engine to its external slot. native/run/external_slot.c is the other end. */
 import { isDeepStrictEqual } from 'node:util';
-import type { Admission, CommandRequest } from '../../addon/binding.js';
+import { type Admission, type CommandRequest, Reply } from '../../addon/binding.js';
 import { type Failure, messageOf, SandboxError, SandboxErrorCode } from '../../base/errors.js';
 import type { CommandControl, CommandEvents } from '../backend.js';
 import type { CoreSession } from '../native.js';
@@ -53,6 +53,7 @@ export function startExternal(
       if (question.operation === 'network') destinations.set(question.id, question.target);
       events.asked?.(question);
     },
+    violated: (violations) => events.violated?.(violations),
     ended(cause, result) {
       ended = true;
       network.close();
@@ -108,10 +109,16 @@ export function startExternal(
     endInput: () => drive((it) => it.endInput()),
     pause: (stream, paused) => drive((it) => it.pause(stream, paused)),
     signal: (signal) => drive((it) => (it.signal ? it.signal(signal) : engine.signal(signal))),
-    answer(question, allow) {
+    setNetwork(changed) {
+      const reaches = engine.setNetwork(changed);
+      if (reaches) network.change({ ...changed, view: runner.view });
+      return reaches;
+    },
+    answer(question, reply) {
       const destination = destinations.get(question);
-      if (destinations.delete(question) && allow) network.approved.add(destination as string);
-      engine.answer(question, allow);
+      if (destinations.delete(question) && reply !== Reply.No)
+        network.approved.add(destination as string);
+      engine.answer(question, reply);
     },
   };
 }

@@ -23,7 +23,7 @@ export class CommandNetwork {
   constructor(
     readonly core: BackendSession,
     readonly commandId: number,
-    readonly rules: PolicyRequest,
+    private rules: PolicyRequest,
   ) {}
 
   /** Connects to `host:port`. A refusal has the code EACCES. `claimsApproval` is checked. */
@@ -61,6 +61,12 @@ export class CommandNetwork {
     return socket.on('error', () => {}).on('close', () => this.#sockets.delete(socket));
   }
 
+  /** The engine gives the open proxies the new rules, in place of any that the user allowed. */
+  change(rules: PolicyRequest): void {
+    this.rules = rules;
+    for (const key of this.#ports.keys()) if (!key.endsWith(' undefined')) this.#ports.delete(key);
+  }
+
   close(): void {
     this.#closed = true;
     // The gateway ends them, once it has passed on what the command sent last.
@@ -80,7 +86,12 @@ export class CommandNetwork {
       const given = rules.grant as Grant | undefined;
       const grant = approved ? { ...given, domains: [...(given?.domains ?? []), approved] } : given;
       const call = this.core.call({ ...rules, grant, call: 'openProxy', commandId, password });
-      port = call.then(({ value }) => value as number);
+      // Rules that changed while it was being opened have not reached it.
+      port = call.then(({ value }) => {
+        if (this.rules === rules) return value as number;
+        this.#ports.delete(key);
+        return this.#open(password, approved);
+      });
       this.#ports.set(key, port);
     }
     return port;

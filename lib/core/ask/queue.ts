@@ -1,10 +1,16 @@
 import { inspect } from 'node:util';
 import type { Answer, AskHandler, AskRequest, AuditAnswer } from '../../base/settings-types.js';
 
-export const ANSWERS: readonly Answer[] = ['allow', 'allow-session', 'sandbox', 'deny'];
+export const ANSWERS: readonly Answer[] = [
+  'allow',
+  'allow-session',
+  'allow-rule',
+  'sandbox',
+  'deny',
+];
 
 export interface QueuedQuestion {
-  request: Omit<AskRequest, 'id' | 'signal'>;
+  request: Omit<AskRequest, 'id' | 'signal' | 'expiresAt'>;
   /** Whether an `allow-session` covers it, which may come to be while it waits. */
   covered(): boolean;
   /** Called once, and never from inside `add`. It must not throw. */
@@ -61,7 +67,12 @@ export class QuestionQueue {
     this.#open = { question, close };
     try {
       const handler = this.handler;
-      const request = { id: crypto.randomUUID(), ...question.request, signal: closed.signal };
+      const request = {
+        id: crypto.randomUUID(),
+        ...question.request,
+        expiresAt: Date.now() + this.#timeoutMs,
+        signal: closed.signal,
+      };
       const answer = await handler?.(request);
       if (answer && ANSWERS.includes(answer)) return this.#settle(question, answer, 'user');
       if (handler && !closed.signal.aborted) {

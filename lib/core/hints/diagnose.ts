@@ -4,7 +4,7 @@ import type { CommandRequest, Diagnosis } from '../../addon/binding.js';
 import type { BackendResult } from '../../backends/backend.js';
 import { type Failure, SandboxErrorCode } from '../../base/errors.js';
 import { isInside, realPath } from '../../base/host.js';
-import type { ExecuteResult, Hint } from '../../base/types.js';
+import type { ExecuteResult, Hint, Violation } from '../../base/types.js';
 import { findWorkspace } from '../../base/workspace.js';
 import type { Session } from '../session.js';
 import { Evidence } from './evidence.js';
@@ -33,7 +33,7 @@ function repositoryAbove(workspace: string): string | undefined {
   return top === workspace ? undefined : top;
 }
 
-function rulesOf({ session, request }: EndedCommand): AskRules {
+function rulesOf(session: Session, request: CommandRequest): AskRules {
   const { workspace, layers, protect, hide, hostEnv, env } = request;
   const rules = { workspace, layers, protect, hide, hostEnv, env };
   return async (paths, destinations, grant) => {
@@ -59,42 +59,55 @@ function hiddenPlaces(named: Diagnosis['paths'], result: ExecuteResult, top: str
   return hidden;
 }
 
+/** Gives the violations their grants, and returns what is opened of theirs and of `others`. */
+async function addGrants(ask: AskRules, violations: Violation[], others: Diagnosis['paths'] = []) {
+  const files = violations.filter(isPathOutside);
+  const sites = violations.filter(isUnlistedDestination);
+  const targetsOf = (list: Violation[]) => list.map((it) => it.target);
+  const places = files.length > 0 ? (await ask(targetsOf(files), [])).paths : [];
+  const wanted = [...others, ...places].flatMap((place) => (place?.grantable ? [place.path] : []));
+  const opened = await tryGrants(ask, wanted, targetsOf(sites));
+  for (const violation of [...files, ...sites]) {
+    const { operation, target } = violation;
+    const list = operation === 'read' || operation === 'write' ? operation : 'domains';
+    if (opened[list].has(target)) violation.grant = { [list]: [target] };
+  }
+  return opened;
+}
+
+/** Adds `grant` to the violations of a command that is still running. It never fails. */
+export async function offerGrants(
+  session: Session,
+  request: CommandRequest,
+  violations: Violation[],
+): Promise<void> {
+  await addGrants(rulesOf(session, request), violations).catch(() => {});
+}
+
 /** Returns undefined if there is nothing to ask. */
 function askRules(ask: AskRules, evidence: Evidence): Promise<void> | undefined {
   const { request, result, failed } = evidence;
-  const files = result.violations.filter(isPathOutside);
-  const sites = result.violations.filter(isUnlistedDestination);
-  const named = failed ? namedPaths(evidence) : [];
   const top = failed ? repositoryAbove(request.workspace) : undefined;
-  const paths = [
-    ...files.map((it) => it.target),
-    ...named,
-    ...(top ? [path.join(top, '.git')] : []),
-  ];
-  if (paths.length + sites.length === 0) return undefined;
+  const paths = [...(failed ? namedPaths(evidence) : []), ...(top ? [path.join(top, '.git')] : [])];
+  const grantable = result.violations.some((it) => isPathOutside(it) || isUnlistedDestination(it));
+  if (paths.length === 0 && !grantable) return undefined;
 
   return (async () => {
     const places = paths.length > 0 ? (await ask(paths, [])).paths : [];
     const above = top !== undefined && !places.pop()?.read.allowed ? top : undefined;
-    const hidden = hiddenPlaces(places.slice(files.length), result, above);
-    const wanted = [...hidden, ...places.slice(0, files.length)].flatMap((place) =>
-      place?.grantable ? [place.path] : [],
-    );
-    const targets = sites.map((it) => it.target);
-    const opened = await tryGrants(ask, wanted, targets).catch(() => undefined);
-
-    for (const violation of [...files, ...sites]) {
-      const { operation, target } = violation;
-      const list = operation === 'read' || operation === 'write' ? operation : 'domains';
-      if (opened?.[list].has(target)) violation.grant = { [list]: [target] };
-    }
+    const hidden = hiddenPlaces(places, result, above);
+    const opened = await addGrants(ask, result.violations, hidden).catch(() => undefined);
+    const grantFor = (place: string) => {
+      if (opened?.write.has(place) && evidence.copiesTo(place)) return { write: [place] };
+      return opened?.read.has(place) ? { read: [place] } : undefined;
+    };
     addHints(result, [
       ...(above ? [makeHint('repository-above', [above])] : []),
       ...hidden.map(({ path, read }) =>
         makeHint(
           read.reason?.kind === 'outside' ? 'hidden-path' : 'hidden-path/denied',
           [path],
-          opened?.read.has(path) ? { read: [path] } : undefined,
+          grantFor(path),
         ),
       ),
     ]);
@@ -116,7 +129,7 @@ export function diagnose(ended: EndedCommand): Promise<void> | undefined {
   try {
     const evidence = new Evidence(request, result, sample, failed);
     addHints(result, hintsFromResult(evidence));
-    return askRules(rulesOf(ended), evidence)?.catch(() => {});
+    return askRules(rulesOf(ended.session, request), evidence)?.catch(() => {});
   } catch {
     return undefined;
   }

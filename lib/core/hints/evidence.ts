@@ -1,5 +1,6 @@
 /** What is known of a command that has ended. Each part is worked out only if a hint needs it. */
 
+import path from 'node:path';
 import type { CommandRequest } from '../../addon/binding.js';
 import { loadAddon } from '../../addon/loader.js';
 import type { BackendResult } from '../../backends/backend.js';
@@ -8,6 +9,7 @@ import type { OutputSample } from './output-sample.js';
 
 const MAX_SCRIPT = 16 << 10;
 const PROGRAM_AND_WORDS = /^(?:\w+=\S* |(?:env|exec|nohup|time) )*(?:\S*\/)?(.*)$/s;
+const COPY = /^(cp|mv|install|rsync|ln) /;
 
 export class Evidence {
   #lines: string[] | undefined;
@@ -36,9 +38,20 @@ export class Evidence {
 
   /** Whether a simple command of the script matches, from its program's name on. */
   ran(pattern: RegExp): boolean {
+    return this.#simpleCommands.some((command) => pattern.test(command));
+  }
+
+  /** Whether the script seems to copy or move files to `place`. */
+  copiesTo(place: string): boolean {
+    return this.#simpleCommands.some(
+      (command) => COPY.test(command) && path.basename(command) === path.basename(place),
+    );
+  }
+
+  get #simpleCommands(): string[] {
     this.#commands ??= (loadAddon().commandsOf(this.script)?.split('\0') ?? []).map(
       (command) => PROGRAM_AND_WORDS.exec(command)?.[1] ?? '',
     );
-    return this.#commands.some((command) => pattern.test(command));
+    return this.#commands;
   }
 }

@@ -11,7 +11,8 @@
 bool qs_send_exposure(qs_backend_session *session, const qs_exposure *exposure) {
   qs_buffer rules = {0}, order = {0};
   qs_put_client(&rules, &(qs_policy){0}, &(qs_proxies){0});
-  int fds[] = {exposure->listener, qs_link_to_gateway(session, qs_reader_of(&rules))};
+  int fds[] = {exposure->listener,
+               qs_link_to_gateway(session, qs_reader_of(&rules), &(qs_client_id){0})};
   qs_frame_begin(&order, QS_EXPOSE);
   qs_put_number(&order, exposure->port);
   qs_frame_end(&order, 0);

@@ -115,20 +115,22 @@ static void open_link(qs_resource *resource) {
     close_link(resource);
 }
 
-int qs_open_link(qs_gateway *gateway, qs_reader rules) {
+int qs_open_link(qs_gateway *gateway, qs_reader rules, qs_client_id *id) {
   int ends[2];
   link_end *l = malloc(sizeof *l);
-  qs_client *client = qs_client_new(rules);
+  qs_client *client = qs_client_new(gateway, rules);
   errno = ENOMEM;
   if (!l || !client || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
     qs_client_release(client);
     free(l);
     return -1;
   }
-  *l = (link_end){
-      .resource = {.open = open_link, .close = close_link}, .client = client, .socket = ends[0]};
+  *l = (link_end){.resource = {.open = open_link, .close = close_link, .client = client},
+                  .client = client,
+                  .socket = ends[0]};
   client->refused = on_refused;
   client->context = l;
+  *id = client->id;
   qs_gateway_post(gateway, &l->resource);
   return ends[1];
 }

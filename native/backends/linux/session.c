@@ -87,9 +87,9 @@ bool qs_ensure_session_helper(qs_backend_session *session, qs_error *err) {
   return session->session_helper || start_session_helper(session, err);
 }
 
-int qs_link_to_gateway(qs_backend_session *session, qs_reader rules) {
+int qs_link_to_gateway(qs_backend_session *session, qs_reader rules, qs_client_id *id) {
   if (!session->gateway) session->gateway = qs_gateway_start();
-  return session->gateway ? qs_open_link(session->gateway, rules) : -1;
+  return session->gateway ? qs_open_link(session->gateway, rules, id) : -1;
 }
 
 void qs_backend_session_close(qs_backend_session *session) {
@@ -169,14 +169,14 @@ bool qs_backend_gather_facts(qs_backend_session *session, const qs_host *host,
   return qs_make_command_folders(&session->folders, resolver, facts, err);
 }
 
-static bool needs_gateway(const qs_spec *spec) {
+static bool needs_gateway(const qs_spec *spec, const qs_slot_options *options) {
   for (size_t i = 0; i < spec->policy.unix_sockets.count; i++)
     if (spec->policy.unix_sockets.items[i][0] == '@') return true;
-  return spec->policy.network || spec->asks;
+  return spec->policy.network || spec->asks || (options->follows_settings && spec->features.broker);
 }
 
 /* A plan is the session helper's QS_PREPARE, then what stays in the host: whether the command is
- * direct, and the gateway's rules, if it needs that. */
+ * direct, and the gateway's rules, unless `proxies` is NULL. */
 static bool put_plan(const qs_backend_session *session, const char *bwrap, const char *helper,
                      const qs_linux_plan *made, const qs_proxies *proxies, qs_buffer *plan,
                      qs_error *err) {
@@ -187,7 +187,7 @@ static bool put_plan(const qs_backend_session *session, const char *bwrap, const
   qs_spec_put(&spec, &made->spec);
   qs_put_prepare(plan, &launch, &spec);
   qs_put_number(plan, made->spec.direct);
-  if (needs_gateway(&made->spec)) qs_put_client(plan, &made->spec.policy, proxies);
+  if (proxies) qs_put_client(plan, &made->spec.policy, proxies);
   bool failed = plan->failed;
   qs_buffer_free(&launch);
   qs_buffer_free(&spec);
@@ -217,12 +217,12 @@ bool qs_backend_plan(qs_backend_session *session, const qs_host *host, qs_resolv
                      qs_error *err) {
   qs_plan_input input = {qs_features_of(host), qs_resolve(resolver, session->context->helper).path,
                          session->folders.own, options->report_reads,
-                         options->terminal,    options->shown_at};
+                         options->terminal,    options->shown_at,
+                         options->asks};
   qs_linux_plan made;
   if (!prepare_layer(session, resolver, compiled, err)) return false;
   qs_plan_linux(resolver, compiled, &input, &made);
   if (input.features.broker) made.spec.undo = compiled->undo;
-  made.spec.asks = options->asks && input.features.broker;
   for (size_t i = 0; i < made.copies.count; i++) {
     const qs_path_pair *copy = &made.copies.items[i];
     const char *text = qs_read_text(resolver, copy->users);
@@ -233,7 +233,7 @@ bool qs_backend_plan(qs_backend_session *session, const qs_host *host, qs_resolv
     return qs_fail_errno(err, "could not make %s", made.private_tmp);
   if (resolver->arena->failed) return qs_fail_memory(err);
   return put_plan(session, input.features.isolated ? host->tool : "", made.helper, &made,
-                  &compiled->proxies, plan, err);
+                  needs_gateway(&made.spec, options) ? &compiled->proxies : NULL, plan, err);
 }
 
 bool qs_backend_plan_direct(qs_backend_session *session, const cJSON *host_env, bool terminal,
@@ -257,7 +257,8 @@ bool qs_backend_prepare(qs_backend_session *session, const qs_buffer *plan, qs_s
   if (qs_get_number(&rest)) session = session->outside;
   *slot = QS_NO_SLOT;
   bool ready = qs_make_slot_ends(slot, far, err);
-  if (ready && rest.at < rest.end && (far[QS_FD_LINK] = qs_link_to_gateway(session, rest)) < 0)
+  if (ready && rest.at < rest.end &&
+      (far[QS_FD_LINK] = qs_link_to_gateway(session, rest, &slot->client)) < 0)
     ready = qs_fail_errno(err, "could not start the sandbox's gateway");
   for (int attempt = 0; ready; attempt++) {
     ready = qs_ensure_session_helper(session, err);

@@ -45,7 +45,7 @@ bool qs_create_session_folder(qs_backend_session *session, const cJSON *host_env
 bool qs_ensure_session_helper(qs_backend_session *session, qs_error *err);
 
 /* Calls qs_open_link on the session's gateway, which it starts if need be. */
-int qs_link_to_gateway(qs_backend_session *session, qs_reader rules);
+int qs_link_to_gateway(qs_backend_session *session, qs_reader rules, qs_client_id *id);
 
 /* Passes an exposed port's listener to the running session helper. The session keeps its own copy.
  * Returns false if it could not be sent. */

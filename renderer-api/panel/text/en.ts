@@ -234,6 +234,7 @@ export const en = {
     answers: {
       allow: 'You allowed this once.',
       'allow-session': 'You allowed this for the session.',
+      'allow-rule': 'You allowed all that the rule refuses, for this command.',
       sandbox: 'You chose the sandbox.',
       deny: 'You said no.',
     },
@@ -310,6 +311,7 @@ export const en = {
   },
   ask: {
     titles: {
+      access: 'Allow more access?',
       write: 'Allow this write?',
       read: 'Allow this read?',
       network: 'Allow this connection?',
@@ -317,7 +319,7 @@ export const en = {
       command: 'Run this risky command?',
     },
     waiting: 'The command is waiting for your answer.',
-    targets: { write: 'Path', read: 'Path', network: 'Address', exec: 'Program' },
+    targets: { access: 'Access', write: 'Path', read: 'Path', network: 'Address', exec: 'Program' },
     command: 'Command',
     folder: 'Folder',
     reason: 'Reason',
@@ -330,6 +332,7 @@ export const en = {
       deny: 'Deny',
       allow: 'Allow once',
       'allow-session': 'Allow for this session',
+      'allow-rule': 'Allow all that this rule refuses',
       sandbox: 'Run in the sandbox',
     },
   },

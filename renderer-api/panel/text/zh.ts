@@ -205,6 +205,7 @@ export const zh: Text = {
     answers: {
       allow: '你允许了一次。',
       'allow-session': '你已在本会话中允许。',
+      'allow-rule': '你已允许这条命令写入该规则拒绝的所有内容。',
       sandbox: '你选择了在沙箱中运行。',
       deny: '你拒绝了。',
     },
@@ -275,6 +276,7 @@ export const zh: Text = {
   },
   ask: {
     titles: {
+      access: '允许更多访问吗？',
       write: '允许这次写入吗？',
       read: '允许这次读取吗？',
       network: '允许这次连接吗？',
@@ -282,7 +284,7 @@ export const zh: Text = {
       command: '要运行这条高风险命令吗？',
     },
     waiting: '命令正在等待你的答复。',
-    targets: { write: '路径', read: '路径', network: '地址', exec: '程序' },
+    targets: { access: '访问范围', write: '路径', read: '路径', network: '地址', exec: '程序' },
     command: '命令',
     folder: '目录',
     reason: '原因',
@@ -294,6 +296,7 @@ export const zh: Text = {
       deny: '拒绝',
       allow: '允许一次',
       'allow-session': '本会话内允许',
+      'allow-rule': '允许该规则拒绝的所有内容',
       sandbox: '在沙箱中运行',
     },
   },

@@ -17,12 +17,15 @@
 #include "helper/linux/broker/hooks.h"
 #include "helper/linux/broker/linked_caches.h"
 #include "helper/linux/broker/open.h"
+#include "helper/linux/broker/outside.h"
 #include "helper/linux/broker/paths.h"
 #include "helper/linux/broker/processes.h"
 #include "helper/linux/broker/redirect.h"
 #include "helper/linux/broker/refusals.h"
 #include "helper/linux/broker/send.h"
 #include "helper/linux/broker/sockets.h"
+#include "helper/linux/command/unconfined.h"
+#include "ipc/policy_codec.h"
 #include "os/posix/io.h"
 
 enum { MOST_THREADS = 1024, STACK_BYTES = 1 << 20, WAKE_SIGNAL = SIGURG, WAKE_NS = 20000000 };
@@ -187,8 +190,9 @@ long qs_give_descriptor(qs_call *call, int fd, int number, bool close_on_exec, b
                                      close_on_exec ? O_CLOEXEC : 0};
   long result = -EINVAL; /* as from a kernel that cannot give and answer in one step */
   qs_unlock(call);
-  /* While our copy is open, exec of the file fails with ETXTBSY: close it before answering. */
-  if (!runnable && !call->broker->shares_core) {
+  /* While our copy is open, exec of the file fails with ETXTBSY: close it before answering. A
+   * new file outside is mounted before that. */
+  if (!runnable && !call->outside && !call->broker->shares_core) {
     gift.flags |= SECCOMP_ADDFD_FLAG_SEND;
     result = ioctl(call->broker->setup.listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift) < 0
                  ? -errno
@@ -200,28 +204,36 @@ long qs_give_descriptor(qs_call *call, int fd, int number, bool close_on_exec, b
   return result;
 }
 
-static void serve(qs_call *call) {
+static void handle_once(void *context) {
+  qs_call *call = context;
   const route *found = route_of(call->request.data.nr);
-  long result;
   call->layout = found ? &found->layout : NULL;
+  call->handles_hooks = call->needs_folder = false;
+  qs_place_init(&call->place, &call->proc_view);
+  qs_place_init(&call->other, &call->proc_view);
+  call->result = found ? found->handler(call) : -ENOSYS;
+  qs_unlock(call);
+  qs_stop_tracking(call);
+  qs_place_close(&call->place);
+  qs_place_close(&call->other);
+}
+
+static void serve(qs_call *call) {
   call->proc_view.task = (pid_t)call->request.pid;
   call->dns_stream = -1;
   call->needed.count = 0;
+  call->outside = false;
   for (bool again = true; again;) {
-    call->locks_again = false;
+    call->runs_again = false;
     call->check = (qs_check){.guard = &call->broker->guard};
-    call->handles_hooks = false;
-    qs_place_init(&call->place, &call->proc_view);
-    qs_place_init(&call->other, &call->proc_view);
-    result = found ? found->handler(call) : -ENOSYS;
-    qs_unlock(call);
-    qs_stop_tracking(call);
-    qs_place_close(&call->place);
-    qs_place_close(&call->other);
-    again = call->locks_again || qs_reconsider(call, &result);
+    if (call->outside)
+      qs_handle_outside(call, handle_once);
+    else
+      handle_once(call);
+    again = call->runs_again || qs_reconsider(call, &call->result);
     qs_arena_free(&call->check.arena);
   }
-  if (result != QS_ANSWERED) answer(call, result);
+  if (call->result != QS_ANSWERED) answer(call, call->result);
   if (call->dns_stream >= 0) qs_serve_dns_stream(call);
 }
 
@@ -277,7 +289,8 @@ static bool add_thread(qs_broker *broker) {
 
 void qs_may_block(qs_call *call) {
   qs_unlock(call);
-  add_thread(call->broker);
+  /* An unconfined thread must start none. qs_broker_look adds one if the call takes long. */
+  if (!qs_is_unconfined()) add_thread(call->broker);
 }
 
 /* The caller waits for us where only SIGKILL reaches it, so its other signals are ours to notice.
@@ -328,7 +341,7 @@ qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err) {
   broker->setup = *setup;
   qs_history *history = qs_history_map(setup->fds[QS_FD_HISTORY]);
   qs_guard_init(&broker->guard, &setup->spec->policy, history);
-  broker->policy = broker->guard.policy;
+  broker->network = broker->policy = broker->guard.policy;
   qs_tree_lock_init(&broker->lock, setup->fds[QS_FD_TREE_LOCK]);
   pthread_mutex_init(&broker->mutex, NULL);
   pthread_mutex_init(&broker->redirect_mutex, NULL);
@@ -356,6 +369,15 @@ qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err) {
   qs_guard_free(&broker->guard);
   free(broker);
   return NULL;
+}
+
+void qs_broker_set_network(qs_broker *broker, qs_reader rules) {
+  static const qs_policy off = {0};
+  pthread_mutex_lock(&broker->mutex);
+  qs_policy *changed = qs_arena_alloc(&broker->arena, sizeof *changed);
+  if (changed) qs_network_rules_get(&rules, &broker->arena, changed);
+  broker->network = changed ? changed : &off;
+  pthread_mutex_unlock(&broker->mutex);
 }
 
 uint64_t qs_broker_look(qs_broker *broker) {

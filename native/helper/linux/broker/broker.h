@@ -1,7 +1,7 @@
 /* Serves the calls that a command's filter holds back. The broker reads each call's arguments once,
  * checks what they name, makes the call itself and returns the result, so nothing that the command
  * changes meanwhile can alter what was checked. It runs in the supervisor, with no more rights than
- * the policy's folders. */
+ * the policy's folders and what the user allows (outside.h). */
 #ifndef QS_HELPER_LINUX_BROKER_BROKER_H
 #define QS_HELPER_LINUX_BROKER_BROKER_H
 
@@ -35,6 +35,9 @@ bool qs_broker_always_takes(int call);
 /* Starts serving calls on a new thread. The broker lasts as long as the process. Returns NULL with
  * `err` set on failure. */
 qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err);
+
+/* Replaces the network rules with those that qs_network_rules_put wrote. */
+void qs_broker_set_network(qs_broker *broker, qs_reader rules);
 
 /* Call now and then: it adds a thread if a slow call is holding up the others. Returns the bytes
  * that the command keeps in a /dev/shm shared with the host, and in stand-ins for hooks. */

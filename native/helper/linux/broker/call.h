@@ -30,8 +30,11 @@ typedef struct {
   qs_proc_view proc_view;
   qs_check check;
   bool locked, exclusive;
-  bool tracks;                 /* it has entered the checkpoint */
-  bool locks_again;            /* a path lay beyond `scope` */
+  bool tracks;       /* it has entered the checkpoint */
+  bool runs_again;   /* a path lay beyond `scope`, or outside */
+  bool outside;      /* it is about a path that the user has opened: see outside.h */
+  bool needs_folder; /* outside the writable folders, ask about the folder and not the name */
+  long result;
   qs_lock_scope scope, needed; /* what is locked, and the folders of the paths found so far */
   const char
       *last_locked;   /* the folder of the last path that this thread found; it outlasts the call */

@@ -11,7 +11,7 @@
 #include "helper/linux/broker/linked_caches.h"
 #include "helper/linux/broker/paths.h"
 #include "helper/linux/broker/refusals.h"
-#include "helper/linux/command/rename_thread.h"
+#include "helper/linux/command/unconfined.h"
 #include "os/posix/disk.h"
 #include "os/posix/io.h"
 #include "policy/path.h"
@@ -35,13 +35,22 @@ static long find_vacant(qs_call *call) {
   return result == 0 ? -EEXIST : result == -ENOENT ? 0 : result;
 }
 
+/* A yes can be kept for the session as a grant, which would follow a symlink in its path's place.
+ */
+static bool is_allowed_by_name(const qs_call *call, const char *path) {
+  return qs_was_allowed(call->broker->setup.questions, path) &&
+         qs_equal(qs_folder_verdict(call->broker->policy, path, true).rule, QS_OUTSIDE_WRITE);
+}
+
 static long make_entry(qs_call *call, mode_t type, mode_t mode) {
   qs_place *place = &call->place;
   qs_git_role role;
+  call->needs_folder = S_ISLNK(type);
   long result = qs_read_paths(call);
   if (result == 0 && S_ISLNK(type) && !call->path2[0]) return -ENOENT;
   if (result == 0) result = find_vacant(call);
   if (result == 0 && place->slash && !S_ISDIR(type)) return -ENOENT;
+  if (result == 0 && S_ISLNK(type) && is_allowed_by_name(call, place->path)) return -EPERM;
   if (S_ISLNK(type)) call->check.link_text = call->path2;
   if (result == 0) result = qs_allow_create(call, place, type, &role);
   if (result != 0) return result;
@@ -235,6 +244,10 @@ long qs_on_rename(qs_call *call) {
   if ((result = rename_error(from, to, &replaces, flags)) != 0)
     return qs_write_not_found(call, from, first_rename_error(from, to, result), false);
 
+  if ((S_ISLNK(from->status.st_mode) && is_allowed_by_name(call, to->path)) ||
+      (flags & RENAME_EXCHANGE && S_ISLNK(to->status.st_mode) &&
+       is_allowed_by_name(call, from->path)))
+    return -EPERM;
   /* Spare the walk: the caller is about to copy the tree, and each file is checked then. */
   if (S_ISDIR(from->status.st_mode) && !on_one_mount(from, to) &&
       qs_may_write(call->broker->policy, to->path).allowed &&

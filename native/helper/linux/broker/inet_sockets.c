@@ -51,7 +51,7 @@ static holders find_holders(const qs_call *call, bool stream, unsigned port) {
 }
 
 static const char *refusal_of(qs_call *call, const qs_destination *to) {
-  return qs_destination_refusal(&call->check.arena, call->broker->policy, to);
+  return qs_destination_refusal(&call->check.arena, call->broker->network, to);
 }
 
 /* Without a mount namespace a command reads the host's hosts file, and so comes with a real address
@@ -83,8 +83,8 @@ static void find_name(qs_call *call, qs_destination *to) {
   if (number >= 0 && qs_session_memory_name(broker->session_memory, (unsigned)number, to->name))
     return;
   if (broker->setup.spec->features.own_network) return;
-  bool denied = qs_find_domain(&broker->policy->denied_domains, to);
-  bool listed = !refusal_of(call, to) && !qs_strings_has(&broker->policy->allowed_domains, "*");
+  bool denied = qs_find_domain(&broker->network->denied_domains, to);
+  bool listed = !refusal_of(call, to) && !qs_strings_has(&broker->network->allowed_domains, "*");
   if (!denied && !listed) name_by_hosts_file(call, to);
 }
 

@@ -71,7 +71,7 @@ static long read_not_found(qs_call *call, long error) {
   const qs_spec *spec = call->broker->setup.spec;
   const char *path = call->place.path;
   if (error == -ENOENT && spec->report_reads && spec->features.isolated && path[0] == '/' &&
-      !qs_folder_verdict(&spec->policy, path, false).allowed)
+      !qs_folder_verdict(&spec->policy, path, false).allowed && !call->outside)
     qs_recorder_add_violation(call->broker->setup.recorder, QS_OP_READ, path,
                               qs_may_read(&spec->policy, path).rule, true);
   return error;
@@ -175,10 +175,13 @@ long qs_on_open(qs_call *call) {
   long result = qs_read_paths(call);
   if (result != 0) return result;
   call->handles_hooks = true;
+  /* So programs make a file with a random name, which tells the user nothing, to rename it later.
+   */
+  call->needs_folder = flags & O_EXCL && (flags & O_ACCMODE) == O_RDWR;
   /* A read that came here only in case it is to be redirected is Landlock's to decide. */
   if (!(flags & (O_ACCMODE | O_CREAT | O_TRUNC)) &&
       !qs_redirect_read(call, qs_folder_argument(call, false), call->path) &&
-      !call->broker->setup.spec->watch_reads)
+      !call->broker->setup.spec->watch_reads && call->broker->outside_count == 0)
     return QS_CONTINUE;
   result = flags & O_CREAT && qs_ends_with(call->path, "/") ? create_with_slash(call) : AGAIN;
   for (int i = 0; i < MOST_ATTEMPTS && result == AGAIN; i++)

@@ -7,6 +7,7 @@
 #include "helper/linux/broker/caller.h"
 #include "helper/linux/broker/hooks.h"
 #include "helper/linux/broker/linked_caches.h"
+#include "helper/linux/broker/outside.h"
 #include "helper/linux/broker/refusals.h"
 #include "os/posix/disk.h"
 #include "os/posix/io.h"
@@ -28,7 +29,7 @@ int qs_lock(qs_call *call, bool exclusive) {
 int qs_require_locked(qs_call *call, const char *folder) {
   qs_scope_add(&call->needed, folder);
   if (qs_scope_covers(&call->scope, folder)) return 0;
-  call->locks_again = true;
+  call->runs_again = true;
   return -EAGAIN;
 }
 
@@ -46,7 +47,7 @@ void qs_unlock(qs_call *call) {
   call->check.lock = NULL;
 }
 
-int qs_find(qs_call *call, qs_place *place, int fd, const char *path) {
+static int find_entry(qs_call *call, qs_place *place, int fd, const char *path) {
   qs_place_close(place);
   qs_place_init(place, &call->proc_view);
   bool relative = path[0] && path[0] != '/';
@@ -59,14 +60,19 @@ int qs_find(qs_call *call, qs_place *place, int fd, const char *path) {
   return require_scope(call, place, result);
 }
 
+int qs_find(qs_call *call, qs_place *place, int fd, const char *path) {
+  return qs_step_outside(call, place, find_entry(call, place, fd, path));
+}
+
 int qs_find_object(qs_call *call, qs_place *place, int fd, const char *path, int at_flags,
                    bool write) {
   if (!path[0] && at_flags & AT_EMPTY_PATH) {
     int file = qs_reach(call, fd);
-    return file < 0 ? file : require_scope(call, place, qs_place_adopt(place, file));
+    if (file < 0) return file;
+    return qs_step_outside(call, place, require_scope(call, place, qs_place_adopt(place, file)));
   }
   const char *rule = NULL;
-  int result = qs_find(call, place, fd, path);
+  int result = find_entry(call, place, fd, path);
   if (result != 0)
     qs_place_close(place);
   else if (at_flags & AT_SYMLINK_NOFOLLOW && !place->slash)
@@ -77,8 +83,8 @@ int qs_find_object(qs_call *call, qs_place *place, int fd, const char *path, int
   if (call->locked && !call->finds_source && !rule)
     result = qs_redirect_write(call, place, result, true, &moved);
   if (moved && result == 0) result = qs_guard_follow(&call->broker->guard, place, write, &rule);
-  result = require_scope(call, place, result);
-  if (call->locks_again) return -EAGAIN;
+  result = qs_step_outside(call, place, require_scope(call, place, result));
+  if (call->runs_again) return -EAGAIN;
   if (rule) return (int)qs_refuse(call, write ? QS_OP_WRITE : QS_OP_READ, place->path, rule);
   return result == 0 && place->slash && !S_ISDIR(place->status.st_mode) ? -ENOTDIR : result;
 }
@@ -99,7 +105,8 @@ bool qs_needs_exclusive(const qs_call *call) {
 long qs_write_not_found(qs_call *call, const qs_place *place, long error, bool creating) {
   const qs_broker *broker = call->broker;
   if (error != -ENOENT || place->path[0] != '/' || !broker->setup.spec->features.isolated ||
-      qs_folder_verdict(broker->policy, place->path, false).allowed)
+      qs_folder_verdict(broker->policy, place->path, false).allowed ||
+      qs_may_read(broker->policy, place->path).allowed)
     return error;
   /* It is out of the sandbox's sight, and may well exist. */
   const char *rule = qs_may_write(broker->policy, place->path).rule;

@@ -25,9 +25,17 @@ typedef struct {
   int number; /* in that task */
 } qs_kept_socket;
 
+/* A path that the user is asked to open: see outside.h. */
+typedef struct {
+  const char *path;
+  int folder;  /* the host's, which holds it */
+  bool hidden; /* the mounts leave it out */
+} qs_outside_path;
+
 struct qs_broker {
   qs_broker_setup setup;
   const qs_policy *policy;
+  const qs_policy *_Atomic network; /* the latest network rules; earlier ones stay valid */
   qs_guard guard;
   qs_tree_lock lock;
   qs_session_memory *session_memory;
@@ -43,6 +51,10 @@ struct qs_broker {
   qs_checked_file checked[QS_MOST_CHECKED]; /* under the exclusive tree lock */
   unsigned checked_count;
   atomic_bool checks_writes; /* QS_CHECKED_FD has been given out */
+
+  qs_outside_path outside[QS_MOST_QUESTIONS]; /* added under `mutex`, and never changed */
+  atomic_uint outside_count;
+  atomic_bool changed_root;
 
   pthread_rwlock_t umask_lock;
   mode_t umask;

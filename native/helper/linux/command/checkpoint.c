@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "helper/linux/command/session_link.h"
 #include "os/posix/disk.h"
 #include "os/posix/io.h"
 
@@ -44,18 +45,8 @@ static bool is_being_written(const char *path) {
 static void begin(qs_command_checkpoint *checkpoint) {
   const qs_spec *spec = checkpoint->spec;
   qs_journal *journal = &checkpoint->tracker.journal;
-  qs_buffer frame = {0};
-  int file = -1;
-  qs_frame_begin(&frame, QS_NEW_JOURNAL);
-  qs_put_text(&frame, checkpoint->label->name.text);
-  qs_frame_end(&frame, 0);
-  if ((!qs_send_frame(checkpoint->session_helper, &frame, NULL, 0) ||
-       !qs_receive_frame(checkpoint->session_helper, &frame, &file, 1)) &&
-      !frame.failed) {
-    /* The session is going down. The command ends with us, before it makes a change unrecorded. */
-    kill(getpid(), SIGKILL);
-    _exit(1);
-  }
+  int file = qs_ask_session_helper(checkpoint->session_helper, QS_NEW_JOURNAL,
+                                   checkpoint->label->name.text, -1);
   qs_journal_begin(journal, file, spec->undo.max_bytes, checkpoint->label->origin,
                    spec->undo.rules);
   if (spec->policy.alias && spec->policy.alias[0]) {
@@ -64,7 +55,6 @@ static void begin(qs_command_checkpoint *checkpoint) {
   }
   checkpoint->tracker.is_being_written = is_being_written;
   checkpoint->begun = true;
-  qs_buffer_free(&frame);
   qs_recorder_signal(checkpoint->recorder, QS_JOURNAL_BEGUN);
 }
 

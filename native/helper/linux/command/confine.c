@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "helper/linux/command/rename_thread.h"
+#include "helper/linux/command/unconfined.h"
 #include "os/posix/io.h"
 #include "policy/path.h"
 
@@ -116,6 +116,7 @@ static bool drop_privileges(qs_error *err) {
 
 bool qs_confine_supervisor(const qs_spec *spec, int *command_rules, bool *stale, qs_error *err) {
   unsigned abi = spec->features.landlock_abi;
+  bool for_moves = abi == 1 && spec->features.broker;
   /* In its own namespace a command can name no stranger, and `kill -0 1` should work as usual. */
   ruleset own = new_ruleset(&spec->features, false),
           command = new_ruleset(&spec->features, getpid() != 1);
@@ -124,7 +125,7 @@ bool qs_confine_supervisor(const qs_spec *spec, int *command_rules, bool *stale,
   for (size_t i = 0; done && i < spec->grant_count; i++)
     done = add_grant(spec, &spec->grants[i], &own, &command, stale, err);
   done = done && drop_privileges(err) &&
-         (abi != 1 || !spec->features.broker || qs_start_rename_thread(err)) &&
+         (!(for_moves || spec->asks) || qs_allow_unconfined(for_moves, err)) &&
          qs_apply_landlock(own.fd, err);
   qs_close(&own.fd);
   *command_rules = command.fd;

@@ -256,7 +256,10 @@ static void emit_open(qs_bpf *bpf, const qs_spec *spec, unsigned flags_argument)
     return;
   }
   qs_bpf_if_any(bpf, O_WRONLY | O_RDWR | O_CREAT | O_TRUNC, BROKER);
-  qs_bpf_return(bpf, spec->watch_reads || spec->redirects_lookups || spec->stand_ins.count > 0
+  /* Without mounts, only the broker can let a command read a path that the user opens to it. */
+  bool may_widen = spec->asks && !spec->features.own_network;
+  qs_bpf_return(bpf, spec->watch_reads || spec->redirects_lookups || spec->stand_ins.count > 0 ||
+                             may_widen
                          ? BROKER
                          : ALLOW);
 }

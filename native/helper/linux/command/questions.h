@@ -8,9 +8,8 @@
 
 typedef struct {
   qs_operation operation;
-  const char *target;
-  bool later;
-  atomic_uint answer; /* 0 while it is open */
+  const char *target, *rule;
+  atomic_uint answer; /* a qs_answer, or 0 while it is open */
 } qs_question;
 
 typedef struct {
@@ -25,23 +24,26 @@ typedef struct {
 /* `questions` starts zeroed, and `recorder` must outlast it. */
 void qs_questions_init(qs_questions *questions, qs_recorder *recorder);
 
-/* Sends the question to the host, unless it was asked before. `later` means that a yes applies only
- * from the next command on. The result belongs to `questions`. It is NULL if no more may be asked,
- * or if memory ran out. */
+/* Sends the question to the host, unless it was asked before. A connection is asked about again if
+ * another rule now refuses it. The result belongs to `questions`. It is NULL if no more may be
+ * asked, or if memory ran out. */
 qs_question *qs_ask_question(qs_questions *questions, qs_operation operation, const char *target,
-                             const char *rule, bool later);
+                             const char *rule);
 
 /* Blocks for a qs_question's answer. Returns 1 for yes, 0 for no, or -EINTR if it is still open. */
 long qs_await_answer(void *question);
 
 /* Stores the host's answer and wakes those who wait for it. An unknown or answered `id` is ignored.
  */
-void qs_take_answer(qs_questions *questions, unsigned id, bool allow);
+void qs_take_answer(qs_questions *questions, unsigned id, unsigned answer);
 
 /* Returns the microseconds during which at least one question has been open. */
 uint64_t qs_time_spent_asking(qs_questions *questions);
 
-/* Whether the user has let this command write `path`. The first argument is a qs_questions. */
-bool qs_write_is_approved(void *questions, const char *path);
+/* Whether the user has said yes to a question about writing this very path. */
+bool qs_was_allowed(qs_questions *questions, const char *path);
+
+/* The `approved` of a qs_policy. The first argument is a qs_questions. */
+bool qs_write_is_approved(void *questions, const char *path, const char *rule);
 
 #endif

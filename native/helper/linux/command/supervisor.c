@@ -125,6 +125,7 @@ static void take_order(supervisor *s) {
     abandon(s);
   } else {
     uint32_t type = qs_frame_open(frame.data, &request);
+    if (type == QS_NETWORK_RULES && s->broker) qs_broker_set_network(s->broker, request);
     unsigned first = (unsigned)qs_get_number(&request), second = (unsigned)qs_get_number(&request);
     if (type == QS_SIGNAL) send_signal(s, (int)first);
     if (type == QS_RESIZE && s->spec.terminal) qs_terminal_resize(&s->terminal, first, second);

@@ -16,10 +16,12 @@
 #include "helper/linux/roles.h"
 #include "helper/linux/session/cgroup.h"
 #include "helper/linux/session/launch.h"
+#include "helper/linux/session/show_path.h"
 #include "helper/linux/session_memory.h"
 #include "helper/posix/sweep.h"
 #include "ipc/linux_spec.h"
 #include "ipc/policy_codec.h"
+#include "os/linux/place.h"
 #include "os/posix/io.h"
 #include "policy/path.h"
 #include "undo/store.h"
@@ -40,6 +42,7 @@ typedef struct slot {
   int life;
   unsigned serial;
   qs_buffer stores; /* where its journal may go, as qs_put_strings writes them */
+  bool asks;        /* the user can open paths to its command */
 } slot;
 
 typedef struct {
@@ -85,23 +88,35 @@ static void end_slot(session_helper *helper, slot *s) {
   if (--s->owner->slots == 0) s->owner->idle_since = qs_now_us();
 }
 
-/* A supervisor asks once, for its journal. Anything else to read is its end. */
-static void hear_from(session_helper *helper, slot *s) {
+/* A supervisor gets one journal. */
+static int create_journal(slot *s, const char *name) {
   qs_arena arena = {0};
-  qs_buffer frame = {0};
-  qs_reader request, encoded = qs_reader_of(&s->stores);
-  if (qs_receive_frame(s->life, &frame, NULL, 0) &&
-      qs_frame_open(frame.data, &request) == QS_NEW_JOURNAL) {
-    qs_strings stores = qs_get_strings(&encoded, &arena);
-    int file = (int)qs_create_journal(&stores, qs_get_text(&request));
-    qs_buffer_free(&s->stores);
-    if (!qs_send_frame(s->life, &frame, &file, 1)) end_slot(helper, s);
-    qs_close(&file);
-  } else {
-    end_slot(helper, s);
-  }
-  qs_buffer_free(&frame);
+  qs_reader encoded = qs_reader_of(&s->stores);
+  qs_strings stores = qs_get_strings(&encoded, &arena);
+  int file = (int)qs_create_journal(&stores, name);
+  qs_buffer_free(&s->stores);
   qs_arena_free(&arena);
+  return file;
+}
+
+/* Answers a supervisor's request. Anything else to read is its end. */
+static void hear_from(session_helper *helper, slot *s) {
+  qs_buffer frame = {0};
+  qs_reader request;
+  int given = -1, answer = -1;
+  bool heard = qs_receive_frame(s->life, &frame, &given, 1);
+  if (heard) {
+    uint32_t type = qs_frame_open(frame.data, &request);
+    const char *text = qs_get_text(&request);
+    if (type == QS_NEW_JOURNAL) answer = create_journal(s, text);
+    if (type == QS_OPEN_FOLDER && s->asks)
+      answer = qs_open_without_links(AT_FDCWD, text, O_PATH | O_DIRECTORY);
+    if (type == QS_SHOW_PATH && s->asks) qs_show_path(given, text);
+  }
+  if (!heard || !qs_send_frame(s->life, &frame, &answer, 1)) end_slot(helper, s);
+  qs_close(&given);
+  qs_close(&answer);
+  qs_buffer_free(&frame);
 }
 
 /* A quick command ends before the host has asked for the next one's slot, so a few launchers stay
@@ -155,6 +170,7 @@ static bool forward(session_helper *helper, slot *s, qs_reader spec, int *fds) {
   fds[QS_FD_HISTORY] = fcntl(helper->history, F_DUPFD_CLOEXEC, 0);
   qs_spec_get(&start, &arena, &wanted);
   qs_put_strings(&s->stores, &wanted.undo.stores);
+  s->asks = wanted.asks;
   qs_frame_begin(&request, QS_FORK);
   qs_put_bytes(&request, spec.at, (size_t)(spec.end - spec.at));
   bool ready = !start.failed && !s->stores.failed && fds[QS_FD_TREE_LOCK] >= 0 &&
