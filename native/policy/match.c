@@ -90,11 +90,14 @@ static bool matches_at_any_depth(const qs_policy *policy, const qs_rule *rule, c
 }
 
 static bool only_system_allows(const qs_policy *policy, const char *path) {
+  bool allowed = false;
   for (size_t i = 0; i < policy->rule_count; i++) {
     const qs_rule *rule = &policy->rules[i];
-    if (allows(rule) && !(rule->flags & QS_RULE_SYSTEM) && below(policy, rule, path)) return false;
+    if (!allows(rule) || !below(policy, rule, path)) continue;
+    if (!(rule->flags & QS_RULE_SYSTEM)) return false;
+    allowed = true;
   }
-  return true;
+  return allowed;
 }
 
 bool qs_is_for_everywhere(const qs_rule *rule) {

@@ -1,0 +1,3 @@
+import { testOutside } from './support/outside-table.mjs';
+
+testOutside('bubblewrap');
