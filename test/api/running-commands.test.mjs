@@ -4,8 +4,8 @@ import { test } from 'node:test';
 import { networked, only } from './support/network/private.mjs';
 
 const { firstOutput } = await import('./support/files.mjs');
-const { failureOf } = await import('./support/fixture.mjs');
-const { LINGER, node, runOnHost } = await import('./support/processes.mjs');
+const { exists, failureOf } = await import('./support/fixture.mjs');
+const { LINGER, node, runOnHost, until } = await import('./support/processes.mjs');
 const { setUpWithSettings, withManager } = await import('./support/settings.mjs');
 
 /** Starts a command, and returns a function that has it fetch a site. */
@@ -81,12 +81,11 @@ test('a yes to a site does not outlast switching the network off', networked, as
 });
 
 test('the portable back end follows the network rules too', networked, async (t) => {
-  const { sandbox, settings, spawn } = setUpWithSettings(t, only('good.test'), {
+  const { sandbox, settings, spawn, workspace } = setUpWithSettings(t, only('good.test'), {
     backend: 'portable',
   });
-  const child = spawn('while curl -fs http://good.test/; do sleep 0.05; done; echo refused; sleep 600');
-  assert.match(String(await firstOutput(child)), /reached/);
-  child.stdout.resume();
+  spawn('while curl -fs http://good.test/; do touch reached; sleep 0.05; done; sleep 600');
+  await until(() => exists(workspace, 'reached'));
   settings.updateConfig({ networkEnabled: false });
   assert.equal((await once(sandbox, 'violation'))[0].target, 'good.test:80');
 });
