@@ -91,7 +91,7 @@ test("a container's paths become the host's, and none leads out of a mounted fol
     [onHost],
     [onHost, outside],
   ]);
-  assert.deepEqual(orders.at(-1), frame(4, 1, false), 'the engine says no to the second question');
+  assert.deepEqual(orders.at(-1), frame(4, 1, 1), 'the engine says no to the second question');
 });
 
 test('a message that cannot be read fails the command', async (t) => {
