@@ -9,6 +9,8 @@ import type {
   AuditQuery,
   ChangeCounts,
   FileChange,
+  Permission,
+  RunningCommand,
   SandboxMode,
   SandboxSettings,
   SandboxStatus,
@@ -63,6 +65,13 @@ export interface Deletion {
   deleted: number;
 }
 
+/** What was typed into a list, split and checked. Nothing has been stored. */
+export interface TypedList {
+  /** The good ones, as they would be stored. */
+  entries: string[];
+  refused: { text: string; message: string }[];
+}
+
 /** What `invoke` takes and gives. */
 export interface InvokeChannels {
   'sandbox:get-config': () => SandboxSettings;
@@ -75,6 +84,13 @@ export interface InvokeChannels {
   /** The hosts of the user's own package mirrors, as entries for `allowedDomains`. */
   'sandbox:get-mirrors': () => string[];
   'sandbox:answer': (id: string, answer: Answer) => void;
+  /** `list` is a key with dots, such as `network.allowedDomains`. */
+  'sandbox:read-list': (list: string, typed: string) => TypedList;
+  'sandbox:get-permissions': () => Permission[];
+  'sandbox:revoke-permission': (id: string) => void;
+  /** Each `command` is cut at 2,000 characters. */
+  'sandbox:get-commands': () => RunningCommand[];
+  'sandbox:stop-command': (id: string) => void;
   'sandbox:get-changes': (checkpoint: string, from?: number) => ChangesPage;
   'sandbox:get-patch': (checkpoint: string, path: string) => Patch | undefined;
   'sandbox:undo': (checkpoint: string, options?: UndoOptions) => UndoReport;
@@ -90,6 +106,9 @@ export interface PushChannels {
   'sandbox:ask-closed': string;
   'sandbox:violation': ViolationEvent;
   'sandbox:large-deletion': Deletion;
+  'sandbox:permissions': Permission[];
+  /** Comes when it changes which of them are outdated. */
+  'sandbox:commands': RunningCommand[];
 }
 
 export type InvokeChannel = keyof InvokeChannels;

@@ -23,6 +23,7 @@ export type {
   PushChannels,
   Question,
   SandboxBridge,
+  TypedList,
   UndoReport,
 } from './channels.js';
 
@@ -46,6 +47,11 @@ const INVOKED: Record<InvokeChannel, true> = {
   'sandbox:run-checks': true,
   'sandbox:get-mirrors': true,
   'sandbox:answer': true,
+  'sandbox:read-list': true,
+  'sandbox:get-permissions': true,
+  'sandbox:revoke-permission': true,
+  'sandbox:get-commands': true,
+  'sandbox:stop-command': true,
   'sandbox:get-changes': true,
   'sandbox:get-patch': true,
   'sandbox:undo': true,
@@ -59,6 +65,8 @@ const listeners: Record<PushChannel, Set<Listener>> = {
   'sandbox:ask-closed': new Set(),
   'sandbox:violation': new Set(),
   'sandbox:large-deletion': new Set(),
+  'sandbox:permissions': new Set(),
+  'sandbox:commands': new Set(),
 };
 const PUSHED = Object.keys(listeners) as PushChannel[];
 

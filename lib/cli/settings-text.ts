@@ -1,7 +1,9 @@
 /** Reads settings as people type and save them. The store says whether a value is allowed. */
 import { createReadStream } from 'node:fs';
+import { isDomainList } from '../base/domains.js';
 import { invalid, messageOf } from '../base/errors.js';
 import { absolutePath } from '../base/host.js';
+import { splitNames, splitSites } from '../base/typed-lists.js';
 
 const MAX_FILE_BYTES = 4 << 20;
 const SWITCH = new Map([
@@ -50,9 +52,7 @@ export async function readSettingsFile(file: string): Promise<unknown> {
 
 function parseList(key: string, words: string[]): unknown {
   if (words.length === 1 && /^\s*\[.*\]\s*$/s.test(words[0])) return parseJson(key, words[0]);
-  // The commas of {a,b} separate nothing.
-  const entries = words.flatMap((word) => word.match(/(?:\{[^{}]*\}|[^,，\r\n])+/g) ?? []);
-  return entries.map((entry) => entry.trim().replace(/^["“'](.*)["”']$/, '$1')).filter(Boolean);
+  return words.flatMap(isDomainList(key) ? splitSites : splitNames).map(({ entry }) => entry);
 }
 
 /** `example` is the key's default, which gives the type. */

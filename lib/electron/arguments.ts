@@ -12,6 +12,8 @@ const PUSH_CHANNELS: readonly PushChannel[] = [
   'sandbox:ask-closed',
   'sandbox:violation',
   'sandbox:large-deletion',
+  'sandbox:permissions',
+  'sandbox:commands',
 ];
 
 /** A small message can name one array many times over, so each mention counts. */

@@ -1,6 +1,11 @@
 /** What each channel does. None runs a command that a page chose. */
-import type { CheckReport, InvokeChannels, PrivateChannels } from '../../renderer-api/channels.js';
-import type { AuditQuery } from '../base/settings-types.js';
+import type {
+  CheckReport,
+  InvokeChannels,
+  PrivateChannels,
+} from '../../renderer-api/channels.js';
+import { startOf } from '../base/command-text.js';
+import type { AuditQuery, RunningCommand } from '../base/settings-types.js';
 import type { SandboxMode } from '../base/types.js';
 import { checkName, checkObject, checkText, snapshotObject } from '../base/values.js';
 import { ANSWERS } from '../core/ask/queue.js';
@@ -11,7 +16,10 @@ import { checkChoice, checkPushChannels } from './arguments.js';
 import type { InvokeEventLike } from './electron-types.js';
 import { findMirrors } from './mirrors.js';
 import type { Questions } from './questions.js';
+import { readTypedList } from './typed-list.js';
 import { listChanges, readPatch, undo } from './undo.js';
+
+const MAX_COMMAND = 2000;
 
 type Channels = InvokeChannels & PrivateChannels;
 
@@ -32,6 +40,10 @@ function oneAtATime<Result>(work: () => Promise<Result>): () => Promise<Result> 
     });
     return running;
   };
+}
+
+export function listCommands(sandbox: QimingSandbox): RunningCommand[] {
+  return sandbox.listCommands().map((it) => ({ ...it, command: startOf(it.command, MAX_COMMAND) }));
 }
 
 export function makeHandlers(
@@ -62,6 +74,11 @@ export function makeHandlers(
     'sandbox:get-mirrors': oneAtATime(findMirrors),
     'sandbox:answer': (_, id, answer) =>
       questions.answer(checkName('id', id), checkChoice('answer', answer, ANSWERS)),
+    'sandbox:read-list': (_, list, typed) => readTypedList(list, typed),
+    'sandbox:get-permissions': () => sandbox.listPermissions(),
+    'sandbox:revoke-permission': (_, id) => sandbox.revokePermission(checkName('id', id)),
+    'sandbox:get-commands': () => listCommands(sandbox),
+    'sandbox:stop-command': (_, id) => sandbox.stopCommand(checkName('id', id)),
     'sandbox:get-changes': (_, id, from) => listChanges(sandbox, id, from),
     'sandbox:get-patch': (_, id, path) => readPatch(sandbox, id, path),
     'sandbox:undo': (_, id, options) => undo(sandbox, id, options),

@@ -1,16 +1,13 @@
 /** The main process's side of the sandbox:* channels. */
 import type { FailureReply } from '../../renderer-api/channels.js';
 import { invalid, messageOf, SandboxError, SandboxErrorCode } from '../base/errors.js';
-import type { CheckpointEvent, ViolationEvent } from '../base/settings-types.js';
-import type { SandboxSettings } from '../base/types.js';
 import { checkBoolean, checkObject, optional, wrongType } from '../base/values.js';
 import { QimingSandbox } from '../core/sandbox.js';
-import { countChanges } from '../settings/audit-entry.js';
 import type { SandboxConfigManager } from '../settings/manager.js';
 import { checkArity, checkSize } from './arguments.js';
 import type { InvokeEventLike, IpcMainLike } from './electron-types.js';
 import { type Handlers, makeHandlers } from './handlers.js';
-import { isLargeDeletion } from './large-deletions.js';
+import { pushEvents } from './pushes.js';
 import { Questions } from './questions.js';
 import { REGISTRATION, type Registration } from './registration.js';
 import { checkTrustedUrls, Senders, type SenderTest } from './senders.js';
@@ -97,14 +94,7 @@ export function registerSandboxIpc(ipcMain: IpcMainLike, options: SandboxIpcOpti
     if (!subscribers.anyListensTo('sandbox:ask')) questions.closeAll();
   });
   const questions = new Questions(subscribers);
-  const onChange = (now: SandboxSettings) => subscribers.push('sandbox:changed', now);
-  const onViolation = (event: ViolationEvent) => subscribers.push('sandbox:violation', event);
-  const onCheckpoint = async (event: CheckpointEvent) => {
-    if (!subscribers.anyListensTo('sandbox:large-deletion')) return;
-    if (!(await isLargeDeletion(event))) return;
-    const { changes, ...rest } = event;
-    subscribers.push('sandbox:large-deletion', { ...rest, deleted: countChanges(changes).deleted });
-  };
+  const stopPushing = pushEvents({ sandbox, settings }, subscribers);
   const handled: string[] = [];
   let disposed = false;
 
@@ -113,9 +103,7 @@ export function registerSandboxIpc(ipcMain: IpcMainLike, options: SandboxIpcOpti
     disposed = true;
     for (const channel of handled) ipcMain.removeHandler(channel);
     Reflect.deleteProperty(ipcMain, mark);
-    settings.off('change', onChange);
-    sandbox.off('violation', onViolation);
-    sandbox.off('checkpoint', onCheckpoint);
+    stopPushing();
     if (sandbox.onAsk === questions.ask) sandbox.onAsk = undefined;
     questions.closeAll();
     subscribers.dispose();
@@ -132,9 +120,6 @@ export function registerSandboxIpc(ipcMain: IpcMainLike, options: SandboxIpcOpti
     throw error;
   }
   Object.defineProperty(ipcMain, mark, { value: { sandbox, settings }, configurable: true });
-  settings.on('change', onChange);
-  sandbox.on('violation', onViolation);
-  sandbox.on('checkpoint', onCheckpoint);
   if (ask) sandbox.onAsk ??= questions.ask;
   return dispose;
 }

@@ -69,10 +69,35 @@ static const char *format_rule(qs_arena *arena, const rule *r) {
                     : qs_arena_copy(arena, text);
 }
 
+/* Returns what follows a URL's scheme, which may have lost its colon or a slash in the typing. */
+static const char *after_scheme(const char *text) {
+  static const char *const slips[] = {"https//", "http//", "https:/", "http:/"};
+  const char *scheme_end = strstr(text, "://");
+  if (scheme_end && scheme_end < text + strcspn(text, "/?#, ;")) return scheme_end + 3;
+  for (size_t i = 0; i < QS_COUNT(slips); i++)
+    if (qs_starts_with(text, slips[i])) return text + strlen(slips[i]);
+  return text;
+}
+
+/* A URL's path may hold commas and semicolons, but not before what could be another site. */
+static bool joins_sites(const char *text) {
+  const char *host = after_scheme(text), *path = host + strcspn(host, "/?#");
+  if (strchr(text, ' ') || strstr(text, "\xe3\x80\x81")) return true;
+  for (const char *at = strpbrk(text, ",;"); at; at = strpbrk(at + 1, ",;")) {
+    if (at < path || host == text) return true;
+    const char *end = at + 1 + strcspn(at + 1, ",;/?#=&");
+    size_t dots = 0;
+    for (const char *c = at + 1; c < end; c++) {
+      if (*c == ':' || *c == '*' || (*c == '.' && (c[1] >= 'a' || c[1] & 0x80 || ++dots == 3)))
+        return true;
+    }
+  }
+  return false;
+}
+
 /* The host and port of a URL, or of a name with a path after it. */
 static const char *authority_of(qs_arena *arena, const char *text) {
-  const char *scheme_end = strstr(text, "://");
-  if (scheme_end) text = scheme_end + 3;
+  text = after_scheme(text);
   text = qs_arena_slice(arena, text, strcspn(text, "/?#"));
   const char *at = strrchr(text, '@');
   return at ? at + 1 : text;
@@ -83,8 +108,7 @@ const char *qs_normalise_domain(qs_arena *arena, const char **entry) {
   rule r;
   qs_destination first;
   if (!text[0]) return "is empty";
-  if (strpbrk(text, ", ;") || strstr(text, "\xe3\x80\x81"))
-    return "looks like several entries in one. Give each its own string";
+  if (joins_sites(text)) return "looks like several entries in one. Give each its own string";
   /* After an address, a number is the size of a range, and never a path. */
   bool range = slash && slash[1] >= '0' && slash[1] <= '9' &&
                qs_set_host(&first, text, (size_t)(slash - text)) && !first.name[0];

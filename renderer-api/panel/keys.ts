@@ -27,7 +27,7 @@ export function updateAt(key: SettingKey, value: unknown): SettingsUpdate {
 }
 
 export function withEntries(settings: SandboxSettings, key: ListKey, entries: string[]) {
-  return updateAt(key, [...new Set([...listAt(settings, key), ...entries])]);
+  return updateAt(key, [...listAt(settings, key), ...entries]);
 }
 
 export function withoutEntry(settings: SandboxSettings, key: ListKey, entry: string) {

@@ -1,6 +1,6 @@
 /** The place beside a control where its error shows. */
 import type { BridgeError } from '../channels.js';
-import { fill, h, newId } from './dom.js';
+import { type Child, fill, h, newId } from './dom.js';
 import type { Text } from './text/index.js';
 
 /** A text of the main process, translated if the words are known, else marked as English. */
@@ -27,8 +27,8 @@ export class Problem {
     control?.setAttribute('aria-describedby', `${this.element.id} ${described}`.trim());
   }
 
-  show(message: Node | string): void {
-    fill(this.element, message);
+  show(...lines: Child[]): void {
+    fill(this.element, ...lines);
     this.control?.setAttribute('aria-invalid', 'true');
   }
 

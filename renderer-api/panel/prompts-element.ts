@@ -6,8 +6,12 @@ import { notices } from './notices.js';
 import { questionDialog } from './question-dialog.js';
 import { Store } from './store.js';
 import type { Text } from './text/index.js';
+import { Typing } from './typing.js';
 
 export const PROMPTS_TAG = 'qiming-sandbox-prompts';
+
+/** How long a question waits for the user to pause in typing. Its own time limit runs meanwhile. */
+const MAX_DELAY_MS = 5000;
 
 /** Of those in a page, only the first shows anything. */
 const connected: SandboxPromptsElement[] = [];
@@ -38,12 +42,14 @@ export class SandboxPromptsElement extends BaseElement {
     const waiting = new Map<string, Question>();
     let shown: { id: string; dialog: HTMLDialogElement } | undefined;
 
-    const showNext = () => {
+    const typing = new Typing(signal);
+    const showNext = async () => {
+      await typing.pause(MAX_DELAY_MS);
       const [question] = waiting.values();
       if (shown || !question || signal.aborted) return;
       const { id } = question;
       const send = (answer: Answer) => bridge.invoke('sandbox:answer', id, answer);
-      shown = { id, dialog: questionDialog(text, question, send) };
+      shown = { id, dialog: questionDialog(text, question, typing, send) };
       frame.append(shown.dialog);
       shown.dialog.showModal();
     };
@@ -54,11 +60,11 @@ export class SandboxPromptsElement extends BaseElement {
       shown.dialog.close();
       shown.dialog.remove();
       shown = undefined;
-      showNext();
+      void showNext();
     });
     store.on('sandbox:ask', (question) => {
       waiting.set(question.id, question);
-      showNext();
+      void showNext();
     });
   }
 }

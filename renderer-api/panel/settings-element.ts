@@ -6,8 +6,16 @@ import { PROMPTS_TAG, type SandboxPromptsElement } from './prompts-element.js';
 import { activitySection } from './sections/activity.js';
 import { header, resetRow } from './sections/frame.js';
 import { networkSection } from './sections/network.js';
-import { filesSection, limitsSection, modeSection, preferencesSection } from './sections/simple.js';
-import { statusSection } from './sections/status.js';
+import { protectionSection } from './sections/protection.js';
+import { outdatedSection, permissionsSection } from './sections/running.js';
+import {
+  connectionsSection,
+  filesSection,
+  limitsSection,
+  modeSection,
+  preferencesSection,
+  safeguardsSection,
+} from './sections/simple.js';
 import { undoSection } from './sections/undo.js';
 import { Store } from './store.js';
 import type { Text } from './text/index.js';
@@ -15,23 +23,26 @@ import type { View } from './view.js';
 
 export const SETTINGS_TAG = 'qiming-sandbox-settings';
 
-const SECTIONS = [
+/** What is protected, then the few choices that most people make. */
+const FIRST = [
+  outdatedSection,
+  protectionSection,
   modeSection,
-  statusSection,
+  safeguardsSection,
   networkSection,
-  filesSection,
-  limitsSection,
-  preferencesSection,
-  undoSection,
-  activitySection,
+  permissionsSection,
 ];
+const MORE = [filesSection, connectionsSection, limitsSection, undoSection, preferencesSection];
 
 const textBoxes = (parent: ParentNode) => [
   ...parent.querySelectorAll<HTMLInputElement>('textarea, input[type=text]'),
 ];
 
-/** Carries what was typed and not saved into a view in another language. */
+/** Carries what was typed and not saved, and what was unfolded, into a view in another language. */
 function copyDrafts(from: ParentNode, to: ParentNode): void {
+  for (const fold of to.querySelectorAll<HTMLDetailsElement>('details[data-name]')) {
+    fold.open ||= from.querySelector(`[data-name=${fold.dataset.name}][open]`) !== null;
+  }
   const drafts = textBoxes(from).filter((box) => box.value !== box.defaultValue);
   for (const box of textBoxes(to)) {
     box.value = drafts.find(({ name }) => name === box.name)?.value ?? box.value;
@@ -88,13 +99,27 @@ export class SandboxSettingsElement extends BaseElement {
     window.addEventListener('focus', () => store.refresh().catch(() => {}), { signal });
 
     const spoken = h('div', { class: 'spoken', role: 'status' });
+    const resets = new EventTarget();
     const view: View = {
       store,
       text,
       announce: (message) => fill(spoken, h('span', {}, message)),
       confirm: (confirmation) => confirmIn(frame, text, confirmation),
+      onReset: (listener) => resets.addEventListener('reset', listener),
+      onLeave(listener) {
+        window.addEventListener('beforeunload', listener, { signal });
+        signal.addEventListener('abort', listener);
+      },
     };
-    const sections = h('div', { class: 'sections' }, ...SECTIONS.map((section) => section(view)));
-    fill(frame, header(view), sections, resetRow(view), spoken);
+    const grid = (sections: typeof MORE) =>
+      h('div', { class: 'sections' }, ...sections.map((section) => section(view)));
+    const more = h(
+      'details',
+      { class: 'fold more', 'data-name': 'more' },
+      h('summary', {}, text.sections.more),
+      grid(MORE),
+    );
+    const reset = resetRow(view, () => resets.dispatchEvent(new Event('reset')));
+    fill(frame, header(view), grid(FIRST), more, activitySection(view), reset, spoken);
   }
 }

@@ -57,22 +57,28 @@ const LAYOUT = `
   .stack { display: grid; gap: 10px; }
   .field { display: grid; gap: 6px; }
   .row { display: flex; gap: 12px; align-items: center; justify-content: space-between; }
-  .heading > [role=status] { flex: none; }
+  .heading .row { justify-content: start; }
+  .lead { font-size: 15px; }
+  .fold > summary { font-weight: 500; }
+  .fold[open] > summary { margin-bottom: 12px; }
+  .more > summary { font-size: 15px; font-weight: 600; }
+  .card.outdated { border-color: var(--warn); }
+  .status .facts dd { display: block; }
   .heading .badge { font-size: 13px; padding: 4px 12px; }
   .stack > button, .card > button, .field > button { justify-self: start; }
   @container (min-width: 760px) {
     .sections { grid-template-columns: 1fr 1fr; }
-    .activity { grid-column: 1 / -1; }
+    .outdated, .permissions, .preferences { grid-column: 1 / -1; }
   }
 `;
 
 const CONTROLS = `
-  label { font-weight: 500; }
-  button, select, input[type=text], textarea {
+  label, .label { font-weight: 500; }
+  button, input[type=text], textarea {
     min-height: 32px; padding: 4px 10px; color: inherit; background: var(--card);
     border: 1px solid var(--edge); border-radius: 6px;
   }
-  button, select, input { font: inherit; }
+  button, input { font: inherit; }
   button { flex: none; padding-inline: 14px; cursor: pointer; }
   button:hover { background: var(--tint); }
   button[aria-disabled=true] { opacity: 0.55; cursor: default; }
@@ -85,14 +91,14 @@ const CONTROLS = `
     color: var(--muted); font-size: 16px; line-height: 1;
   }
   .chips button:hover { color: var(--bad); }
-  select { width: 100%; }
   input[type=text] { flex: none; width: 110px; }
   textarea { flex: 1; resize: none; field-sizing: content; max-height: 150px; padding-block: 5px; }
   textarea:placeholder-shown { white-space: nowrap; overflow: hidden; }
   ::placeholder { color: var(--muted); opacity: 0.9; }
-  :is(textarea, input[type=text], select):focus-visible { outline-offset: -1px; }
+  :is(textarea, input[type=text]):focus-visible { outline-offset: -1px; }
   :is(textarea, input[type=text])[aria-invalid] { border-color: var(--bad); outline-color: var(--bad); }
   .problem { color: var(--bad); font-size: 13px; }
+  .problem > span { display: block; }
   .adder { display: flex; gap: 8px; align-items: start; }
 
   [role=switch] {
@@ -123,6 +129,8 @@ const CONTROLS = `
   .choice input {
     z-index: 1; flex: none; width: 16px; height: 16px; margin: 3px 0 0; accent-color: var(--accent);
   }
+  .press { display: none; flex: none; margin-left: auto; }
+  .choice:has(:focus-visible:not(:checked)) .press { display: block; }
   .choice label::after { content: ""; position: absolute; inset: 0; cursor: pointer; }
 
   .chips { display: flex; flex-wrap: wrap; gap: 6px; max-height: 220px; overflow-y: auto; }
@@ -180,7 +188,7 @@ const OVERLAYS = `
     color: var(--text); background: var(--card); border: 1px solid var(--line);
     border-radius: 12px; box-shadow: 0 10px 36px rgb(0 0 0 / 0.28);
   }
-  dialog { width: min(540px, 100vw - 24px); max-width: none; padding: 20px 22px; }
+  dialog { width: min(660px, 100vw - 24px); max-width: none; padding: 20px 22px; }
   dialog[open] { display: grid; gap: 14px; }
   dialog::backdrop { background: rgb(8 10 14 / 0.55); }
   dialog h2 { font-size: 17px; }

@@ -16,4 +16,8 @@ export interface View {
   /** Tells a screen reader. */
   announce(message: string): void;
   confirm(confirmation: Confirmation): Promise<boolean>;
+  /** Calls `listener` when the user resets the settings, for it to drop what was not saved. */
+  onReset(listener: () => void): void;
+  /** Calls `listener` when the page is about to close, or the panel is taken out of it. */
+  onLeave(listener: () => void): void;
 }

@@ -113,6 +113,58 @@ test('a deletion is large if it takes a quarter of the project, or its repositor
   }
 });
 
+test('a typed list is read as it was meant, or its entries get a reason each', async (t) => {
+  const { handlers, settings } = register(t, { isTrustedSender: () => true });
+  const read = (...args) => handlers.get('sandbox:read-list')({}, ...args);
+  const before = settings.getConfig();
+  const [SITES, FILES] = ['network.deniedDomains', 'filesystem.denyRead'];
+  for (const [list, typed, entries, refused = {}] of [
+    [
+      SITES,
+      'A.test，b.test exa..mple.test',
+      ['a.test', 'b.test'],
+      { 'exa..mple.test': /not a domain/ },
+    ],
+    [SITES, 'gitlab,com www,a.test', [], { 'gitlab,com': /comma/, 'www,a.test': /comma/ }],
+    [
+      SITES,
+      'a.test,b.test;company.test,com.test',
+      ['a.test', 'b.test', 'company.test', 'com.test'],
+    ],
+    [SITES, 'https//baz.example http:/b.test/x', ['baz.example', 'b.test']],
+    [
+      SITES,
+      '- a.test\r\n* b.test\n2. c.test - d.test\n-',
+      ['a.test', 'b.test', 'c.test', 'd.test'],
+    ],
+    [SITES, 'https://a.test/@1.5,2.5,3z?b=c,d, b.test', ['a.test', 'b.test']],
+    [SITES, 'https://a.test/x,https://b.test,c.test', ['a.test', 'b.test', 'c.test']],
+    [SITES, 'https://a.test/,b.test', [], { 'https://a.test/,b.test': /several/ }],
+    [SITES, 'a.test/?next=https://b.test', ['a.test']],
+    [
+      SITES,
+      'localhost and "intranet" 10.0.0.0/8',
+      ['localhost', 'intranet', '10.0.0.0/8'],
+      { and: /no dot/ },
+    ],
+    [FILES, 'secret.txt; token.txt；a、b', ['secret.txt', 'token.txt', 'a', 'b']],
+    [FILES, '- my notes.txt\n"a; b", -x', ['my notes.txt', 'a; b', '-x']],
+    [FILES, 'a.txt b.txt\n"c.txt d.txt"', ['c.txt d.txt'], { 'a.txt b.txt': /several/ }],
+    [FILES, '*.{pem,key}, !ok.pem', ['!ok.pem'], { '*.{pem,key}': /\{a,b\}/ }],
+  ]) {
+    const got = await read(list, typed);
+    assert.deepEqual(
+      [got.entries, got.refused.map(({ text }) => text)],
+      [entries, Object.keys(refused)],
+    );
+    for (const { text, message } of got.refused) assert.match(message, refused[text]);
+  }
+  assert.deepEqual(settings.getConfig(), before);
+  assert.equal((await read('mode', 'off')).sandboxError.field, 'list');
+  assert.equal((await read(SITES, 7)).sandboxError.field, 'text');
+  assert.match((await read(SITES, 'a.test '.repeat(1025))).sandboxError.message, /at most 1024/);
+});
+
 test('the disposer undoes the registration', (t) => {
   const { handlers, dispose, sandbox, settings } = register(t);
   assert(handlers.size > 0 && sandbox.onAsk);

@@ -1,7 +1,10 @@
 // Starts an app in real Electron. ELECTRON_OVERRIDE_DIST_PATH names another than the package's.
+import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { after, before, beforeEach } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { launchSandboxApp } from '@qiming/sandbox-native/testing';
 import { _electron } from 'playwright-core';
 import { makeAppFolder } from '../../config/build/app-folder.mjs';
@@ -108,4 +111,22 @@ export const invoke = (page, ...args) =>
 export async function addTo(page, key, text) {
   await page.locator(`textarea[name="${key}"]`).fill(text);
   await page.keyboard.press('Enter');
+}
+
+export const openMore = (page) => page.locator('.more > summary').click();
+
+export const stored = (page) => invoke(page, 'sandbox:get-config');
+
+/** Waits until `read` gives what equals `expected`, and fails with the difference if it never does. */
+export async function eventually(read, expected) {
+  for (let tries = 0; tries < 300 && !isDeepStrictEqual(await read(), expected); tries++) {
+    await sleep(100);
+  }
+  assert.deepEqual(await read(), expected);
+}
+
+/** The open question, once its buttons take a click. */
+export async function question(page) {
+  await page.locator('dialog .primary:not([aria-disabled])').waitFor();
+  return page.getByRole('alertdialog');
 }

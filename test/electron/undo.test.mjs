@@ -2,7 +2,16 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { button, inMain, invoke, rowOf, run, setLanguage, sharedApp } from './support.mjs';
+import {
+  button,
+  inMain,
+  invoke,
+  openMore,
+  rowOf,
+  run,
+  setLanguage,
+  sharedApp,
+} from './support.mjs';
 
 const app = sharedApp();
 const file = (name) => path.join(app.workspace, name);
@@ -87,6 +96,7 @@ test('the settings show the store, limit it and empty it', async () => {
     app.workspace,
   );
   await run(page, 'touch kept');
+  await openMore(page);
   const section = page.locator('.card.undo');
   await section.getByText('commands that run outside the sandbox').waitFor();
   const usage = section.getByText(/B in \d+ checkpoint/);

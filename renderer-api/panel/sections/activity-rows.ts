@@ -115,8 +115,8 @@ function outcome(text: Text, { error, exitCode }: CommandAuditEntry): HTMLElemen
 }
 
 function answerLine(text: Text, { answer, by, operation, target }: AuditAnswer): HTMLElement {
-  const given = by === 'user' || by === 'session';
-  const words = given ? text.activity.answers[answer] : text.activity.unanswered;
+  const given = by === 'timeout' ? by : by === 'user' || by === 'session' ? answer : undefined;
+  const words = given ? text.activity.answers[given] : text.activity.unanswered;
   return h('p', { class: 'hint' }, words, ' ', operation !== 'command' && literal(target));
 }
 
@@ -127,9 +127,9 @@ function commandRow(view: View, entry: CommandAuditEntry): HTMLElement {
     !entry.sandboxed && entry.exitCode !== null && badge('warn', text.activity.unsandboxed),
     outcome(text, entry),
   ];
-  // A no shows as the refusal that it led to.
+  // A question that nobody saw shows as the refusal that it led to.
   const answers = entry.answers
-    .filter(({ answer, operation }) => answer !== 'deny' || operation === 'command')
+    .filter(({ by, operation }) => operation === 'command' || (by !== 'error' && by !== 'ended'))
     .map((answer) => answerLine(text, answer));
   const hints = (entry.hints ?? []).map((hint) => hintRow(text, hint));
   const details = [...answers, ...refusals(view, entry.violations), ...hints, undoRow(view, entry)];
@@ -138,7 +138,9 @@ function commandRow(view: View, entry: CommandAuditEntry): HTMLElement {
 
 function settingsRow(text: Text, { time, action, changes }: SettingsAuditEntry): HTMLElement {
   const fields: Partial<Record<string, Labelled>> = text.fields;
-  const names = changes.map(({ key }) => fields[key]?.label ?? key);
+  const names = changes.map(({ key }) =>
+    key.startsWith('platform.') ? text.thisSystem.label : (fields[key]?.label ?? key),
+  );
   const title = h('p', { class: 'hint' }, text.activity.changed[action](names));
   return row(text, time, title, [], []);
 }
@@ -147,6 +149,8 @@ export function entryRow(view: View, entry: AuditEntry): HTMLElement {
   return entry.kind === 'command' ? commandRow(view, entry) : settingsRow(view.text, entry);
 }
 
-export function liveRow(view: View, event: ViolationEvent): HTMLElement {
-  return row(view.text, Date.now(), shortened(event.command), [], [refusalRow(view, event)]);
+/** For a refusal that is not in the log, because its command is `running` or the log is off. */
+export function liveRow(view: View, event: ViolationEvent, running: boolean): HTMLElement {
+  const marks = [running && badge('plain', view.text.activity.running)];
+  return row(view.text, Date.now(), shortened(event.command), marks, [refusalRow(view, event)]);
 }

@@ -1,5 +1,5 @@
-/** The audit log, newest first. While the log is off, the refusals heard since the panel opened. */
-import type { AuditEntry } from '@qiming/sandbox-native';
+/** The audit log, newest first, below the refusals that it does not hold. */
+import type { AuditEntry, ViolationEvent } from '@qiming/sandbox-native';
 import { button, card, h, whenChanged, whileVisible } from '../dom.js';
 import { Problem } from '../problem.js';
 import type { View } from '../view.js';
@@ -23,6 +23,8 @@ export function activitySection(view: View): HTMLElement {
 
   /** Those of the rows in `list`. */
   let ids: number[] = [];
+  /** The latest refusals, each with its row in `live` once it has one. */
+  const heard = new Map<ViolationEvent, HTMLElement | undefined>();
   let reading: Promise<unknown> = Promise.resolve();
 
   const inTurn = (read: () => Promise<void>) => {
@@ -38,7 +40,32 @@ export function activitySection(view: View): HTMLElement {
     for (const row of [...list.children].slice(count)) row.remove();
   }
 
+  /** A command gets into the log when it ends, so until then its refusals show as they were heard. */
+  async function showUnlogged(): Promise<void> {
+    const logging = store.settings.preferences.auditLogging;
+    const events = [...heard.keys()];
+    const commands =
+      logging && events.length > 0 ? await store.bridge.invoke('sandbox:get-commands') : [];
+    for (const event of events.filter((it) => heard.has(it))) {
+      const running = commands.some(
+        (it) => it.sessionId === event.sessionId && event.command.startsWith(it.command),
+      );
+      if (logging && !running) forget(event);
+      else if (!heard.get(event)) {
+        const row = liveRow(view, event, running);
+        heard.set(event, row);
+        live.prepend(row);
+      }
+    }
+  }
+
+  function forget(event: ViolationEvent): void {
+    heard.get(event)?.remove();
+    heard.delete(event);
+  }
+
   async function loadNewer(): Promise<void> {
+    await showUnlogged();
     const { entries, next } = await readPage();
     const known = entries.findIndex(({ id }) => id === ids[0]);
     if (known < 0) {
@@ -64,14 +91,11 @@ export function activitySection(view: View): HTMLElement {
   }
 
   store.on('sandbox:violation', (violation) => {
-    if (store.settings.preferences.auditLogging) return;
-    live.prepend(liveRow(view, violation));
-    live.children[PAGE_SIZE]?.remove();
-    empty.hidden = true;
+    heard.set(violation, undefined);
+    if (heard.size > PAGE_SIZE) forget([...heard.keys()][0]);
   });
   const onSettings = whenChanged(() => {
     off.hidden = store.settings.preferences.auditLogging;
-    if (off.hidden) live.replaceChildren();
     markRemedies(section, store.settings);
     void inTurn(loadNewer);
   });

@@ -1,15 +1,12 @@
+/** No sites, only the listed ones, or all. */
 import type { SandboxSettings } from '@qiming/sandbox-native';
-import { button, card, fill, h, whenChanged } from '../dom.js';
-import { switchField } from '../fields.js';
-import { withEntries } from '../keys.js';
+import { button, card, fill, h, type Tone, whenChanged } from '../dom.js';
+import { type Binding, radioField } from '../fields.js';
 import { listField } from '../list-field.js';
 import { Problem } from '../problem.js';
-import { allSitesOpen } from '../rules.js';
-import type { Text } from '../text/index.js';
-import { splitDomains } from '../typed.js';
+import { isEverySite, onlySites, type Reach, reachOf, withReach } from '../reach.js';
+import { coverageOf } from '../rules.js';
 import type { View } from '../view.js';
-
-const ALLOWED = 'network.allowedDomains';
 
 /** With the hosts that each one's downloads are sent on to. */
 const PRESETS: Record<string, string[]> = {
@@ -30,7 +27,9 @@ function presetRow(view: View): HTMLElement {
 
   function offer(name: string, domains: string[]): void {
     async function add(): Promise<void> {
-      const saving = store.save((now) => withEntries(now, ALLOWED, domains));
+      const saving = store.save(({ network }) =>
+        onlySites([...network.allowedDomains, ...domains]),
+      );
       if (await problem.watch(saving)) view.announce(text.added(domains.length));
     }
     const preset = button(name, add, { class: 'small', title: domains.join('\n') });
@@ -47,41 +46,54 @@ function presetRow(view: View): HTMLElement {
   return h('div', { class: 'field' }, row, problem.element);
 }
 
-function reach(text: Text, settings: SandboxSettings): [tone: string, words: string] {
-  const { enabled, allowedDomains, deniedDomains } = settings.network;
-  if (!enabled) return ['plain', text.network.off];
-  if (!allSitesOpen(settings)) return ['good', text.network.listed(allowedDomains.length)];
-  return ['warn', text.network.open(deniedDomains.length > 0, allowedDomains.length > 0)];
-}
-
 export function networkSection(view: View): HTMLElement {
   const { store, text } = view;
+  /** "Only these" with an empty list is stored as "none", so the view remembers that it was meant. */
+  let listing = false;
+  const choice: Binding<Reach> = {
+    name: 'network.reach',
+    read({ network }: SandboxSettings) {
+      const empty = !network.enabled && network.allowedDomains.length === 0;
+      return listing && empty ? 'listed' : reachOf(store.settings);
+    },
+    write(reach, settings) {
+      listing = reach === 'listed';
+      return withReach(reach, settings);
+    },
+  };
+  view.onReset(() => {
+    listing = false;
+  });
+
+  const sites = listField(view, 'network.allowedDomains', {
+    example: 'example.com, *.example.com',
+    write(entries) {
+      listing = true;
+      return onlySites(entries);
+    },
+    refuse: (entry) => (isEverySite(entry) ? `"${entry}" stands for every site.` : undefined),
+    footer: presetRow(view),
+  });
   const banner = h('p', { role: 'status' });
-  const draw = whenChanged(([tone, words]: [string, string]) => {
+  const say = whenChanged(([tone, words]: [Tone, string]) => {
     banner.className = `banner ${tone}`;
+    banner.hidden = words === '';
     fill(banner, words);
   });
-  store.watch((settings) => draw(reach(text, settings)));
+  store.watch((settings, status) => {
+    const shown = choice.read(settings);
+    sites.hidden = shown !== 'listed';
+    if (coverageOf(settings, status) === 'off') say(['plain', text.notInUse]);
+    else if (shown === 'all') say(['warn', text.network.open]);
+    else say(['plain', shown === reachOf(settings) ? '' : text.network.empty]);
+  });
 
-  async function beforeRemoving(): Promise<boolean> {
-    const { enabled, allowedDomains } = store.settings.network;
-    if (!enabled || allowedDomains.length > 1 || allSitesOpen(store.settings)) return true;
-    const { title, warning, action } = text.network.last;
-    return view.confirm({ title, body: [h('p', {}, warning)], action });
-  }
-
+  const title = text.sections.network;
   return card(
     'network',
-    text.sections.network,
-    switchField(view, 'network.enabled', text.fields['network.enabled']),
+    title,
+    radioField(view, choice, title, text.network.choices),
     banner,
-    listField(view, ALLOWED, {
-      example: 'example.com, *.example.com',
-      split: splitDomains,
-      beforeRemoving,
-      footer: presetRow(view),
-    }),
-    listField(view, 'network.deniedDomains', { example: 'ads.example.com', split: splitDomains }),
-    listField(view, 'network.allowUnixSockets', { example: '/run/postgresql' }),
+    sites,
   );
 }

@@ -1,21 +1,65 @@
 /** The sections that are only fields. */
+import type { SandboxMode } from '@qiming/sandbox-native';
 import { card, h } from '../dom.js';
-import { limitField, radioField, selectField, switchField } from '../fields.js';
+import {
+  type Binding,
+  bind,
+  choiceField,
+  flagField,
+  limitField,
+  radioField,
+  switchField,
+} from '../fields.js';
 import { listField } from '../list-field.js';
 import type { View } from '../view.js';
 
+const SECRETS = ['.env', '.env.*', '*.pem', '*.key'];
+const HIDING_SECRETS = [...SECRETS, '!.env.example'];
+
+/** The entries go first, so that their exception lifts no entry of the user's own. */
+const hideSecrets: Binding<boolean> = {
+  name: 'hideSecrets',
+  read: ({ filesystem }) => SECRETS.every((entry) => filesystem.denyRead.includes(entry)),
+  write(on, { filesystem }) {
+    const others = filesystem.denyRead.filter((entry) => !HIDING_SECRETS.includes(entry));
+    return { filesystem: { denyRead: on ? [...HIDING_SECRETS, ...others] : others } };
+  },
+};
+
+const shareCaches: Binding<boolean> = {
+  name: 'filesystem.caches',
+  read: ({ filesystem }) => filesystem.caches !== 'private',
+  write: (on) => ({ filesystem: { caches: on ? 'shared' : 'private' } }),
+};
+
 export function modeSection(view: View): HTMLElement {
   const { text } = view;
-  const section = card('mode', text.fields.mode.label, radioField(view, 'mode', text.modes));
+  const { label } = text.fields.mode;
+  const section = card(
+    'mode',
+    label,
+    radioField(view, bind<SandboxMode>('mode'), label, text.modes),
+  );
   // Shown only once something else has turned it off, since the mode "off" does the same.
   let shown = false;
   view.store.watch(({ platform }, status) => {
     const system = status.platform as keyof typeof platform;
     if (shown || platform[system]?.enabled !== false) return;
-    section.append(switchField(view, `platform.${system}.enabled`, text.thisSystem));
+    section.append(switchField(view, bind(`platform.${system}.enabled`), text.thisSystem));
     shown = true;
   });
   return section;
+}
+
+export function safeguardsSection(view: View): HTMLElement {
+  const { text } = view;
+  return card(
+    'safeguards',
+    text.sections.safeguards,
+    switchField(view, hideSecrets, text.hideSecrets),
+    flagField(view, 'filesystem.protectAgentConfig'),
+    flagField(view, 'preferences.askForDangerousOps'),
+  );
 }
 
 export function filesSection(view: View): HTMLElement {
@@ -28,12 +72,20 @@ export function filesSection(view: View): HTMLElement {
     listField(view, 'filesystem.denyWrite', { example: '*.sqlite' }),
     listField(view, 'filesystem.allowRead', { example: '~/datasets' }),
     listField(view, 'filesystem.denyRead', { example: 'secrets.json' }),
-    switchField(view, 'filesystem.allowGitConfig', text.fields['filesystem.allowGitConfig']),
-    switchField(
-      view,
-      'filesystem.protectAgentConfig',
-      text.fields['filesystem.protectAgentConfig'],
-    ),
+    switchField(view, shareCaches, text.fields['filesystem.caches']),
+    flagField(view, 'filesystem.allowGitConfig'),
+  );
+}
+
+export function connectionsSection(view: View): HTMLElement {
+  const { text } = view;
+  return card(
+    'connections',
+    text.sections.connections,
+    listField(view, 'network.deniedDomains', { example: 'ads.example.com' }),
+    listField(view, 'network.allowUnixSockets', { example: '/run/postgresql' }),
+    choiceField(view, 'commandPolicy.mode', text.programChoices),
+    listField(view, 'commandPolicy.list', { example: 'docker, ssh' }),
   );
 }
 
@@ -44,23 +96,18 @@ export function limitsSection(view: View): HTMLElement {
     text.sections.limits,
     h('p', { class: 'hint' }, text.limitsHint),
     limitField(view, 'resources.memory', 'size'),
-    limitField(view, 'resources.cpu', 'number'),
-    limitField(view, 'resources.timeout', 'number'),
-    limitField(view, 'resources.processes', 'number'),
-    selectField(view, 'unenforced', text.unenforcedChoices),
+    limitField(view, 'resources.cpu', 'small'),
+    limitField(view, 'resources.timeout', 'large'),
+    limitField(view, 'resources.processes', 'large'),
+    choiceField(view, 'unenforced', text.unenforcedChoices),
   );
 }
 
 export function preferencesSection(view: View): HTMLElement {
-  const { text } = view;
-  const switches = (['askForDangerousOps', 'showNotifications', 'auditLogging'] as const)
-    .map((name) => `preferences.${name}` as const)
-    .map((key) => switchField(view, key, text.fields[key]));
   return card(
     'preferences',
-    text.sections.preferences,
-    ...switches,
-    selectField(view, 'commandPolicy.mode', text.programChoices),
-    listField(view, 'commandPolicy.list', { example: 'docker, ssh' }),
+    view.text.sections.preferences,
+    flagField(view, 'preferences.showNotifications'),
+    flagField(view, 'preferences.auditLogging'),
   );
 }

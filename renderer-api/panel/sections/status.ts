@@ -1,8 +1,9 @@
 /** How well this computer holds each kind of rule, and the doctor's checks. */
 import type { SandboxStatus, Strength } from '@qiming/sandbox-native';
 import type { CheckReport } from '../../channels.js';
-import { badge, button, card, fill, h, type Tone, whenChanged } from '../dom.js';
+import { badge, button, fill, h, type Tone, whenChanged } from '../dom.js';
 import { Problem, reported } from '../problem.js';
+import { coverageOf } from '../rules.js';
 import type { Text } from '../text/index.js';
 import type { View } from '../view.js';
 
@@ -14,15 +15,16 @@ const STRENGTH_TONES: Record<Strength, Tone> = {
 };
 const OUTCOME_TONES = { held: 'good', skipped: 'plain', failed: 'bad' } as const;
 
-function describeStatus(text: Text, status: SandboxStatus): HTMLElement[] {
-  const { aspects, strengths, fix, backend, unavailable } = text.status;
+/** While no rule is `applied`, only the notes are true. */
+function describeStatus(text: Text, status: SandboxStatus, applied: boolean): HTMLElement[] {
+  const { aspects, strengths, fix, backend } = text.status;
   const rows = Object.entries(aspects).map(([aspect, name]) => {
     const strength = status.enforcement[aspect as keyof typeof aspects];
     const mark = badge(STRENGTH_TONES[strength], strengths[strength].label);
     return h('div', {}, h('dt', {}, name), h('dd', {}, mark));
   });
   const meanings = [...new Set(Object.values(status.enforcement))]
-    .filter((strength) => strength !== 'enforced' && status.available)
+    .filter((strength) => strength !== 'enforced')
     .map((strength) => h('p', { class: 'hint' }, strengths[strength].hint));
   const notes = status.notes.map((note) =>
     h(
@@ -32,9 +34,8 @@ function describeStatus(text: Text, status: SandboxStatus): HTMLElement[] {
       h('p', { class: 'hint' }, h('strong', {}, fix), reported(text, note.fix)),
     ),
   );
-  const lead = status.available
-    ? h('p', { class: 'hint' }, backend(status.type))
-    : h('p', { class: 'banner bad' }, unavailable);
+  if (!applied) return notes;
+  const lead = h('p', { class: 'hint' }, backend(status.type));
   return [lead, h('dl', { class: 'strengths' }, ...rows), ...meanings, ...notes];
 }
 
@@ -70,11 +71,24 @@ function checksRow({ store, text }: View): HTMLElement {
   return h('div', { class: 'field' }, row, problem.element, results);
 }
 
-export function statusSection(view: View): HTMLElement {
+export function statusDetails(view: View): HTMLElement {
+  const { store, text } = view;
+  const summary = h('summary');
   const body = h('div', { class: 'stack' });
-  const draw = whenChanged((status: SandboxStatus) => {
-    fill(body, ...describeStatus(view.text, status));
+  const details = h(
+    'details',
+    { class: 'fold', 'data-name': 'status' },
+    summary,
+    h('div', { class: 'stack' }, body, checksRow(view)),
+  );
+  const draw = whenChanged(([status, applied]: [SandboxStatus, boolean]) => {
+    const { length } = status.notes;
+    fill(summary, text.status.title, ' ', length > 0 && badge('warn', text.status.notes(length)));
+    fill(body, ...describeStatus(text, status, applied));
+    details.open ||= !status.available;
   });
-  view.store.watch((_, status) => draw(status));
-  return card('status', view.text.sections.status, body, checksRow(view));
+  store.watch((settings, status) =>
+    draw([status, status.available && coverageOf(settings, status) !== 'off']),
+  );
+  return details;
 }

@@ -1,7 +1,7 @@
 /** The undo store: its limits, its size, and what undo leaves out on this computer. */
 import type { UndoStatus } from '@qiming/sandbox-native';
 import { button, card, fill, h, whenChanged, whileVisible } from '../dom.js';
-import { limitField, switchField } from '../fields.js';
+import { flagField, limitField } from '../fields.js';
 import { Problem, reported } from '../problem.js';
 import type { View } from '../view.js';
 
@@ -48,9 +48,9 @@ export function undoSection(view: View): HTMLElement {
   return card(
     'undo',
     text.sections.undo,
-    switchField(view, 'undo.enabled', text.fields['undo.enabled']),
+    flagField(view, 'undo.enabled'),
     limitField(view, 'undo.maxBytes', 'size'),
-    limitField(view, 'undo.maxDays', 'number'),
+    limitField(view, 'undo.maxDays', 'large'),
     usageRow(view),
     method,
   );

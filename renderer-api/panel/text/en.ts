@@ -1,4 +1,5 @@
 import type { ChangeCounts } from '@qiming/sandbox-native';
+import { plainReport } from './en-reports.js';
 
 const count = (number: number, one: string, many: string) =>
   `${number} ${number === 1 ? one : many}`;
@@ -8,11 +9,23 @@ const items = (number: number) => count(number, 'file or folder', 'files and fol
 export const en = {
   language: 'en',
   /** Gives a text of the main process in this language, if it is known. */
-  translate: (message: string): string | undefined => message,
+  translate: plainReport as (message: string) => string | undefined,
+  comma: ', ',
 
   title: 'Sandbox',
-  subtitle: 'What commands may read, change and reach.',
-  whenApplied: 'Changes are saved at once, and apply from the next command on.',
+  lead: {
+    all: 'Every command runs in the sandbox.',
+    'non-main':
+      'Commands run in the sandbox, except those of your main session, which can do whatever you can.',
+    'on-demand':
+      'Only the sessions and commands that ask for it run in the sandbox. The rest can do whatever you can.',
+    off: 'The sandbox is off. Commands can read, change and reach whatever you can.',
+    unavailable: 'No sandbox works on this computer, so commands that need one are refused.',
+  },
+  notInUse: 'This has no effect while the sandbox is off.',
+  whenApplied:
+    'Changes are saved at once. A command that is already running keeps its old rules, apart from those for sites.',
+  pressToChoose: 'Press Space',
   summary: {
     on: 'On',
     weak: 'On, with gaps',
@@ -29,8 +42,11 @@ export const en = {
   showMore: (left: number) => `Show more (${left} left)`,
 
   sections: {
-    status: 'Protection on this computer',
-    network: 'Network',
+    protection: 'What is protected',
+    network: 'Sites that commands may reach',
+    safeguards: 'Safeguards',
+    more: 'More settings',
+    connections: 'Connections and programs',
     files: 'Files',
     limits: 'Limits',
     preferences: 'Preferences',
@@ -40,7 +56,7 @@ export const en = {
   fields: {
     mode: { label: 'Mode' },
     unenforced: { label: 'If this computer cannot fully enforce a rule' },
-    'network.enabled': { label: 'Allow network access' },
+    'network.enabled': { label: 'Network access' },
     'network.allowedDomains': {
       label: 'Allowed sites',
       hint: 'Paste several at once, on lines or with commas. This computer itself must be listed by port, as in localhost:5432.',
@@ -61,6 +77,10 @@ export const en = {
     'filesystem.protectAgentConfig': {
       label: 'Protect the settings of agents and editors',
       hint: 'Such as .mcp.json and .vscode/tasks.json, which start programs outside the sandbox.',
+    },
+    'filesystem.caches': {
+      label: 'Use the packages that I have already downloaded',
+      hint: 'Installs are quicker. Commands can read your package caches, but never change them.',
     },
     'resources.memory': { label: 'Memory', hint: 'Like 512m or 2g' },
     'resources.cpu': { label: 'CPU', hint: 'Cores' },
@@ -100,12 +120,19 @@ export const en = {
     label: 'Use the sandbox on this operating system',
     hint: 'While this is off, the mode has no effect.',
   },
-  unenforcedChoices: {
-    strict: 'Refuse to run at any gap',
-    refuse: 'Refuse only if the rule cannot hold at all',
-    report: 'Run, and report the gap',
+  hideSecrets: {
+    label: 'Hide .env and key files',
+    hint: 'Commands cannot read the project’s .env, *.pem and *.key files. Programs that need them fail, and reading files is slower.',
   },
-  programChoices: { blacklist: 'All but those in the list', whitelist: 'Only those in the list' },
+  unenforcedChoices: {
+    strict: { label: 'Refuse to run at any gap' },
+    refuse: { label: 'Refuse only if the rule cannot hold at all' },
+    report: { label: 'Run, and report the gap' },
+  },
+  programChoices: {
+    blacklist: { label: 'All but those in the list' },
+    whitelist: { label: 'Only those in the list' },
+  },
   pathsHint:
     '“.” is the workspace and “~” your home folder. A name like *.pem matches anywhere in the workspace.',
   limitsHint: 'For each command. An empty field means no limit.',
@@ -119,28 +146,60 @@ export const en = {
   remove: (entry: string) => `Remove ${entry}`,
   added: (entries: number) => `Added ${count(entries, 'entry', 'entries')}.`,
   removed: (entry: string) => `Removed ${entry}.`,
-  tooLong: 'This is over a million characters. Paste a shorter list.',
 
   network: {
-    off: 'The network is off. Commands can reach no site.',
-    listed: (entries: number) =>
-      `Commands can reach only the ${count(entries, 'site', 'sites')} listed below.`,
-    open: (someBlocked: boolean, starred: boolean) =>
-      `All sites are open${someBlocked ? ', except the blocked ones' : ''}. ` +
-      (starred ? 'Remove * to allow only the others.' : 'Add a site to allow only those listed.'),
+    choices: {
+      none: { label: 'No sites' },
+      listed: { label: 'Only these sites' },
+      all: { label: 'All sites' },
+    },
+    empty: 'No site is listed yet, so none can be reached.',
+    open: 'A command can send whatever it can read to any site.',
     presets: 'Add a preset:',
     mirrors: 'My mirrors',
-    last: {
-      title: 'Open all sites?',
-      warning:
-        'This is the last allowed site. With an empty list, commands can reach every site. To allow none, turn network access off.',
-      action: 'Open all sites',
-    },
+  },
+  protection: {
+    off: 'Nothing. No rule is applied while the sandbox is off.',
+    unavailable: 'No rule can be applied on this computer. The details say how to fix that.',
+    lead: 'A command in the sandbox:',
+    change: 'Can change',
+    neverChange: 'Cannot change',
+    read: 'Can read',
+    neverRead: 'Cannot read',
+    reach: 'Can reach',
+    undo: 'Can be undone',
+    workspace: 'the workspace',
+    system: 'the system, tools',
+    systemAndCaches: 'the system, tools, package caches',
+    allElse: 'anything else',
+    nor: ', nor ',
+    nothing: 'nothing listed',
+    withExceptions: ' (with exceptions)',
+    noSite: 'no site',
+    allSites: 'all sites',
+    butBlocked: ' (except blocked sites)',
+    undoOn: 'yes, from the activity below',
+    undoOff: 'no',
+    weak: (aspects: string) => `This computer cannot fully enforce: ${aspects}.`,
+  },
+  permissions: {
+    title: 'What you have allowed',
+    hint: 'These hold besides the settings, until you take them back or their session ends.',
+    operations: { write: 'Change', network: 'Connect to', command: 'Run' },
+    button: 'Take back',
+    done: 'The permission was taken back.',
+  },
+  outdated: {
+    title: 'Still running with the old rules',
+    hint: 'These commands started before your change, and it cannot reach them.',
+    button: 'Stop',
+    done: 'The command was stopped.',
   },
 
   status: {
-    backend: (type: string) => `Commands are confined with ${type}.`,
-    unavailable: 'No sandbox works on this computer. Commands that need one are refused.',
+    title: 'Details for this computer',
+    notes: (notes: number) => count(notes, 'note', 'notes'),
+    backend: (type: string) => `The sandbox uses ${type}.`,
     fix: 'To fix: ',
     aspects: {
       files: 'Folders',
@@ -234,11 +293,13 @@ export const en = {
     answers: {
       allow: 'You allowed this once.',
       'allow-session': 'You allowed this for the session.',
-      'allow-rule': 'You allowed all that the rule refuses, for this command.',
       sandbox: 'You chose the sandbox.',
+      'allow-rule': 'You allowed all that matches the rule, for this command.',
       deny: 'You said no.',
+      timeout: 'Nobody answered in time, so it was refused.',
     },
-    unanswered: 'The question got no answer.',
+    unanswered: 'The question could not be put to you, or ended first.',
+    running: 'Running',
     changed: {
       update: (names: string[]) => `Settings changed: ${names.join(', ')}`,
       import: (names: string[]) => `Settings imported: ${names.join(', ')}`,
@@ -262,7 +323,7 @@ export const en = {
     button: 'Undo',
     redo: 'Undo the undo',
     force: 'Restore the changed ones too',
-    restored: (paths: number) => `Restored ${items(paths)}:`,
+    restored: (paths: number) => `Restored ${items(paths)}, removing any that were new:`,
     redone: (paths: number) => `Took back the undo of ${items(paths)}:`,
     nothing: 'Nothing was restored.',
     skipped: (paths: number) => `Skipped ${paths}:`,
@@ -298,6 +359,8 @@ export const en = {
       add: (list: string) => `This is added to “${list}”, for every session:`,
       remove: (list: string) =>
         `This rule is removed from “${list}”, and no longer holds for anything that it matches:`,
+      except: (list: string) =>
+        `This exception is added to “${list}”. It covers only this path, and the rule holds for all else:`,
       connect: (list: string) =>
         `The network is turned on for the entries of “${list}”, and this is added to them:`,
     },
@@ -305,34 +368,39 @@ export const en = {
   reset: {
     button: 'Reset to defaults',
     title: 'Reset all sandbox settings?',
-    warning: 'Your mode, lists, limits and preferences go back to the defaults. The log is kept.',
+    warning:
+      'Your mode, lists, limits and preferences go back to the defaults, and all that you have allowed is taken back. The log is kept.',
     action: 'Reset',
     done: 'The settings were reset.',
   },
   ask: {
     titles: {
-      access: 'Allow more access?',
       write: 'Allow this write?',
       read: 'Allow this read?',
       network: 'Allow this connection?',
       exec: 'Allow this program?',
       command: 'Run this risky command?',
+      access: 'Give the agent more access?',
     },
     waiting: 'The command is waiting for your answer.',
-    targets: { access: 'Access', write: 'Path', read: 'Path', network: 'Address', exec: 'Program' },
+    lasting: 'A yes lasts for this session.',
+    timeLeft: (clock: string) => ` With no answer, it is refused in ${clock}.`,
+    grants: { read: 'Read', write: 'Read and change', domains: 'Connect to' },
+    explanation: 'The agent says',
+    unchecked: 'These are the agent’s own words. Nothing has checked them.',
+    targets: { write: 'Path', read: 'Path', network: 'Address', exec: 'Program' },
     command: 'Command',
     folder: 'Folder',
     reason: 'Reason',
     outside: '“Allow once” runs this outside the sandbox, where it can do whatever you can.',
-    forNextCommand:
-      'A yes takes effect from the next command on. That can then read and change this path and everything in it.',
+    wholePath: 'A yes also lets the command read this path, and covers everything in it if it is a folder.',
     session: 'Session',
     cut: (characters: number) => `Too long to show: ${characters} more characters follow.`,
     answers: {
       deny: 'Deny',
       allow: 'Allow once',
       'allow-session': 'Allow for this session',
-      'allow-rule': 'Allow all that this rule refuses',
+      'allow-rule': 'Allow all matches once',
       sandbox: 'Run in the sandbox',
     },
   },

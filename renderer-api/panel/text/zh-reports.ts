@@ -1,10 +1,9 @@
-/**
- * Chinese for what the main process says in English: errors, notes, risks and checks. A text that
- * is not known here shows in English.
- */
+/** Chinese for what the main process says in English. A text that is not known shows as it is. */
+import { splitValue, type Template, translateWith } from './templates.js';
+import { NOTES } from './zh-notes.js';
 
 /** By how the English goes on after the value that it quotes. */
-const VALUE_PROBLEMS: [start: string, chinese: string][] = [
+const VALUE_PROBLEMS: Template[] = [
   ['is not a size', '不是有效的大小。请写成 512m 或 2g 这样的形式。'],
   ['is not between "1m"', '不在 1m 到 1024t 之间。请带上单位，如 512m；如不限制，请留空。'],
   ['is not a number of cores', '不是有效的核心数。请填写 0.01 到 4096；如不限制，请留空。'],
@@ -15,7 +14,23 @@ const VALUE_PROBLEMS: [start: string, chinese: string][] = [
   ['has characters that cannot be in a name', '含有域名中不能使用的字符。请改用“xn--”形式。'],
   ['has a full-width slash', '含有全角斜杠。请写成 ~/。'],
   ['looks like several entries', '看起来包含多个条目。请每行写一个。'],
-  ['is longer than', '过长，最多 4096 字节。'],
+  ['looks like several names', '看起来是多个名称。请每行写一个；如果确实是一个名称，请加上引号。'],
+  ['has a comma where a dot', '含有逗号，这里是否应为点号？'],
+  ['has no dot', '不含点号，不像网站的名称。如果它是内网中的主机，请加上引号。'],
+  ['stands for every site', '表示所有网站。如需全部允许，请选择“所有网站”。'],
+  [
+    'is not a number of days',
+    '不是有效的天数。请填写大于 0 且不超过 36500 的数；如不限制，请留空。',
+  ],
+  ['is longer than {} bytes', '过长，最多 {} 字节。'],
+  ['has more than 63 parts', '层级过多，最多 63 层。'],
+  ['has a "[" that starts no set', '含有不完整的“[”。字符集合请写成 [a-z]，方括号本身请写成 [[]。'],
+  ['has ".." after a wildcard', '在通配符之后含有“..”。'],
+  ['names nothing', '没有指明路径。例外请写成 !test/** 这样的形式。'],
+  [
+    'starts with a full-width "!"',
+    '以全角感叹号开头。表示例外请用半角的“!”；如果名称本身如此，请在前面加“./”。',
+  ],
   ['is empty', '为空。'],
   ['has a backslash', '含有反斜杠。请用“/”分隔文件夹。'],
   ["names another user's home", '指向其他用户的主目录。请写出完整路径。'],
@@ -27,9 +42,10 @@ const VALUE_PROBLEMS: [start: string, chinese: string][] = [
   ["is not a program's name", '不是程序名。不支持参数和通配符。'],
 ];
 
-/** By how the English starts. */
-const SENTENCES: [start: string, chinese: string][] = [
+const SENTENCES: Template[] = [
   ['a list holds at most 1024', '一个列表最多包含 1024 项。'],
+  ['the text is over {} characters', '内容超过 {} 个字符，请粘贴较短的列表。'],
+  ['checkpoint {} is damaged', '这个还原点已损坏，或由更新的版本创建。'],
   ['The page has no window.electron', '页面中没有 window.electron。请加载沙箱的 preload 脚本。'],
   ['Nothing answers sandbox:', '主进程没有响应。请在主进程中调用 registerSandboxIpc()。'],
 
@@ -54,6 +70,15 @@ const SENTENCES: [start: string, chinese: string][] = [
   ['it needs a POSIX shell', '需要 POSIX shell'],
   ['no command runs', '无法运行任何命令'],
   ['it was not refused', '操作没有被拒绝'],
+  ['it needs bash', '需要 bash'],
+  [
+    'it did not work where it was allowed (exit code {}): {}',
+    '在允许的情况下也未能成功（退出码 {}）：{}',
+  ],
+  ['the command went past the limit', '命令超出了限制，却没有被终止'],
+  ['the refused write left a file', '被拒绝的写入留下了文件'],
+  ['the allowed write was lost', '被允许的写入丢失了'],
+  ['it used {} cores of {}', '实际使用了 {} 个核心，而限制为 {}'],
 
   ['This command overwrites', '这条命令会覆盖或删除远程仓库的历史。'],
   ['This command discards', '这条命令会丢弃尚未提交的修改。'],
@@ -64,50 +89,10 @@ const SENTENCES: [start: string, chinese: string][] = [
   ['This command publishes', '这条命令会发布或撤回软件包。'],
   ['This command shuts', '这条命令会关闭或重启本机。'],
   ['This command is nested too deeply', '这条命令嵌套过深，无法检查。'],
-
-  [
-    'The settings file was damaged',
-    '设置文件已损坏，已将其另存。仍可读取的设置已保留，其余恢复为默认值。',
-  ],
-  ['The stored mode cannot be read', '无法读取已保存的模式，因此所有会话都在沙箱中运行。'],
-  ['Choose a mode again', '请重新选择模式。'],
-  ['The settings have not been read yet', '尚未读到设置，因此暂时无法运行命令。'],
-  ['The audit log was damaged', '活动日志已损坏，已将其另存，并开始新的日志。'],
-  ['The audit log is not being written', '活动日志无法写入，新的记录暂存在内存中。'],
-  ['The settings file is not in use', '无法使用设置文件，当前采用上次读到的设置或默认设置。'],
-  [
-    'Without bubblewrap, a session has no localhost',
-    '没有 bubblewrap 时，会话没有独立的 localhost：本机其他程序可以访问它的服务，端口也与本机共用。命令还能看到所有文件和进程的名称。',
-  ],
-  [
-    'Start the app from a login session',
-    '请从桌面登录会话中启动本应用。在 Debian 和 Ubuntu 上还需要安装 dbus-user-session。',
-  ],
-  ['bubblewrap was not found', '未找到 bubblewrap。'],
-  [
-    'Install it: `sudo apt install bubblewrap`',
-    '请安装：sudo apt install bubblewrap（或使用 dnf、pacman）。如果它不在系统目录中，请用 QIMING_SANDBOX_BWRAP 指定位置。',
-  ],
-  ['Make bubblewrap work', '请按第一条说明修复 bubblewrap。'],
-  [
-    'No cgroup can be made for some limits',
-    '部分限制无法使用 cgroup，因此改为监控：命令可能短暂超限，随后被终止。',
-  ],
-  [
-    'Run the app in a systemd user session',
-    '请在使用 cgroup v2 的 systemd 用户会话中，或在允许划分的 cgroup 中运行本应用。',
-  ],
-  ['There is no sandbox for', '此操作系统暂无可用的沙箱。'],
-  ['Run on Linux', '请在 Linux、macOS 或 Windows 上运行。'],
 ];
 
 export function translateReport(message: string): string | undefined {
-  const sentence = SENTENCES.find(([start]) => message.startsWith(start));
-  if (sentence) return sentence[1];
-  for (const [start, chinese] of VALUE_PROBLEMS) {
-    const end = message.lastIndexOf(` ${start}`);
-    const value = /^(?:"(.*)"|([-+.\de]+))$/s.exec(message.slice(0, Math.max(end, 0)));
-    if (value) return `“${value[1] ?? value[2]}”${chinese}`;
-  }
-  return undefined;
+  const [value, problem] = splitValue(message) ?? [];
+  const chinese = problem && translateWith(VALUE_PROBLEMS, problem);
+  return chinese ? `“${value}”${chinese}` : translateWith([...SENTENCES, ...NOTES], message);
 }
