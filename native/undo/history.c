@@ -31,8 +31,10 @@ bool qs_read_checkpoint(qs_store_history *history, qs_checkpoint *c, bool whole)
   int error =
       log ? qs_load_journal(history->arena, c->stored.path, whole ? UINT64_MAX : 0, log) : ENOMEM;
   if (error && error != ENOENT && error != EINVAL && error != EACCES) history->arena->failed = true;
+  errno = 0; /* which alone tells damaged JSON from a lack of memory */
   if (!error && !c->origin) c->origin = cJSON_Parse(log->origin);
-  if (!error && !c->rules) c->rules = cJSON_Parse(log->rules);
+  if (c->origin && !error && !c->rules) c->rules = cJSON_Parse(log->rules);
+  if (!error && !c->rules && errno == ENOMEM) history->arena->failed = true;
   bool good = !error && qs_json_text(c->origin, "instance") &&
               qs_json_text(c->origin, "sessionId") && qs_json_text(c->rules, "workspace");
   c->log = good ? log : NULL;

@@ -125,6 +125,10 @@ int qs_read_journal(qs_arena *arena, qs_file file, uint64_t length, qs_log *log)
   qs_buffer_free(&r.window);
   bool damaged = log->summary.length != (uint32_t)r.size || (length >= r.size && log->end < r.size);
   if (log->summary.finished && damaged) log->summary.incomplete = true;
-  /* EIO is a file that its writer has just shortened. */
-  return arena->failed ? ENOMEM : r.error && r.error != EIO ? r.error : is_journal ? 0 : EINVAL;
+  /* EIO is no failure if the writer has been at work, since it may have shortened the file. */
+  qs_state now;
+  if (r.error == EIO && !qs_file_state(file, &now) &&
+      (now.size != state.size || now.modified_ns != state.modified_ns))
+    r.error = 0;
+  return arena->failed ? ENOMEM : r.error ? r.error : is_journal ? 0 : EINVAL;
 }

@@ -12,8 +12,10 @@ import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import v8 from 'node:v8';
 import vm from 'node:vm';
 import { Worker } from 'node:worker_threads';
+import { fromRoot } from '../../config/build/shared.mjs';
 import { exists, makeFolder, read } from '../api/support/fixture.mjs';
 import { countDescriptors, descendants } from '../api/support/leftovers.mjs';
+import { treeOf } from '../api/support/undo-property.mjs';
 import { Faults } from './support/injection.mjs';
 import { rootStamp } from './support/own-root.mjs';
 
@@ -24,6 +26,7 @@ const SLOW_MS = 20_000;
 
 const tableFolder = makeFolder();
 const faults = new Faults(tableFolder);
+fs.symlinkSync(fromRoot('node_modules'), path.join(faults.package, 'node_modules'));
 const entry = path.join(faults.package, 'dist/index.js');
 const api = createRequire(entry)(entry);
 
@@ -135,6 +138,37 @@ async function fileCalls() {
   return got[3] === 'written';
 }
 
+/** The library as it is built, in which no call fails. */
+const unfaulted = new (await import('@qiming/sandbox-native')).QimingSandbox();
+
+async function undoCalls() {
+  const workspace = makeFolder({ edited: 'old', 'gone/file': 'old', theirs: 'old' });
+  const sandbox = new api.QimingSandbox();
+  const expected = { ...treeOf(workspace), theirs: 'file 644 theirs' };
+  const script = 'echo new | tee edited made theirs; rm -r gone; ln -s made link';
+  const { checkpoint } = await unfaulted.execute(script, workspace);
+  await unfaulted.cleanup();
+  fs.writeFileSync(path.join(workspace, 'theirs'), 'theirs');
+  const got = [
+    await unlessRefused(() => sandbox.checkpoint('s')),
+    await unlessRefused(() => sandbox.listCheckpoints({ workspace })),
+    await unlessRefused(() => sandbox.diff(checkpoint)),
+    await unlessRefused(() => sandbox.undo(checkpoint)),
+  ];
+  await unlessRefused(() => sandbox.cleanup());
+  if (got[1])
+    assert.ok(
+      got[1].some((it) => it.id === checkpoint),
+      'it was not listed',
+    );
+  assert.match(read(workspace, 'edited'), /^(old|new\n)$/);
+  if (got[3]?.skipped.length !== 1) await unfaulted.undo(checkpoint);
+  assert.deepEqual(treeOf(workspace), expected);
+  await unfaulted.removeCheckpoints();
+  fs.rmSync(workspace, { recursive: true });
+  return got.every(Boolean);
+}
+
 async function storing() {
   const { SandboxConfigManager: Unfaulted } = await import('@qiming/sandbox-native');
   const options = { path: path.join(makeFolder(), 'settings.db') };
@@ -187,6 +221,7 @@ const known = new Set();
 for (const [name, work, count] of [
   ['a command', confined(command), 80],
   ['readFile and writeFile', fileCalls, 40],
+  ['the undo calls', undoCalls, 40],
   ['the first command in a thread', confined(commandInWorker), 12],
   ['saving a setting', storing, 60],
 ]) {
