@@ -160,6 +160,8 @@ export interface PolicyRequest {
   /** SandboxConfig objects, the later winning. The core puts the defaults first. */
   layers: unknown[];
   grant?: unknown;
+  /** The session's permissions, as absolute paths. They follow no symlink and lift no deny rule. */
+  permitted?: { read: string[]; write: string[] };
   /** More absolute paths that are never writable. */
   protect?: string[];
   /** Absolute paths that cannot be read either. */

@@ -120,8 +120,19 @@ export class NativeBackend implements Backend {
   }
 
   #call(session: number, request: CallRequest, data?: Uint8Array): Promise<CallAnswer> {
-    const { workspace, layers, grant, protect, hide, hostEnv, env, view, ...call } = request;
-    const rules = JSON.stringify({ workspace, layers, grant, protect, hide, hostEnv, env, view });
+    const { workspace, layers, grant, permitted, protect, hide, hostEnv, env, view, ...call } =
+      request;
+    const rules = JSON.stringify({
+      workspace,
+      layers,
+      grant,
+      permitted,
+      protect,
+      hide,
+      hostEnv,
+      env,
+      view,
+    });
     return this.#ask((id) =>
       this.#core.call(id, session, `${rules}\n${JSON.stringify(call)}`, data),
     );

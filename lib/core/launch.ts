@@ -2,6 +2,7 @@
 
 import type { CommandRequest, PolicyRequest, Question } from '../addon/binding.js';
 import { loadAddon } from '../addon/loader.js';
+import type { CommandControl } from '../backends/backend.js';
 import { commandText } from '../base/command-text.js';
 import { SandboxError, SandboxErrorCode } from '../base/errors.js';
 import type { EnvChanges } from '../base/host.js';
@@ -74,6 +75,7 @@ export class Launch implements CommandWatcher, SessionCommand {
     | undefined;
   #id: string | undefined;
   #violations: LiveViolations | undefined;
+  #network = { state: '', reached: true };
   #outdated = false;
   #ended = false;
 
@@ -139,9 +141,8 @@ export class Launch implements CommandWatcher, SessionCommand {
     const { source } = this.#context;
     let outdated = false;
     if (this.#confined) {
-      this.#run.control((control) => {
-        outdated = !control.setNetwork(this.#rules);
-      });
+      this.#run.control((control) => this.#followNetwork(control));
+      outdated = !this.#network.reached;
       const relied = [...permissions, ...(this.#commandQuestions?.relied ?? [])];
       outdated ||= relied.some((key) => !this.#session.permissions.has(key));
       if (source && settings) outdated ||= fixedPart(settings) !== fixedPart(source.store.known);
@@ -170,6 +171,19 @@ export class Launch implements CommandWatcher, SessionCommand {
     if (!result?.checkpoint) return;
     const { checkpoint, changes = [] } = result;
     this.#context.onCheckpoint({ checkpoint, ...this.#from, workspace: this.#workspace, changes });
+  }
+
+  /** New rules close what the user allowed under an external back end, so they must be new. */
+  #followNetwork(control: CommandControl): void {
+    const state = this.#networkState;
+    if (state !== this.#network.state)
+      this.#network = { state, reached: control.setNetwork(this.#rules) };
+  }
+
+  get #networkState(): string {
+    const { network, unenforced } = this.#context.source?.store.known ?? {};
+    const sites = this.#session.permissions.all.flatMap((held) => held.grant?.domains ?? []);
+    return JSON.stringify([network, unenforced, sites]);
   }
 
   get #from(): { sessionId: string; command: string } {
@@ -211,7 +225,7 @@ export class Launch implements CommandWatcher, SessionCommand {
     return {
       workspace: this.#workspace,
       ...withSettings(this.#context.source, this.#layers),
-      grant: this.#confined ? this.#session.permissions.widen(grant) : grant,
+      ...(this.#confined ? this.#session.permissions.widen(grant) : { grant }),
       hostEnv: this.#context.hostEnv(),
       // The host's own TERM, if it has one, says nothing of what shows this terminal.
       env: pty ? { TERM: 'xterm-256color', ...this.#env } : this.#env,
@@ -258,6 +272,7 @@ export class Launch implements CommandWatcher, SessionCommand {
   #start(): void {
     this.#log?.started(this.#entry(undefined, END_UNKNOWN));
     const request = this.#request();
+    this.#network.state = this.#networkState;
     this.#run.start(this.#session, request);
     this.#started = {
       time: Date.now(),

@@ -552,8 +552,8 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
       const workspace = options?.workspace ?? (session.firstWorkspace as string);
       const layers = options ? [...instance, options.config] : instance;
       session.follow(this.#source);
-      const grant = session.permissions.widen(more);
-      const request = { ...call, workspace, grant, env: options?.env, ...this.#rules(layers) };
+      const granted = session.permissions.widen(more);
+      const request = { ...call, workspace, ...granted, env: options?.env, ...this.#rules(layers) };
       return await session.backend.call(request, content);
     } finally {
       this.#sessions.release();

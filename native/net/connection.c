@@ -264,6 +264,9 @@ static void check_again(connection *c, const qs_policy *earlier) {
   if (rule) {
     report(c, &request->to, rule);
     end(c, false);
+  } else if (c->dial) { /* its addresses were picked under the earlier rules */
+    qs_dial_cancel(c->dial);
+    dial(c);
   }
   qs_arena_free(&arena);
 }

@@ -19,6 +19,7 @@ typedef struct {
   qs_layer_kind layer_kind;
   qs_strings state_roots; /* the folders that hold those of every session and workspace */
   qs_strings own_paths, hidden_paths, app_paths;
+  qs_strings permitted_read, permitted_write; /* what the user has opened to the session */
   qs_strings provided_read, provided_write; /* what the back end makes itself, such as /dev/null */
   bool private_tmp;                         /* the back end can make a private /tmp */
   const char *user_temp;         /* the user's temporary folder, which "/tmp" stands for; or NULL */

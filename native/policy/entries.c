@@ -292,6 +292,58 @@ static bool check_false_exceptions(qs_compiler *c, const qs_config *config, qs_o
   return true;
 }
 
+static bool add_deny_lists(qs_compiler *c, const qs_value *values, qs_error *err) {
+  const qs_value *hidden = &values[QS_DENY_READ_LIST];
+  return add_denied(c, hidden, QS_DENY_READ, 1, err) &&
+         add_denied(c, &values[QS_DENY_WRITE_LIST], QS_DENY_WRITE, 1 + hidden->list.count, err);
+}
+
+/* ---- The session's permissions ---- */
+
+/* The user agreed to a real path, under the rules of that moment. So a permission follows no
+ * symlink, and unlike a grant it gives way to a denied folder above it. */
+static qs_strings still_permitted(qs_compiler *c, const qs_strings *entries, bool write) {
+  qs_strings kept = {0};
+  for (size_t i = 0; i < entries->count; i++) {
+    qs_resolved place = qs_resolve(c->resolver, locate(c, entries->items[i]));
+    qs_verdict read = qs_folder_verdict(c->policy, place.path, false),
+               change = qs_folder_verdict(c->policy, place.path, true);
+    if (place.links.count == 0 && (read.allowed || qs_equal(read.rule, QS_OUTSIDE_READ)) &&
+        (!write || change.allowed || qs_equal(change.rule, QS_OUTSIDE_WRITE)))
+      qs_strings_add(c->arena, &kept, entries->items[i]);
+  }
+  return kept;
+}
+
+static void add_permitted(qs_compiler *c, const qs_strings *entries, qs_rule_kind kind) {
+  for (size_t i = 0; i < entries->count; i++)
+    qs_add_path_rule(c, (qs_rule){kind, 0, locate(c, entries->items[i]), "",
+                                  qs_reason_listed(c->arena, "grant", entries->items[i])});
+}
+
+/* The deny lists are compiled for a trial, since their final form depends on the allowed paths. */
+static bool add_permissions(qs_compiler *c, const qs_value *values, qs_error *err) {
+  const qs_host_facts *facts = c->facts;
+  const qs_policy before = *c->policy;
+  if (facts->permitted_read.count + facts->permitted_write.count == 0) return true;
+  if (!add_deny_lists(c, values, err)) return false;
+  const qs_strings read = still_permitted(c, &facts->permitted_read, false),
+                   write = still_permitted(c, &facts->permitted_write, true);
+  *c->policy = before;
+  add_permitted(c, &read, QS_ALLOW_READ);
+  add_permitted(c, &write, QS_ALLOW_WRITE);
+  return true;
+}
+
+/* A permission's symlinks are shown where they lead to what is open anyway. */
+static void show_permitted_links(qs_compiler *c, const qs_strings *entries) {
+  for (size_t i = 0; i < entries->count; i++) {
+    qs_resolved place = qs_resolve(c->resolver, locate(c, entries->items[i]));
+    if (place.links.count > 0 && qs_folder_verdict(c->policy, place.path, false).allowed)
+      qs_add_root(c, place, false);
+  }
+}
+
 /* ---- The rest ---- */
 
 void qs_compile_network(qs_arena *arena, const qs_config *config, qs_policy *policy) {
@@ -343,19 +395,20 @@ static void add_programs(qs_compiler *c, const qs_value *values) {
 bool qs_compile_entries(qs_compiler *c, const qs_config *config, qs_error *err) {
   static const qs_option lists[] = {QS_ALLOW_READ_LIST, QS_ALLOW_WRITE_LIST, QS_DENY_READ_LIST,
                                     QS_DENY_WRITE_LIST};
-  const qs_value *values = config->values, *hidden = &values[QS_DENY_READ_LIST];
+  const qs_value *values = config->values;
   for (size_t i = 0; i < QS_COUNT(lists); i++)
     if (!check_false_exceptions(c, config, lists[i], err)) return false;
   if (!add_allowed(c, config, QS_ALLOW_READ_LIST, QS_ALLOW_READ, "allowRead", err) ||
       !add_allowed(c, config, QS_ALLOW_WRITE_LIST, QS_ALLOW_WRITE, "allowWrite", err) ||
       !add_allowed(c, config, QS_GRANT_READ, QS_ALLOW_READ, "grant", err) ||
       !add_allowed(c, config, QS_GRANT_WRITE, QS_ALLOW_WRITE, "grant", err) ||
-      !add_denied(c, hidden, QS_DENY_READ, 1, err) ||
-      !add_denied(c, &values[QS_DENY_WRITE_LIST], QS_DENY_WRITE, 1 + hidden->list.count, err) ||
+      !add_permissions(c, values, err) || !add_deny_lists(c, values, err) ||
       !qs_check_workspace_links(c, config, err) ||
       !check_planted_grants(c, config, QS_GRANT_READ, err) ||
       !check_planted_grants(c, config, QS_GRANT_WRITE, err))
     return false;
+  show_permitted_links(c, &c->facts->permitted_read);
+  show_permitted_links(c, &c->facts->permitted_write);
   if (values[QS_PROTECT_AGENT_CONFIG].number) qs_protect_agent_config(c);
   add_unix_sockets(c, values);
   add_programs(c, values);

@@ -171,12 +171,20 @@ static bool lifts_outside(void *answers, const char *path, const char *rule) {
   return qs_equal(rule, QS_OUTSIDE_WRITE);
 }
 
+static bool may_change(qs_request *request, const qs_policy *policy, const qs_resolved *place) {
+  return qs_backend_explain_write(request->session->os, &request->arena, policy, place).allowed;
+}
+
 static prospect prospect_of_path(qs_request *request, const qs_resolved *place, bool write) {
   const qs_policy *policy = &request->compiled.policy;
   qs_policy granted = *policy;
   granted.approved = lifts_outside;
-  if (write &&
-      !qs_backend_explain_write(request->session->os, &request->arena, &granted, place).allowed)
+  /* A folder, such as that of a repository's hooks, may be writable while nothing in it is. */
+  const qs_resolved inside =
+      place->entry.type == QS_FOLDER
+          ? qs_resolve(&request->resolver, qs_path_join(&request->arena, place->path, "any"))
+          : *place;
+  if (write && !(may_change(request, &granted, place) && may_change(request, &granted, &inside)))
     return NEVER;
   bool open = (write ? qs_may_write : qs_may_read)(policy, place->path).allowed;
   for (size_t i = 0; i < place->links.count; i++)

@@ -65,6 +65,9 @@ bool qs_request_read(qs_request *request, qs_session *session, const char *text,
   add_paths(request, &facts->own_paths, context->own_paths);
   add_paths(request, &facts->hidden_paths, qs_json_strings(&request->arena, request->json, "hide"));
   add_paths(request, &facts->app_paths, context->app_paths);
+  const cJSON *permitted = qs_json_at(request->json, "permitted");
+  facts->permitted_read = qs_json_strings(&request->arena, permitted, "read");
+  facts->permitted_write = qs_json_strings(&request->arena, permitted, "write");
   const char *workspace = path_at(request, request->json, "workspace");
   const char *home = path_at(request, facts->host_env, "HOME");
   if (!workspace) return qs_fail(err, QS_EXECUTION_FAILED, "the request could not be read");

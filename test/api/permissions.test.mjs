@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
+import { onHost } from './support/files.mjs';
 import { exists, failureOf, home, read } from './support/fixture.mjs';
 import { setUpWithSettings } from './support/settings.mjs';
 
@@ -61,6 +62,7 @@ test('requestAccess asks once, and a yes lasts for that session until it is revo
 test('no question is put for what no yes may open', async (t) => {
   const { sandbox, asked, outside, workspace, output } = await answering(t, 'allow');
   await output('git init -q', inSession);
+  onHost('git init -q', outside);
   fs.mkdirSync(`${home}/.ssh`);
   fs.symlinkSync(`${home}/.ssh`, `${outside}/link`);
   for (const grant of [
@@ -71,6 +73,7 @@ test('no question is put for what no yes may open', async (t) => {
     { write: ['~/.bashrc'] },
     { write: ['.git/hooks/pre-commit'] },
     { write: [`${workspace}/.env`] },
+    { write: [`${outside}/.git/hooks`] },
     { write: ['/dev/sda'] },
     { domains: ['10.0.0.0/8'] },
   ])
@@ -79,6 +82,16 @@ test('no question is put for what no yes may open', async (t) => {
   assert.deepEqual([asked, sandbox.listPermissions()], [[], []]);
   assert.equal(await sandbox.requestAccess('s', { domains: ['HTTPS://例子.test/a'] }), true);
   assert.equal(asked[0].target, 'xn--fsqu00a.test');
+});
+
+test('a permission stays with the folder that the user was shown', async (t) => {
+  const { sandbox, run, asked, outside } = await answering(t, 'allow');
+  onHost('mkdir a b && echo a > a/f && echo b > b/f && ln -s a link', outside);
+  const reads = async () => (await run(`cat ${outside}/{link,b}/f`, inSession)).stdout;
+  assert(await sandbox.requestAccess('s', { read: [`${outside}/link`] }));
+  assert.deepEqual([asked[0].target, await reads()], [`${outside}/a`, 'a\n']);
+  onHost('ln -sfn b link', outside);
+  assert.equal(await reads(), '');
 });
 
 test('a bad request for access names its cause', async (t) => {

@@ -80,6 +80,19 @@ test('a yes to a site does not outlast switching the network off', networked, as
   assert(!(await reaches()));
 });
 
+test('nor does a site that requestAccess opened', networked, async (t) => {
+  const answers = ['allow', 'deny'];
+  const { sandbox, settings, spawn, workspace } = setUpWithSettings(t, only('bad.test'), {
+    onAsk: () => answers.shift(),
+  });
+  await sandbox.openSession('s', { workspace });
+  const reaches = fetcher(spawn, { sessionId: 's' });
+  assert(await sandbox.requestAccess('s', { domains: ['good.test'] }));
+  assert(await reaches());
+  settings.updateConfig({ networkEnabled: false });
+  assert.deepEqual([await reaches(), sandbox.listPermissions()], [false, []]);
+});
+
 test('the portable back end follows the network rules too', networked, async (t) => {
   const { sandbox, settings, spawn, workspace } = setUpWithSettings(t, only('good.test'), {
     backend: 'portable',

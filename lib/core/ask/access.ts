@@ -25,9 +25,12 @@ export interface AccessContext {
   call(call: Call, grant?: Grant): Promise<CallAnswer>;
 }
 
-function grantOf(review: GrantReview, form: 'entry' | 'real'): Grant {
+function grantOf(review: GrantReview, ...forms: ('entry' | 'real')[]): Grant {
   const grant: Grant = {};
-  for (const item of review) grant[item.list] = [...(grant[item.list] ?? []), item[form]];
+  for (const item of review) {
+    const added = forms.map((form) => item[form]);
+    grant[item.list] = [...new Set([...(grant[item.list] ?? []), ...added])];
+  }
   return grant;
 }
 
@@ -45,14 +48,14 @@ export async function requestAccess(
   if (review.length > session.permissions.room)
     throw invalid('grant', `a session holds up to ${MAX_GRANTED} entries. Revoke some first.`);
   if (!review.every((item) => item.possible) || questions.handler === undefined) return false;
-  // A grant that cannot be compiled would fail each later command.
+  // This refuses a path that leads through a symlink which a command may have made.
   await call({ call: 'explainAll', paths: [] }, grantOf(review, 'entry'));
 
   const origin = { sessionId, command: '', cwd: session.workspace ?? '' };
   const asking = new CommandQuestions(questions, session.permissions, origin);
   const forget = session.onClose(() => asking.end());
   const given = await asking.aboutAccess(
-    grantOf(review, 'entry'),
+    grantOf(review, 'real', 'entry'),
     grantOf(review, 'real'),
     explanation && startOf(explanation, MAX_EXPLANATION),
   );

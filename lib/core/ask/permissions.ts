@@ -1,15 +1,22 @@
+import type { PolicyRequest } from '../../addon/binding.js';
 import type { Permission } from '../../base/settings-types.js';
 import type { Grant } from '../../base/types.js';
 import type { SettingsStore } from '../../settings/store.js';
 
 export type SessionPermission = Omit<Permission, 'sessionId'>;
 
-export const GRANT_LISTS = ['read', 'write', 'domains'] as const;
+const GRANT_LISTS = ['read', 'write', 'domains'] as const;
 /** A list of the policy holds 1024, with the call's own. */
 export const MAX_GRANTED = 256;
 
 export const sizeOf = (grant: Grant | undefined): number =>
   Object.values(grant ?? {}).flat().length;
+
+function withDomains(grant: unknown = {}, added: string[]): unknown {
+  if (typeof grant !== 'object' || grant === null || Array.isArray(grant)) return grant;
+  const { domains = [] } = grant as { domains?: unknown };
+  return Array.isArray(domains) ? { ...grant, domains: [...domains, ...added] } : grant;
+}
 
 /** What the user has allowed beyond one command. It ends with its session. */
 export class Permissions {
@@ -17,6 +24,7 @@ export class Permissions {
   readonly #held = new Map<string, SessionPermission>();
   readonly #onChange: () => void;
   #grantedUnder: string | undefined;
+  #hadNetwork = false;
 
   constructor(onChange: () => void) {
     this.#onChange = onChange;
@@ -49,31 +57,35 @@ export class Permissions {
   }
 
   revoke(id?: string): void {
-    const revoked = [...this.#held].filter(([, held]) => id === undefined || held.id === id);
-    for (const [key] of revoked) this.#held.delete(key);
-    if (revoked.length > 0) this.#onChange();
+    this.#drop((held) => id === undefined || held.id === id);
   }
 
-  /** Takes back all that was allowed if the settings were reset, or their deny lists have changed. */
+  /**
+   * Takes back all that was allowed if the settings were reset, or their deny lists have changed,
+   * and each grant of sites if the network was switched off.
+   */
   follow({ known: { filesystem, network }, resets }: SettingsStore): void {
     const { denyRead, denyWrite } = filesystem;
     const state = JSON.stringify([resets, denyRead, denyWrite, network.deniedDomains]);
-    if (state === this.#grantedUnder) return;
+    const changed = state !== this.#grantedUnder;
+    const switchedOff = this.#hadNetwork && !network.enabled;
     this.#grantedUnder = state;
-    this.revoke();
+    this.#hadNetwork = network.enabled;
+    this.#drop(({ grant }) => changed || (switchedOff && grant?.domains !== undefined));
   }
 
   /** Adds to a call's `grant`. A malformed one stays as it is, for the back end to refuse. */
-  widen(own?: unknown): unknown {
-    if (this.#held.size === 0) return own;
-    const given = own === undefined ? {} : own;
-    if (typeof given !== 'object' || given === null || Array.isArray(given)) return own;
-    const grant: Record<string, unknown> = { ...given };
-    for (const list of GRANT_LISTS) {
-      const added = this.all.flatMap((held) => held.grant?.[list] ?? []);
-      const earlier = grant[list] === undefined ? [] : grant[list];
-      if (added.length > 0 && Array.isArray(earlier)) grant[list] = [...earlier, ...added];
-    }
-    return grant;
+  widen(own?: unknown): Pick<PolicyRequest, 'grant' | 'permitted'> {
+    const [read, write, domains] = GRANT_LISTS.map((list) =>
+      this.all.flatMap((held) => held.grant?.[list] ?? []),
+    );
+    const permitted = read.length + write.length > 0 ? { read, write } : undefined;
+    return { grant: domains.length > 0 ? withDomains(own, domains) : own, permitted };
+  }
+
+  #drop(ends: (held: SessionPermission) => boolean): void {
+    const dropped = [...this.#held].filter(([, held]) => ends(held));
+    for (const [key] of dropped) this.#held.delete(key);
+    if (dropped.length > 0) this.#onChange();
   }
 }

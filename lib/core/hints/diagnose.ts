@@ -34,8 +34,8 @@ function repositoryAbove(workspace: string): string | undefined {
 }
 
 function rulesOf(session: Session, request: CommandRequest): AskRules {
-  const { workspace, layers, protect, hide, hostEnv, env } = request;
-  const rules = { workspace, layers, protect, hide, hostEnv, env };
+  const { workspace, layers, permitted, protect, hide, hostEnv, env } = request;
+  const rules = { workspace, layers, permitted, protect, hide, hostEnv, env };
   return async (paths, destinations, grant) => {
     const call = { call: 'diagnose', paths, destinations, grant: grant ?? request.grant } as const;
     return (await session.backend.call({ ...rules, ...call })).value as Diagnosis;

@@ -107,6 +107,7 @@ export function testOutside(type) {
     const { home, asked, run, output } = answering(t, 'allow');
     fs.symlinkSync('.ssh', `${home}/keys`);
     fs.symlinkSync('../.bashrc', `${home}/out/rc`);
+    onHost('git init -q repo', home);
     const denyRead = ['~/.ssh', '~/out/other'];
     for (const command of [
       'echo x >> ~/.bashrc',
@@ -118,6 +119,9 @@ export function testOutside(type) {
       'mktemp ~/XXXXXX',
       'mktemp ~/out/XXXXXX',
       'mkdir ~/out/__pycache__',
+      'echo x > ~/repo/.git/hooks/pre-commit',
+      'echo x >> ~/repo/.git/config',
+      'dd if=file of=~/out/old conv=excl',
     ])
       assert.notEqual((await run(command, { denyRead })).exitCode, 0, command);
     assert.deepEqual(asked, []);
@@ -131,6 +135,48 @@ export function testOutside(type) {
     );
     assert.equal(stdout, 'gone\n');
     assert.deepEqual(fs.readdirSync(`${home}/out`), ['old', 'other']);
+  });
+
+  test('a yes for the session follows no symlink that is made later', async (t) => {
+    const { home, run, output } = answering(t, 'allow-session', 'deny');
+    onHost('mkdir sub && echo 1 > sub/other', home);
+    await output('echo 2 > ~/sub/other');
+    assert.equal(await output('cat ~/sub/other'), '2\n');
+    onHost('rm -r sub && ln -s out sub', home);
+    const { stdout } = await run('cat ~/sub/other ~/out/other; echo 3 > ~/out/other');
+    assert.deepEqual([stdout, read(home, 'out/other')], ['', FILES['out/other']]);
+  });
+
+  test("a yes for the session gives way to a later command's deny lists", async (t) => {
+    const { home, run, output } = answering(t, 'allow-session', 'deny');
+    await output('echo 1 > ~/out/old');
+    assert.equal((await run('cat ~/out/old', { denyRead: ['~/out'] })).stdout, '');
+    await run('echo 2 > ~/out/old', { denyWrite: ['~/out'] });
+    assert.equal(await output('cat ~/out/old'), '1\n');
+    assert.equal(read(home, 'out/old'), '1\n');
+  });
+
+  test('a command keeps its path when another is allowed the same one', async (t) => {
+    const { home, sandbox } = answering(t, 'allow');
+    const script = 'echo 1 > ~/out/old && echo up; read _; cat ~/out/old';
+    const [first, second] = [script, `echo up; read _; echo 2 >> ~/out/old`].map((command) =>
+      sandbox.spawn(command, `${home}/project`),
+    );
+    await Promise.all([first, second].map(firstOutput));
+    second.stdin.end('\n');
+    await second.result;
+    first.stdin.end('\n');
+    assert.equal((await first.result).stdout, 'up\n1\n2\n');
+  });
+
+  test('tar and a local git clone work in a folder that was allowed', async (t) => {
+    const { home, asked, output } = answering(t, 'allow');
+    const config = { allowRead: ['.', '~/out'] };
+    await output('mkdir -m 750 d && tar cf a.tar d && tar xpf a.tar -C ~/out', config);
+    assert.equal(fs.statSync(`${home}/out/d`).mode & 0o777, 0o750);
+    await output(`git init -q . && git add file &&
+      git -c user.name=Li -c user.email=li@example.com commit -qm first && git clone -q . ~/copy`);
+    assert.deepEqual([asked, read(home, 'copy/file')], [['~/out/d', '~/copy'], 'mine\n']);
   });
 
   test('a pattern for everywhere still holds in a folder that was allowed', async (t) => {

@@ -208,7 +208,7 @@ static void handle_once(void *context) {
   qs_call *call = context;
   const route *found = route_of(call->request.data.nr);
   call->layout = found ? &found->layout : NULL;
-  call->handles_hooks = call->needs_folder = false;
+  call->handles_hooks = call->needs_folder = call->needs_vacancy = false;
   qs_place_init(&call->place, &call->proc_view);
   qs_place_init(&call->other, &call->proc_view);
   call->result = found ? found->handler(call) : -ENOSYS;

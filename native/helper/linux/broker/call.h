@@ -30,10 +30,11 @@ typedef struct {
   qs_proc_view proc_view;
   qs_check check;
   bool locked, exclusive;
-  bool tracks;       /* it has entered the checkpoint */
-  bool runs_again;   /* a path lay beyond `scope`, or outside */
-  bool outside;      /* it is about a path that the user has opened: see outside.h */
-  bool needs_folder; /* outside the writable folders, ask about the folder and not the name */
+  bool tracks;        /* it has entered the checkpoint */
+  bool runs_again;    /* a path lay beyond `scope`, or outside */
+  bool outside;       /* it is about a path that the user has opened: see outside.h */
+  bool needs_folder;  /* outside the writable folders, ask about the folder and not the name */
+  bool needs_vacancy; /* it fails if the host has an entry there, which the mounts may hide */
   long result;
   qs_lock_scope scope, needed; /* what is locked, and the folders of the paths found so far */
   const char

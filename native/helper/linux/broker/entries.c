@@ -9,6 +9,7 @@
 #include "helper/linux/broker/dispatch.h"
 #include "helper/linux/broker/hooks.h"
 #include "helper/linux/broker/linked_caches.h"
+#include "helper/linux/broker/outside.h"
 #include "helper/linux/broker/paths.h"
 #include "helper/linux/broker/refusals.h"
 #include "helper/linux/command/unconfined.h"
@@ -35,8 +36,7 @@ static long find_vacant(qs_call *call) {
   return result == 0 ? -EEXIST : result == -ENOENT ? 0 : result;
 }
 
-/* A yes can be kept for the session as a grant, which would follow a symlink in its path's place.
- */
+/* A yes is for a file or a folder. A symlink in its place would mislead the user's own programs. */
 static bool is_allowed_by_name(const qs_call *call, const char *path) {
   return qs_was_allowed(call->broker->setup.questions, path) &&
          qs_equal(qs_folder_verdict(call->broker->policy, path, true).rule, QS_OUTSIDE_WRITE);
@@ -46,6 +46,7 @@ static long make_entry(qs_call *call, mode_t type, mode_t mode) {
   qs_place *place = &call->place;
   qs_git_role role;
   call->needs_folder = S_ISLNK(type);
+  call->needs_vacancy = !S_ISDIR(type); /* `mkdir -p` goes on into a folder that it finds */
   long result = qs_read_paths(call);
   if (result == 0 && S_ISLNK(type) && !call->path2[0]) return -ENOENT;
   if (result == 0) result = find_vacant(call);
@@ -325,6 +326,7 @@ long qs_on_link(qs_call *call) {
   if (qs_is_nameless(from) || has_unknown_name(from) || qs_is_cache_link(call, from) ||
       qs_equal(by_folder.rule, QS_OUTSIDE_WRITE))
     return -EXDEV;
+  if (qs_outside_holder(call->broker, to->path)) return -EXDEV;
   if (call->broker->policy->approved &&
       (refuse_unasked(call, from->path) || refuse_unasked(call, to->path)))
     return -EACCES;

@@ -178,6 +178,7 @@ long qs_on_open(qs_call *call) {
   /* So programs make a file with a random name, which tells the user nothing, to rename it later.
    */
   call->needs_folder = flags & O_EXCL && (flags & O_ACCMODE) == O_RDWR;
+  call->needs_vacancy = flags & O_CREAT && flags & O_EXCL;
   /* A read that came here only in case it is to be redirected is Landlock's to decide. */
   if (!(flags & (O_ACCMODE | O_CREAT | O_TRUNC)) &&
       !qs_redirect_read(call, qs_folder_argument(call, false), call->path) &&

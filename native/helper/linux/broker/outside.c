@@ -1,6 +1,7 @@
 #include "helper/linux/broker/outside.h"
 
 #include <stdio.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -25,9 +26,10 @@ static bool is_on_own_root(qs_call *call, const char *path) {
 }
 
 /* Returns whether this user could write a file or a folder there without the sandbox. */
-static bool is_writable(int folder, const char *name) {
+static bool is_writable(int folder, const char *name, bool vacant) {
   struct stat status;
   bool exists = fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+  if (exists && vacant) return false;
   if (exists ? !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode) : errno != ENOENT) return false;
   return (exists && faccessat(folder, name, W_OK, 0) == 0) || faccessat(folder, ".", W_OK, 0) == 0;
 }
@@ -38,7 +40,7 @@ static bool is_prepared(const qs_broker *broker, const char *path) {
   return false;
 }
 
-bool qs_prepare_outside(qs_call *call, const char *path) {
+bool qs_prepare_outside(qs_call *call, const char *path, bool vacant) {
   qs_broker *broker = call->broker;
   const qs_spec *spec = broker->setup.spec;
   if (is_prepared(broker, path)) return true;
@@ -48,7 +50,7 @@ bool qs_prepare_outside(qs_call *call, const char *path) {
     return false;
   const char *parent = qs_path_parent(&call->check.arena, path);
   int folder = qs_ask_session_helper(broker->setup.fds[QS_FD_LIFE], QS_OPEN_FOLDER, parent, -1);
-  bool added = folder >= 0 && is_writable(folder, qs_path_name(path));
+  bool added = folder >= 0 && is_writable(folder, qs_path_name(path), vacant);
   pthread_mutex_lock(&broker->mutex);
   const char *copy = added ? qs_arena_copy(&broker->arena, path) : "";
   added = added && !broker->arena.failed && !call->check.arena.failed &&
@@ -92,6 +94,13 @@ static int move_to_host(qs_call *call, const qs_outside_path *holder, qs_place *
   return result == 0 && !same ? -ESTALE : result;
 }
 
+/* A descriptor that the command opened for reading is on the mount that it sees. */
+static bool is_on_read_only_mount(const qs_place *place) {
+  struct statvfs mount;
+  return place->object >= 0 && place->status.st_nlink > 0 && fstatvfs(place->object, &mount) == 0 &&
+         mount.f_flag & ST_RDONLY;
+}
+
 int qs_step_outside(qs_call *call, qs_place *place, int found) {
   const qs_outside_path *holder =
       found == 0 || found == -ENOENT ? qs_outside_holder(call->broker, place->path) : NULL;
@@ -100,7 +109,8 @@ int qs_step_outside(qs_call *call, qs_place *place, int found) {
     call->outside = call->runs_again = true;
     return -EAGAIN;
   }
-  bool names_entry = place->folder >= 0 && (place->object >= 0 || !qs_place_is_dots(place));
+  bool names_entry = place->folder >= 0 ? place->object >= 0 || !qs_place_is_dots(place)
+                                        : is_on_read_only_mount(place);
   return call->locked && names_entry ? move_to_host(call, holder, place, found) : found;
 }
 

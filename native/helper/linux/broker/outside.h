@@ -9,9 +9,10 @@
 
 #include "helper/linux/broker/call.h"
 
-/* Gets ready for a yes about `path`, and returns whether one could let the command write there. It
- * waits for the session helper, so the call must hold no lock. */
-bool qs_prepare_outside(qs_call *call, const char *path);
+/* Gets ready for a yes about `path`, and returns whether one could let the command write there, or
+ * with `vacant` make a new entry. It waits for the session helper, so the call must hold no lock.
+ */
+bool qs_prepare_outside(qs_call *call, const char *path, bool vacant);
 
 /* Returns the prepared path that holds `path` if the user has allowed it, and otherwise NULL. */
 const qs_outside_path *qs_outside_holder(qs_broker *broker, const char *path);

@@ -9,6 +9,7 @@
 #include "helper/linux/broker/linked_caches.h"
 #include "helper/linux/broker/outside.h"
 #include "helper/linux/broker/refusals.h"
+#include "helper/linux/command/unconfined.h"
 #include "os/posix/disk.h"
 #include "os/posix/io.h"
 #include "policy/path.h"
@@ -176,6 +177,15 @@ long qs_allow_change(qs_call *call, qs_place *place, qs_intent intent, qs_git_ro
   return 0;
 }
 
+/* Where a yes can need a mount point the sandbox's root is writable, and what is put there is lost.
+ * Landlock keeps the broker off it, if there is one. */
+static bool is_on_writable_root(const qs_broker *broker, const qs_place *place) {
+  const qs_spec *spec = broker->setup.spec;
+  struct stat folder;
+  return spec->asks && spec->own_root && (!spec->features.landlock_abi || qs_is_unconfined()) &&
+         fstat(place->folder, &folder) == 0 && folder.st_dev == broker->root_device;
+}
+
 long qs_allow_create(qs_call *call, qs_place *place, mode_t type, qs_git_role *role) {
   if (qs_path_within(place->path, "/proc")) return -ENOENT; /* as the kernel answers there */
   const char *rule = qs_check_create(&call->check, place->path, type, role);
@@ -185,6 +195,7 @@ long qs_allow_create(qs_call *call, qs_place *place, mode_t type, qs_git_role *r
                         "in a shared /dev/shm only files can be counted as memory; use $TMPDIR");
   if (!rule) rule = qs_host_entry_refusal(call, place->path, false);
   if (rule) return qs_refuse(call, QS_OP_WRITE, place->path, rule);
+  if (is_on_writable_root(call->broker, place)) return -EROFS;
   qs_note(call, place->path, NULL, QS_DISCARDS_CONTENT);
   qs_before_creation(&call->check, place->path);
   return 0;

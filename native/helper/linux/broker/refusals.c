@@ -1,6 +1,7 @@
 #include "helper/linux/broker/refusals.h"
 
 #include "base/text.h"
+#include "guard/linux/git_guard.h"
 #include "helper/linux/broker/dispatch.h"
 #include "helper/linux/broker/outside.h"
 #include "policy/path.h"
@@ -51,11 +52,14 @@ static long ask(qs_call *call, qs_operation operation, const char *target, const
 /* Returns the path to ask about, or NULL if no yes would let the write through. */
 static const char *subject_of(qs_call *call, const char *path, const char *rule) {
   const qs_spec *spec = call->broker->setup.spec;
+  qs_git_view view = {.arena = &call->check.arena};
+  if (spec->policy.guard_git && qs_git_role_of(&view, path)) return NULL;
   if (!qs_equal(rule, QS_OUTSIDE_WRITE))
     return is_within_reach(spec, path) || qs_outside_holder(call->broker, path) ? path : NULL;
   if (call->needs_folder) path = qs_path_parent(&call->check.arena, path);
   if (!qs_may_approve_all_below(&spec->policy, path)) return NULL;
-  return is_within_reach(spec, path) || qs_prepare_outside(call, path) ? path : NULL;
+  bool vacant = call->needs_vacancy && !call->needs_folder;
+  return is_within_reach(spec, path) || qs_prepare_outside(call, path, vacant) ? path : NULL;
 }
 
 bool qs_reconsider(qs_call *call, long *result) {

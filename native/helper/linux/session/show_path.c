@@ -26,7 +26,7 @@ static int copy_mount(const char *path, struct stat *status) {
 /* It runs in a process of its own, which ends straight after, and so frees nothing. */
 static void show(int mounts, const char *path) {
   qs_arena arena = {0};
-  struct stat status, root, parent;
+  struct stat status, root, parent, point;
   const char *name = qs_path_name(path), *folder = qs_path_parent(&arena, path);
   /* Only in a namespace of our own may we copy a mount. */
   if (arena.failed || unshare(CLONE_NEWNS) != 0) return;
@@ -35,7 +35,9 @@ static void show(int mounts, const char *path) {
       stat("/", &root) != 0 || stat(".", &parent) != 0 || parent.st_dev != root.st_dev)
     return;
   umount2(name, MNT_DETACH | UMOUNT_NOFOLLOW);
-  remove(name);
+  /* To remove a mount point is to take the mount from every command that has one there. */
+  if (source < 0 || lstat(name, &point) != 0 || (point.st_mode ^ status.st_mode) & S_IFMT)
+    remove(name);
   if (source < 0) return;
   if (S_ISDIR(status.st_mode))
     mkdir(name, 0);
