@@ -7,6 +7,7 @@ import { run } from '../config/build/shared.mjs';
 
 const PACKAGES = {
   opencode: ['opencode-ai@1.19.5', '@opencode-ai/plugin@1.19.3'],
+  mcp: ['@modelcontextprotocol/client@2.6.0'],
   typescript: ['typescript-language-server@5.3.0', 'typescript@5.9'],
   bundlers: ['esbuild@0.28.2', 'webpack@5.114.2', 'vite@7.3.8'],
   peers: ['@anthropic-ai/sandbox-runtime@0.0.78', '@openai/codex@0.177.3'],

@@ -1,11 +1,10 @@
 /** The agent tools as an MCP server on stdio. */
-import { Server } from '@modelcontextprotocol/server';
-import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { absolutePath, isInside, realPath } from '../base/host.js';
-import { readPackageJson } from '../base/package-files.js';
 import { QimingSandbox } from '../core/sandbox.js';
+import { createServer } from '../tools/mcp/server.js';
 import { describeSandbox } from '../tools/prompt.js';
-import { createTools, type SandboxTools } from '../tools/toolset.js';
+import { createTools } from '../tools/toolset.js';
 import {
   BACKEND_OPTIONS,
   FLAG,
@@ -17,26 +16,6 @@ import {
   UsageError,
 } from './arguments.js';
 import { findSettings } from './stored.js';
-
-function serve(tools: SandboxTools, instructions: string, refresh: () => Promise<void>): Server {
-  const { version } = readPackageJson('package.json') as { version: string };
-  const server = new Server(
-    { name: 'qiming-sandbox', version },
-    { capabilities: { tools: {} }, instructions },
-  );
-  server.setRequestHandler('tools/list', () => ({
-    tools: tools.definitions.map(({ readOnly, ...tool }) => ({
-      ...tool,
-      annotations: { readOnlyHint: readOnly },
-    })),
-  }));
-  server.setRequestHandler('tools/call', async ({ params }, { mcpReq: { signal } }) => {
-    await refresh();
-    const { output, isError } = await tools.call(params.name, params.arguments, { signal });
-    return { content: [{ type: 'text', text: output }], isError };
-  });
-  return server;
-}
 
 export async function mcp(args: string[]): Promise<number> {
   const { values, positionals } = parse(args, {
@@ -78,12 +57,11 @@ export async function mcp(args: string[]): Promise<number> {
   });
   await refresh();
   await tools.open();
-  const server = serve(
-    tools,
-    describeSandbox(workspace, currentConfig(), sandbox.settings?.getConfig(), sandbox.mountPath),
-    refresh,
+  const describe = () =>
+    describeSandbox(workspace, currentConfig(), sandbox.settings?.getConfig(), sandbox.mountPath);
+  const server = serveStdio(({ era }) =>
+    createServer({ era, tools, sandbox, instructions: describe(), refresh }),
   );
-  await server.connect(new StdioServerTransport());
   await new Promise((resolve) => {
     process.stdin.once('close', resolve).once('end', resolve);
     for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, resolve);

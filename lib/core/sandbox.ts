@@ -47,7 +47,7 @@ import {
 } from '../base/values.js';
 import { type SandboxConfigManager, type SettingsSource, sourceOf } from '../settings/manager.js';
 import { requestAccess } from './ask/access.js';
-import { QuestionQueue } from './ask/queue.js';
+import { QuestionQueue, type QuestionWatcher } from './ask/queue.js';
 import {
   diffCall,
   listCall,
@@ -178,6 +178,17 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
     return copy;
   }
 
+  /** @internal Returns the function that ends the watch. */
+  watchQuestions(watcher: QuestionWatcher): () => void {
+    this.#questions.watchers.add(watcher);
+    return () => this.#questions.watchers.delete(watcher);
+  }
+
+  /** @internal Lets each command have a question open, for a handler that may never hear back. */
+  overlapQuestions(): void {
+    this.#questions.overlapping = true;
+  }
+
   get onAsk(): AskHandler | undefined {
     return this.#questions.handler;
   }
@@ -228,8 +239,19 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
    * Asks the user once to add `grant` to the session's rules, until it ends. It gives false with no
    * question if there is no `onAsk`, or if no yes could open all of it.
    */
-  async requestAccess(sessionId: string, grant: Grant, reason?: string): Promise<boolean> {
+  requestAccess(sessionId: string, grant: Grant, reason?: string): Promise<boolean> {
+    return this.requestAccessUntil(undefined, sessionId, grant, reason);
+  }
+
+  /** @internal `signal` withdraws the question. */
+  async requestAccessUntil(
+    signal: AbortSignal | undefined,
+    sessionId: string,
+    grant: Grant,
+    reason?: string,
+  ): Promise<boolean> {
     const context = {
+      signal,
       sessionId,
       session: await this.#openedSession(sessionId),
       questions: this.#questions,

@@ -140,7 +140,9 @@ export async function QimingSandboxPlugin({ directory, worktree }: Place, option
   const worker = new Worker(options?.node ?? 'node', { directory, worktree });
   const tools = Object.entries(SCHEMAS).map(([name, { description, args }]) => {
     const execute = (given: unknown, context: ToolContext) => worker.call(name, given, context);
-    return [name, { description, args, execute }] as const;
+    // Nobody can be asked here: OpenCode's default rule would answer yes for the user.
+    const { access: _, ...offered } = args as Record<string, unknown>;
+    return [name, { description, args: offered, execute }] as const;
   });
   return {
     tool: Object.fromEntries(tools),

@@ -19,6 +19,14 @@ const replacement = {
   replaceAll: flag('Replace every occurrence. Without it there must be only one'),
 };
 
+const entries = (item: string) => z.array(name(item)).max(32).optional();
+const access = z.strictObject({
+  read: entries('A file or a folder to read'),
+  write: entries('A file or a folder to read and write'),
+  domains: entries('A host, or host:port, to connect to'),
+  reason: z.string().min(1).max(1000).describe("Why it is needed, in the user's language"),
+});
+
 const LSP_OPERATIONS = [
   'diagnostics',
   'hover',
@@ -50,6 +58,9 @@ export const SCHEMAS = {
       workdir: name('Where to run it; by default the project').optional(),
       timeout: z.number().min(1).max(MAX_TIMER).optional().describe('In milliseconds'),
       background: flag('Return at once, with an id for bash-status, bash-output and bash-stop'),
+      access: access
+        .optional()
+        .describe('Asks the user for more access first. Use it only when a result offers it'),
     },
   },
   'bash-status': {

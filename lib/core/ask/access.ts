@@ -21,6 +21,8 @@ export interface AccessContext {
   session: Session;
   questions: QuestionQueue;
   store: SettingsStore | undefined;
+  /** Withdraws the question, which then counts as a no. */
+  signal?: AbortSignal;
   /** Calls under the session's rules, with `grant` added to them. */
   call(call: Call, grant?: Grant): Promise<CallAnswer>;
 }
@@ -35,7 +37,7 @@ function grantOf(review: GrantReview, ...forms: ('entry' | 'real')[]): Grant {
 }
 
 export async function requestAccess(
-  { sessionId, session, questions, store, call }: AccessContext,
+  { sessionId, session, questions, store, signal, call }: AccessContext,
   grant: unknown,
   reason: unknown,
 ): Promise<boolean> {
@@ -51,15 +53,19 @@ export async function requestAccess(
   // This refuses a path that leads through a symlink which a command may have made.
   await call({ call: 'explainAll', paths: [] }, grantOf(review, 'entry'));
 
+  if (signal?.aborted) return false;
   const origin = { sessionId, command: '', cwd: session.workspace ?? '' };
   const asking = new CommandQuestions(questions, session.permissions, origin);
-  const forget = session.onClose(() => asking.end());
+  const withdraw = () => asking.end();
+  const forget = session.onClose(withdraw);
+  signal?.addEventListener('abort', withdraw);
   const given = await asking.aboutAccess(
     grantOf(review, 'real', 'entry'),
     grantOf(review, 'real'),
     explanation && startOf(explanation, MAX_EXPLANATION),
   );
   forget();
+  signal?.removeEventListener('abort', withdraw);
   if (store && !store.closed && store.known.preferences.auditLogging) {
     const entry = toAuditEntry({
       ...origin,

@@ -85,6 +85,7 @@ export class CommandQuestions {
     const { operation, target, rule } = subject;
     const question: QueuedQuestion = {
       request: { ...subject, ...this.#origin },
+      asker: this,
       covered: () => this.#permissions.has(key),
       answered: (answer, by) => {
         const given = { operation, target, rule, answer, by };

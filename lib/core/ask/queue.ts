@@ -11,18 +11,27 @@ export const ANSWERS: readonly Answer[] = [
 
 export interface QueuedQuestion {
   request: Omit<AskRequest, 'id' | 'signal' | 'expiresAt'>;
+  /** Stands for the command, or the request for access, that asks. */
+  asker: object;
   /** Whether an `allow-session` covers it, which may come to be while it waits. */
   covered(): boolean;
   /** Called once, and never from inside `add`. It must not throw. */
   answered(answer: Answer, by: AuditAnswer['by']): void;
 }
 
+/** Hears of a question when it is added, and again with its answer. */
+export type QuestionWatcher = (request: QueuedQuestion['request'], answer?: Answer) => void;
+
 /** Puts an instance's questions to its handler, one at a time. */
 export class QuestionQueue {
   handler: AskHandler | undefined;
+  /** Puts one at a time for each asker instead, so that one left unanswered holds up no other. */
+  overlapping = false;
+  readonly watchers = new Set<QuestionWatcher>();
   readonly #timeoutMs: number;
   readonly #waiting = new Set<QueuedQuestion>();
-  #open: { question: QueuedQuestion; close(): void } | undefined;
+  /** Each with the function that closes it. */
+  readonly #open = new Map<QueuedQuestion, () => void>();
 
   constructor(handler: AskHandler | undefined, timeoutSeconds: number) {
     this.handler = handler;
@@ -31,6 +40,7 @@ export class QuestionQueue {
 
   add(question: QueuedQuestion): void {
     this.#waiting.add(question);
+    for (const watcher of this.watchers) watcher(question.request);
     queueMicrotask(() => this.#advance());
   }
 
@@ -40,20 +50,24 @@ export class QuestionQueue {
   }
 
   #settle(question: QueuedQuestion, answer: Answer, by: AuditAnswer['by']): void {
-    const open = this.#open?.question === question ? this.#open : undefined;
-    if (open === undefined && !this.#waiting.delete(question)) return;
-    if (open) this.#open = undefined;
+    const close = this.#open.get(question);
+    if (!this.#open.delete(question) && !this.#waiting.delete(question)) return;
+    for (const watcher of this.watchers) watcher(question.request, answer);
     question.answered(answer, by);
-    if (open === undefined) return;
-    open.close();
+    if (close === undefined) return;
+    close();
     queueMicrotask(() => this.#advance());
   }
 
   #advance(): void {
     for (const question of this.#waiting) {
       if (question.covered()) this.#settle(question, 'allow-session', 'session');
-      else if (this.#open === undefined) void this.#put(question);
+      else if (this.#hasTurn(question)) void this.#put(question);
     }
+  }
+
+  #hasTurn({ asker }: QueuedQuestion): boolean {
+    return [...this.#open.keys()].every((open) => this.overlapping && open.asker !== asker);
   }
 
   async #put(question: QueuedQuestion): Promise<void> {
@@ -64,7 +78,7 @@ export class QuestionQueue {
       closed.abort();
     };
     this.#waiting.delete(question);
-    this.#open = { question, close };
+    this.#open.set(question, close);
     try {
       const handler = this.handler;
       const request = {

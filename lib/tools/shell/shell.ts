@@ -6,16 +6,17 @@ import { loadAddon } from '../../addon/loader.js';
 import { messageOf, SandboxErrorCode } from '../../base/errors.js';
 import { absolutePath, isInside, realPath } from '../../base/host.js';
 import type { ExecuteResult, FileChange, SandboxProcess } from '../../base/types.js';
-import { describeHint, describeViolation, printable } from '../../base/violation-text.js';
+import { printable } from '../../base/violation-text.js';
 import type { ToolArguments } from '../schemas.js';
 import { type Call, type Reply, ToolError, type ToolSession } from '../session.js';
 import type { ShellOptions } from '../types.js';
 import type { Recorder } from '../undo.js';
+import { findings } from './findings.js';
 import { Output } from './output.js';
+import { askForAccess, CommandWatch } from './questions.js';
 
 const MAX_RUNNING = 16;
 const MAX_KEPT = 64;
-const MAX_VIOLATIONS = 20;
 const GRACE_MS = 2000;
 const ON_FILES = /^(cd|rm|cp|mv|mkdir|touch|chmod|chown|cat) /;
 
@@ -27,22 +28,6 @@ interface Job {
   ended: Promise<void>;
   /** Lines about its end, once it has come. */
   ending?: string[];
-}
-
-function explainRefusals({ violations, exitCode }: ExecuteResult): string[] {
-  if (violations.length === 0) return [];
-  const more = violations.length - MAX_VIOLATIONS;
-  return [
-    exitCode === 0
-      ? 'The command exited with 0, though the sandbox refused the following on the way. Trying again is needless: it matters only if the work depended on it.'
-      : 'The sandbox refused the following. Trying again or another way will fail too: do without, or ask the user to allow it.',
-    ...violations.slice(0, MAX_VIOLATIONS).map((it) => `- ${describeViolation(it)}`),
-    ...(more > 0 ? [`- and ${more} more`] : []),
-  ];
-}
-
-function findings(result: ExecuteResult): string[] {
-  return [...explainRefusals(result), ...(result.hints ?? []).map(describeHint)].map(printable);
 }
 
 /** The paths that a script plainly gives to the programs that OpenCode's own shell looks at. */
@@ -78,8 +63,9 @@ export class Shell {
     if (call.asks)
       for (const place of placesIn(commands, cwd)) await this.session.approveLocation(call, place);
     await call.approve({ permission: 'bash', patterns, metadata: { command, description } });
+    if (args.access) await askForAccess(this.session, args.access, call.signal);
     const reply = background
-      ? await this.#start(command, cwd, timeout)
+      ? await this.#start(command, cwd, timeout, call.signal)
       : await this.#wait(command, cwd, timeout ?? this.options.defaultTimeoutMs, call.signal);
     return { ...reply, title: description ?? command };
   }
@@ -131,7 +117,8 @@ export class Shell {
     const output = this.#newOutput();
     const stop = new AbortController();
     const abort = () => stop.abort();
-    const timer = setTimeout(abort, timeout);
+    const watch = new CommandWatch(this.session, command);
+    watch.limit(timeout, abort);
     signal.addEventListener('abort', abort);
     const options = {
       signal: stop.signal,
@@ -150,7 +137,7 @@ export class Shell {
       if (signal.aborted) this.record([result?.checkpoint]);
       if (signal.aborted || !result) throw stop.signal.aborted ? new ToolError(late) : error;
     } finally {
-      clearTimeout(timer);
+      watch.end();
       signal.removeEventListener('abort', abort);
     }
     this.onChanges(result.changes ?? []);
@@ -159,13 +146,13 @@ export class Shell {
     const { exitCode: exit, violations, hints, unenforced } = result;
     const { notes, metadata } = this.record([result.checkpoint], result.checkpointIncomplete);
     return {
-      output: join(text, [...(ending ? [ending] : []), ...findings(result), ...notes]),
+      output: join(text, [...(ending ? [ending] : []), ...findings(result, watch), ...notes]),
       isError: failure !== undefined,
       metadata: { exit, violations, ...(hints && { hints }), unenforced, ...metadata },
     };
   }
 
-  async #start(command: string, cwd: string, timeout: number | undefined) {
+  async #start(command: string, cwd: string, timeout: number | undefined, signal: AbortSignal) {
     const all = [...this.#jobs];
     if (all.filter(([, job]) => !job.ending).length >= MAX_RUNNING) {
       throw new ToolError(
@@ -182,11 +169,13 @@ export class Shell {
       maxOutputBytes: 1,
       onOutput: (text) => output.add(text),
     });
+    const watch = new CommandWatch(this.session, command);
     child.stdout.resume();
     child.stderr.resume();
     const end = (how: string, result?: ExecuteResult) => {
+      watch.end();
       const { notes } = this.record([result?.checkpoint], result?.checkpointIncomplete);
-      job.ending = [how, ...(result ? findings(result) : []), ...notes];
+      job.ending = [how, ...(result ? findings(result, watch) : []), ...notes];
       this.onChanges(result?.changes ?? []);
     };
     const ended = child.result.then(
@@ -197,7 +186,9 @@ export class Shell {
     const job: Job = { command, child, output, stop, ended };
     const id = `bash-${++this.#lastId}`;
     this.#jobs.set(id, job);
-    await Promise.race([once(child, 'spawn'), child.result]).catch((error) => {
+    // A risky command waits here for the user's answer.
+    await Promise.race([once(child, 'spawn', { signal }), child.result]).catch((error) => {
+      stop.abort();
       this.#jobs.delete(id);
       throw error;
     });

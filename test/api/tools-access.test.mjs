@@ -1,0 +1,35 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { QimingSandbox } from '@qiming/sandbox-native';
+import { exists, home, makeFolder, read } from './support/fixture.mjs';
+import { setUpTools } from './support/tools.mjs';
+
+const asking = (t, onAsk) => setUpTools(t, { f: 'x' }, { sandbox: new QimingSandbox({ onAsk }) });
+
+test('access is asked for with its reason, and then holds for every tool', async (t) => {
+  const outside = makeFolder();
+  const asked = [];
+  const { ok, refused } = asking(t, (request) => (asked.push(request) > 1 ? 'allow' : 'deny'));
+  const command = `cd ${outside} && touch made`;
+  assert.match(await ok('bash', { command }), /call bash again with "access": \{"read":/);
+  const access = { write: [outside], reason: '保存' };
+  assert.match(await refused('bash', { command, access }), /The command was not run/);
+  await ok('bash', { command, access });
+  await ok('write', { filePath: `${outside}/written`, content: 'y' });
+  assert.deepEqual([exists(outside, 'made'), read(outside, 'written')], [true, 'y']);
+  assert.deepEqual([asked[0].explanation, asked[0].grant], ['保存', { write: [outside] }]);
+
+  const tooMuch = { write: [home], reason: 'all' };
+  assert.match(await refused('bash', { command, access: tooMuch }), /cannot be allowed/);
+  assert.match(await refused('bash', { command, access: { read: [outside] } }), /reason/);
+  assert.equal(asked.length, 2);
+});
+
+test('the wait for an answer does not count towards the timeout, which still ends a command', async (t) => {
+  const timeout = 1500;
+  const { refused, workspace } = asking(t, () => sleep(timeout, 'allow'));
+  const command = 'touch a.pem; sleep 600';
+  assert.match(await refused('bash', { command, timeout }), /was ended after/);
+  assert.ok(exists(workspace, 'a.pem'));
+});
