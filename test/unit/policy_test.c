@@ -104,7 +104,7 @@ static void a_bad_entry_names_its_field(void **state) {
 
 static qs_linux_plan plan(bench *b, const char *options, bool broker) {
   qs_plan_input input = {
-      {true, 6, broker, true, true}, "/opt/helper", "/state", false, false, NULL};
+      {true, 6, broker, true, true}, "/opt/helper", "/state", false, false, NULL, false};
   qs_linux_plan made;
   assert_true(compile(b, options));
   qs_plan_linux(&b->resolver, &b->compiled, &input, &made);
