@@ -127,6 +127,8 @@ export enum CoreEvent {
   Cut,
   /** `detail` is a running command's latest Violations as JSON. Its result lists them again. */
   Violated,
+  /** A wrapper's script has ended, and left jobs. As `Done`, which then has only what came later. */
+  ScriptEnded,
   /**
    * The last event. `detail` is an {@link Outcome} as JSON. For a command, `first` and `second` are
    * the kept stdout and stderr; for `readFile`, `first` is the content.
@@ -204,6 +206,7 @@ export interface Ending {
   peakMemoryBytes?: number;
   changes?: FileChange[];
   changesTruncated?: boolean;
+  shellState?: string;
   /** With `possible`, the command counts as out of memory only if it failed. */
   outOfMemory?: 'certain' | 'possible';
   failure?: Pick<Failure, 'code' | 'message'>;
@@ -248,6 +251,7 @@ export interface CommandRequest extends PolicyRequest {
   /** An absolute path. */
   cwd: string;
   origin: Origin;
+  wrapper?: Wrapper;
   shell?: string;
   pty?: { cols: number; rows: number };
   maxOutputBytes: number;
@@ -264,6 +268,17 @@ export interface CommandRequest extends PolicyRequest {
   followsSettings?: boolean;
   /** Run outside the sandbox, with the host's whole environment and no limit but the timeout. */
   direct?: boolean;
+}
+
+/** What runs in place of a command that is one run of a shell. Its jobs may outlive it. */
+export interface Wrapper {
+  command: string;
+  /** Where it starts. The request's own `cwd` is where the script then runs. */
+  cwd: string;
+  /** NAME=value. They are no part of the rules. */
+  variables: string[];
+  /** A name that nobody can guess. QIMING_SHELL_FILE gets its path, and `shellState` its content. */
+  stateFile: string;
 }
 
 export type CallRequest = PolicyRequest & Call;

@@ -36,6 +36,8 @@ export interface CallAnswer {
 export interface BackendResult extends ExecuteResult {
   /** The command exited and left processes running, which were killed. */
   jobsEnded?: boolean;
+  /** See `Wrapper.stateFile`. */
+  shellState?: string;
 }
 
 /** They are never called from inside a method of the back end, and must not throw. */
@@ -48,6 +50,8 @@ export interface CommandEvents {
   asked?(question: Question): void;
   /** The result lists them again. */
   violated?(violations: Violation[]): void;
+  /** Only for a request with a `wrapper`, whose jobs go on. `ended` then has only what came later. */
+  scriptEnded?(result: BackendResult): void;
   /** The last event, with one of the two or both. */
   ended(failure: Failure | undefined, result: BackendResult | undefined): void;
 }

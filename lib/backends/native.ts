@@ -167,6 +167,8 @@ export class NativeBackend implements Backend {
         return task?.events?.admitted?.(JSON.parse(detail as string), first as Buffer);
       case CoreEvent.Orders:
         return task?.events?.orders?.(first as Buffer, detail === 1);
+      case CoreEvent.ScriptEnded:
+        return endScript(this.#core, id, task?.events, detail as string, first, second);
       case CoreEvent.Cut:
         return task?.cuts?.shift()?.();
       case CoreEvent.Done:
@@ -177,8 +179,8 @@ export class NativeBackend implements Backend {
   }
 }
 
-function commandText({ command, cwd, origin, ...rules }: CommandRequest): string {
-  return `${JSON.stringify(rules)}\n${JSON.stringify({ command, cwd, origin })}`;
+function commandText({ command, cwd, origin, wrapper, ...rules }: CommandRequest): string {
+  return `${JSON.stringify(rules)}\n${JSON.stringify({ command, cwd, origin, wrapper })}`;
 }
 
 /** A command chooses its files' names, and the core's JSON parser rejects half a surrogate pair. */
@@ -211,6 +213,22 @@ function endCommand(events: CommandEvents, outcome: Outcome, stdout?: Buffer, st
     failure ??= unreadable(error);
   }
   events.ended(failure, result);
+}
+
+/** If its result cannot be read, the command is ended, so that the caller does not wait for jobs. */
+function endScript(
+  core: Core,
+  id: number,
+  events: CommandEvents | undefined,
+  outcome: string,
+  stdout?: Buffer,
+  stderr?: Buffer,
+) {
+  try {
+    events?.scriptEnded?.(toResult(parseOutcome(outcome).value, stdout, stderr));
+  } catch {
+    core.abort(id);
+  }
 }
 
 function toResult(value: unknown, stdout?: Buffer, stderr?: Buffer): ExecuteResult {

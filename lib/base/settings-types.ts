@@ -1,5 +1,6 @@
 /** The public types of the stored settings, the audit log and the questions to the user. */
 import type {
+  ExecuteResult,
   FileChange,
   Grant,
   Hint,
@@ -177,4 +178,15 @@ export interface AuditPage {
   entries: AuditEntry[];
   /** Present if there are older entries. */
   next?: number;
+}
+
+/** The jobs that a shell's script left running have ended. */
+export interface JobsEvent {
+  sessionId: string;
+  /** The script that started them. */
+  command: string;
+  /** What they printed, changed and were refused after it had ended. */
+  result: ExecuteResult;
+  /** Why the sandbox ended them, as for a limit. */
+  error?: Error & { code: string };
 }

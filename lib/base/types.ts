@@ -290,3 +290,21 @@ export type Plan = {
       job: Record<'memoryBytes' | 'cpuRate' | 'activeProcesses', number | null>;
     }
 );
+
+export interface ShellRunOptions extends RunOptions {
+  /**
+   * Somebody has approved this very script, so what earlier ones left must not change its meaning.
+   * It runs in the shell's folder, with no carried function and no carried variable in its environment.
+   */
+  approved?: boolean;
+}
+
+/** Its folder, exported variables and functions carry over from one script to the next. */
+export interface SandboxShell {
+  /** Where the next script runs. */
+  readonly cwd: string;
+  /** Scripts run one at a time, in order. It resolves when the script ends, and its jobs go on. */
+  run(script: string, options?: SandboxConfig & ShellRunOptions): Promise<ExecuteResult>;
+  /** Ends the running script and all jobs, and waits for that. */
+  close(): Promise<void>;
+}

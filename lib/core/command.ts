@@ -14,9 +14,11 @@ import { diagnose } from './hints/diagnose.js';
 import { OutputSample } from './hints/output-sample.js';
 import type { CheckedCommand } from './options.js';
 import type { Session } from './session.js';
+import type { ShellRun } from './shell/run.js';
 
 /** Follows a command for `spawn`. Its methods must not throw. */
-export interface CommandObserver extends Omit<CommandEvents, 'asked' | 'violated' | 'ended'> {
+export interface CommandObserver
+  extends Omit<CommandEvents, 'asked' | 'violated' | 'scriptEnded' | 'ended'> {
   ended(result: ExecuteResult | undefined): void;
 }
 
@@ -24,6 +26,8 @@ export interface CommandObserver extends Omit<CommandEvents, 'asked' | 'violated
 export interface CommandWatcher {
   asked(question: Question): void;
   violated(violations: Violation[]): void;
+  /** The caller gets this result, and the command's jobs go on. */
+  scriptEnded(result: ExecuteResult): void;
   /** Comes once, before the caller hears of the result. `error` is what the call rejects with. */
   ended(result: ExecuteResult | undefined, error: unknown): void;
 }
@@ -31,6 +35,7 @@ export interface CommandWatcher {
 /** One command, from the call that asked for it to its result. It may have to wait to start. */
 export class Command implements CommandEvents {
   readonly result: Promise<ExecuteResult>;
+  readonly shellRun: ShellRun | undefined;
   #resolve!: (result: ExecuteResult) => void;
   #reject!: (error: unknown) => void;
   readonly #observer: CommandObserver | undefined;
@@ -43,9 +48,12 @@ export class Command implements CommandEvents {
   #started: { session: Session; request: CommandRequest } | undefined;
   readonly #sample = new OutputSample();
   #stopReason: Error | undefined;
+  /** Set once jobs have outlived the script. It resolves when the caller has its result. */
+  #scriptReported: Promise<void> | undefined;
   #ended = false;
 
-  constructor(observer?: CommandObserver) {
+  constructor(observer?: CommandObserver, shellRun?: ShellRun) {
+    this.shellRun = shellRun;
     this.#observer = observer;
     this.result = new Promise((resolve, reject) => {
       this.#resolve = resolve;
@@ -116,18 +124,35 @@ export class Command implements CommandEvents {
     this.#watcher?.violated(violations);
   }
 
+  scriptEnded(result: BackendResult): void {
+    this.#flushOutput();
+    this.#call?.signal?.removeEventListener('abort', this.#abort);
+    this.shellRun?.scriptEnded(result, false);
+    this.#scriptReported = Promise.resolve(this.#diagnose(undefined, result)).then(() => {
+      const error = this.#errorFor(undefined, result);
+      if (error) this.#reject(error);
+      else this.#resolve(result);
+      this.#watcher?.scriptEnded(result);
+    });
+  }
+
   ended(failure: Failure | undefined, result: BackendResult | undefined): void {
-    if (this.#decoders) {
-      this.#report(this.#decoders.stdout.end(), 'stdout');
-      this.#report(this.#decoders.stderr.end(), 'stderr');
-    }
+    this.#flushOutput();
+    if (result && !this.#scriptReported) this.shellRun?.scriptEnded(result, failure !== undefined);
     const finish = () => this.#finish(result, this.#errorFor(failure, result));
-    const pending =
-      result &&
-      this.#started &&
-      diagnose({ ...this.#started, result, failure, sample: this.#sample });
-    if (pending) pending.then(finish);
+    const pending = result && this.#diagnose(failure, result);
+    if (pending || this.#scriptReported) Promise.all([pending, this.#scriptReported]).then(finish);
     else finish();
+  }
+
+  #flushOutput(): void {
+    if (!this.#decoders) return;
+    this.#report(this.#decoders.stdout.end(), 'stdout');
+    this.#report(this.#decoders.stderr.end(), 'stderr');
+  }
+
+  #diagnose(failure: Failure | undefined, result: BackendResult): Promise<void> | undefined {
+    return this.#started && diagnose({ ...this.#started, result, failure, sample: this.#sample });
   }
 
   #errorFor(failure: Failure | undefined, result: ExecuteResult | undefined): Error | undefined {
@@ -151,6 +176,7 @@ export class Command implements CommandEvents {
     // It leads to the instance, which a process that the caller keeps must not keep alive.
     this.#watcher = this.#started = undefined;
     this.#observer?.ended(result);
+    this.shellRun?.ended(this.#scriptReported && result, error);
   }
 
   readonly #abort = (): void => {

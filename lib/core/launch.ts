@@ -9,6 +9,7 @@ import type { EnvChanges } from '../base/host.js';
 import type {
   AuditAnswer,
   CheckpointEvent,
+  JobsEvent,
   RunningCommand,
   ViolationEvent,
 } from '../base/settings-types.js';
@@ -40,6 +41,7 @@ export interface LaunchContext {
   hostEnv(): Env;
   onViolation(violation: ViolationEvent): void;
   onCheckpoint(event: CheckpointEvent): void;
+  onJobs(event: JobsEvent): void;
   /** The command has become outdated, or is so no longer. */
   onOutdated(): void;
   onEnd(): void;
@@ -77,6 +79,9 @@ export class Launch implements CommandWatcher, SessionCommand {
   #violations: LiveViolations | undefined;
   #network = { state: '', reached: true };
   #outdated = false;
+  #asked = false;
+  /** Set while a shell's jobs outlive their script: how many answers its own entry has. */
+  #answersLogged: number | undefined;
   #ended = false;
 
   constructor(context: LaunchContext, run: Command, call: CheckedCommand, session: Session) {
@@ -160,14 +165,42 @@ export class Launch implements CommandWatcher, SessionCommand {
     this.#run.stop(new Error('stopCommand() ended the command.'));
   }
 
+  scriptEnded(result: ExecuteResult): void {
+    this.#log?.ended(this.#entry(result, undefined));
+    this.#live.tell(result.violations);
+    this.#answersLogged = this.#commandQuestions?.answers.length ?? 0;
+    this.#tellOfCheckpoint(result);
+  }
+
   ended(result: ExecuteResult | undefined, error: unknown): void {
     this.#ended = true;
     this.#commandQuestions?.end();
     const { code = SandboxErrorCode.EXECUTION_FAILED } = Object(error);
-    this.#log?.ended(this.#entry(result, error === undefined ? undefined : code));
+    const entry = () => this.#entry(result, error === undefined ? undefined : code);
+    if (this.#answersLogged === undefined) this.#log?.ended(entry());
+    else if (this.#log) this.#logJobs(entry(), result);
     this.#context.onEnd();
     if (this.#outdated) this.#context.onOutdated();
     if (result?.violations.length || this.#violations) this.#live.end(result?.violations ?? []);
+    if (this.#answersLogged === undefined || result?.changes?.length)
+      this.#tellOfCheckpoint(result);
+    if (this.#answersLogged === undefined || !result) return;
+    this.#context.onJobs({
+      ...this.#from,
+      result,
+      ...(error instanceof SandboxError && { error }),
+    });
+  }
+
+  /** Jobs get an entry of their own, if there is anything to say of them. */
+  #logJobs(entry: NewAuditEntry, result: ExecuteResult | undefined): void {
+    const store = this.#context.source?.store;
+    const count = entry.violations.length + entry.answers.length + (result?.changes?.length ?? 0);
+    if (store?.closed === false && (count > 0 || entry.error === SandboxErrorCode.RESOURCE_LIMIT))
+      store.beginEntry(() => entry).ended(entry);
+  }
+
+  #tellOfCheckpoint(result: ExecuteResult | undefined): void {
     if (!result?.checkpoint) return;
     const { checkpoint, changes = [] } = result;
     this.#context.onCheckpoint({ checkpoint, ...this.#from, workspace: this.#workspace, changes });
@@ -191,9 +224,10 @@ export class Launch implements CommandWatcher, SessionCommand {
   }
 
   get #live(): LiveViolations {
-    this.#violations ??= new LiveViolations((violation) =>
-      this.#context.onViolation({ ...violation, ...this.#from }),
-    );
+    this.#violations ??= new LiveViolations((violation) => {
+      if (this.#answersLogged !== undefined) this.#run.shellRun?.jobViolated(violation);
+      this.#context.onViolation({ ...violation, ...this.#from });
+    });
     return this.#violations;
   }
 
@@ -201,9 +235,13 @@ export class Launch implements CommandWatcher, SessionCommand {
     this.#commandQuestions ??= new CommandQuestions(
       this.#context.questions,
       this.#session.permissions,
-      { ...this.#from, cwd: this.#call.cwd },
+      { ...this.#from, cwd: this.#cwd },
     );
     return this.#commandQuestions;
+  }
+
+  get #cwd(): string {
+    return this.#run.shellRun?.cwd ?? this.#call.cwd;
   }
 
   get #workspace(): string {
@@ -212,7 +250,8 @@ export class Launch implements CommandWatcher, SessionCommand {
 
   get #layers(): SandboxConfig[] {
     const session = this.#options ? [this.#options.config] : [];
-    return [...this.#instanceLayers, ...session, this.#call.config];
+    const shell = this.#run.shellRun ? [this.#run.shellRun.config] : [];
+    return [...this.#instanceLayers, ...session, ...shell, this.#call.config];
   }
 
   get #env(): EnvChanges | undefined {
@@ -255,7 +294,12 @@ export class Launch implements CommandWatcher, SessionCommand {
 
   async #askFirst(risk: string): Promise<void> {
     const forget = this.#session.onClose(() => this.#questions.end());
-    const { answer, by } = await this.#questions.aboutCommand(risk, this.#confined);
+    const { answer, by } = await this.#questions.aboutCommand(
+      risk,
+      this.#confined,
+      this.#run.shellRun?.approvedState(),
+    );
+    this.#asked = true;
     forget();
     if (this.#ended) return;
     if (answer === 'deny' && by !== 'ended') {
@@ -286,9 +330,17 @@ export class Launch implements CommandWatcher, SessionCommand {
     const call = this.#call;
     const confined = this.#confined;
     const shown = withoutValues(commandText(call.command), call.cwd, this.#env);
+    const start = {
+      session: this.#session,
+      workspace: this.#workspace,
+      confined,
+      asked: this.#asked,
+    };
+    const wrapper = this.#run.shellRun?.wrap(start);
     return {
       command: call.command,
-      cwd: call.cwd,
+      cwd: this.#cwd,
+      wrapper: wrapper && { ...wrapper, cwd: call.cwd },
       origin: originOf(this.#context.instance, this.#sessionId, 'command', shown),
       ...this.#rules,
       shell: call.shell,
@@ -309,14 +361,14 @@ export class Launch implements CommandWatcher, SessionCommand {
       kind: 'command',
       sessionId: this.#sessionId,
       command: commandText(this.#call.command),
-      cwd: this.#call.cwd,
+      cwd: this.#cwd,
       sandboxed: result?.sandboxed ?? this.#confined,
       exitCode: result?.exitCode ?? null,
       duration: result?.duration ?? 0,
       error,
       violations: result?.violations ?? [],
       hints: result?.hints,
-      answers: this.#commandQuestions?.answers ?? [],
+      answers: this.#commandQuestions?.answers.slice(this.#answersLogged) ?? [],
       checkpoint: result?.checkpoint,
       changed: result?.checkpoint && result.changes ? countChanges(result.changes) : undefined,
       truncated: result?.violationsTruncated || undefined,

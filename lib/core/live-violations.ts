@@ -25,6 +25,11 @@ export class LiveViolations {
 
   end(violations: Violation[]): void {
     this.#ended = true;
+    this.tell(violations);
+  }
+
+  /** For those of a result, which have their grants. */
+  tell(violations: Violation[]): void {
     for (const violation of violations) this.#tellOnce(violation);
   }
 

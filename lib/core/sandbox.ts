@@ -8,6 +8,7 @@ import { guardListeners } from '../base/listeners.js';
 import type {
   AskHandler,
   CheckpointEvent,
+  JobsEvent,
   Permission,
   RunningCommand,
   ViolationEvent,
@@ -22,6 +23,7 @@ import type {
   RunOptions,
   SandboxConfig,
   SandboxProcess,
+  SandboxShell,
   SandboxStatus,
   SessionInfo,
   SessionOptions,
@@ -75,6 +77,7 @@ import {
 import { SpawnedProcess } from './process.js';
 import { DEFAULT_SESSION_ID, Session } from './session.js';
 import { SessionTable } from './session-table.js';
+import { RememberingShell, type ShellHost } from './shell/shell.js';
 import { withSettings } from './stored-rules.js';
 import { ValidatedValue } from './validated-value.js';
 
@@ -86,6 +89,8 @@ interface SandboxEvents {
   /** A command was refused something. */
   violation: [violation: ViolationEvent];
   checkpoint: [event: CheckpointEvent];
+  /** The jobs that a shell's script left running have ended. */
+  jobs: [event: JobsEvent];
   /** What `listPermissions` gives has changed. */
   permissions: [];
   /** A command of `listCommands` has become outdated, or an outdated one has ended or is so no longer. */
@@ -278,7 +283,21 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
     cwd: string,
     config?: SandboxConfig & RunOptions,
   ): Promise<ExecuteResult> {
-    const run = new Command();
+    return this.#execute(new Command(), command, cwd, config);
+  }
+
+  /** A shell whose folder, exported variables and functions last from one script to the next. */
+  openShell(cwd: string, config?: SandboxConfig & RunOptions): SandboxShell {
+    const host: ShellHost = {
+      backend: this.backend,
+      mountPath: this.mountPath,
+      covers: (id) => this.#source?.covers(this.#source.store.current(), id) ?? true,
+      execute: (...args) => this.#execute(...args),
+    };
+    return new RememberingShell(host, cwd, config);
+  }
+
+  #execute(run: Command, command: unknown, cwd: unknown, config: unknown): Promise<ExecuteResult> {
     const stdin = this.#launch(run, 'execute', command, cwd, config)?.stdin;
     if (stdin) {
       run.control((control) => {
@@ -598,6 +617,7 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
         questions: this.#questions,
         onViolation: (violation: ViolationEvent) => this.emit('violation', violation),
         onCheckpoint: (event: CheckpointEvent) => this.emit('checkpoint', event),
+        onJobs: (event: JobsEvent) => this.emit('jobs', event),
         onOutdated: () => this.emit('commands'),
         onEnd: () => {
           session.commands.delete(launch);

@@ -15,6 +15,7 @@ void qs_put_start(qs_buffer *out, const qs_start *start) {
   qs_put_number(out, start->rows);
   qs_put_text(out, start->checkpoint ? start->checkpoint : "");
   qs_put_text(out, start->origin ? start->origin : "");
+  qs_put_number(out, start->keeps_jobs);
   qs_frame_end(out, frame);
 }
 
@@ -30,6 +31,7 @@ qs_start qs_get_start(qs_reader *in, qs_arena *arena) {
   start.rows = qs_get_number(in);
   start.checkpoint = qs_get_text(in);
   start.origin = qs_get_text(in);
+  start.keeps_jobs = qs_get_number(in);
   return start;
 }
 
@@ -64,9 +66,9 @@ void qs_put_violation(qs_buffer *out, qs_operation operation, const char *target
   qs_frame_end(out, frame);
 }
 
-void qs_put_plain_end(qs_buffer *out, const qs_end *end, const qs_buffer *last_output,
-                      bool violations_truncated) {
-  size_t frame = qs_frame_begin(out, QS_END);
+void qs_put_plain_end(qs_buffer *out, qs_message type, const qs_end *end,
+                      const qs_buffer *last_output, bool violations_truncated) {
+  size_t frame = qs_frame_begin(out, type);
   qs_put_end(out, end);
   qs_put_bytes(out, last_output->data, last_output->length);
   qs_put_number(out, violations_truncated);

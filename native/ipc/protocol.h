@@ -27,7 +27,11 @@ typedef enum {
   QS_CUT,
 
   QS_NETWORK_RULES, /* from the host: as qs_network_rules_put writes them */
-  QS_ROOT_CHANGED   /* from the supervisor: later commands need a new launcher */
+  QS_ROOT_CHANGED,  /* from the supervisor: later commands need a new launcher */
+
+  /* From the supervisor, with `keeps_jobs`: the shell has exited and its jobs go on. The body is as
+   * in QS_END, which comes when they have ended, and lists only later changes. */
+  QS_SCRIPT_END
 } qs_message;
 
 /* The last allows all that the question's rule refuses. 0 stands for an open question. */
@@ -60,7 +64,8 @@ typedef struct {
   bool through_shell;
   uint64_t timeout_ms, cols, rows;
   const char *checkpoint,
-      *origin; /* the name and header of the broker's journal; NULL or "" for none */
+      *origin;     /* the name and header of the broker's journal; NULL or "" for none */
+  bool keeps_jobs; /* the command lasts until its last process ends, see QS_SCRIPT_END */
 } qs_start;
 
 typedef struct {
@@ -84,9 +89,9 @@ void qs_put_start(qs_buffer *out, const qs_start *start);
 void qs_put_failure(qs_buffer *out, const qs_error *err, bool may_retry);
 void qs_put_violation(qs_buffer *out, qs_operation operation, const char *target, const char *rule,
                       bool unseen);
-/* A QS_END from a back end that does not know what was changed. */
-void qs_put_plain_end(qs_buffer *out, const qs_end *end, const qs_buffer *last_output,
-                      bool violations_truncated);
+/* A QS_END or QS_SCRIPT_END from a back end that does not know what was changed. */
+void qs_put_plain_end(qs_buffer *out, qs_message type, const qs_end *end,
+                      const qs_buffer *last_output, bool violations_truncated);
 
 /* These are about a body. */
 qs_start qs_get_start(qs_reader *in, qs_arena *arena);

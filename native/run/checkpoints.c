@@ -101,22 +101,56 @@ static void list_change(void *context, const char *path, bool existed, bool exis
   qs_arena_free(&arena);
 }
 
+/* `finish` is qs_comparison_end or qs_comparison_restart. Returns how many changes there are. */
+static size_t list_changes(qs_comparison *comparison,
+                           bool (*finish)(qs_comparison *, qs_difference_visitor *, void *),
+                           qs_buffer *out) {
+  change_list list = {out, 0};
+  qs_put_number(out, true);
+  bool whole = finish(comparison, list_change, &list);
+  qs_put_number(out, QS_NO_MORE_CHANGES);
+  qs_put_number(out, !whole || list.count > QS_MOST_CHANGES);
+  return list.count;
+}
+
+static void name_checkpoint(const qs_recording *recording, qs_record *record) {
+  snprintf(record->checkpoint, sizeof record->checkpoint, "%.*s", QS_ID_LENGTH,
+           recording->name.text);
+}
+
+void qs_recording_report(const qs_recording *recording, qs_record *record) {
+  qs_arena arena = {0};
+  qs_undo_scope scope;
+  qs_journal_file journal;
+  qs_log log = {0};
+  qs_reader in = qs_reader_of(&recording->scope);
+  if (!recording->written ||
+      (recording->comparison &&
+       !list_changes(recording->comparison, qs_comparison_restart, &record->changes)))
+    return;
+  qs_undo_scope_get(&in, &arena, &scope);
+  record->checkpoint_incomplete = true;
+  if (!in.failed &&
+      !qs_open_journal(&arena, &scope.stores, recording->name.text, QS_OPEN_READ, &journal)) {
+    if (!qs_read_journal(&arena, journal.file, 0, &log)) {
+      name_checkpoint(recording, record);
+      record->checkpoint_incomplete = log.summary.incomplete;
+    }
+    qs_file_close(&journal.file);
+  }
+  qs_arena_free(&arena);
+}
+
 void qs_recording_end(qs_recording *recording, qs_core *core, qs_record *record) {
   qs_arena arena = {0};
   qs_undo_scope scope;
   qs_reader in = qs_reader_of(&recording->scope);
-  if (recording->comparison) {
-    change_list list = {&record->changes, 0};
-    qs_put_number(list.out, true);
-    bool whole = qs_comparison_end(recording->comparison, list_change, &list);
-    qs_put_number(list.out, QS_NO_MORE_CHANGES);
-    qs_put_number(list.out, !whole || list.count > QS_MOST_CHANGES);
-  }
+  if (recording->comparison)
+    list_changes(recording->comparison, qs_comparison_end, &record->changes);
   if (recording->written) qs_undo_scope_get(&in, &arena, &scope);
   if (recording->written && !in.failed &&
       qs_conclude_journal(core, &scope, recording->name.text, &record->checkpoint_incomplete))
-    snprintf(record->checkpoint, sizeof record->checkpoint, "%.*s", QS_ID_LENGTH,
-             recording->name.text);
+    name_checkpoint(recording, record);
   qs_arena_free(&arena);
   qs_buffer_free(&recording->scope);
   *recording = (qs_recording){0};

@@ -25,6 +25,9 @@ bool qs_recording_begin(qs_recording *recording, qs_request *request, qs_start *
  * `written` is set, it does not block and may be called on the loop. */
 void qs_recording_end(qs_recording *recording, qs_core *core, qs_record *record);
 
+/* Fills in the same of a recording that goes on, and whose end then lists only later changes. */
+void qs_recording_report(const qs_recording *recording, qs_record *record);
+
 typedef struct {
   qs_journal_name name; /* empty if the call is not recorded */
   qs_tracker tracker;

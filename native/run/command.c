@@ -7,6 +7,7 @@
 #include "net/proxy_listener.h"
 #include "run/external_slot.h"
 #include "run/live.h"
+#include "run/shell_run.h"
 
 enum {
   MOST_ATTEMPTS = 3,
@@ -46,20 +47,12 @@ static void report(qs_job *job) {
   qs_emit(session->core, &event);
   qs_session_warm_now(session);
 
-  qs_buffer *buffers[] = {&outcome,
-                          &command->request,
-                          &command->plan,
-                          &command->order,
-                          &command->incoming,
-                          &command->orders,
-                          &command->network,
-                          &command->output[0].bytes,
-                          &command->output[1].bytes,
-                          &command->record.violations,
-                          &command->record.end,
-                          &command->record.changes,
+  qs_buffer *buffers[] = {&outcome,          &command->request,         &command->plan,
+                          &command->order,   &command->incoming,        &command->orders,
+                          &command->network, &command->output[0].bytes, &command->output[1].bytes,
                           &command->result};
   for (size_t i = 0; i < QS_COUNT(buffers); i++) qs_buffer_free(buffers[i]);
+  qs_record_free(&command->record);
   qs_slot_free(command->external);
   free(command);
   qs_session_release(session);
@@ -77,6 +70,7 @@ static void note_held_limits(const qs_command *command) {
 static void write_result(qs_job *job) {
   qs_command *command = QS_CONTAINER(job, qs_command, job);
   qs_recording_end(&command->recording, command->session->core, &command->record);
+  qs_collect_state(&command->state_file, &command->record);
   if (!command->started) return;
   for (size_t i = 0; i < QS_COUNT(command->output); i++) {
     if (qs_capture_finish(&command->output[i])) command->record.output_truncated = true;
@@ -91,7 +85,7 @@ static void conclude(qs_command *command) {
   command->state = QS_CLOSING;
   command->job = (qs_job){.work = write_result, .done = report};
   bool much_output = command->output[0].total + command->output[1].total > 1 << 20;
-  if (command->recording.written ||
+  if (command->recording.written || command->script_ended ||
       (command->started && (record->has_unseen || record->end.length > LARGE_END || much_output))) {
     qs_submit(command->session, &command->job);
     return;
@@ -106,7 +100,9 @@ static bool take_slot(qs_command *command, qs_request *request) {
   qs_error *err = &command->error;
   qs_start start;
   if (!qs_request_start(request, &command->plan, &start, err)) return false;
-  if (!qs_recording_begin(&command->recording, request, &start)) return qs_fail_memory(err);
+  if (!qs_prepare_shell_run(command, request, &start) ||
+      !qs_recording_begin(&command->recording, request, &start))
+    return qs_fail_memory(err);
   qs_put_start(&command->order, &start);
   if (command->order.failed) return qs_fail_memory(err);
   return request->facts.external
@@ -478,6 +474,9 @@ void qs_take_message(qs_command *command, const char *frame) {
     emit_cut(command->session->core, command->id);
   } else if (type == QS_ROOT_CHANGED && !command->external) {
     on_root_changed(command);
+  } else if (type == QS_SCRIPT_END && command->keeps_jobs && command->started &&
+             !command->script_ended) {
+    if (command->stop.code == QS_OK) qs_on_script_end(command, frame);
   } else if (type == QS_END) {
     on_end(command, frame, body);
   } else if (type == QS_FAILED) {

@@ -43,6 +43,8 @@ struct qs_command {
   qs_external_slot *external; /* If this is set, `slot` and `pipes` are not used. */
   bool streams, takes_input, had_network;
   qs_recording recording;
+  bool keeps_jobs, script_ended; /* These and the next are run/shell_run.h's. */
+  qs_buffer state_file;
 
   uv_pipe_t pipes[QS_SLOT_FDS];
   uv_timer_t watchdog, report_timer;

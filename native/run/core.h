@@ -26,6 +26,7 @@ typedef enum {
   QS_EVENT_ORDERS,
   QS_EVENT_CUT,
   QS_EVENT_VIOLATED,
+  QS_EVENT_SCRIPT_ENDED,
   QS_EVENT_DONE
 } qs_event_kind;
 

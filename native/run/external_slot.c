@@ -219,6 +219,7 @@ void qs_core_report(qs_core *core, qs_id id, const char *text) {
     qs_put_violation(&command->record.violations, (qs_operation)operation,
                      text_at(report, "target"), text_at(report, "reason"), false);
   } else if (qs_equal(kind, "ended")) {
+    qs_buffer_add_text(&command->record.state, text_at(report, "shellState"));
     take_ending(command, report);
   } else {
     qs_give_up(command, QS_EXECUTION_FAILED, "the back end's report could not be read");

@@ -40,14 +40,18 @@ static void emit_report(qs_job *job) {
   free(r);
 }
 
+void qs_gather_refusals(qs_command *command) {
+  qs_proxy_listener **proxies;
+  for (size_t i = proxies_of(command, &proxies); i-- > 0;)
+    qs_proxy_listener_take_refusals(proxies[i], &command->record.violations);
+}
+
 /* The job has its own copies, since the command may end first. What fails to be reported now is
  * still in the result. */
 static void on_report_due(uv_timer_t *timer) {
   qs_command *command = QS_CONTAINER(timer, qs_command, report_timer);
   qs_record *record = &command->record;
-  qs_proxy_listener **proxies;
-  for (size_t i = proxies_of(command, &proxies); i-- > 0;)
-    qs_proxy_listener_take_refusals(proxies[i], &record->violations);
+  qs_gather_refusals(command);
   size_t length = record->violations.length - command->reported_bytes;
   report *r = length > 0 ? malloc(sizeof *r) : NULL;
   if (!r) return;

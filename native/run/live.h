@@ -11,4 +11,7 @@ void qs_begin_live(qs_command *command);
 /* Call this after adding to the record's violations. They are soon given as QS_EVENT_VIOLATED. */
 void qs_report_violations(qs_command *command);
 
+/* Adds what the command's proxies have refused so far to its record. */
+void qs_gather_refusals(qs_command *command);
+
 #endif

@@ -166,6 +166,11 @@ static void add_changes(qs_buffer *out, qs_reader *in, const cJSON *binds) {
   qs_add_flag(out, "changesTruncated", qs_get_number(in));
 }
 
+void qs_record_free(qs_record *record) {
+  qs_buffer *buffers[] = {&record->violations, &record->end, &record->changes, &record->state};
+  for (size_t i = 0; i < QS_COUNT(buffers); i++) qs_buffer_free(buffers[i]);
+}
+
 void qs_explain_ending(const qs_record *record, const qs_end *end, qs_error *err) {
   char peak[48] = "";
   if (end->peak_memory)
@@ -223,6 +228,7 @@ void qs_write_result(qs_buffer *out, const qs_record *record, qs_error *err) {
     add_changes(out, &compared, NULL);
   if (record->checkpoint[0]) qs_add_text(out, "checkpoint", record->checkpoint);
   if (record->checkpoint_incomplete) qs_add_flag(out, "checkpointIncomplete", true);
+  if (record->state.length > 0) qs_add_text(out, "shellState", record->state.data);
   qs_begin_value(out, "unenforced", "[");
   for (qs_aspect aspect = 0; aspect < QS_ASPECT_COUNT; aspect++)
     if (record->weak & 1U << aspect) qs_add_text(out, NULL, qs_aspect_name(aspect));

@@ -34,6 +34,7 @@ typedef struct {
   qs_buffer violations; /* QS_VIOLATION frames */
   qs_buffer end;        /* the QS_END frame; empty if none came */
   qs_buffer changes;    /* as in QS_END, from a comparison; or empty */
+  qs_buffer state;      /* what a shell's wrapper left; or empty */
   char checkpoint[16];  /* its id, or "" */
   bool checkpoint_incomplete;
   bool violations_truncated, has_unseen, output_truncated, direct;
@@ -43,6 +44,8 @@ typedef struct {
   qs_limits limits;
   uint64_t timeout_ms;
 } qs_record;
+
+void qs_record_free(qs_record *record);
 
 /* Sets `err` if the command was ended for passing a limit, and otherwise leaves it alone. */
 void qs_explain_ending(const qs_record *record, const qs_end *end, qs_error *err);

@@ -229,9 +229,12 @@ static bool plan_direct(qs_request *request, const char *cwd, qs_start *start, q
                                 qs_json_at(request->json, "pty") != NULL, plan, err);
 }
 
-static bool plan_sandboxed(qs_request *request, const char *script, const char *cwd,
-                           qs_start *start, qs_buffer *plan, qs_error *err) {
-  qs_command_place place = {request->facts.home, qs_path_absolute(&request->arena, "/", cwd)};
+/* `script` runs in `script_cwd`, which for a wrapper is not the `cwd` that the command starts in.
+ */
+static bool plan_sandboxed(qs_request *request, const char *script, const char *script_cwd,
+                           const char *cwd, qs_start *start, qs_buffer *plan, qs_error *err) {
+  qs_command_place place = {request->facts.home,
+                            qs_path_absolute(&request->arena, "/", script_cwd)};
   if (!(script ? qs_refuse_destructive_script(script, &place, err)
                : qs_refuse_destructive_argv(&start->argv, &place, err)) ||
       !require_folder(request, "cwd", cwd, err) || !qs_request_recall(request, plan, err))
@@ -243,19 +246,24 @@ static bool plan_sandboxed(qs_request *request, const char *script, const char *
 
 bool qs_request_start(qs_request *request, qs_buffer *plan, qs_start *start, qs_error *err) {
   const char *script = qs_json_text(request->command, "command");
-  const char *cwd =
+  const cJSON *wrapper = qs_json_at(request->command, "wrapper");
+  const cJSON *started = wrapper ? wrapper : request->command;
+  const char *script_cwd =
       qs_host_path(&request->arena, &request->facts, path_at(request, request->command, "cwd"));
+  const char *cwd =
+      qs_host_path(&request->arena, &request->facts, path_at(request, started, "cwd"));
   *start = (qs_start){.argv = qs_json_strings(&request->arena, request->command, "command"),
                       .script = "",
                       .timeout_ms = request->config.values[QS_TIMEOUT_MS].number,
                       .cols = terminal_size(request, "cols"),
                       .rows = terminal_size(request, "rows")};
-  if (!cwd || (!script && start->argv.count == 0))
+  if (!cwd || !script_cwd || (!script && start->argv.count == 0))
     return qs_fail(err, QS_EXECUTION_FAILED, "the request could not be read");
   if (!(qs_request_flag(request, "direct")
             ? plan_direct(request, cwd, start, plan, err)
-            : plan_sandboxed(request, script, cwd, start, plan, err)))
+            : plan_sandboxed(request, script, script_cwd, cwd, start, plan, err)))
     return false;
+  script = qs_json_text(started, "command");
   if (script) wrap_in_shell(request, script, start);
   return !request->arena.failed || qs_fail_memory(err);
 }

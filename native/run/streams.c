@@ -58,7 +58,6 @@ void qs_drain_streams(qs_command *command) {
     for (size_t total = 0; !command->ended[pipe] && got > 0 && total < MOST_DRAINED; total += got)
       if ((got = qs_backend_read_ready(command->slot.fds[pipe], bytes, QS_READ_BYTES)) > 0)
         qs_take_output(command, pipe, bytes, got);
-    command->ended[pipe] = true;
   }
 }
 

@@ -98,6 +98,19 @@ void qs_comparison_cut(qs_comparison *c) {
   take_baseline(c, &c->later);
 }
 
+bool qs_comparison_restart(qs_comparison *c, qs_difference_visitor *visit, void *context) {
+  qs_manifest after = {0};
+  record_changes(c, &after);
+  qs_tracker_cut(&c->tracker);
+  compare(&c->first, &after, visit, context);
+  bool whole = !c->first.truncated && !after.truncated;
+  qs_manifest_free(&after);
+  qs_manifest_free(&c->later);
+  qs_manifest_free(&c->first);
+  take_baseline(c, &c->first);
+  return whole;
+}
+
 bool qs_comparison_end(qs_comparison *c, qs_difference_visitor *visit, void *context) {
   qs_manifest after = {0};
   record_changes(c, &after);

@@ -27,6 +27,9 @@ typedef void qs_difference_visitor(void *context, const char *path, bool existed
  * comparison. Returns whether it saw all that it covers. */
 bool qs_comparison_end(qs_comparison *comparison, qs_difference_visitor *visit, void *context);
 
+/* Does the same, but keeps the checkpoint and the comparison, which begins again from here. */
+bool qs_comparison_restart(qs_comparison *comparison, qs_difference_visitor *visit, void *context);
+
 /* Finishes a checkpoint whose app was killed before its command ended. `log` is all of it, and its
  * file is open for writing and locked; this closes it. */
 void qs_comparison_recover(const qs_undo_scope *scope, const qs_policy *policy, qs_log *log);

@@ -54,6 +54,7 @@ export function startExternal(
       events.asked?.(question);
     },
     violated: (violations) => events.violated?.(violations),
+    scriptEnded: (result) => events.scriptEnded?.(result),
     ended(cause, result) {
       ended = true;
       network.close();
@@ -62,7 +63,7 @@ export function startExternal(
       events.ended(cause && failure?.message.startsWith(cause.message) ? failure : cause, result);
     },
   });
-  const { command: _, origin: __, ...rules } = request;
+  const { command: _, origin: __, wrapper: ___, ...rules } = request;
   const network = new CommandNetwork(core, engine.id, { ...rules, view: runner.view });
 
   async function reserve(admission: Admission, policy: Buffer): Promise<void> {

@@ -68,8 +68,11 @@ export class WorkerSlot implements Slot, Listener {
       this.#fail(`its worker could not be made: ${messageOf(error)}`);
       return;
     }
-    const { command, reportReads = false } = request;
-    this.#thread.run({ ...admission, command, reportReads, policy, stdin, temp: this.#temp }, this);
+    const { command, wrapper, reportReads = false } = request;
+    this.#thread.run(
+      { ...admission, command, wrapper, reportReads, policy, stdin, temp: this.#temp },
+      this,
+    );
   }
 
   pause(stream: OutputStream, paused: boolean): void {

@@ -1,6 +1,6 @@
 /** What the app's thread and a worker say to each other. */
 import type { MessagePort } from 'node:worker_threads';
-import type { SlotReport } from '../../addon/binding.js';
+import type { SlotReport, Wrapper } from '../../addon/binding.js';
 import type { OutputStream } from '../../base/types.js';
 import type { Runtime } from './runtime.js';
 
@@ -17,6 +17,7 @@ export interface Setup {
 
 export interface Task {
   command: string | string[];
+  wrapper: Wrapper | undefined;
   /** As the command sees it. */
   cwd: string;
   /** The host's folders. */

@@ -8,6 +8,7 @@ import { fetchNow, runtime, tell, write } from './host.js';
 import { WORKSPACE } from './messages.js';
 import { checkInnerScripts, precheck, scriptCheck } from './precheck.js';
 import { OutOfMemory, type Program, type ProgramCall } from './program.js';
+import { Remembering } from './remember.js';
 import { rewrites } from './rewrites.js';
 import { loadFrom } from './runtime.js';
 import { ShellFiles } from './shell-files.js';
@@ -15,7 +16,7 @@ import { compare, quoted, toResult } from './text.js';
 import { tools } from './tools/index.js';
 import type { Refuse } from './tools/options.js';
 
-const { Bash, getCommandNames, parse } = loadFrom<typeof JustBash>(runtime, 'just-bash');
+const { Bash, getCommandNames, parse, serialize } = loadFrom<typeof JustBash>(runtime, 'just-bash');
 
 // just-bash's jq and tree sort this way, where the real ones go by code. Only this worker thread is affected.
 String.prototype.localeCompare = function (this: string, other: string) {
@@ -120,7 +121,8 @@ function startFailure([program]: string[], disk: Disk): Ending['failure'] {
 }
 
 export async function runShell(disk: Disk): Promise<Ending> {
-  const { command, cwd, environment, stdin } = disk.task;
+  const { command, cwd, environment, stdin, wrapper } = disk.task;
+  const memory = wrapper && new Remembering(wrapper, { parse, serialize });
   const failure = Array.isArray(command) ? startFailure(command, disk) : undefined;
   if (failure) return { failure };
   const script = Array.isArray(command) ? command.map(quoted).join(' ') : command;
@@ -153,9 +155,11 @@ export async function runShell(disk: Disk): Promise<Ending> {
       ...tools(files, refuse),
       scriptCheck(parse, refuse),
       ...own,
+      ...(memory ? [memory.command] : []),
       ...refusedPrograms(disk),
     ],
   });
+  if (memory) shell.registerTransformPlugin(memory.plugin);
   shell.registerTransformPlugin({
     name: 'precheck',
     transform({ ast }) {
@@ -173,10 +177,10 @@ export async function runShell(disk: Disk): Promise<Ending> {
   } as const;
   tell({ kind: 'started' });
   const { stdout, stderr, exitCode } = await shell
-    .exec(script, options)
+    .exec(memory && !script.trim() ? ':' : script, options)
     .catch((error) => ({ stdout: '', stderr: `bash: ${messageOf(error)}\n`, exitCode: 1 }));
   if (refusal.signal.aborted) return { exitCode: REFUSED };
   write('stdout', files.toBytes(stdout));
   write('stderr', files.toBytes(stderr));
-  return { exitCode };
+  return { exitCode, shellState: memory?.state };
 }

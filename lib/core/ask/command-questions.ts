@@ -29,11 +29,11 @@ export class CommandQuestions {
     this.#origin = origin;
   }
 
-  /** Before a risky command starts. */
-  aboutCommand(rule: string, sandboxed: boolean): Promise<AuditAnswer> {
+  /** Before a risky command starts. A yes holds only for the same `state` of a shell. */
+  aboutCommand(rule: string, sandboxed: boolean, state: unknown = []): Promise<AuditAnswer> {
     const { command: target, cwd } = this.#origin;
     // A yes to a confined command is no yes to the same one outside, or in another folder.
-    const key = JSON.stringify(['command', sandboxed, cwd, target]);
+    const key = JSON.stringify(['command', sandboxed, cwd, target, state]);
     return new Promise((resolve) =>
       this.#ask({ operation: 'command', target, rule, sandboxed }, key, undefined, resolve),
     );

@@ -11,6 +11,14 @@ export const HINT_MESSAGES = {
     `The workspace is part of the repository at ${paths}, and the rest of that is hidden, with its .git and its dependencies. Make that folder the workspace: use findWorkspace(), or --find-workspace on the command line.`,
   'jobs-ended': () =>
     'Processes that the command left running were ended with it. Wait for them in the same command, or start a server as a background command of its own.',
+  'jobs-ended/limit': () =>
+    'Jobs that an earlier script left running went over the limit on memory or processes, and were ended.',
+  'shell/folder-gone': () =>
+    "The shell's folder no longer exists or cannot be entered, so the shell is back in the folder that it was opened in.",
+  'shell/not-kept': () =>
+    'The shell has not kept what this script changed of its folder, variables and functions. The script replaced the shell or its EXIT trap, or they took over 512 KiB.',
+  'shell/approved': () =>
+    'This script was approved as it stands, so it ran without the functions and the exported variables of earlier ones, PATH among them. Set what it needs in the script itself.',
   'git-incomplete': () =>
     'git was refused a write, so the work tree or a push may be partial, whatever the exit code. Check with "git status" before going on.',
   'git-incomplete/hooks': () =>

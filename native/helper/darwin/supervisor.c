@@ -31,7 +31,8 @@ typedef struct {
   bool marked; /* the system tells its processes by their mark */
 
   bool over, abandoned, unwatched, jobs_ended;
-  uint64_t deadline; /* as qs_now_us; 0 for none */
+  bool keeps_jobs, script_ended; /* see QS_SCRIPT_END */
+  uint64_t deadline;             /* as qs_now_us; 0 for none */
   qs_ending ending;
 } supervisor;
 
@@ -96,6 +97,7 @@ static bool start(supervisor *s, qs_error *err) {
     qs_start wanted = qs_get_start(&order, &s->arena);
     if (s->order.terminal)
       qs_terminal_resize(&s->terminal, (unsigned)wanted.cols, (unsigned)wanted.rows);
+    s->keeps_jobs = wanted.keeps_jobs;
     if (wanted.timeout_ms) s->deadline = qs_now_us() + wanted.timeout_ms * 1000;
     started =
         order.failed || wanted.argv.count == 0 || !qs_tree_begin(&s->tree)
@@ -139,7 +141,7 @@ static void take_order(supervisor *s) {
   qs_buffer_free(&frame);
 }
 
-/* They are sent at the end, so that a host that is busy cannot hold up the watch. */
+/* They are sent once the shell has ended, so that a host that is busy cannot hold up the watch. */
 static void take_denials(supervisor *s) {
   char piece[16384];
   int *denials = &s->slot->fds[QS_FD_DENIALS];
@@ -153,15 +155,49 @@ static void take_denials(supervisor *s) {
   }
 }
 
+static void await_denials(supervisor *s, uint64_t patience_us) {
+  uint64_t until = qs_now_us() + patience_us, now;
+  struct pollfd denials = {.events = POLLIN};
+  do {
+    now = qs_now_us();
+    denials.fd = s->slot->fds[QS_FD_DENIALS];
+    if (denials.fd < 0 || !wait_for(&denials, 1, until > now ? until - now : 0)) return;
+    if (denials.revents) take_denials(s);
+  } while (now < until + LOG_DELAY_US && (denials.revents || now < until));
+}
+
+static void send_frames(supervisor *s) {
+  qs_buffer *frames = &s->refusals.frames;
+  if (frames->length > 0) qs_send_frame(s->slot->fds[QS_FD_CHANNEL], frames, NULL, 0);
+  qs_buffer_truncate(frames, 0);
+}
+
+/* Reports the shell's exit and lifts the timeout. Returns false if the command is to end instead.
+ */
+static bool keep_jobs(supervisor *s, const siginfo_t *exit) {
+  if (!s->keeps_jobs || s->over || exit->si_code != CLD_EXITED || !qs_tree_has_jobs(&s->tree))
+    return false;
+  qs_end end = {.exit_code = (uint64_t)exit->si_status & 0xff,
+                .cpu_ms = s->monitor.cpu_us / 1000,
+                .peak_memory = s->monitor.peak_memory};
+  s->script_ended = true;
+  s->deadline = 0;
+  if (!s->order.direct) await_denials(s, end.exit_code != 0 ? LOG_DELAY_US : 0);
+  qs_put_plain_end(&s->refusals.frames, QS_SCRIPT_END, &end, &(qs_buffer){0},
+                   s->refusals.truncated);
+  return true;
+}
+
 /* The root is not reaped yet: that keeps its pid, which names its session, from being used again.
  */
 static void check_root(supervisor *s) {
   char bytes[64];
   siginfo_t info = {0};
-  if (read(exits[0], bytes, sizeof bytes) > 0 &&
+  if (read(exits[0], bytes, sizeof bytes) > 0 && !s->script_ended &&
       waitid(P_PID, (id_t)s->exec_stub.pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
       info.si_pid &&
-      (info.si_code == CLD_EXITED || info.si_code == CLD_KILLED || info.si_code == CLD_DUMPED))
+      (info.si_code == CLD_EXITED || info.si_code == CLD_KILLED || info.si_code == CLD_DUMPED) &&
+      !keep_jobs(s, &info))
     finish_with(s, QS_EXITED);
 }
 
@@ -172,7 +208,11 @@ static uint64_t keep_time(supervisor *s) {
   if (now >= s->monitor.next_look && !s->over) {
     s->unwatched = !qs_tree_look(&s->tree);
     qs_ending breach = qs_monitor_look(&s->monitor, &s->tree);
-    if (breach != QS_EXITED || s->unwatched) finish_with(s, breach);
+    bool jobs_done =
+        s->script_ended &&
+        (s->tree.count == 0 || (s->tree.count == 1 && s->tree.members[0] == s->tree.root)) &&
+        !qs_tree_has_jobs(&s->tree);
+    if (breach != QS_EXITED || s->unwatched || jobs_done) finish_with(s, breach);
   }
   uint64_t next = s->monitor.next_look;
   if (s->deadline && s->deadline < next) next = s->deadline;
@@ -190,19 +230,9 @@ static void watch(supervisor *s) {
     if (s->order.terminal) qs_terminal_move(&s->terminal, polls + TERMINAL);
     if (polls[DENIALS].revents) take_denials(s);
     if (polls[EXITS].revents) check_root(s);
+    if (s->script_ended) send_frames(s);
     if (polls[ORDERS].revents && !s->over) take_order(s);
   }
-}
-
-static void await_denials(supervisor *s, uint64_t patience_us) {
-  uint64_t until = qs_now_us() + patience_us, now;
-  struct pollfd denials = {.events = POLLIN};
-  do {
-    now = qs_now_us();
-    denials.fd = s->slot->fds[QS_FD_DENIALS];
-    if (denials.fd < 0 || !wait_for(&denials, 1, until > now ? until - now : 0)) return;
-    if (denials.revents) take_denials(s);
-  } while (now < until + LOG_DELAY_US && (denials.revents || now < until));
 }
 
 static uint64_t microseconds(struct timeval time) {
@@ -224,8 +254,8 @@ static void report_end(supervisor *s, int status, const struct rusage *usage) {
   /* One that ended before the first look. macOS gives this in bytes. */
   if (end.peak_memory == 0) end.peak_memory = (uint64_t)usage->ru_maxrss;
   if (!s->order.direct) await_denials(s, end.exit_code != 0 && !signal ? LOG_DELAY_US : 0);
-  qs_put_plain_end(&s->refusals.frames, &end, &s->terminal.shown, s->refusals.truncated);
-  qs_send_frame(s->slot->fds[QS_FD_CHANNEL], &s->refusals.frames, NULL, 0);
+  qs_put_plain_end(&s->refusals.frames, QS_END, &end, &s->terminal.shown, s->refusals.truncated);
+  send_frames(s);
 }
 
 int qs_supervisor_main(qs_reader order, qs_slot_ends *slot) {

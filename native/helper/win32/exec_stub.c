@@ -33,13 +33,15 @@ static HANDLE open_console(const wchar_t *name) {
   return console == INVALID_HANDLE_VALUE ? NULL : console;
 }
 
-static bool start(qs_arena *arena, qs_reader order, PROCESS_INFORMATION *process, qs_error *err) {
+static bool start(qs_arena *arena, qs_reader order, PROCESS_INFORMATION *process, bool *stays,
+                  qs_error *err) {
   static const DWORD streams[] = {STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE};
   qs_launch launch = {.program = qs_get_text(&order)};
   launch.line = qs_get_text(&order);
   launch.cwd = qs_get_text(&order);
   qs_strings environment = qs_get_strings(&order, arena);
   launch.environment = &environment;
+  *stays = qs_get_number(&order);
   /* On a terminal the command inherits the console's own. Wine leaves those to be opened. */
   for (size_t i = 0; i < QS_COUNT(streams); i++) {
     HANDLE own = GetStdHandle(streams[i]);
@@ -72,12 +74,12 @@ int qs_exec_stub_main(HANDLE control, const char *relay) {
   SetConsoleCtrlHandler(leave_to_command, TRUE);
   SetConsoleCP(CP_UTF8);
   SetConsoleOutputCP(CP_UTF8);
-  bool started = open_proxy(&arena, relay, &port, &err);
+  bool stays = false, started = open_proxy(&arena, relay, &port, &err);
   if (started) {
     if (!qs_send_number(control, QS_STARTED, port) || !qs_receive_frame(control, &frame, INFINITE))
       return 0; /* the host had no use for this slot */
     qs_frame_open(frame.data, &order);
-    started = start(&arena, order, &process, &err);
+    started = start(&arena, order, &process, &stays, &err);
   }
   if (!started) {
     qs_send_failure(control, &err);
@@ -85,6 +87,8 @@ int qs_exec_stub_main(HANDLE control, const char *relay) {
   }
   qs_send_number(control, QS_STARTED, process.dwProcessId);
   qs_start_thread(pass_signals, control);
+  /* Jobs that outlive the shell still need the proxy. The end of the Job Object ends this. */
+  if (stays) Sleep(INFINITE);
   WaitForSingleObject(process.hProcess, INFINITE);
   GetExitCodeProcess(process.hProcess, &code);
   return (int)code;

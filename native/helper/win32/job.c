@@ -66,8 +66,8 @@ qs_ending qs_job_look(qs_job *job, void (*born)(void *context, DWORD id), void *
 }
 
 /* The exec stub is one of `own`. Another, such as a console host, may outlast it. */
-bool qs_job_has_leftovers(const qs_job *job) {
-  DWORD others = job->own > 0 ? job->own - 1 : 0;
+bool qs_job_has_leftovers(const qs_job *job, bool stub_stays) {
+  DWORD others = job->own > 0 && !stub_stays ? job->own - 1 : job->own;
   for (ULONGLONG until = GetTickCount64() + LAST_MOMENT_MS;
        account_of(job).ActiveProcesses > others; Sleep(1))
     if (GetTickCount64() >= until) return true;

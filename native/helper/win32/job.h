@@ -26,9 +26,10 @@ bool qs_job_limit(qs_job *job, const qs_limits *limits, qs_error *err);
  * that was exceeded, or QS_EXITED for none. */
 qs_ending qs_job_look(qs_job *job, void (*born)(void *context, DWORD id), void *context);
 
-/* Call this after the exec stub has exited. It waits a moment, and returns whether any of the
- * command's processes still runs. */
-bool qs_job_has_leftovers(const qs_job *job);
+/* Call this after the command's first process has exited, and with it the exec stub unless
+ * `stub_stays`. It waits a moment, and returns whether any of the command's processes still runs.
+ */
+bool qs_job_has_leftovers(const qs_job *job, bool stub_stays);
 
 /* Ends its processes and waits for that. Fills in the figures of `end`, which may be NULL. */
 void qs_job_end(qs_job *job, qs_end *end);

@@ -33,6 +33,8 @@ typedef struct {
   const char *script_path;
   unsigned proxy_port;
   DWORD first_id;
+  HANDLE shell; /* the first process, if its jobs are to be kept: see QS_SCRIPT_END */
+  bool script_ended;
   qs_refusals refusals;
 
   bool over, abandoned;
@@ -158,6 +160,7 @@ static bool launch(supervisor *s, qs_start start, qs_error *err) {
   qs_put_text(&frame, command.line);
   qs_put_text(&frame, qs_to_windows(arena, start.cwd));
   qs_put_strings(&frame, &environment);
+  qs_put_number(&frame, start.keeps_jobs);
   qs_frame_end(&frame, 0);
   frame.failed = frame.failed || arena->failed;
   if (start.timeout_ms) s->deadline = GetTickCount64() + start.timeout_ms;
@@ -166,7 +169,9 @@ static bool launch(supervisor *s, qs_start start, qs_error *err) {
                  await_started(s, &id, err);
   s->first_id = (DWORD)id;
   qs_buffer_free(&frame);
-  return started;
+  if (!started || !start.keeps_jobs) return started;
+  s->shell = OpenProcess(SYNCHRONIZE | PROCESS_QUERY_LIMITED_INFORMATION, FALSE, s->first_id);
+  return s->shell || qs_fail_win32(err, "could not watch the shell");
 }
 
 /* ---- While it runs ---- */
@@ -219,16 +224,33 @@ static void check_process(void *context, DWORD id) {
 
 static void take_exit(supervisor *s) {
   DWORD code = 1;
-  GetExitCodeProcess(s->exec_stub, &code);
+  GetExitCodeProcess(s->shell ? s->shell : s->exec_stub, &code);
   if (code == STATUS_CONTROL_C_EXIT) finish_with(s, QS_EXITED, INTERRUPT);
-  if (!s->over) s->end = (qs_end){.exit_code = code, .jobs_ended = qs_job_has_leftovers(&s->job)};
-  s->over = true;
+  if (s->over) return;
+  bool jobs = qs_job_has_leftovers(&s->job, s->shell != NULL);
+  s->end = (qs_end){.exit_code = code, .jobs_ended = jobs && !s->shell};
+  s->over = !jobs || !s->shell || s->script_ended;
+  if (s->over) return;
+  s->script_ended = true;
+  s->deadline = 0;
+  qs_put_plain_end(&s->refusals.frames, QS_SCRIPT_END, &s->end, &(qs_buffer){0},
+                   s->refusals.truncated);
+}
+
+/* Once the script has ended, refusals are passed on as they come, and the last job ends the watch.
+ */
+static void watch_jobs(supervisor *s) {
+  qs_buffer *frames = &s->refusals.frames;
+  if (frames->length > 0 && !qs_send_frame(s->handles[QS_CHANNEL], frames, INFINITE))
+    s->over = s->abandoned = true;
+  qs_buffer_truncate(frames, 0);
+  if (!qs_job_has_leftovers(&s->job, true)) s->over = true;
 }
 
 static void watch(supervisor *s) {
   HANDLE channel = s->handles[QS_CHANNEL];
   OVERLAPPED reading = {.hEvent = CreateEventW(NULL, TRUE, FALSE, NULL)};
-  const HANDLE events[] = {s->exec_stub, reading.hEvent, s->session->closing};
+  HANDLE events[] = {s->shell ? s->shell : s->exec_stub, reading.hEvent, s->session->closing};
   bool checks_programs = qs_has_program_rules(&s->order.policy), pending = false;
   qs_buffer frame = {0};
   char first;
@@ -243,6 +265,7 @@ static void watch(supervisor *s) {
     if (breach != QS_EXITED) finish_with(s, breach, KILL);
     if (woken == WAIT_OBJECT_0) {
       take_exit(s);
+      events[0] = s->exec_stub;
     } else if (woken == WAIT_OBJECT_0 + 1) {
       pending = false;
       qs_buffer_truncate(&frame, 0);
@@ -255,6 +278,7 @@ static void watch(supervisor *s) {
     } else if (woken != WAIT_TIMEOUT) {
       s->over = s->abandoned = true;
     }
+    if (s->script_ended && !s->over) watch_jobs(s);
     if (s->deadline && GetTickCount64() >= s->deadline) finish_with(s, QS_OUT_OF_TIME, KILL);
   }
   if (pending) {
@@ -269,8 +293,8 @@ static void clear_up(supervisor *s) {
   qs_job_end(&s->job, &s->end);
   qs_terminal_close(&s->terminal);
   if (s->relaying && SetEvent(s->relay.stop)) WaitForSingleObject(s->relaying, INFINITE);
-  HANDLE *handles[] = {&s->relaying,  &s->relay.stop, &s->relay.waiting,
-                       &s->exec_stub, &s->line,       &s->script};
+  HANDLE *handles[] = {&s->relaying, &s->relay.stop, &s->relay.waiting, &s->exec_stub,
+                       &s->line,     &s->script,     &s->shell};
   for (size_t i = 0; i < QS_COUNT(handles); i++) qs_close(handles[i]);
   if (s->script_path) DeleteFileW(qs_long_path(&s->arena, s->script_path));
   qs_identity_free(&s->identity);
@@ -297,7 +321,7 @@ void qs_supervise(qs_session_helper *session, qs_reader order, HANDLE *handles) 
   clear_up(&s);
   if (!ran && err.code != QS_OK) qs_send_failure(channel, &err);
   if (s.over && !s.abandoned) {
-    qs_put_plain_end(&s.refusals.frames, &s.end, &(qs_buffer){0}, s.refusals.truncated);
+    qs_put_plain_end(&s.refusals.frames, QS_END, &s.end, &(qs_buffer){0}, s.refusals.truncated);
     qs_send_frame(channel, &s.refusals.frames, INFINITE);
   }
   qs_refusals_free(&s.refusals);

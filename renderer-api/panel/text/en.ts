@@ -261,6 +261,11 @@ export const en = {
     'repository-above':
       'The workspace is part of a larger repository, whose rest is hidden. Open this folder instead:',
     'jobs-ended': 'Processes that the command left running were ended with it.',
+    'jobs-ended/limit': 'Background jobs went over a limit and were ended.',
+    'shell/folder-gone': 'The shell’s folder is gone, so the shell is back where it started.',
+    'shell/not-kept': 'The shell did not keep this command’s folder, variables and functions.',
+    'shell/approved':
+      'This approved command ran without the functions and variables of earlier ones.',
     'git-incomplete':
       'git was refused a write, so the work tree or a push may be partial. Check with git status.',
     'git-incomplete/hooks':
@@ -393,7 +398,8 @@ export const en = {
     folder: 'Folder',
     reason: 'Reason',
     outside: '“Allow once” runs this outside the sandbox, where it can do whatever you can.',
-    wholePath: 'A yes also lets the command read this path, and covers everything in it if it is a folder.',
+    wholePath:
+      'A yes also lets the command read this path, and covers everything in it if it is a folder.',
     session: 'Session',
     cut: (characters: number) => `Too long to show: ${characters} more characters follow.`,
     answers: {

@@ -36,6 +36,7 @@ typedef struct {
   uint64_t inode, size, modified_ns;
   uint32_t mode, owner, group;
   bool marked;
+  bool reported; /* and not touched since, so it counts as not remembered */
   holder *folder;
 } state;
 
@@ -131,12 +132,13 @@ static void remember(qs_changes *changes, const char *path, size_t held, const s
   if (above.unlisted) return; /* `now` may not be what was there when the command began */
   state *before = value_at(changes, &changes->touched, path, strlen(path), sizeof *before);
   if (!before) return;
-  if (now) *before = state_of(now);
+  *before = now ? state_of(now) : (state){0};
   before->folder = holder_at(changes, path, held, above.when);
 }
 
 static bool is_remembered(const qs_changes *changes, const char *path) {
-  return qs_table_find(&changes->touched, path, strlen(path)) != NULL;
+  const qs_table_entry *entry = qs_table_find(&changes->touched, path, strlen(path));
+  return entry && !((const state *)entry->value)->reported;
 }
 
 void qs_changes_before(qs_changes *changes, const char *path, const struct stat *now) {
@@ -308,12 +310,22 @@ static qs_change change_of(qs_changes *changes, const char **path, const state *
   return before->mode ? QS_DELETED : QS_NO_MORE_CHANGES;
 }
 
-void qs_changes_finish(qs_changes *changes, qs_buffer *frame) {
+/* Starts a path afresh once its change has been listed. */
+static void forget(qs_changes *changes, const char *path, state *before,
+                   bool (*is_open)(const char *path)) {
+  struct stat status;
+  holder *folder = before->folder;
+  bool open = stat_real(changes, path, &status) == 0 && S_ISREG(status.st_mode) && is_open(path);
+  *before = open ? state_of(&status) : (state){.reported = true};
+  before->folder = folder;
+}
+
+static void list_changes(qs_changes *changes, bool (*is_open)(const char *path), qs_buffer *frame) {
   size_t listed = 0;
-  pthread_mutex_lock(&changes->mutex);
   for (const qs_table_entry *entry = changes->touched.first; entry; entry = entry->next) {
     const char *path = entry->key;
-    qs_change change = change_of(changes, &path, entry->value);
+    state *before = entry->value;
+    qs_change change = before->reported ? QS_NO_MORE_CHANGES : change_of(changes, &path, before);
     if (change == QS_NO_MORE_CHANGES) continue;
     if (listed++ == QS_MOST_CHANGES) {
       changes->truncated = true;
@@ -321,7 +333,22 @@ void qs_changes_finish(qs_changes *changes, qs_buffer *frame) {
     }
     qs_put_number(frame, change);
     qs_put_text(frame, path);
+    if (is_open) forget(changes, entry->key, before, is_open);
   }
   qs_put_number(frame, QS_NO_MORE_CHANGES);
   qs_put_number(frame, changes->truncated);
+}
+
+void qs_changes_finish(qs_changes *changes, qs_buffer *frame) {
+  pthread_mutex_lock(&changes->mutex);
+  list_changes(changes, NULL, frame);
+}
+
+void qs_changes_report(qs_changes *changes, bool (*is_open)(const char *path), qs_buffer *frame) {
+  pthread_mutex_lock(&changes->mutex);
+  list_changes(changes, is_open, frame);
+  for (const qs_table_entry *entry = changes->folders.first; entry; entry = entry->next)
+    ((holder *)entry->value)->fate = UNEXAMINED;
+  changes->last_real = NULL;
+  pthread_mutex_unlock(&changes->mutex);
 }

@@ -47,4 +47,8 @@ void qs_changes_mark_modified(qs_changes *changes, const char *path);
  * truncated. `changes` stays locked, so any later call blocks for good. */
 void qs_changes_finish(qs_changes *changes, qs_buffer *frame);
 
+/* Appends the same while the command goes on. A listed path is not listed again until the command
+ * changes it again, or unless `is_open` says that it can do so unannounced. */
+void qs_changes_report(qs_changes *changes, bool (*is_open)(const char *path), qs_buffer *frame);
+
 #endif

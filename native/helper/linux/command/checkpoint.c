@@ -35,7 +35,7 @@ bool qs_checkpoint_covers(const qs_command_checkpoint *checkpoint, const char *p
 /* The kernel refuses a read lease on a file that anyone has open or mapped for writing. Should a
  * writer come while we hold it, we get a signal that does nothing. Where no lease is to be had, as
  * for another user's file or on a network disk, there may be a writer too. */
-static bool is_being_written(const char *path) {
+bool qs_is_being_written(const char *path) {
   int fd = qs_open_real(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
   bool written = fd < 0 || fcntl(fd, F_SETSIG, SIGURG) != 0 || fcntl(fd, F_SETLEASE, F_RDLCK) != 0;
   qs_close(&fd);
@@ -53,7 +53,7 @@ static void begin(qs_command_checkpoint *checkpoint) {
     journal->shown_at = spec->policy.workspace;
     journal->workspace = spec->policy.alias;
   }
-  checkpoint->tracker.is_being_written = is_being_written;
+  checkpoint->tracker.is_being_written = qs_is_being_written;
   checkpoint->begun = true;
   qs_recorder_signal(checkpoint->recorder, QS_JOURNAL_BEGUN);
 }

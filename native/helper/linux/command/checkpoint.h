@@ -34,6 +34,9 @@ bool qs_checkpoint_init(qs_command_checkpoint *checkpoint, const qs_spec *spec,
 
 bool qs_checkpoint_covers(const qs_command_checkpoint *checkpoint, const char *path);
 
+/* Returns whether a process may have the file at the real `path` open for writing. */
+bool qs_is_being_written(const char *path);
+
 /* A broker thread calls the first before it tracks a change, and the second once it has made it. */
 void qs_checkpoint_enter(qs_command_checkpoint *checkpoint);
 void qs_checkpoint_leave(qs_command_checkpoint *checkpoint);

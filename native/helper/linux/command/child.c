@@ -115,7 +115,7 @@ static void start(const qs_child_plan *plan, qs_reader request, int reports, qs_
   qs_start wanted = qs_get_start(&request, &arena);
   qs_strings argv = wanted.argv, environment = wanted.environment;
   const char *script = wanted.script, *cwd = wanted.cwd, *program = NULL;
-  qs_child_report report = {QS_CHILD_STARTING, wanted.timeout_ms, {0}};
+  qs_child_report report = {QS_CHILD_STARTING, wanted.timeout_ms, {0}, wanted.keeps_jobs};
   struct winsize size = {(unsigned short)wanted.rows, (unsigned short)wanted.cols, 0, 0};
   if (plan->terminal >= 0) ioctl(plan->terminal, TIOCSWINSZ, &size);
   if (plan->label) {

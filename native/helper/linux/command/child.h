@@ -23,6 +23,7 @@ typedef struct {
   enum { QS_CHILD_CONFINED, QS_CHILD_STARTING, QS_CHILD_FAILED } step;
   uint64_t timeout_ms; /* STARTING */
   qs_error error;      /* FAILED */
+  bool keeps_jobs;     /* STARTING */
 } qs_child_report;
 
 /* Forks and confines the child. Call it before starting any thread. Returns its pid, or -1 with

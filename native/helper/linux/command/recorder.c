@@ -82,3 +82,12 @@ void qs_recorder_finish(qs_recorder *recorder, bool changes_known, qs_buffer *fr
   qs_put_number(frame, changes_known);
   qs_changes_finish(&recorder->changes, frame);
 }
+
+void qs_recorder_report(qs_recorder *recorder, bool changes_known,
+                        bool (*is_open)(const char *path), qs_buffer *frame) {
+  pthread_mutex_lock(&recorder->mutex);
+  qs_put_number(frame, recorder->violations_truncated);
+  pthread_mutex_unlock(&recorder->mutex);
+  qs_put_number(frame, changes_known);
+  qs_changes_report(&recorder->changes, is_open, frame);
+}

@@ -43,4 +43,8 @@ void qs_recorder_add_violation(qs_recorder *recorder, qs_operation operation, co
  * truncated" on, to `frame`. The recorder stays locked, so any later call blocks for good. */
 void qs_recorder_finish(qs_recorder *recorder, bool changes_known, qs_buffer *frame);
 
+/* Appends the same for a QS_SCRIPT_END, and goes on recording. See qs_changes_report. */
+void qs_recorder_report(qs_recorder *recorder, bool changes_known,
+                        bool (*is_open)(const char *path), qs_buffer *frame);
+
 #endif

@@ -2,6 +2,7 @@
  * process 1 there, so the command cannot signal it, and its end is the end of them all. */
 #include <errno.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -17,6 +18,8 @@
 #include "helper/linux/roles.h"
 #include "helper/posix/terminal.h"
 #include "os/posix/io.h"
+
+enum { OUTPUT_WAIT_MS = 250, CUT_ATTEMPTS = 50 };
 
 typedef struct {
   qs_arena arena;
@@ -41,7 +44,8 @@ typedef struct {
   uint64_t deadline; /* as qs_now_us; 0 for none */
   qs_ending ending;
   int status;
-  bool exited, jobs_ended; /* the child ended by itself; and left processes running */
+  bool exited, jobs_ended;       /* the child ended by itself; and left processes running */
+  bool keeps_jobs, script_ended; /* see QS_SCRIPT_END */
 } supervisor;
 
 static bool prepare(supervisor *s, unsigned serial, bool own_namespaces, bool *stale,
@@ -99,6 +103,7 @@ static void take_report(supervisor *s) {
   bool reported = TEMP_FAILURE_RETRY(read(s->reports, &report, sizeof report)) == sizeof report;
   if (reported && report.step == QS_CHILD_STARTING) {
     s->starting = true;
+    s->keeps_jobs = report.keeps_jobs;
     if (report.timeout_ms) s->deadline = qs_now_us() + report.timeout_ms * 1000;
     qs_monitor_start(&s->monitor);
     return;
@@ -136,16 +141,51 @@ static void take_order(supervisor *s) {
   qs_buffer_free(&frame);
 }
 
+/* A container's output and messages travel apart, so the output has to leave first. */
+static void await_output_taken(const supervisor *s) {
+  int waited = 0, unread;
+  for (int i = QS_FD_STDOUT; i <= QS_FD_STDOUT + 1; i++)
+    while (ioctl(s->fds[i], FIONREAD, &unread) == 0 && unread > 0 && waited++ < OUTPUT_WAIT_MS)
+      usleep(1000);
+}
+
+/* Reports the shell's exit and lifts the timeout. Returns false if the command is to end instead.
+ */
+static bool keep_jobs(supervisor *s) {
+  qs_buffer frame = {0};
+  qs_end end = {.exit_code = WEXITSTATUS(s->status)};
+  if (!s->keeps_jobs || !s->exited || !qs_has_running_jobs() ||
+      qs_monitor_finish(&s->monitor, &end.cpu_ms) != QS_EXITED)
+    return false;
+  end.peak_memory = s->monitor.peak_memory;
+  s->script_ended = true;
+  s->deadline = 0;
+  if (s->link >= 0) qs_read_gateway_refusals(s->link, &s->recorder);
+  for (int i = 0; i < CUT_ATTEMPTS && !qs_checkpoint_cut(&s->checkpoint); i++) continue;
+  qs_frame_begin(&frame, QS_SCRIPT_END);
+  qs_put_end(&frame, &end);
+  qs_put_bytes(&frame, "", 0);
+  qs_recorder_report(&s->recorder, s->broker != NULL, qs_is_being_written, &frame);
+  qs_frame_end(&frame, 0);
+  await_output_taken(s);
+  qs_recorder_send(&s->recorder, &frame);
+  bool sent = !frame.failed;
+  qs_buffer_free(&frame);
+  return sent;
+}
+
 static void reap(supervisor *s) {
   struct signalfd_siginfo ignored;
   int status;
+  pid_t pid;
   if (read(s->exits, &ignored, sizeof ignored) < 0) return;
-  for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-    if (pid != s->child) continue;
+  while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+    if (pid != s->child || s->script_ended) continue;
     s->status = status;
     s->exited = !s->over && WIFEXITED(status);
-    finish_with(s, QS_EXITED);
+    if (!keep_jobs(s)) finish_with(s, QS_EXITED);
   }
+  if (pid < 0 && s->script_ended) finish_with(s, QS_EXITED);
 }
 
 /* Does what is due, and returns the milliseconds until the next thing is; -1 for never. */
@@ -239,7 +279,7 @@ int qs_supervisor_main(qs_reader request, int *fds, int launcher_alive, bool own
     watch(&s);
   else
     qs_send_failure(fds[QS_FD_CHANNEL], &err, stale);
-  s.jobs_ended = s.exited && qs_has_running_jobs();
+  s.jobs_ended = s.exited && !s.keeps_jobs && qs_has_running_jobs();
   qs_end_tree(&s.child, &s.status);
   if (s.broker) {
     qs_broker_stop(s.broker);

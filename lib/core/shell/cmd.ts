@@ -1,0 +1,48 @@
+/** The wrapper for cmd, which has no functions. It has several lines, so it runs as a batch file. */
+import { type Dialect, FOLDER_GONE, type Variable } from './dialect.js';
+
+/** Makes text plain outside quotes. cmd has no way to write a line end in a value. */
+const plain = (text: string): string =>
+  text
+    .replace(/[\^&|<>()"]/g, '^$&')
+    .replaceAll('%', '%%')
+    .replace(/[\r\n]/g, ' ');
+
+/** One line is written as it is typed, where `for` has %i. A batch file needs %%i. */
+function forBatchFile(script: string): string {
+  if (/[\r\n]/.test(script)) return script;
+  const loops = script.matchAll(/\bfor\s(?:[^%]*\s)?%([a-z])\s+in\b/gi);
+  if (!loops.next().value) return script;
+  return script.replace(/%[a-z_]\w+%|%(?=(?:~[a-z]*)?[a-z])/gi, (it) => (it === '%' ? '%%' : it));
+}
+
+export const cmd: Dialect = {
+  wrap(script, { folder, variables }, mark) {
+    const append = (commands: string) => `>>"%QIMING_SHELL_FILE%" (${commands})`;
+    const end = `echo.&echo ${mark}`;
+    const dump = append(`set&${end}&cd&echo ${mark}`);
+    const gone = `>&2 echo ${FOLDER_GONE}&${append(`${end}&echo -&echo ${mark}&${end}&${end}&${end}`)}&exit /b 1`;
+    const lines = [
+      folder === undefined
+        ? ''
+        : `cd /d "${folder.replace(/["\r\n]/g, '?').replaceAll('%', '%%')}" || (${gone})`,
+      ...variables.map(([name, it]) => `set ${name}=${plain(it?.value ?? '')}`),
+      dump,
+      'call :qiming_script',
+      '@set QIMING_SHELL_STATUS=%errorlevel%',
+      '@echo off',
+      dump,
+      append(end),
+      'exit /b %QIMING_SHELL_STATUS%',
+      ':qiming_script',
+      forBatchFile(script),
+    ];
+    return { command: lines.join('\n'), variables: [] };
+  },
+  readVariables(section) {
+    const variables = new Map<string, Variable>();
+    for (const [, name, value] of section.matchAll(/^([A-Za-z_]\w*)=(.*)$/gm))
+      variables.set(name, { value, exported: true });
+    return variables;
+  },
+};
