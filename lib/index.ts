@@ -1,5 +1,6 @@
 export { DEFAULT_CONFIG } from './base/defaults.js';
 export { type AbortError, SandboxError, SandboxErrorCode } from './base/errors.js';
+export type * from './base/process-types.js';
 export type * from './base/settings-types.js';
 export type * from './base/types.js';
 export type * from './base/undo-types.js';

@@ -10,6 +10,11 @@ const PACKAGES = {
   mcp: ['@modelcontextprotocol/client@2.6.0'],
   typescript: ['typescript-language-server@5.3.0', 'typescript@5.9'],
   bundlers: ['esbuild@0.28.2', 'webpack@5.114.2', 'vite@7.3.8'],
+  engines: [
+    '@anthropic-ai/claude-agent-sdk@0.3.358',
+    '@agentclientprotocol/sdk@2.14.0',
+    '@modelcontextprotocol/client@2.6.0',
+  ],
   peers: ['@anthropic-ai/sandbox-runtime@0.0.78', '@openai/codex@0.177.3'],
 };
 

@@ -32,6 +32,7 @@ const TYPESCRIPT = [
   'lib/backends/',
   'lib/core/',
   'lib/index.ts',
+  'lib/mcp/',
   'lib/tools/',
   'renderer-api/channels.',
   'lib/electron/',

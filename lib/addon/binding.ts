@@ -38,6 +38,8 @@ export interface Binding {
    * native/toolconfig/settings.h names the formats. `key` is a value's innermost name.
    */
   listSettings(format: string, text: string): { key: string; value: string }[];
+  /** Returns a copy of a descriptor, which the caller closes, or -1. Windows has no such copies. */
+  duplicate(fd: number): number;
 }
 
 export type FileOp = 'read' | 'write' | 'touch' | 'mkdir' | 'symlink' | 'remove' | 'move' | 'exec';
@@ -92,6 +94,8 @@ export interface Core {
   setNetwork(id: number, request: string): boolean;
   /** Has the command's checkpoint start afresh from here, for a mark or an undo. Gives `Cut`. */
   cut(id: number): void;
+  /** Sets whether a running command keeps the event loop alive. One in an external slot always does. */
+  keepAlive(id: number, keep: boolean): void;
   /** Ends the command's tree. It fails with the code `ABORT_ERR`. */
   abort(id: number): void;
   /** Replies to `Admitted` with a changed request, which is admitted afresh. */
@@ -260,6 +264,8 @@ export interface CommandRequest extends PolicyRequest {
   stream?: boolean;
   /** Whether `write` and `endInput` will follow. Without it the input is empty. */
   input?: boolean;
+  /** The first words of `command` and its `cwd`, if the program and its package are to be readable. */
+  program?: { words: string[]; cwd: string };
   /** Take `timeout` from the last layer alone, as `spawn` does. */
   ownTimeoutOnly?: boolean;
   /** Whether to give `Asked` events. */

@@ -68,5 +68,6 @@ export interface CommandControl {
   setNetwork(rules: PolicyRequest): boolean;
   /** Resolves once the command's checkpoint has started afresh, or the command has ended. */
   cut(): Promise<void>;
+  keepAlive(keep: boolean): void;
   abort(): void;
 }

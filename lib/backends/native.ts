@@ -111,6 +111,7 @@ export class NativeBackend implements Backend {
           cuts.push(resolve);
           core.cut(id);
         }),
+      keepAlive: (keep) => core.keepAlive(id, keep),
       abort: () => core.abort(id),
       id,
       restart: (changed) => core.restart(id, commandText(changed)),

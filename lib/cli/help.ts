@@ -63,6 +63,7 @@ For run:
   --cwd DIR                  the command's folder [the current one]
   --env NAME[=VALUE]       + set a variable, or pass on this shell's own
   --shell PATH               the shell for a script [bash, else sh; on Windows cmd]
+  --program                  for a server or an engine: no timeout, and its package is readable
   --no-undo                  keep no checkpoint; for all commands: config set undo.enabled off
   --report-reads             also list refused reads; slower
   --max-output BYTES         with --json, how much of each stream to keep [16 MiB]

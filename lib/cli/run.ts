@@ -27,6 +27,7 @@ const OPTIONS = {
   cwd: TEXT,
   env: LIST,
   shell: TEXT,
+  program: FLAG,
   'no-undo': FLAG,
   'report-reads': FLAG,
   'max-output': TEXT,
@@ -45,7 +46,7 @@ function readArguments(args: string[]) {
   if (values['max-output'] !== undefined && !values.json) {
     throw new UsageError('--max-output needs --json. Streamed output is never cut.');
   }
-  return { values, command: words.length === 1 ? words[0] : words };
+  return { values, command: words.length === 1 && !values.program ? words[0] : words };
 }
 
 /** `NAME=VALUE` sets a variable, and `NAME` passes on this process's own. */
@@ -92,7 +93,7 @@ export async function run(args: string[]): Promise<number> {
   const stored = settings?.getConfig();
   const config = toConfig(values, stored);
   const interactive = !values.json && values.backend !== 'portable' && isatty(0) && isatty(1);
-  if (config.timeout === undefined && !interactive) {
+  if (config.timeout === undefined && !interactive && !values.program) {
     config.timeout = (stored?.resources ?? DEFAULT_CONFIG).timeout;
   }
 
@@ -101,7 +102,7 @@ export async function run(args: string[]): Promise<number> {
   process.stderr.once('error', (error) => lostOutput.abort(error));
 
   const sandbox = new QimingSandbox({ settings, ...toBackend(values) });
-  const child = sandbox.spawn(command, values.cwd ?? '.', {
+  const child = sandbox[values.program ? 'spawnProgram' : 'spawn'](command, values.cwd ?? '.', {
     ...config,
     // The stored mode is about an app's sessions. Whoever types this command wants the sandbox.
     sandbox: true,

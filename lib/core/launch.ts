@@ -47,6 +47,9 @@ export interface LaunchContext {
   onEnd(): void;
 }
 
+/** How far into a program's arguments its script is looked for. */
+const PROGRAM_WORDS = 64;
+
 const REFUSALS: Partial<Record<AuditAnswer['by'], string>> = {
   user: 'the user said no',
   timeout: 'the user did not answer in time',
@@ -349,6 +352,10 @@ export class Launch implements CommandWatcher, SessionCommand {
       reportReads: call.reportReads,
       stream: call.spawned || call.onOutput !== undefined,
       input: call.spawned || call.stdin !== undefined,
+      program:
+        call.program && Array.isArray(call.command)
+          ? { words: call.command.slice(0, PROGRAM_WORDS), cwd: call.cwd }
+          : undefined,
       ownTimeoutOnly: call.spawned,
       ask: (confined && this.#context.questions.handler !== undefined) || undefined,
       followsSettings: this.#context.source !== undefined || undefined,

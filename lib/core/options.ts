@@ -152,7 +152,7 @@ export function checkPaths(place: string, value: unknown): string[] {
 export type CheckedCommand = ReturnType<typeof checkCommandCall>;
 
 export function checkCommandCall(
-  method: 'execute' | 'spawn',
+  method: 'execute' | 'spawn' | 'program',
   command: unknown,
   cwd: unknown,
   options: unknown = {},
@@ -172,12 +172,14 @@ export function checkCommandCall(
     pty,
     ...config
   } = checkObject('config', options);
-  if (pty !== undefined && method !== 'spawn') throw invalid('pty', 'works only with spawn().');
+  if (pty !== undefined && method === 'execute') throw invalid('pty', 'works only with spawn().');
   if (shell !== undefined && Array.isArray(command)) {
     throw invalid('shell', 'an array runs with no shell. Give the command as a string.');
   }
   return {
-    spawned: method === 'spawn',
+    spawned: method !== 'execute',
+    /** Whether the program and its package are to be readable. */
+    program: method === 'program',
     sandbox: optional('sandbox', sandbox, checkBoolean),
     command: checkCommand(command),
     cwd: checkPath('cwd', cwd),
@@ -239,7 +241,7 @@ function checkEnv(place: string, value: unknown): EnvChanges {
 }
 
 /** Goes by shape, as Node does, so that a signal from another realm works. */
-function checkAbortSignal(place: string, value: unknown): AbortSignal {
+export function checkAbortSignal(place: string, value: unknown): AbortSignal {
   const signal = value as Partial<AbortSignal> | null;
   if (
     typeof signal?.aborted !== 'boolean' ||

@@ -87,6 +87,7 @@ export class SpawnedProcess extends EventEmitter implements SandboxProcess {
   readonly result: Promise<ExecuteResult>;
   readonly #command: Command;
   readonly #call: CheckedCommand | undefined;
+  #waiting = true;
 
   /** `launch` starts or fails the command, and returns the call unless it was refused at once. */
   constructor(launch: (command: Command) => CheckedCommand | undefined) {
@@ -105,6 +106,9 @@ export class SpawnedProcess extends EventEmitter implements SandboxProcess {
     }
     this.result = this.#command.result;
     this.result.catch(() => {});
+    this.#command.control(() => {
+      this.#waiting = false;
+    });
     this.#call = launch(this.#command);
     if (this.#call?.stdin) this.stdin.end(this.#call.stdin);
   }
@@ -122,7 +126,22 @@ export class SpawnedProcess extends EventEmitter implements SandboxProcess {
     this.#command.control((control) => control.resize(cols, rows));
   }
 
+  /** Whether it has yet to reach the back end, as while the user is asked about it. */
+  get waiting(): boolean {
+    return this.#waiting;
+  }
+
+  keepAlive(keep: boolean): void {
+    this.#command.control((control) => control.keepAlive(keep));
+  }
+
+  /** Ends it as its `signal` would. */
+  stop(reason: Error): void {
+    this.#command.stop(reason);
+  }
+
   #end(result: ExecuteResult | undefined): void {
+    this.#waiting = false;
     this.stdin.destroy();
     this.stdout.push(null);
     this.stderr.push(null);

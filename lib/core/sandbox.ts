@@ -1,3 +1,4 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { EventEmitter } from 'node:events';
 import type { Call, CallRequest, Origin, PolicyRequest } from '../addon/binding.js';
 import type { Backend, CallAnswer } from '../backends/backend.js';
@@ -5,6 +6,7 @@ import { type BackendChoice, loadBackend, mountPathOf } from '../backends/choose
 import { AbortError, invalid, SandboxError, SandboxErrorCode } from '../base/errors.js';
 import { absolutePath, hostEnv } from '../base/host.js';
 import { guardListeners } from '../base/listeners.js';
+import type { AllPipes, SandboxChildProcess, SpawnProcessOptions } from '../base/process-types.js';
 import type {
   AskHandler,
   CheckpointEvent,
@@ -59,6 +61,8 @@ import {
   undoCall,
   wantedPatches,
 } from './checkpoints.js';
+import { checkProcessCall } from './child-process/arguments.js';
+import { startChildProcess } from './child-process/child.js';
 import { Command } from './command.js';
 import { Launch } from './launch.js';
 import { loginPath } from './login-path.js';
@@ -315,6 +319,33 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
     config?: SandboxConfig & SpawnOptions,
   ): SandboxProcess {
     return new SpawnedProcess((run) => this.#launch(run, 'spawn', command, cwd, config));
+  }
+
+  /**
+   * Stands in for `child_process.spawn`, for libraries that take a spawn function. The program and
+   * its package are readable, and it has no timeout but the one in its own options.
+   */
+  spawnProcess(
+    file: string,
+    args?: readonly string[],
+    options?: SpawnProcessOptions & { stdio?: AllPipes },
+  ): SandboxChildProcess & ChildProcessWithoutNullStreams;
+  spawnProcess(
+    file: string,
+    args?: readonly string[],
+    options?: SpawnProcessOptions,
+  ): SandboxChildProcess;
+  spawnProcess(file: string, options: SpawnProcessOptions): SandboxChildProcess;
+  spawnProcess(file: string, args?: unknown, options?: unknown): SandboxChildProcess {
+    const workspaceOf = (id = DEFAULT_SESSION_ID) =>
+      this.#sessions.get(id)?.options.accepted?.workspace;
+    const call = checkProcessCall(file, args, options, workspaceOf);
+    return startChildProcess(call, () => this.spawnProgram(call.command, call.cwd, call.config));
+  }
+
+  /** @internal As `spawn`, with the program and its package readable. */
+  spawnProgram(command: string | string[], cwd: string, config: object): SpawnedProcess {
+    return new SpawnedProcess((run) => this.#launch(run, 'program', command, cwd, config));
   }
 
   /** Reads under the session's rules. A relative path starts at its workspace. */

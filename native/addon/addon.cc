@@ -10,6 +10,7 @@
 #include <string>
 
 extern "C" {
+#include "os/descriptor.h"
 #include "run/check_file_op.h"
 #include "run/core.h"
 #include "toolconfig/settings.h"
@@ -110,6 +111,7 @@ public:
          InstanceMethod<&Core::Answer>("answer"), InstanceMethod<&Core::Abort>("abort"),
          InstanceMethod<&Core::Restart>("restart"), InstanceMethod<&Core::Feed>("feed"),
          InstanceMethod<&Core::Report>("report"), InstanceMethod<&Core::Cut>("cut"),
+         InstanceMethod<&Core::KeepAlive>("keepAlive"),
          InstanceMethod<&Core::SetNetwork>("setNetwork")});
   }
 
@@ -181,6 +183,9 @@ private:
   void Cut(Info info) {
     qs_core_cut(core_, Id(info[0]));
   }
+  void KeepAlive(Info info) {
+    qs_core_keep_alive(core_, Id(info[0]), info[1].ToBoolean());
+  }
   void Abort(Info info) {
     qs_core_abort(core_, Id(info[0]));
   }
@@ -222,10 +227,15 @@ Napi::Value ListSettings(const Napi::CallbackInfo &info) {
   return list;
 }
 
+Napi::Value Duplicate(const Napi::CallbackInfo &info) {
+  return Napi::Number::New(info.Env(), qs_os_duplicate(static_cast<int>(Id(info[0]))));
+}
+
 Napi::Object Init(Napi::Env env, Napi::Object exports) {
   exports.Set("Core", Core::Define(env));
   exports.Set("checkFileOp", Napi::Function::New<CheckFileOp>(env, "checkFileOp"));
   exports.Set("listSettings", Napi::Function::New<ListSettings>(env, "listSettings"));
+  exports.Set("duplicate", Napi::Function::New<Duplicate>(env, "duplicate"));
   InitStore(env, exports);
   return exports;
 }

@@ -34,6 +34,10 @@ typedef struct {
   bool external;  /* commands run in a container or the portable back end, without the host's system
                    */
   bool ephemeral; /* there is no `temp` and no `layer` */
+
+  /* The first words of a command that is a whole program, and where it starts; else empty. */
+  qs_strings program;
+  const char *program_cwd;
 } qs_host_facts;
 
 /* An allowed path as the disk has it now. */

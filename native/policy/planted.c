@@ -41,7 +41,8 @@ static uint64_t last_changed_ns(qs_compiler *c, const char *folder, const char *
   const qs_entry made = qs_look(c->resolver, link);
   uint64_t last = made.changed_ns;
   for (const char *at = qs_path_parent(c->arena, link);
-       made.target[0] != '/' && strlen(at) > strlen(folder); at = qs_path_parent(c->arena, at)) {
+       made.type == QS_LINK && made.target[0] != '/' && strlen(at) > strlen(folder);
+       at = qs_path_parent(c->arena, at)) {
     uint64_t changed = qs_look(c->resolver, at).changed_ns;
     if (changed > last) last = changed;
   }
@@ -64,8 +65,7 @@ static bool was_workspace_since(qs_compiler *c, const char *folder, const char *
   return !c->facts->layer && qs_equal(folder, c->policy->workspace);
 }
 
-/* Whether `folder` is the top of one of the system's temporary folders. */
-static bool is_temporary(qs_compiler *c, const char *folder) {
+bool qs_is_temporary_folder(qs_compiler *c, const char *folder) {
   const char *above = qs_path_parent(c->arena, folder);
   return qs_may_be_planted(qs_path_join(c->arena, folder, "any"), "/dev/null") &&
          !qs_may_be_planted(qs_path_join(c->arena, above, "any"), "/dev/null");
@@ -82,12 +82,18 @@ const char *qs_find_planted_link(qs_compiler *c, const qs_config *config, const 
     for (const char *folder = qs_path_parent(c->arena, link);
          folder[0] && folder[1] && !c->arena->failed; folder = qs_path_parent(c->arena, folder)) {
       if (escaping && qs_path_within(place->path, folder)) break;
-      if (qs_strings_has(&writable, folder) || is_temporary(c, folder) ||
+      if (qs_strings_has(&writable, folder) || qs_is_temporary_folder(c, folder) ||
           was_workspace_since(c, folder, link))
         return link;
     }
   }
   return NULL;
+}
+
+bool qs_is_planted(qs_compiler *c, const qs_config *config, const char *path) {
+  qs_resolved place = {.path = path};
+  qs_strings_add(c->arena, &place.links, path);
+  return qs_find_planted_link(c, config, &place, false) != NULL;
 }
 
 bool qs_fail_planted(qs_compiler *c, const char *what, const char *path, const char *link,

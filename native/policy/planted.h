@@ -13,6 +13,12 @@
 const char *qs_find_planted_link(qs_compiler *c, const qs_config *config, const qs_resolved *place,
                                  bool escaping);
 
+/* Whether the file or symlink at this real path counts as planted. */
+bool qs_is_planted(qs_compiler *c, const qs_config *config, const char *path);
+
+/* Whether `folder` is the top of one of the system's temporary folders. */
+bool qs_is_temporary_folder(qs_compiler *c, const char *folder);
+
 /* Fills `err` for `path`, which is the `what` of a call and passes the planted `link`. Returns
  * false. */
 bool qs_fail_planted(qs_compiler *c, const char *what, const char *path, const char *link,

@@ -19,6 +19,7 @@ enum {
 };
 
 static void close_command(qs_command *command);
+static void update_references(qs_command *command);
 
 qs_command *qs_find_command(const qs_core *core, qs_id id) {
   qs_command *command = core->commands;
@@ -290,6 +291,8 @@ static void close_command(qs_command *command) {
 void qs_stop_command(qs_command *command, qs_code code, const char *reason) {
   if (command->stop.code != QS_OK) return;
   qs_fail(&command->stop, code, "%s", reason);
+  /* Whoever stops it waits for its end. */
+  update_references(command);
   if (command->state == QS_AWAITING_SLOT) qs_give_up(command, code, reason);
   if (command->state != QS_STARTING && command->state != QS_RUNNING) return;
   watch_for(command, 0);
@@ -310,6 +313,22 @@ void qs_end_commands(qs_session *session) {
 void qs_core_abort(qs_core *core, qs_id id) {
   qs_command *command = qs_find_command(core, id);
   if (command) qs_stop_command(command, QS_ABORTED, "The operation was aborted");
+}
+
+static void update_references(qs_command *command) {
+  if (command->state != QS_RUNNING || command->external) return;
+  void (*update)(uv_handle_t *) =
+      command->unreferenced && command->stop.code == QS_OK ? uv_unref : uv_ref;
+  update((uv_handle_t *)&command->watchdog);
+  update((uv_handle_t *)&command->report_timer);
+  for (size_t i = 0; i < QS_SLOT_FDS; i++) update((uv_handle_t *)&command->pipes[i]);
+}
+
+void qs_core_keep_alive(qs_core *core, qs_id id, bool keep) {
+  qs_command *command = qs_find_command(core, id);
+  if (!command) return;
+  command->unreferenced = !keep;
+  update_references(command);
 }
 
 /* ---- Cuts ---- */
@@ -401,6 +420,7 @@ void qs_mark_started(qs_command *command) {
   assert(command->state == QS_STARTING && !command->started);
   command->state = QS_RUNNING;
   command->started = true;
+  update_references(command);
   watch_timeout(command);
   if (!command->external) {
     qs_flush_streams(command);

@@ -34,8 +34,9 @@ struct qs_command {
   } state;
   unsigned attempts, open_handles;
   bool retry, order_lost, overdue;
-  qs_error stop;  /* why the host is ending it, or QS_OK */
-  qs_error error; /* why it failed, or QS_OK */
+  bool unreferenced; /* it does not keep the loop alive once it runs */
+  qs_error stop;     /* why the host is ending it, or QS_OK */
+  qs_error error;    /* why it failed, or QS_OK */
 
   /* Filled in by the job. */
   qs_buffer request, plan, order;

@@ -68,6 +68,7 @@ void qs_core_signal(qs_core *core, qs_id id, unsigned signal);
 void qs_core_resize(qs_core *core, qs_id id, unsigned cols, unsigned rows);
 void qs_core_answer(qs_core *core, qs_id id, unsigned question, unsigned answer);
 void qs_core_cut(qs_core *core, qs_id id);
+void qs_core_keep_alive(qs_core *core, qs_id id, bool keep);
 void qs_core_abort(qs_core *core, qs_id id);
 void qs_core_restart(qs_core *core, qs_id id, const char *request);
 void qs_core_feed(qs_core *core, qs_id id, int stream, qs_bytes data);

@@ -68,6 +68,9 @@ bool qs_request_read(qs_request *request, qs_session *session, const char *text,
   const cJSON *permitted = qs_json_at(request->json, "permitted");
   facts->permitted_read = qs_json_strings(&request->arena, permitted, "read");
   facts->permitted_write = qs_json_strings(&request->arena, permitted, "write");
+  const cJSON *program = qs_json_at(request->json, "program");
+  facts->program = qs_json_strings(&request->arena, program, "words");
+  facts->program_cwd = path_at(request, program, "cwd");
   const char *workspace = path_at(request, request->json, "workspace");
   const char *home = path_at(request, facts->host_env, "HOME");
   if (!workspace) return qs_fail(err, QS_EXECUTION_FAILED, "the request could not be read");

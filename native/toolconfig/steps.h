@@ -10,6 +10,14 @@ void qs_compile_environment(qs_compiler *c);
 /* Makes the toolchains on the command's PATH readable. */
 void qs_compile_toolchains(qs_compiler *c);
 
+/* Makes readable the libraries that the programs in the real folder PREFIX/bin need from beside it.
+ */
+void qs_add_prefix(qs_compiler *c, const char *bin);
+
+/* Makes `facts->program` readable, with what it needs. Returns false, with `err` set, if the rules
+ * hide the program or its script, or a planted symlink leads to it. */
+bool qs_compile_program(qs_compiler *c, const qs_config *config, qs_error *err);
+
 /* Fills in `out->layer`, and adds its rules and variables. Call it after all other rules have been
  * added. */
 void qs_compile_layer(qs_compiler *c, qs_cache_sharing wanted);

@@ -14,8 +14,8 @@ static bool is_readable(qs_compiler *c, const char *path) {
   return qs_folder_verdict(c->policy, path, false).allowed;
 }
 
-/* The programs in PREFIX/bin need their libraries from beside it. */
-static void add_prefix(qs_compiler *c, const cJSON *table, const char *bin) {
+void qs_add_prefix(qs_compiler *c, const char *bin) {
+  const cJSON *table = qs_json_at(c->facts->tables, "toolchains");
   const char *prefix = qs_path_parent(c->arena, bin);
   if (!qs_ends_with(bin, "bin") || qs_equal(prefix, "/") || is_readable(c, prefix)) return;
   qs_strings parts = qs_json_strings(c->arena, table, "prefixParts");
@@ -40,7 +40,7 @@ static void add_prefix(qs_compiler *c, const cJSON *table, const char *bin) {
 }
 
 /* Installers put symlinks in folders such as ~/.local/bin, and the programs elsewhere. */
-static void add_linked_programs(qs_compiler *c, const cJSON *table, const char *folder) {
+static void add_linked_programs(qs_compiler *c, const char *folder) {
   qs_strings names = c->resolver->disk->list(c->resolver->disk, c->arena, folder, QS_LINKS);
   for (size_t i = 0; i < names.count && i < MOST_LINKED_PROGRAMS; i++) {
     const char *link = qs_path_join(c->arena, folder, names.items[i]);
@@ -48,7 +48,7 @@ static void add_linked_programs(qs_compiler *c, const cJSON *table, const char *
     if (program.entry.type != QS_FILE || !program.entry.executable) continue;
     if (is_readable(c, program.path) && program.links.count == 1) continue;
     const char *bin = qs_path_parent(c->arena, program.path);
-    if (qs_equal(qs_path_name(bin), "bin")) add_prefix(c, table, bin);
+    if (qs_equal(qs_path_name(bin), "bin")) qs_add_prefix(c, bin);
     qs_add_system_path(c, link, LABEL);
   }
 }
@@ -88,8 +88,8 @@ void qs_compile_toolchains(qs_compiler *c) {
     qs_add_system_path(c, folders.items[i], LABEL);
     if (!is_readable(c, folder.path) || qs_folder_verdict(c->policy, folder.path, true).allowed)
       continue;
-    add_prefix(c, table, folder.path);
-    if (!was_readable) add_linked_programs(c, table, folder.path);
+    qs_add_prefix(c, folder.path);
+    if (!was_readable) add_linked_programs(c, folder.path);
   }
   add_certificates(c);
 }
