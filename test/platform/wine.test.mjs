@@ -26,6 +26,7 @@ describe('under Wine', { skip }, () => {
       HOME: folder,
       WINEPREFIX: path.join(folder, 'wine'),
       QIMING_TEST_UNDER_WINE: '1',
+      QIMING_TEST_SEEDS: '2', // Every file call is a round trip to Wine's server.
       WINEDEBUG: '-all',
       WINEDLLOVERRIDES: 'mscoree,mshtml=',
       // Code page 936.
