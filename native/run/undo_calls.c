@@ -205,7 +205,7 @@ static void add_diff(store_call *c, const qs_edit *edit) {
 }
 
 static void diff(store_call *c) {
-  qs_timeline timeline;
+  qs_timeline timeline = {0};
   if (!find_timeline(c, &timeline)) return;
   qs_buffer_add_text(c->out, "[");
   for (size_t i = 0; i < timeline.count; i++) {
@@ -300,7 +300,7 @@ static const char *restore(store_call *c, const qs_timeline *timeline, qs_table 
 
 static void undo(store_call *c) {
   static const char *const reasons[] = {"", "changed-since", "not-kept", "denied"};
-  qs_timeline timeline;
+  qs_timeline timeline = {0};
   qs_table outcomes = {0};
   if (!find_timeline(c, &timeline)) return;
   const char *name = timeline.count > 0 ? restore(c, &timeline, &outcomes) : NULL;
