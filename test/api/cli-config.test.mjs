@@ -34,6 +34,7 @@ test('set takes values as people type them, and reset undoes it', async () => {
       ['a.test', 'b.test', 'c.test'],
     ],
     [['filesystem.denyWrite', '["a,b"]'], 'filesystem.denyWrite', ['a,b']],
+    [['filesystem.denyWrite', 'a.txt; b.txt'], 'filesystem.denyWrite', ['a.txt', 'b.txt']],
     [['resources.cpu', '１.5'], 'resources.cpu', 1.5],
     [['resources.memory', 'None'], 'resources.memory', null],
   ]) {

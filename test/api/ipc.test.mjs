@@ -165,6 +165,20 @@ test('a typed list is read as it was meant, or its entries get a reason each', a
   assert.match((await read(SITES, 'a.test '.repeat(1025))).sandboxError.message, /at most 1024/);
 });
 
+test('a permission is listed and revoked by its id, and an id must be text', async (t) => {
+  const { handlers, sandbox, workspace, setAnswers } = register(t, { isTrustedSender: () => true });
+  const invoke = (name, ...args) => handlers.get(`sandbox:${name}`)({}, ...args);
+  setAnswers('allow-session');
+  await sandbox.execute('touch .env', workspace);
+  for (const name of ['revoke-permission', 'stop-command']) {
+    assert.equal((await invoke(name)).sandboxError.field, 'id');
+  }
+  const [{ id, target }] = await invoke('get-permissions');
+  assert.equal(target, `${workspace}/.env`);
+  await invoke('revoke-permission', id);
+  assert.deepEqual(await invoke('get-permissions'), []);
+});
+
 test('the disposer undoes the registration', (t) => {
   const { handlers, dispose, sandbox, settings } = register(t);
   assert(handlers.size > 0 && sandbox.onAsk);

@@ -13,7 +13,7 @@ test('a packed app runs confined commands, with the two binaries unpacked', asyn
   const packed = await pack('{qiming_sandbox.node,qiming-sandbox-helper*}');
   const { page } = await launch(t, packed, { answers: 'deny' });
   assert.match(await run(page, 'echo hello > file; cat file; touch .env'), /^hello\n.*denied/);
-  await page.getByRole('button', { name: 'Remove .env' }).waitFor();
+  await page.getByText('.env', { exact: true }).first().waitFor();
 });
 
 test('with the helper left in the archive nothing runs, and the status gives the fix', async (t) => {

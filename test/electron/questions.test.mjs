@@ -173,6 +173,7 @@ test("a request for access shows what is wanted, and the agent's words as text",
   assert.equal(await granted, true);
   assert.equal(await run(page, 'touch ~/out/a'), '[Exit code 0]');
   await page.locator('.permissions').getByText(folder).waitFor();
+  await rowOf(page, 'asked for more access').getByText('You allowed this').waitFor();
 });
 
 test('a running command shows its refusals, is named when its rules are old, and is stopped', async () => {

@@ -60,6 +60,6 @@ test("in a page, and against Electron's own types", async (t) => {
   fs.symlinkSync(fromRoot('node_modules/electron'), `${app}/node_modules/electron`);
   compile('register.mts', '--noEmit', '--skipLibCheck');
   const { page } = await launch(t, app);
-  await page.getByText('All sites are open').waitFor();
+  await page.getByText('to any site').waitFor();
   assert.equal((await invoke(page, 'sandbox:get-config')).network.enabled, true);
 });

@@ -18,7 +18,7 @@ import {
 
 const [folder] = process.argv.slice(2);
 const settings = { network: { enabled: true, allowedDomains: ['github.com', '*.example.com'] } };
-const WINDOW = { width: 1100, height: 860 };
+const WINDOW = { width: 1100, height: 900 };
 
 async function takePictures(language, colorScheme) {
   const running = await launch({ after() {} }, makeApp(), { settings });
@@ -58,6 +58,8 @@ async function takePictures(language, colorScheme) {
   await save('access');
   await dialog.locator('.primary').click();
   await granted;
+  await rowOf(page, 'pypi.org').waitFor();
+  await save('permissions', true);
 
   await start(page, 'touch started; sleep 600');
   await addTo(page, 'network.allowedDomains', 'pypi.org exa..mple.com gitlab,com');

@@ -109,6 +109,6 @@ test('the settings show the store, limit it and empty it', async () => {
   assert.equal((await invoke(page, 'sandbox:get-config')).undo.maxDays, 3);
 
   await button(rowOf(page, 'touch kept'), 'Undo').click();
-  await rowOf(page, 'touch kept').getByText('no checkpoint').waitFor();
+  await rowOf(page, 'touch kept').getByText('no longer kept').waitFor();
   assert(fs.existsSync(file('kept')));
 });

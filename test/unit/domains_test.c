@@ -31,6 +31,9 @@ static void normalises_what_people_type(void **state) {
   expect_entry(":443", "*:443");
   expect_entry("2001:DB8:0::1", "[2001:db8::1]");
   expect_entry("10.0.0.0/8:22", "10.0.0.0/8:22");
+  expect_entry("https//a.test/b", "a.test");
+  expect_entry("a.test/?next=https://b.test", "a.test");
+  expect_entry("https://a.test/@1.5,2.5;3?b=c,d", "a.test");
 }
 
 static void refuses_what_could_be_misread(void **state) {
@@ -39,6 +42,9 @@ static void refuses_what_could_be_misread(void **state) {
                                         "a..test", "a.test:65536",  "10.0.0.0/33", "010.0.0.1",
                                         "0x7f.1",  "2130706433",    "*.10.0.0.1",  "Bücher.test"};
   for (size_t i = 0; i < QS_COUNT(entries); i++) expect_entry(entries[i], NULL);
+  expect_entry("https://a.test/,b.test", NULL);
+  expect_entry("https://a.test/,10.0.0.1", NULL);
+  expect_entry("https://a.test/;localhost:80", NULL);
 }
 
 static qs_destination destination(const char *text) {

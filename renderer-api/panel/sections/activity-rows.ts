@@ -120,10 +120,14 @@ function answerLine(text: Text, { answer, by, operation, target }: AuditAnswer):
   return h('p', { class: 'hint' }, words, ' ', operation !== 'command' && literal(target));
 }
 
+export function sessionMark(text: Text, sessionId: string): Child {
+  return sessionId !== '' && literal(sessionId, { class: 'hint', title: text.ask.session });
+}
+
 function commandRow(view: View, entry: CommandAuditEntry): HTMLElement {
   const { text } = view;
   const marks = [
-    entry.sessionId !== '' && literal(entry.sessionId, { class: 'hint', title: text.ask.session }),
+    sessionMark(text, entry.sessionId),
     !entry.sandboxed && entry.exitCode !== null && badge('warn', text.activity.unsandboxed),
     outcome(text, entry),
   ];
@@ -145,8 +149,16 @@ function settingsRow(text: Text, { time, action, changes }: SettingsAuditEntry):
   return row(text, time, title, [], []);
 }
 
+/** The log keeps a request for access as a command that has only this question. */
+function accessRow(text: Text, { time, sessionId, answers }: CommandAuditEntry): HTMLElement {
+  const lines = answers.map((answer) => answerLine(text, answer));
+  return row(text, time, h('p', {}, text.activity.access), [sessionMark(text, sessionId)], lines);
+}
+
 export function entryRow(view: View, entry: AuditEntry): HTMLElement {
-  return entry.kind === 'command' ? commandRow(view, entry) : settingsRow(view.text, entry);
+  if (entry.kind !== 'command') return settingsRow(view.text, entry);
+  const access = entry.answers[0]?.operation === 'access';
+  return access ? accessRow(view.text, entry) : commandRow(view, entry);
 }
 
 /** For a refusal that is not in the log, because its command is `running` or the log is off. */

@@ -1,20 +1,11 @@
 /** What goes on although the settings say otherwise. Each section shows only while it has a row. */
 import type { Permission, RunningCommand } from '@qiming/sandbox-native';
-import {
-  button,
-  type Child,
-  card,
-  fill,
-  h,
-  literal,
-  newId,
-  shortened,
-  whenChanged,
-} from '../dom.js';
+import { button, type Child, card, fill, h, newId, shortened, whenChanged } from '../dom.js';
 import { longList } from '../long-list.js';
 import { Problem } from '../problem.js';
 import type { Text } from '../text/index.js';
 import type { View } from '../view.js';
+import { sessionMark } from './activity-rows.js';
 
 interface LiveList<Item> {
   name: 'permissions' | 'outdated';
@@ -34,11 +25,10 @@ function liveList<Item extends { sessionId: string }>(view: View, list: LiveList
   function row(item: Item): HTMLElement {
     const id = newId();
     const end = async () => (await problem.watch(list.end(item))) && view.announce(words.done);
-    const { sessionId } = item;
     const marks = h(
       'div',
       { class: 'marks' },
-      sessionId !== '' && literal(sessionId, { class: 'hint', title: text.ask.session }),
+      sessionMark(text, item.sessionId),
       button(words.button, end, { class: 'small', 'aria-describedby': id }),
     );
     return h('li', { class: 'row' }, h('div', { id }, ...list.describe(item)), marks);

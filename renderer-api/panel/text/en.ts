@@ -305,6 +305,7 @@ export const en = {
     },
     unanswered: 'The question could not be put to you, or ended first.',
     running: 'Running',
+    access: 'The agent asked for more access.',
     changed: {
       update: (names: string[]) => `Settings changed: ${names.join(', ')}`,
       import: (names: string[]) => `Settings imported: ${names.join(', ')}`,

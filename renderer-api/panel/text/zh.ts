@@ -272,6 +272,7 @@ export const zh: Text = {
     },
     unanswered: '询问未能送达，或在答复前已结束。',
     running: '运行中',
+    access: '智能体请求了更多权限。',
     changed: {
       update: (names) => `设置已更改：${names.join('、')}`,
       import: (names) => `设置已导入：${names.join('、')}`,
