@@ -1,9 +1,5 @@
 /** What each channel does. None runs a command that a page chose. */
-import type {
-  CheckReport,
-  InvokeChannels,
-  PrivateChannels,
-} from '../../renderer-api/channels.js';
+import type { CheckReport, InvokeChannels, PrivateChannels } from '../../renderer-api/channels.js';
 import { startOf } from '../base/command-text.js';
 import type { AuditQuery, RunningCommand } from '../base/settings-types.js';
 import type { SandboxMode } from '../base/types.js';

@@ -109,7 +109,9 @@ export function questionDialog(
     ),
     h('dl', { id: bodyId, class: 'facts' }, ...facts(text, question), ...session),
     question.sandboxed === false && h('p', { class: 'banner warn' }, text.ask.outside),
-    operation === 'write' && reason?.kind === 'outside' && h('p', { class: 'banner plain' }, text.ask.wholePath),
+    operation === 'write' &&
+      reason?.kind === 'outside' &&
+      h('p', { class: 'banner plain' }, text.ask.wholePath),
     problem.element,
     h('div', { class: 'actions' }, ...buttons),
   );
