@@ -1,4 +1,4 @@
-import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { StdioOptions } from 'node:child_process';
 import { EventEmitter } from 'node:events';
 import type { Call, CallRequest, Origin, PolicyRequest } from '../addon/binding.js';
 import type { Backend, CallAnswer } from '../backends/backend.js';
@@ -6,7 +6,7 @@ import { type BackendChoice, loadBackend, mountPathOf } from '../backends/choose
 import { AbortError, invalid, SandboxError, SandboxErrorCode } from '../base/errors.js';
 import { absolutePath, hostEnv } from '../base/host.js';
 import { guardListeners } from '../base/listeners.js';
-import type { AllPipes, SandboxChildProcess, SpawnProcessOptions } from '../base/process-types.js';
+import type { SandboxChildProcess, SpawnProcessOptions } from '../base/process-types.js';
 import type {
   AskHandler,
   CheckpointEvent,
@@ -325,17 +325,15 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
    * Stands in for `child_process.spawn`, for libraries that take a spawn function. The program and
    * its package are readable, and it has no timeout but the one in its own options.
    */
-  spawnProcess(
+  spawnProcess<const Stdio extends StdioOptions = 'pipe'>(
     file: string,
     args?: readonly string[],
-    options?: SpawnProcessOptions & { stdio?: AllPipes },
-  ): SandboxChildProcess & ChildProcessWithoutNullStreams;
-  spawnProcess(
+    options?: SpawnProcessOptions<Stdio>,
+  ): SandboxChildProcess<Stdio>;
+  spawnProcess<const Stdio extends StdioOptions = 'pipe'>(
     file: string,
-    args?: readonly string[],
-    options?: SpawnProcessOptions,
-  ): SandboxChildProcess;
-  spawnProcess(file: string, options: SpawnProcessOptions): SandboxChildProcess;
+    options: SpawnProcessOptions<Stdio>,
+  ): SandboxChildProcess<Stdio>;
   spawnProcess(file: string, args?: unknown, options?: unknown): SandboxChildProcess {
     const workspaceOf = (id = DEFAULT_SESSION_ID) =>
       this.#sessions.get(id)?.options.accepted?.workspace;

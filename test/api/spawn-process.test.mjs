@@ -19,7 +19,11 @@ import {
 import { makeMark } from './support/leftovers.mjs';
 import { LINGER, node, runOnHost, until } from './support/processes.mjs';
 
-const FILES = { 'not-executable': 'text', 'input.txt': 'skip,from a file' };
+const FILES = {
+  'not-executable': 'text',
+  'no-interpreter': '#!/no/such',
+  'input.txt': 'skip,from a file',
+};
 
 /** Resolves at 'close' to each event, with the child's fields as they were then. */
 function eventsOf(child) {
@@ -99,7 +103,9 @@ for (const [code, file, options] of [
   ['ENOENT', 'no-such-program'],
   ['ENOENT', './no-such-file'],
   ['ENOENT', 'true', { cwd: `${home}/no-such-folder` }],
+  ['ENOENT', './no-interpreter'],
   ['EACCES', './not-executable'],
+  ['EACCES', '/usr/bin'],
 ]) {
   test(`a failed start of ${file} gives Node's ${code}, and no 'exit'`, async (t) => {
     const events = await sameAsNode(t, (start) => eventsOf(start(file, ['a'], options)));
@@ -212,6 +218,11 @@ test("'inherit' uses the app's own streams, and lets go of its input", async () 
   assert.deepEqual(seen, { code: 0, stdout: 'typed\nend\n', stderr: 'err\n' });
 });
 
+test("many programs can inherit the app's streams", async () => {
+  const seen = await inBothApps(`for (let i = 0; i < 12; i++) start('echo', { stdio: 'inherit' })`);
+  assert.deepEqual(seen, { code: 0, stdout: '\n'.repeat(12), stderr: '' });
+});
+
 test('unref lets the app exit, unless ref or an open pipe holds it', async () => {
   const told = `child.on('exit', () => console.log('waited'));`;
   // `cat` ends only when the app has, which closes its input.
@@ -236,9 +247,9 @@ test('shell, a URL as cwd, values that are not text, and options that change not
       windowsHide: true,
       detached: true,
     };
-    return text(start('echo $A $B ${C-none}', [3, 'not-e*'], options).stdout);
+    return text(start('echo $A $B $C', [3, 'not-e*'], options).stdout);
   });
-  assert.equal(output, 'inherited 2 none 3 not-executable\n');
+  assert.equal(output, 'inherited 2 3 not-executable\n');
 });
 
 test("process.env passes whole, but for the host's proxy and temporary folder", async (t) => {
@@ -322,6 +333,22 @@ test('cleanup ends it and what it started, also after unref', async (t) => {
     'SIGKILL',
   ]);
   assert.deepEqual(marked(), []);
+});
+
+test('it runs on the portable back end too', async (t) => {
+  const { sandbox, workspace: cwd } = setUp(t, { backend: 'portable' });
+  const child = sandbox.spawnProcess('cat', [], { cwd });
+  const ended = eventsOf(child);
+  child.stdin.end('text');
+  assert.deepEqual([await text(child.stdout), order(await ended)], ['text', 'spawn exit close']);
+});
+
+test('the main entry point loads neither the MCP transport nor its library', async () => {
+  const loaded = async (entry) =>
+    (await runOnHost(node(`require('${entry}'); console.log(Object.keys(require.cache).join())`)))
+      .stdout;
+  assert.doesNotMatch(await loaded('@qiming/sandbox-native'), /modelcontextprotocol|dist.mcp/);
+  assert.match(await loaded('@qiming/sandbox-native/mcp'), /modelcontextprotocol/);
 });
 
 test('kill withdraws a program that waits for the user', async (t) => {

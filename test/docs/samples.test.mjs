@@ -171,6 +171,7 @@ const SAMPLES = {
       )(code.replace("['.']", JSON.stringify(['.', ...SWITCHES]))),
   ],
   'docs/undo.md': [script('changes[0].kind, restored.length, skipped', /^deleted 1 \[\]$/m)],
+  'docs/engines.md': Array(4).fill((_, t) => t.skip('test/agents/recipes.test.mjs runs it')),
   'docs/macos.md': [needs('a Mac and an identity')],
   // The doctor finds no OpenCode here, and so exits with 1.
   'docs/opencode.md': [shell(/opencode\.json/, '-c'), openCodeOptions],

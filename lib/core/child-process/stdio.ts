@@ -95,13 +95,21 @@ function openCopy(original: number, index: number): Stream {
   }
 }
 
+/** Many programs may share one of the app's streams, which must not warn of a leak for that. */
+function allowListeners(stream: Stream, more: number): void {
+  const most = stream.getMaxListeners();
+  if (most > 0) stream.setMaxListeners(Math.max(1, most + more));
+}
+
 /** Copies to a command's input, and returns the function to call when the command has ended. */
 export function relayInput({ stream, owned }: Relay, input: Writable): () => void {
   const source = stream as Readable;
   const end = () => input.end();
+  allowListeners(source, 2);
   source.on('error', end).on('close', end).pipe(input);
   return () => {
     source.unpipe(input);
+    allowListeners(source, -2);
     if (owned) source.destroy();
     else source.off('error', end).off('close', end);
   };
@@ -112,13 +120,16 @@ export function relayOutput({ stream, owned }: Relay, output: Readable): () => P
   const target = stream as Writable;
   const drop = () => output.unpipe(target).resume();
   const closed = owned && new Promise((resolve) => target.once('close', resolve));
+  allowListeners(target, 2);
   target.on('error', drop).on('close', drop);
   output.pipe(target, { end: false });
   return async () => {
     output.unpipe(target);
     const rest = output.read();
     output.resume();
-    const release = () => setImmediate(() => target.off('error', drop).off('close', drop));
+    // A failed write reports its error after its callback.
+    const release = () =>
+      setImmediate(() => allowListeners(target.off('error', drop).off('close', drop), -2));
     if (owned) {
       // Ending a socket would also end the caller's own copy of it.
       target.write(rest ?? '', () => target.destroy());
