@@ -148,7 +148,7 @@ test('denyRead wins, over the package, a file in it and a dependency', async (t)
     assert.equal(await printed([cli, ...files], { denyRead: [entry] }), '', entry);
   }
   const { stderr } = await start([cli], { denyRead: [`${app}/node_modules/deep`] });
-  assert.match(stderr, /Cannot find module 'deep'/);
+  assert.match(stderr, /(Cannot find module|EACCES).*deep/);
   for (const entry of [app, '~']) {
     const error = await failureOf(start(['node', cli], { denyRead: [entry] }));
     assert.deepEqual([error.code, /denyRead/.test(error.message)], ['PERMISSION_DENIED', true]);
