@@ -276,7 +276,7 @@ export interface CommandRequest extends PolicyRequest {
   direct?: boolean;
 }
 
-/** What runs in place of a command that is one run of a shell. Its jobs may outlive it. */
+/** What runs in place of a command that is one run of a shell. */
 export interface Wrapper {
   command: string;
   /** Where it starts. The request's own `cwd` is where the script then runs. */
@@ -285,6 +285,8 @@ export interface Wrapper {
   variables: string[];
   /** A name that nobody can guess. QIMING_SHELL_FILE gets its path, and `shellState` its content. */
   stateFile: string;
+  /** Whether its jobs may outlive it. See `ScriptEnded`. */
+  keepsJobs: boolean;
 }
 
 export type CallRequest = PolicyRequest & Call;

@@ -297,6 +297,8 @@ export interface ShellRunOptions extends RunOptions {
    * It runs in the shell's folder, with no carried function and no carried variable in its environment.
    */
   approved?: boolean;
+  /** Runs it in this folder. The shell stays where it is, unless the script changes folder. */
+  cwd?: string;
 }
 
 /** Its folder, exported variables and functions carry over from one script to the next. */

@@ -90,6 +90,7 @@ For plan:
 
 For mcp:
   --undo                     add a tool with which the agent takes back its own changes
+  --remember                 keep bash's folder, variables, functions and jobs between calls
   --no-lsp, --no-format      start no language server; run no formatter
   --no-login-path            do not add the login shell's PATH
 

@@ -22,6 +22,7 @@ export async function mcp(args: string[]): Promise<number> {
     ...POLICY_OPTIONS,
     ...BACKEND_OPTIONS,
     undo: FLAG,
+    remember: FLAG,
     'no-lsp': FLAG,
     'no-format': FLAG,
     'no-login-path': FLAG,
@@ -52,6 +53,7 @@ export async function mcp(args: string[]): Promise<number> {
     workspace: named,
     sandbox,
     undo: values.undo,
+    shell: { remember: values.remember },
     lsp: { enabled: values['no-lsp'] ? false : undefined },
     format: values['no-format'] ? false : undefined,
   });

@@ -35,7 +35,8 @@ export interface CommandWatcher {
 /** One command, from the call that asked for it to its result. It may have to wait to start. */
 export class Command implements CommandEvents {
   readonly result: Promise<ExecuteResult>;
-  readonly shellRun: ShellRun | undefined;
+  /** Set before the launch, if this is one run of a shell. */
+  shellRun: ShellRun | undefined;
   #resolve!: (result: ExecuteResult) => void;
   #reject!: (error: unknown) => void;
   readonly #observer: CommandObserver | undefined;
@@ -52,8 +53,7 @@ export class Command implements CommandEvents {
   #scriptReported: Promise<void> | undefined;
   #ended = false;
 
-  constructor(observer?: CommandObserver, shellRun?: ShellRun) {
-    this.shellRun = shellRun;
+  constructor(observer?: CommandObserver) {
     this.#observer = observer;
     this.result = new Promise((resolve, reject) => {
       this.#resolve = resolve;

@@ -339,11 +339,10 @@ export class Launch implements CommandWatcher, SessionCommand {
       confined,
       asked: this.#asked,
     };
-    const wrapper = this.#run.shellRun?.wrap(start);
     return {
       command: call.command,
       cwd: this.#cwd,
-      wrapper: wrapper && { ...wrapper, cwd: call.cwd },
+      wrapper: this.#run.shellRun?.wrap(start),
       origin: originOf(this.#context.instance, this.#sessionId, 'command', shown),
       ...this.#rules,
       shell: call.shell,

@@ -297,6 +297,11 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
       mountPath: this.mountPath,
       covers: (id) => this.#source?.covers(this.#source.store.current(), id) ?? true,
       execute: (...args) => this.#execute(...args),
+      spawn: (adopt, ...args) =>
+        new SpawnedProcess((run) => {
+          adopt(run);
+          return this.#launch(run, 'spawn', ...args);
+        }),
     };
     return new RememberingShell(host, cwd, config);
   }

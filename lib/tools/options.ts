@@ -7,6 +7,7 @@ const SHELL_DEFAULTS: Required<ShellOptions> = {
   maxOutputBytes: 200_000,
   maxOutputLines: 2000,
   allowWorkdirOutsideProject: false,
+  remember: false,
 };
 
 const MOST = { defaultTimeoutMs: 2 ** 31 - 1, maxOutputBytes: 16 << 20, maxOutputLines: 1_000_000 };

@@ -46,6 +46,12 @@ const LSP_OPERATIONS = [
 
 const MUST_READ = 'An existing file must have been read first.';
 
+/** What `bash` says of itself with `shell.remember`. */
+export const REMEMBERING_BASH =
+  'Runs a shell command in the sandbox. The folder, exported variables and functions carry over ' +
+  'to the next call. A job started with & goes on, but its later output is not shown: use ' +
+  'background for a server. To read, search and edit files use the other tools.';
+
 export const SCHEMAS = {
   bash: {
     description:

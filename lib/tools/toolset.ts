@@ -20,6 +20,7 @@ import { checkLspEnabled, checkUndoTool, shellOptionsOf } from './options.js';
 import {
   OPTIONAL_SCHEMAS,
   type OptionalToolName,
+  REMEMBERING_BASH,
   SCHEMAS,
   type ToolArguments,
   type ToolName,
@@ -118,7 +119,12 @@ export class SandboxTools {
       (changes) => servers.changed(changes),
       record,
     );
-    this.definitions = offersUndo ? ALL_DEFINITIONS : TOOL_DEFINITIONS;
+    const definitions = offersUndo ? ALL_DEFINITIONS : TOOL_DEFINITIONS;
+    this.definitions = shell.options.remember
+      ? definitions.map((it) =>
+          it.name === 'bash' ? { ...it, description: REMEMBERING_BASH } : it,
+        )
+      : definitions;
     this.#session = session;
     this.#servers = servers;
     this.#handlers = {

@@ -10,6 +10,8 @@ export interface ShellOptions {
   maxOutputLines?: number;
   /** false. The policy must still let the folder be read. */
   allowWorkdirOutsideProject?: boolean;
+  /** false. With it `bash` keeps its folder, exported variables, functions and jobs between calls. */
+  remember?: boolean;
 }
 
 export interface ToolsOptions {

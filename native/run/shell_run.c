@@ -45,7 +45,7 @@ bool qs_prepare_shell_run(qs_command *command, qs_request *request, qs_start *st
     if (!qs_starts_with(start->environment.items[i], "QIMING_SHELL_"))
       qs_strings_add(arena, &environment, start->environment.items[i]);
   start->environment = environment;
-  start->keeps_jobs = command->keeps_jobs = true;
+  start->keeps_jobs = command->keeps_jobs = cJSON_IsTrue(qs_json_at(wrapper, "keepsJobs"));
   return !arena->failed && !command->state_file.failed;
 }
 

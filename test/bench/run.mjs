@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { QimingSandbox, SandboxConfigManager } from '@qiming/sandbox-native';
 import { installed } from '../programs.mjs';
 
-const GROUPS = ['start', 'files', 'load', 'rate', 'network', 'tools', 'portable'];
+const GROUPS = ['start', 'shell', 'files', 'load', 'rate', 'network', 'tools', 'portable'];
 const chosen = process.argv.slice(2);
 
 if (chosen[0] === '--only') {

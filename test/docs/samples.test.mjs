@@ -182,6 +182,7 @@ const SAMPLES = {
     shell(/^42$/m),
   ],
   'docs/settings.md': [script('sandbox.getStatus().mode', /^all$/m)],
+  'docs/shell.md': [script('shell.cwd', /^8123 in .*\/site$/m)],
   'docs/tools.md': [script('output, isError', /apply_patch.*tested.* false$/ms), mcpConfig],
 };
 

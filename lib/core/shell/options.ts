@@ -2,7 +2,7 @@
 import { invalid, SandboxError, SandboxErrorCode } from '../../base/errors.js';
 import type { EnvChanges } from '../../base/host.js';
 import type { Env } from '../../base/types.js';
-import { checkBoolean, checkObject, checkText, optional } from '../../base/values.js';
+import { checkBoolean, checkObject, checkPath, checkText, optional } from '../../base/values.js';
 import { type CheckedCommand, checkCommandCall } from '../options.js';
 
 const FIXED = ['sessionId', 'workspace', 'shell'] as const;
@@ -14,14 +14,19 @@ export function checkOpening(cwd: unknown, config: unknown): CheckedCommand {
 }
 
 export function checkRun(opening: CheckedCommand, script: unknown, options: unknown = {}) {
-  const { approved, ...rest } = checkObject('options', options);
+  const { approved, cwd, ...rest } = checkObject('options', options);
   const own = checkCommandCall('execute', checkText('script', script), opening.cwd, {
     maxOutputBytes: opening.maxOutputBytes,
     ...Object.fromEntries(Object.entries(rest).filter(([, value]) => value !== undefined)),
   });
   const moved = FIXED.find((key) => own[key] !== undefined && own[key] !== opening[key]);
   if (moved) throw invalid(moved, 'is fixed when a shell is opened. Give it to openShell().');
-  return { ...own, approved: optional('approved', approved, checkBoolean) ?? false };
+  return {
+    ...own,
+    script: own.command as string,
+    folder: optional('cwd', cwd, checkPath),
+    approved: optional('approved', approved, checkBoolean) ?? false,
+  };
 }
 
 export type CheckedRun = ReturnType<typeof checkRun>;

@@ -12,7 +12,8 @@ for qiming_shell_name in \${(k)parameters[(I)_?*]}; do [[ $parameters[$qiming_sh
 
 /** Which shell it is shows only once it runs, as in a container. sh cannot list its functions. */
 const CHOOSE_COMMANDS = `if [ -n "\${BASH_VERSION-}" ]; then qiming_shell_own=builtin
-qiming_shell_variables='builtin export -p; builtin declare -p "\${!_@}"' qiming_shell_functions='builtin declare -f'
+qiming_shell_variables='builtin export -p; builtin declare -p "\${!_@}"' qiming_shell_functions='builtin declare -f
+! builtin shopt -q extglob || builtin echo qiming_shell_extglob=s'
 elif [ -n "\${ZSH_VERSION-}" ]; then qiming_shell_own=builtin
 qiming_shell_variables=${quoted(ZSH_VARIABLES)} qiming_shell_functions='builtin typeset -f'
 else qiming_shell_own=command qiming_shell_variables='export -p; set' qiming_shell_functions=:; fi`;
@@ -30,10 +31,11 @@ function assignments({ variables, mentioned }: Restored): string[] {
   ];
 }
 
-/** bash can read back a function with an extended pattern only while extglob is on. */
+/** bash reads an extended pattern only while extglob is on, and matches it only then, so that carries. */
 const definitions = (functions: string): string => `[ -z "\${BASH_VERSION-}" ] || shopt -s extglob
+qiming_shell_extglob=u
 eval ${quoted(functions)}
-[ -z "\${BASH_VERSION-}" ] || builtin shopt -u extglob`;
+[ -z "\${BASH_VERSION-}" ] || builtin shopt -$qiming_shell_extglob extglob`;
 
 function prologue(state: Restored, mark: string, isPrivate: boolean): string {
   const end = `\\n${mark}\\n`;

@@ -12,12 +12,7 @@ export interface ShellRun {
   /** All of the state, beside the folder, that the script gets if the user is asked about it. */
   approvedState(): unknown;
   /** `asked`: the user has said yes to this script. */
-  wrap(start: {
-    session: Session;
-    workspace: string;
-    confined: boolean;
-    asked: boolean;
-  }): Omit<Wrapper, 'cwd'>;
+  wrap(start: { session: Session; workspace: string; confined: boolean; asked: boolean }): Wrapper;
   /** The script has ended. This takes the state out of the result, before anyone else sees it. */
   scriptEnded(result: BackendResult, failed: boolean): void;
   /** A job that outlived the script was refused something. */

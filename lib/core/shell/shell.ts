@@ -1,23 +1,23 @@
 /** A shell that remembers. Each run is a command of its own, in a wrapper that carries the state. */
 import path from 'node:path';
-import type { BackendResult } from '../../backends/backend.js';
 import { AbortError, invalid, SandboxError, SandboxErrorCode } from '../../base/errors.js';
 import type {
   ExecuteResult,
   SandboxConfig,
+  SandboxProcess,
   SandboxShell,
   ShellRunOptions,
 } from '../../base/types.js';
 import { Command } from '../command.js';
 import { makeHint } from '../hints/messages.js';
 import type { CheckedCommand } from '../options.js';
+import type { Session } from '../session.js';
 import { cmd } from './cmd.js';
 import type { Dialect } from './dialect.js';
 import { JobReports } from './job-reports.js';
 import { type CheckedRun, checkOpening, checkRun, optionsOf } from './options.js';
 import { portable, posix } from './posix.js';
 import { powershell } from './powershell.js';
-import type { ShellRun } from './run.js';
 import { ShellState } from './state.js';
 
 /** What a shell takes from its instance. */
@@ -28,13 +28,22 @@ export interface ShellHost {
   covers(sessionId: string | undefined): boolean;
   /** Starts `command` or fails it, as for `execute`. */
   execute(command: Command, script: string, cwd: string, options: object): void;
+  /** As `spawn`. `adopt` gets the command before it starts. */
+  spawn(
+    adopt: (command: Command) => void,
+    script: string,
+    cwd: string,
+    options: object,
+  ): SandboxProcess;
 }
 
+/** The jobs of each script have limits of their own, so their number has one too. */
+const MAX_WITH_JOBS = 32;
 const WINDOWS = process.platform === 'win32';
 
 function dialectOf(backend: string, shell: string | undefined, confined: boolean): Dialect {
-  if (backend === 'portable') return portable;
-  const byDefault = WINDOWS && backend === 'native' ? 'cmd' : 'sh';
+  if (backend === 'portable' && confined) return portable;
+  const byDefault = WINDOWS && (backend === 'native' || !confined) ? 'cmd' : 'sh';
   const name = path.win32
     .basename(shell ?? byDefault)
     .toLowerCase()
@@ -51,7 +60,7 @@ function dialectOf(backend: string, shell: string | undefined, confined: boolean
 export class RememberingShell implements SandboxShell {
   readonly #host: ShellHost;
   readonly #opening: CheckedCommand;
-  readonly #state = new ShellState();
+  #state = new ShellState();
   readonly #jobs = new JobReports();
   /** The one that is running, and those whose jobs are. Each promise resolves at the very end. */
   readonly #commands = new Map<Command, Promise<void>>();
@@ -68,7 +77,7 @@ export class RememberingShell implements SandboxShell {
     const { shell, sandbox, sessionId, signal } = this.#opening;
     this.#cwd = this.#opening.cwd;
     this.#confined = sandbox ?? host.covers(sessionId);
-    dialectOf(host.backend, shell, true);
+    dialectOf(host.backend, shell, this.#confined);
     if (signal?.aborted) this.#onAbort();
     else signal?.addEventListener('abort', this.#onAbort);
   }
@@ -99,27 +108,29 @@ export class RememberingShell implements SandboxShell {
     for (const command of this.#commands.keys()) command.stop(new Error('The shell was closed.'));
   }
 
+  /** @internal Starts a script at once, with the state as it is, and keeps nothing of it. */
+  spawn(script: string, options?: SandboxConfig & ShellRunOptions): SandboxProcess {
+    const run = checkRun(this.#opening, script, options);
+    const checked = this.#optionsOf(run);
+    return this.#host.spawn(
+      (command) => this.#adopt(command, run, false),
+      script,
+      this.#opening.cwd,
+      checked,
+    );
+  }
+
+  #optionsOf(run: CheckedRun): object {
+    if (this.#closedBy === undefined) return optionsOf(this.#opening, run, this.#confined);
+    const message = `the shell was closed by ${this.#closedBy}, so nothing was run. Open another with openShell().`;
+    throw new SandboxError(SandboxErrorCode.EXECUTION_FAILED, message);
+  }
+
   async #start(run: CheckedRun): Promise<ExecuteResult> {
-    if (this.#closedBy) {
-      const message = `the shell was closed by ${this.#closedBy}, so nothing was run. Open another with openShell().`;
-      throw new SandboxError(SandboxErrorCode.EXECUTION_FAILED, message);
-    }
-    const options = optionsOf(this.#opening, run, this.#confined);
-    let over!: () => void;
-    const command: Command = new Command(
-      undefined,
-      this.#follow(run, () => {
-        this.#commands.delete(command);
-        over();
-      }),
-    );
-    this.#commands.set(
-      command,
-      new Promise((resolve) => {
-        over = resolve;
-      }),
-    );
-    this.#host.execute(command, run.command as string, this.#opening.cwd, options);
+    const options = this.#optionsOf(run);
+    const command = new Command();
+    this.#adopt(command, run, true);
+    this.#host.execute(command, run.script, this.#opening.cwd, options);
     try {
       const result = await command.result;
       this.#jobs.moveTo(result);
@@ -130,34 +141,45 @@ export class RememberingShell implements SandboxShell {
     }
   }
 
-  #follow(run: CheckedRun, onEnd: () => void): ShellRun {
-    const script = run.command as string;
-    let take: ((result: BackendResult, text: string) => void) | undefined;
-    return {
-      cwd: this.#cwd,
+  /** Makes `command` a run of this shell. Without `remembers` it only borrows the state. */
+  #adopt(command: Command, run: CheckedRun, remembers: boolean): void {
+    let take: ((result: ExecuteResult, text: string) => void) | undefined;
+    let over: () => void;
+    this.#commands.set(
+      command,
+      new Promise((resolve) => {
+        over = resolve;
+      }),
+    );
+    command.shellRun = {
+      cwd: run.folder ?? this.#cwd,
       config: this.#opening.config,
-      approvedState: () => this.#state.restoreForApproved(script).mentioned,
+      approvedState: () => this.#state.restoreForApproved(run.script).mentioned,
       wrap: ({ session, workspace, confined, asked }) => {
-        this.#confined ||= confined;
-        this.#leaveSession ??= session.onClose(() => {
-          this.#closedBy ??= 'cleanup()';
-        });
+        this.#enter(session, confined);
         const approved = asked || run.approved;
         const dialect = dialectOf(this.#host.backend, this.#opening.shell, confined);
         const mark = `qiming-shell-${crypto.randomUUID()}`;
         const withheld = approved && this.#state.hasMoreThanFolder;
         take = (result, text) => {
-          const outcome = this.#state.take(text, { dialect, mark, approved });
-          this.#cwd = this.#onHost(this.#state.folder, workspace);
+          const outcome = remembers ? this.#state.take(text, { dialect, mark, approved }) : 'kept';
+          if (remembers) this.#cwd = this.#onHost(this.#state.folder, workspace);
           // A script that failed before it could leave anything has said why itself.
           const notable = outcome !== 'kept' && (text !== '' || result.exitCode === 0);
           if (notable) result.hints = [makeHint(`shell/${outcome}`)];
           if (withheld) result.hints = [...(result.hints ?? []), makeHint('shell/approved')];
         };
         const state = approved
-          ? this.#state.restoreForApproved(script)
+          ? this.#state.restoreForApproved(run.script)
           : this.#state.restore(run.env);
-        return { ...dialect.wrap(script, state, mark), stateFile: mark };
+        if (run.folder !== undefined) state.folder = undefined;
+        const cwd = run.folder ?? this.#opening.cwd;
+        return {
+          ...dialect.wrap(run.script, state, mark),
+          cwd,
+          stateFile: mark,
+          keepsJobs: remembers && this.#commands.size <= MAX_WITH_JOBS,
+        };
       },
       scriptEnded: (result, failed) => {
         const text = result.shellState ?? '';
@@ -167,16 +189,29 @@ export class RememberingShell implements SandboxShell {
       jobViolated: (violation) => this.#jobs.violated(violation),
       ended: (jobs, error) => {
         if (jobs) this.#jobs.ended(jobs, error);
-        onEnd();
+        this.#commands.delete(command);
+        over();
       },
     };
+  }
+
+  #enter(session: Session, confined: boolean): void {
+    // What was set on the host means nothing in a container, or in the portable back end.
+    if (confined && !this.#confined && this.#host.backend !== 'native')
+      this.#state = new ShellState();
+    this.#confined ||= confined;
+    // A later run would find a new session, without the rules that this one was opened with.
+    this.#leaveSession ??= session.onClose(() => {
+      this.#closedBy ??= 'cleanup()';
+      this.#opening.signal?.removeEventListener('abort', this.#onAbort);
+    });
   }
 
   /** A folder of a container's own has no other name. Git Bash calls C:\ "/c". */
   #onHost(folder: string | undefined, workspace: string): string {
     const { mountPath } = this.#host;
     if (folder === undefined) return this.#opening.cwd;
-    if (mountPath === undefined)
+    if (mountPath === undefined || !this.#confined)
       return WINDOWS ? path.resolve(folder.replace(/^\/(\w)(\/|$)/, '$1:/')) : folder;
     const inside = path.posix.relative(mountPath, folder);
     return inside.split('/')[0] === '..' ? folder : path.join(workspace, inside);

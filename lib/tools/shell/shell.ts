@@ -5,8 +5,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { loadAddon } from '../../addon/loader.js';
 import { messageOf, SandboxErrorCode } from '../../base/errors.js';
 import { absolutePath, isInside, realPath } from '../../base/host.js';
-import type { ExecuteResult, FileChange, SandboxProcess } from '../../base/types.js';
+import type {
+  ExecuteResult,
+  FileChange,
+  SandboxProcess,
+  ShellRunOptions,
+} from '../../base/types.js';
 import { printable } from '../../base/violation-text.js';
+import type { RememberingShell } from '../../core/shell/shell.js';
 import type { ToolArguments } from '../schemas.js';
 import { type Call, type Reply, ToolError, type ToolSession } from '../session.js';
 import type { ShellOptions } from '../types.js';
@@ -19,6 +25,15 @@ const MAX_RUNNING = 16;
 const MAX_KEPT = 64;
 const GRACE_MS = 2000;
 const ON_FILES = /^(cd|rm|cp|mv|mkdir|touch|chmod|chown|cat) /;
+
+const STRAYED =
+  'The shell is outside the project, so the next command starts in the project folder.';
+
+/** `own` is for a shell that remembers. */
+interface Place {
+  cwd: string;
+  own: Pick<ShellRunOptions, 'cwd' | 'approved'>;
+}
 
 interface Job {
   command: string;
@@ -46,6 +61,7 @@ function join(output: string, notes: string[]): string {
 export class Shell {
   readonly #jobs = new Map<string, Job>();
   #lastId = 0;
+  #opened: RememberingShell | undefined;
 
   constructor(
     readonly session: ToolSession,
@@ -56,17 +72,20 @@ export class Shell {
 
   async run(args: ToolArguments<'bash'>, call: Call): Promise<Reply> {
     const { command, description, timeout, background } = args;
-    const cwd = await this.#enter(args.workdir ?? '.', call);
+    const cwd = await this.#enter(args.workdir ?? this.#folder ?? '.', call);
+    // A script that waits its turn follows the `cd` of those before it, unless its folder was approved.
+    const follows = args.workdir === undefined && this.#folder !== undefined && !call.asks;
+    const place = { cwd, own: { cwd: follows ? undefined : cwd, approved: call.asks } };
     const commands = loadAddon().commandsOf(command)?.split('\0').slice(0, -1);
     if (!commands) throw new ToolError('The command is nested too deeply. Split it up.');
     const patterns = commands.length > 0 ? [...new Set(commands)] : [command];
     if (call.asks)
-      for (const place of placesIn(commands, cwd)) await this.session.approveLocation(call, place);
+      for (const named of placesIn(commands, cwd)) await this.session.approveLocation(call, named);
     await call.approve({ permission: 'bash', patterns, metadata: { command, description } });
     if (args.access) await askForAccess(this.session, args.access, call.signal);
     const reply = background
-      ? await this.#start(command, cwd, timeout, call.signal)
-      : await this.#wait(command, cwd, timeout ?? this.options.defaultTimeoutMs, call.signal);
+      ? await this.#start(command, place, timeout, call.signal)
+      : await this.#wait(command, place, timeout ?? this.options.defaultTimeoutMs, call.signal);
     return { ...reply, title: description ?? command };
   }
 
@@ -98,6 +117,23 @@ export class Shell {
     return this.output(id);
   }
 
+  /** It ends with the session. */
+  get #shell(): RememberingShell | undefined {
+    const { sandbox, workspace, runOptions } = this.session;
+    if (this.options.remember)
+      this.#opened ??= sandbox.openShell(workspace, runOptions) as RememberingShell;
+    return this.#opened;
+  }
+
+  /** Where a shell that remembers is, unless a command may not start there. */
+  get #folder(): string | undefined {
+    const cwd = this.#shell?.cwd;
+    const allowed =
+      cwd &&
+      (this.options.allowWorkdirOutsideProject || isInside(realPath(cwd), this.session.workspace));
+    return allowed ? cwd : undefined;
+  }
+
   async #enter(workdir: string, call: Call): Promise<string> {
     const cwd = realPath(this.session.locate(workdir));
     if (!this.options.allowWorkdirOutsideProject && !isInside(cwd, this.session.workspace)) {
@@ -113,7 +149,7 @@ export class Shell {
   }
 
   /** The time is kept here, not by `timeout`, which would replace the policy's own. */
-  async #wait(command: string, cwd: string, timeout: number, signal: AbortSignal) {
+  async #wait(command: string, { cwd, own }: Place, timeout: number, signal: AbortSignal) {
     const output = this.#newOutput();
     const stop = new AbortController();
     const abort = () => stop.abort();
@@ -128,7 +164,8 @@ export class Shell {
     let result: ExecuteResult;
     let failure: string | undefined;
     try {
-      result = await this.session.run(command, cwd, options);
+      result = await (this.#shell?.run(command, { ...options, ...own }) ??
+        this.session.run(command, cwd, options));
     } catch (error) {
       const late = `The command was ended after ${timeout} ms. Give a longer timeout, or use background.`;
       failure = stop.signal.aborted ? late : messageOf(error);
@@ -143,16 +180,27 @@ export class Shell {
     this.onChanges(result.changes ?? []);
     const text = output.take();
     const ending = failure ?? (result.exitCode !== 0 && `Exit code ${result.exitCode}.`);
+    const strayed = this.#shell && this.#folder === undefined ? [STRAYED] : [];
     const { exitCode: exit, violations, hints, unenforced } = result;
     const { notes, metadata } = this.record([result.checkpoint], result.checkpointIncomplete);
     return {
-      output: join(text, [...(ending ? [ending] : []), ...findings(result, watch), ...notes]),
+      output: join(text, [
+        ...(ending ? [ending] : []),
+        ...findings(result, watch),
+        ...strayed,
+        ...notes,
+      ]),
       isError: failure !== undefined,
       metadata: { exit, violations, ...(hints && { hints }), unenforced, ...metadata },
     };
   }
 
-  async #start(command: string, cwd: string, timeout: number | undefined, signal: AbortSignal) {
+  async #start(
+    command: string,
+    { cwd, own }: Place,
+    timeout: number | undefined,
+    signal: AbortSignal,
+  ) {
     const all = [...this.#jobs];
     if (all.filter(([, job]) => !job.ending).length >= MAX_RUNNING) {
       throw new ToolError(
@@ -162,13 +210,15 @@ export class Shell {
     if (all.length >= MAX_KEPT) this.#jobs.delete(all.find(([, job]) => job.ending)?.[0] ?? '');
     const output = this.#newOutput();
     const stop = new AbortController();
-    const child = this.session.sandbox.spawn(command, cwd, {
-      ...this.session.runOptions,
+    const options = {
       timeout: timeout && timeout / 1000,
       signal: stop.signal,
       maxOutputBytes: 1,
-      onOutput: (text) => output.add(text),
-    });
+      onOutput: (text: string) => output.add(text),
+    };
+    const child =
+      this.#shell?.spawn(command, { ...options, ...own }) ??
+      this.session.sandbox.spawn(command, cwd, { ...this.session.runOptions, ...options });
     const watch = new CommandWatch(this.session, command);
     child.stdout.resume();
     child.stderr.resume();

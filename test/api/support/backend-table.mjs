@@ -10,6 +10,7 @@ import { setTimeout } from 'node:timers/promises';
 import { QimingSandbox } from '@qiming/sandbox-native';
 import { createTools } from '@qiming/sandbox-native/tools';
 import { exists, failureOf, makeFolder, read, writeFiles } from './fixture.mjs';
+import { testShell } from './shell-table.mjs';
 import { checkUndoProperty } from './undo-property.mjs';
 
 const DIFFERENCES = {
@@ -66,6 +67,7 @@ export function testBackend(backend, { slowness = 1, ...options } = {}) {
 
   describe(`the ${backend} back end`, () => {
     after(() => sandbox.cleanup());
+    describe('a shell that remembers', () => testShell(sandbox, { shownAt, needs, slowness }));
 
     test('gives output, exit code and folder, and says what it is', async () => {
       const result = await run('echo 你好 "$A"; echo bad >&2; pwd; exit 3', { env: { A: 'a b' } });
