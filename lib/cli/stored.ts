@@ -1,7 +1,7 @@
 /** Which stored settings a command line works with. */
 import { existsSync } from 'node:fs';
 import { absolutePath } from '../base/host.js';
-import { defaultSettingsPath } from '../settings/location.js';
+import { userSettingsPath } from '../settings/location.js';
 import { SandboxConfigManager } from '../settings/manager.js';
 import { UsageError } from './arguments.js';
 import { say } from './report.js';
@@ -12,7 +12,9 @@ interface Choice {
 }
 
 /** Makes the file if there is none. */
-export function openSettings({ settings: path }: Choice): SandboxConfigManager {
+export function openSettings({
+  settings: path = userSettingsPath(),
+}: Choice): SandboxConfigManager {
   const settings = new SandboxConfigManager({ path });
   say(settings.notes.map(({ problem, fix }) => `${problem} ${fix}`));
   return settings;
@@ -24,7 +26,7 @@ export function findSettings(choice: Choice): SandboxConfigManager | undefined {
     if (choice.settings === undefined) return undefined;
     throw new UsageError('give --settings or --no-settings, not both.');
   }
-  if (existsSync(absolutePath(choice.settings ?? defaultSettingsPath()))) {
+  if (existsSync(absolutePath(choice.settings ?? userSettingsPath()))) {
     return openSettings(choice);
   }
   if (choice.settings === undefined) return undefined;

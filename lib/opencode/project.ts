@@ -7,7 +7,7 @@ import { invalid, messageOf } from '../base/errors.js';
 import { absolutePath, isInside, realPath } from '../base/host.js';
 import { checkObject, optional } from '../base/values.js';
 import { QimingSandbox } from '../core/sandbox.js';
-import { defaultSettingsPath } from '../settings/location.js';
+import { userSettingsPath } from '../settings/location.js';
 import { SandboxConfigManager } from '../settings/manager.js';
 import { checkLspEnabled, checkShellOptions } from '../tools/options.js';
 import { describeSandbox } from '../tools/prompt.js';
@@ -89,7 +89,10 @@ export function openProject({ directory, worktree }: Place): {
 
   const image = project.image ?? user.image ?? (process.env.SANDBOX_IMAGE?.trim() || undefined);
   const sandbox = QimingSandbox.following(
-    () => (existsSync(defaultSettingsPath()) ? new SandboxConfigManager() : undefined),
+    () =>
+      existsSync(userSettingsPath())
+        ? new SandboxConfigManager({ path: userSettingsPath() })
+        : undefined,
     { image, backend: image ? 'docker' : 'native' },
   );
   // The stored lists hold beside these.
