@@ -3,6 +3,7 @@ import { PROMPTS_TAG, SandboxPromptsElement } from './panel/prompts-element.js';
 import { SandboxSettingsElement, SETTINGS_TAG } from './panel/settings-element.js';
 
 export type { BridgeError, Question, SandboxBridge } from './channels.js';
+export type { SandboxElementProps } from './frameworks.js';
 export { SandboxPromptsElement, SandboxSettingsElement };
 
 declare global {

@@ -15,6 +15,10 @@ const PACKAGES = {
     '@agentclientprotocol/sdk@2.14.0',
     '@modelcontextprotocol/client@2.6.0',
   ],
+  packagers: ['electron-builder@26.18.1', '@electron-forge/core@8.1.1'],
+  react18: ['@types/react@18.3.33', 'react@18.3.1', 'react-dom@18.3.1'],
+  react19: ['@types/react@19.3.4', 'react@19.3.1', 'react-dom@19.3.1'],
+  vue: ['vue@3.5.48', 'vue-tsc@3.4.5', 'typescript@5.9'],
   peers: ['@anthropic-ai/sandbox-runtime@0.0.78', '@openai/codex@0.177.3'],
 };
 
