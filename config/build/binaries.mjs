@@ -1,11 +1,37 @@
 // The binaries that ship, and what they need from the system.
-import { outputOf } from './shared.mjs';
+import fs from 'node:fs';
+import path from 'node:path';
+import { fromRoot, outputOf } from './shared.mjs';
 
 export const ADDON = 'qiming_sandbox.node';
 /** @param {string} system */
 export const helperFor = (system) => `qiming-sandbox-helper${system === 'win32' ? '.exe' : ''}`;
 export const HELPER = helperFor(process.platform);
 export const PREBUILDS = `prebuilds/${process.platform}-${process.arch}`;
+
+/** A second name for the helper, since Forge by default unpacks only `*.node` from an asar archive. */
+export const HELPER_COPY = 'qiming-sandbox-helper.node';
+
+/**
+ * The packed sources. electron-builder and Forge both leave a folder of this name out of an app.
+ * And as binding.gyp is inside the archive, @electron/rebuild finds nothing to compile.
+ */
+export const SOURCES = 'node_gyp_bins/sources.tar.gz';
+
+/**
+ * Replaces this system's folder in prebuilds/, and returns the paths of the files in it.
+ * @param {string} built the folder that holds the two binaries
+ */
+export function placeBinaries(built) {
+  fs.rmSync(fromRoot(PREBUILDS), { recursive: true, force: true });
+  fs.mkdirSync(fromRoot(PREBUILDS), { recursive: true });
+  return [ADDON, HELPER, HELPER_COPY].map((name) => {
+    const copy = fromRoot(PREBUILDS, name);
+    fs.copyFileSync(path.join(built, name === HELPER_COPY ? HELPER : name), copy);
+    fs.chmodSync(copy, 0o755);
+    return copy;
+  });
+}
 
 /**
  * Orders dotted versions.

@@ -1,7 +1,14 @@
-// Copies the built binaries into prebuilds/ for packing, and records what they need.
+// Makes what is packed beside dist/: the binaries with a record of their needs, and the sources.
 import fs from 'node:fs';
-import { ADDON, excessRequirements, HELPER, measureRequirements, PREBUILDS } from './binaries.mjs';
-import { fail, fromRoot, readJson, run } from './shared.mjs';
+import path from 'node:path';
+import {
+  excessRequirements,
+  measureRequirements,
+  PREBUILDS,
+  placeBinaries,
+  SOURCES,
+} from './binaries.mjs';
+import { fail, fromRoot, listFiles, readJson, run } from './shared.mjs';
 
 /** The terms of the C library that is linked into the helper, where Debian and Ubuntu keep them. */
 const LIBC_LICENSES = {
@@ -28,12 +35,14 @@ function recordLinuxNeeds(copies) {
   }
 }
 
-fs.rmSync(fromRoot(PREBUILDS), { recursive: true, force: true });
-fs.mkdirSync(fromRoot(PREBUILDS), { recursive: true });
-const copies = [ADDON, HELPER].map((name) => {
-  const copy = fromRoot(PREBUILDS, name);
-  fs.copyFileSync(fromRoot('build/Release', name), copy);
-  fs.chmodSync(copy, 0o755);
-  return copy;
-});
+function packSources() {
+  const libraries = listFiles('deps', /\.gz$/, { recursive: true });
+  fs.mkdirSync(path.dirname(fromRoot(SOURCES)), { recursive: true });
+  // Without the variable, macOS adds a "._" file for each source that has extended attributes.
+  const env = { ...process.env, COPYFILE_DISABLE: '1' };
+  run('tar', ['-czf', SOURCES, 'binding.gyp', 'config/build', 'native', ...libraries], { env });
+}
+
+const copies = placeBinaries(fromRoot('build/Release'));
 if (process.platform === 'linux') recordLinuxNeeds(copies);
+packSources();

@@ -14,7 +14,8 @@ import type { Binding, CoreOptions } from './binding.js';
 import type { StoreBinding } from './store-binding.js';
 
 const ADDON = 'qiming_sandbox.node';
-const HELPER = `qiming-sandbox-helper${process.platform === 'win32' ? '.exe' : ''}`;
+const HELPER = 'qiming-sandbox-helper';
+const PROGRAM_SUFFIX = process.platform === 'win32' ? '.exe' : '';
 const SYSTEMS = ['linux', 'darwin', 'win32'];
 const TARGET = `${process.platform}-${process.arch}`;
 const CHECKOUT_PARTS = ['package.json', 'dist', 'build', 'prebuilds', 'config'];
@@ -66,17 +67,23 @@ export function loadAddon(): Addon {
   return requireAddon().addon;
 }
 
+/** Forge unpacks only `*.node` by default, so prebuilds/ has a copy of the helper with that suffix. */
+function helperIn(folder: string, suffix: string): string | undefined {
+  return [suffix, '.node'].map((it) => path.join(folder, HELPER + it)).find((it) => existsSync(it));
+}
+
 /** The package's own helper. Throws SANDBOX_UNAVAILABLE. */
 export function findHelper(): string {
-  return path.join(requireAddon().folder, HELPER);
+  const { folder } = requireAddon();
+  return helperIn(folder, PROGRAM_SUFFIX) ?? path.join(folder, HELPER + PROGRAM_SUFFIX);
 }
 
 /** For a container. `arch` is as `process.arch`. */
 export function findLinuxHelper(arch: string): string | undefined {
   const built = TARGET === `linux-${arch}` ? ['build/Release'] : [];
   return [...built, `prebuilds/linux-${arch}`]
-    .map((folder) => path.join(ROOT_ON_DISK, folder, 'qiming-sandbox-helper'))
-    .find((file) => existsSync(file));
+    .map((folder) => helperIn(path.join(ROOT_ON_DISK, folder), ''))
+    .find((file) => file !== undefined);
 }
 
 function howToGetTheAddon(): string {

@@ -7,15 +7,15 @@ import {
   compareVersions,
   excessRequirements,
   HELPER,
+  HELPER_COPY,
   measureRequirements,
   PREBUILDS,
+  SOURCES,
 } from '../../config/build/binaries.mjs';
 import { fromRoot, readJson, root, tool } from '../../config/build/shared.mjs';
 import { scratchFolder } from '../api/support/scratch.mjs';
 import { itWorksBundledIn } from './bundlers.mjs';
-import { install, installed, itWorksIn, NAME, runIn } from './support.mjs';
-
-const NO_COMPILER = { CC: 'false', CXX: 'false', MAKE: 'false' };
+import { install, installed, itWorksIn, NAME, NO_COMPILER, runIn } from './support.mjs';
 
 const TYPED = `
   import { type ExecuteResult, QimingSandbox } from '${NAME}';
@@ -115,5 +115,16 @@ describe('npm pack', () => {
     });
 
     itWorksIn(app);
+
+    it('keeps only the binaries of what it unpacked and compiled', () => {
+      assert.deepEqual(fs.readdirSync(installed(app, path.dirname(SOURCES))), [
+        path.basename(SOURCES),
+      ]);
+      assert.deepEqual(fs.readdirSync(installed(app, PREBUILDS)).sort(), [
+        HELPER,
+        HELPER_COPY,
+        ADDON,
+      ]);
+    });
   });
 });

@@ -7,6 +7,8 @@ import { it } from 'node:test';
 
 export const NAME = '@qiming/sandbox-native';
 
+export const NO_COMPILER = { CC: 'false', CXX: 'false', MAKE: 'false' };
+
 /** Without what the outer `npm test` and the test runner say about the checkout. */
 const userEnv = Object.fromEntries(
   Object.entries(process.env).filter(
