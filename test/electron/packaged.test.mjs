@@ -62,6 +62,10 @@ function runPackager(script, fields, output) {
   const { dependencies } = JSON.parse(fs.readFileSync(file, 'utf8'));
   const manifest = { name: 'app', version: '1.0.0', main: 'main.js', dependencies, ...fields };
   fs.writeFileSync(file, JSON.stringify({ ...manifest, devDependencies: { electron: version } }));
+  // Forge wants the development dependency to be installed, though it ships none of it.
+  const own = path.join(app, 'node_modules/electron');
+  fs.mkdirSync(own, { recursive: true });
+  fs.writeFileSync(path.join(own, 'package.json'), JSON.stringify({ name: 'electron', version }));
   const runner = path.join(scratch, 'packager.cjs');
   fs.writeFileSync(runner, script);
   // Both need a newer Node than this package does, and Electron holds one.
