@@ -29,6 +29,7 @@ const TYPESCRIPT = [
   'lib/base/',
   'lib/addon/',
   'lib/settings/',
+  'lib/secrets/',
   'lib/backends/',
   'lib/core/',
   'lib/index.ts',

@@ -40,6 +40,8 @@ export interface Binding {
   listSettings(format: string, text: string): { key: string; value: string }[];
   /** Returns a copy of a descriptor, which the caller closes, or -1. Windows has no such copies. */
   duplicate(fd: number): number;
+  /** Gives an entry of a list of domains in its normal form, or the end of a sentence against it. */
+  normaliseDomain(entry: string): { entry: string; problem?: string };
 }
 
 export type FileOp = 'read' | 'write' | 'touch' | 'mkdir' | 'symlink' | 'remove' | 'move' | 'exec';
@@ -69,7 +71,7 @@ export interface Core {
    * whose value is an external session's folder, which the caller removes. */
   closeSession(id: number, session: number): void;
   /**
-   * `request` is a {@link CommandRequest} in two lines, with `command`, `cwd` and `origin` in the
+   * `request` is a {@link CommandRequest} in two lines, with `command`, `cwd`, `origin` and `intercept` in the
    * second, so that the core knows rules it has seen by their text. Gives `Started`, `Output` and `Written`,
    * then `Done`.
    */
@@ -250,12 +252,20 @@ export interface Admission extends Layout {
   environment: string[];
 }
 
+/** Where to send the TLS connections to each secret's hosts. See native/net/interception.h. */
+export interface Interception {
+  port: number;
+  token: string;
+  hosts: string[][];
+}
+
 export interface CommandRequest extends PolicyRequest {
   command: string | string[];
   /** An absolute path. */
   cwd: string;
   origin: Origin;
   wrapper?: Wrapper;
+  intercept?: Interception;
   shell?: string;
   pty?: { cols: number; rows: number };
   maxOutputBytes: number;
@@ -299,6 +309,7 @@ export type Call =
   | { call: 'readFile'; path: string }
   | { call: 'removeFile'; path: string; origin: Origin }
   | { call: 'writeFile'; path: string; mode?: number; origin: Origin }
+  | { call: 'shareFile'; name: string } // answers where commands find the data
   | { call: 'listFolder'; path: string } // answers { names, truncated }, marked as in resolver.h
   | { call: 'explainAll'; paths: string[] } // answers an Explanation for each
   | { call: 'diagnose'; paths: string[]; destinations: string[] } // answers a Diagnosis

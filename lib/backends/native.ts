@@ -180,8 +180,8 @@ export class NativeBackend implements Backend {
   }
 }
 
-function commandText({ command, cwd, origin, wrapper, ...rules }: CommandRequest): string {
-  return `${JSON.stringify(rules)}\n${JSON.stringify({ command, cwd, origin, wrapper })}`;
+function commandText({ command, cwd, origin, wrapper, intercept, ...rules }: CommandRequest): string {
+  return `${JSON.stringify(rules)}\n${JSON.stringify({ command, cwd, origin, wrapper, intercept })}`;
 }
 
 /** A command chooses its files' names, and the core's JSON parser rejects half a surrogate pair. */

@@ -1,6 +1,7 @@
 /** The public types of the stored settings, the audit log and the questions to the user. */
 import type {
   ExecuteResult,
+  SecretUse,
   FileChange,
   Grant,
   Hint,
@@ -19,7 +20,7 @@ export type DeepPartial<T> = T extends readonly unknown[]
 
 /** A change of settings: any part of the nested form, or the flat keys of SandboxConfig. */
 export type SettingsUpdate = DeepPartial<SandboxSettings> &
-  Omit<SandboxConfig, keyof SandboxSettings | 'upstreamProxy' | 'noProxy'>;
+  Omit<SandboxConfig, keyof SandboxSettings | 'upstreamProxy' | 'noProxy' | 'secrets'>;
 
 export interface ConfigManagerOptions {
   /** The database, or `':memory:'`. By default in Electron's `userData`, else the config folder. */
@@ -145,6 +146,7 @@ export interface CommandAuditEntry extends AuditBase {
   violations: Violation[];
   hints?: Hint[];
   answers: AuditAnswer[];
+  secretsUsed?: SecretUse[];
   /** For `diff` and `undo`, while the undo store keeps it. */
   checkpoint?: string;
   /** Counts the `changes` of the result. Only with a `checkpoint`. */

@@ -23,6 +23,7 @@ import {
   snapshotObject,
   wrongType,
 } from '../base/values.js';
+import { keepSecrets } from '../secrets/options.js';
 import { type SandboxConfigManager, sourceOf } from '../settings/manager.js';
 
 const MAX_COMMAND_BYTES = 8 << 20;
@@ -53,7 +54,11 @@ export interface SandboxOptions {
 }
 
 export function checkConfig(config: unknown): object {
-  return config === undefined ? {} : snapshotObject('config', config);
+  if (config === undefined) return {};
+  const { secrets, ...rules } = checkObject('config', config);
+  const layer = snapshotObject('config', rules);
+  if (secrets !== undefined) keepSecrets(layer, secrets);
+  return layer;
 }
 
 export function checkSandboxOptions(options: unknown) {

@@ -11,6 +11,7 @@
 
 extern "C" {
 #include "os/descriptor.h"
+#include "policy/domains.h"
 #include "run/check_file_op.h"
 #include "run/core.h"
 #include "toolconfig/settings.h"
@@ -231,11 +232,24 @@ Napi::Value Duplicate(const Napi::CallbackInfo &info) {
   return Napi::Number::New(info.Env(), qs_os_duplicate(static_cast<int>(Id(info[0]))));
 }
 
+Napi::Value NormaliseDomain(const Napi::CallbackInfo &info) {
+  qs_arena arena = {};
+  std::string given = Text(info[0]);
+  const char *entry = given.c_str(), *problem = qs_normalise_domain(&arena, &entry);
+  Napi::Object result = Napi::Object::New(info.Env());
+  result.Set("entry", entry);
+  if (problem) result.Set("problem", problem);
+  Require(info.Env(), !arena.failed);
+  qs_arena_free(&arena);
+  return result;
+}
+
 Napi::Object Init(Napi::Env env, Napi::Object exports) {
   exports.Set("Core", Core::Define(env));
   exports.Set("checkFileOp", Napi::Function::New<CheckFileOp>(env, "checkFileOp"));
   exports.Set("listSettings", Napi::Function::New<ListSettings>(env, "listSettings"));
   exports.Set("duplicate", Napi::Function::New<Duplicate>(env, "duplicate"));
+  exports.Set("normaliseDomain", Napi::Function::New<NormaliseDomain>(env, "normaliseDomain"));
   InitStore(env, exports);
   return exports;
 }

@@ -6,16 +6,10 @@ void qs_network_rules_put(qs_buffer *out, const qs_policy *policy) {
   qs_put_strings(out, &policy->denied_domains);
 }
 
-static qs_strings get_copies(qs_reader *in, qs_arena *arena) {
-  qs_strings list = qs_get_strings(in, arena);
-  for (size_t i = 0; i < list.count; i++) list.items[i] = qs_arena_copy(arena, list.items[i]);
-  return list;
-}
-
 void qs_network_rules_get(qs_reader *in, qs_arena *arena, qs_policy *policy) {
   policy->network = qs_get_number(in);
-  policy->allowed_domains = get_copies(in, arena);
-  policy->denied_domains = get_copies(in, arena);
+  policy->allowed_domains = qs_get_copies(in, arena);
+  policy->denied_domains = qs_get_copies(in, arena);
   if (in->failed || arena->failed) policy->network = false;
 }
 

@@ -104,6 +104,12 @@ qs_strings qs_get_strings(qs_reader *in, qs_arena *arena) {
   return list;
 }
 
+qs_strings qs_get_copies(qs_reader *in, qs_arena *arena) {
+  qs_strings list = qs_get_strings(in, arena);
+  for (size_t i = 0; i < list.count; i++) list.items[i] = qs_arena_copy(arena, list.items[i]);
+  return list;
+}
+
 void qs_get_error(qs_reader *in, qs_error *err) {
   uint64_t code = qs_get_number(in);
   int os_error = (int)(qs_get_number(in) & 0xffff);

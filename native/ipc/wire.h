@@ -51,4 +51,7 @@ const char *qs_get_text(qs_reader *in);
 qs_strings qs_get_strings(qs_reader *in, qs_arena *arena);
 void qs_get_error(qs_reader *in, qs_error *err);
 
+/* Works as qs_get_strings does, but all that it returns is in the arena. */
+qs_strings qs_get_copies(qs_reader *in, qs_arena *arena);
+
 #endif

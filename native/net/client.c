@@ -35,6 +35,20 @@ qs_client *qs_client_new(qs_gateway *gateway, qs_reader rules) {
   return NULL;
 }
 
+void qs_client_set(qs_client *client, qs_client_part part, qs_reader bytes) {
+  if (part == QS_CLIENT_RULES) {
+    qs_network_rules_get(&bytes, &client->arena, &client->policy);
+    return;
+  }
+  qs_secret_hosts *secrets = &client->secrets;
+  secrets->port = (unsigned)qs_get_number(&bytes);
+  secrets->token = qs_arena_copy(&client->arena, qs_get_text(&bytes));
+  size_t count = qs_get_count(&bytes);
+  for (size_t i = 0; i < count && i < QS_MOST_SECRETS; i++)
+    secrets->hosts[i] = qs_get_copies(&bytes, &client->arena);
+  secrets->count = bytes.failed || client->arena.failed || count > QS_MOST_SECRETS ? 0 : count;
+}
+
 void qs_client_release(qs_client *client) {
   if (!client) return;
   assert(client->references > 0);

@@ -6,6 +6,17 @@
 #include "policy/policy.h"
 #include "policy/proxy.h"
 
+enum { QS_MOST_SECRETS = 32 };
+
+/* Which connections go to the app to be decrypted: see interception.h. Zeroed, none do. */
+typedef struct {
+  unsigned port;
+  const char *token;
+  qs_strings hosts[QS_MOST_SECRETS];
+  size_t count;
+  uint64_t connections;
+} qs_secret_hosts;
+
 /* Names a client to other threads. Zeroed, it names none. */
 typedef struct {
   struct qs_gateway *gateway;
@@ -17,6 +28,7 @@ typedef struct qs_client {
   unsigned references;
   qs_policy policy; /* only the network rules are set */
   qs_proxies proxies;
+  qs_secret_hosts secrets;
   /* Called for each refusal. Its owner sets it to NULL when the command ends. */
   void (*refused)(void *context, const qs_destination *to, const char *rule);
   void *context;
@@ -30,6 +42,15 @@ void qs_put_client(qs_buffer *out, const qs_policy *policy, const qs_proxies *pr
 /* Makes a client from a copy of what qs_put_client wrote. The caller holds its one reference.
  * Returns NULL if the rules are malformed or memory ran out. */
 qs_client *qs_client_new(struct qs_gateway *gateway, qs_reader rules);
+
+/* What can be changed of a client, and the bytes that each takes. */
+typedef enum {
+  QS_CLIENT_RULES,  /* as qs_network_rules_put writes them */
+  QS_CLIENT_SECRETS /* number port; text token; number of secrets; strings, the hosts of each */
+} qs_client_part;
+
+/* Copies a part into the client. Malformed bytes leave it with no network, or no secrets. */
+void qs_client_set(qs_client *client, qs_client_part part, qs_reader bytes);
 
 /* Drops one reference, and frees the client with the last. `client` may be NULL. */
 void qs_client_release(qs_client *client);

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "ipc/policy_codec.h"
 #include "net/dial.h"
+#include "net/interception.h"
 #include "net/relay.h"
 #include "policy/domains.h"
 #include "protocols/handshake.h"
@@ -23,6 +23,7 @@ typedef struct {
   uint64_t sent_before; /* `relay.sent` at the last tick of on_linger */
 
   qs_dial *dial;
+  qs_interception *interception;
   uv_os_sock_t reply;
   bool by_proxy;
   qs_proxy_handshake handshake;
@@ -61,6 +62,7 @@ static void end(connection *c, bool cleanly) {
   drop_hello(c);
   qs_gateway_forget(&c->resource);
   if (c->dial) qs_dial_cancel(c->dial);
+  if (c->interception) qs_interception_cancel(c->interception);
   send_reply(&c->reply, UV_ECONNABORTED);
   qs_relay_close(&c->relay, !cleanly);
   uv_close((uv_handle_t *)&c->timer, on_closed);
@@ -91,8 +93,8 @@ static void close_resource(qs_resource *resource) {
   if (!c->closed) end(c, c->relay.flows[QS_NEAR].done);
 }
 
-static connection *new_connection(qs_gateway *gateway, qs_client *client, uv_os_sock_t inner) {
-  qs_watch *watch = qs_watch_new(gateway, inner, NULL, NULL);
+/* Takes over `watch`, which may be NULL. */
+static connection *new_connection(qs_gateway *gateway, qs_client *client, qs_watch *watch) {
   connection *c = watch && gateway->connections < QS_MOST_CONNECTIONS ? calloc(1, sizeof *c) : NULL;
   if (!c) {
     qs_watch_close(&watch, true);
@@ -114,6 +116,17 @@ static void start_relay(connection *c, qs_watch *outer) {
   c->relay.sides[QS_FAR] = outer;
   c->relaying = true;
   qs_relay_start(&c->relay);
+}
+
+/* Takes over the two watches, either of which may be NULL, and relays between them unchecked. */
+static void join(qs_gateway *gateway, qs_client *client, qs_watch *inner, qs_watch *outer) {
+  connection *c = new_connection(gateway, client, inner);
+  if (c && outer) {
+    start_relay(c, outer);
+    return;
+  }
+  qs_watch_close(&outer, true);
+  if (c) end(c, false);
 }
 
 /* ---- The names that a client presents ---- */
@@ -160,6 +173,17 @@ static bool inspect(qs_relay *relay, const char *bytes, size_t length) {
 
 /* ---- Opening ---- */
 
+static void on_intercepted(void *context, const qs_intercepted *result) {
+  connection *c = context;
+  c->interception = NULL;
+  if (result->error) {
+    end(c, false);
+    return;
+  }
+  if (result->ports[1]) join(c->resource.gateway, c->request.client, result->ports[1], result->server);
+  start_relay(c, result->ports[0] ? result->ports[0] : result->server);
+}
+
 /* The refusal is reported before the reply is sent, or the command could end without its violation.
  */
 static void on_dialled(void *context, const qs_dialled *result) {
@@ -179,7 +203,14 @@ static void on_dialled(void *context, const qs_dialled *result) {
   qs_buffer_add(to_command, result->first_bytes->data, result->first_bytes->length);
   c->reached = result->reached;
   if (qs_limits_names(&c->request.client->policy)) c->relay.inspect = inspect;
-  start_relay(c, result->server);
+  if (result->first_bytes->length > 0 || !qs_is_intercepted(&c->request)) {
+    start_relay(c, result->server);
+    return;
+  }
+  qs_watch *near = c->relay.sides[QS_NEAR];
+  qs_watch_send(near, to_command);
+  c->interception = qs_intercept(&c->request, near, &c->relay.flows[QS_NEAR].held, result->server, on_intercepted, c);
+  if (!c->interception) end(c, false);
 }
 
 static void dial(connection *c) {
@@ -190,7 +221,7 @@ static void dial(connection *c) {
 
 void qs_connect_for(qs_gateway *gateway, const qs_connect_request *request, uv_os_sock_t inner,
                     uv_os_sock_t reply) {
-  connection *c = new_connection(gateway, request->client, inner);
+  connection *c = new_connection(gateway, request->client, qs_watch_new(gateway, inner, NULL, NULL));
   if (!c) {
     send_reply(&reply, UV_EMFILE);
     return;
@@ -202,14 +233,7 @@ void qs_connect_for(qs_gateway *gateway, const qs_connect_request *request, uv_o
 
 void qs_connect_pair(qs_gateway *gateway, qs_client *client, uv_os_sock_t inner,
                      uv_os_sock_t outer) {
-  qs_watch *watch = qs_watch_new(gateway, outer, NULL, NULL);
-  connection *c = new_connection(gateway, client, inner);
-  if (c && watch) {
-    start_relay(c, watch);
-    return;
-  }
-  qs_watch_close(&watch, true);
-  if (c) end(c, false);
+  join(gateway, client, qs_watch_new(gateway, inner, NULL, NULL), qs_watch_new(gateway, outer, NULL, NULL));
 }
 
 /* The answers of a handshake are a few bytes, which a new socket always has room for. */
@@ -233,7 +257,7 @@ static void on_proxy_ready(qs_watch *watch, int events) {
 
 void qs_connect_as_proxy(qs_gateway *gateway, qs_client *client, uv_os_sock_t inner,
                          const char *password) {
-  connection *c = new_connection(gateway, client, inner);
+  connection *c = new_connection(gateway, client, qs_watch_new(gateway, inner, NULL, NULL));
   if (!c) return;
   c->by_proxy = true;
   snprintf(c->password, sizeof c->password, "%s", password);
@@ -247,7 +271,8 @@ void qs_connect_as_proxy(qs_gateway *gateway, qs_client *client, uv_os_sock_t in
 typedef struct {
   qs_resource resource; /* first, so that a resource can be cast to its change */
   uint64_t client;
-  qs_buffer rules;
+  qs_client_part part;
+  qs_buffer bytes;
 } rule_change;
 
 /* The user's yes holds only against the rule that they were asked about. */
@@ -258,7 +283,7 @@ static void check_again(connection *c, const qs_policy *earlier) {
   const char *now = qs_destination_refusal(&arena, &request->client->policy, &request->to);
   request->approved = request->approved && then && now && qs_equal(then, now);
   const char *rule = qs_connect_request_refusal(&arena, request);
-  if (!rule && c->relaying)
+  if (!rule && !c->dial)
     rule = qs_connect_request_address_refusal(&arena, request, &c->reached,
                                               qs_os_is_own_address(&c->reached));
   if (rule) {
@@ -280,8 +305,7 @@ static void change_rules(qs_resource *resource) {
   if (holder) {
     qs_client *client = holder->client;
     const qs_policy earlier = client->policy;
-    qs_reader rules = qs_reader_of(&change->rules);
-    qs_network_rules_get(&rules, &client->arena, &client->policy);
+    qs_client_set(client, change->part, qs_reader_of(&change->bytes));
     for (qs_resource *next; holder; holder = next) {
       next = holder->next;
       if (holder->client == client && holder->close == close_resource &&
@@ -289,16 +313,16 @@ static void change_rules(qs_resource *resource) {
         check_again((connection *)holder, &earlier);
     }
   }
-  qs_buffer_free(&change->rules);
+  qs_buffer_free(&change->bytes);
   free(change);
 }
 
-bool qs_change_client(qs_client_id id, qs_reader rules) {
+bool qs_change_client(qs_client_id id, qs_client_part part, qs_reader bytes) {
   if (!id.gateway) return true;
   rule_change *change = malloc(sizeof *change);
   if (!change) return false;
-  *change = (rule_change){.resource = {.open = change_rules}, .client = id.number};
-  qs_buffer_add(&change->rules, rules.at, (size_t)(rules.end - rules.at));
+  *change = (rule_change){.resource = {.open = change_rules}, .client = id.number, .part = part};
+  qs_buffer_add(&change->bytes, bytes.at, (size_t)(bytes.end - bytes.at));
   qs_gateway_post(id.gateway, &change->resource);
   return true;
 }

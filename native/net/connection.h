@@ -23,10 +23,10 @@ void qs_connect_as_proxy(qs_gateway *gateway, qs_client *client, uv_os_sock_t in
 void qs_connect_pair(qs_gateway *gateway, qs_client *client, uv_os_sock_t inner,
                      uv_os_sock_t outer);
 
-/* Gives a client the network rules that qs_network_rules_put wrote, which are copied, and closes
- * the connections that they refuse. It does not block, and does nothing for a client that has gone.
- * Returns false if memory ran out. */
-bool qs_change_client(qs_client_id id, qs_reader rules);
+/* Changes a part of a client, from a copy of `bytes`, and closes the connections that its rules now
+ * refuse. It does not block, and does nothing for a client that has gone. Returns false if memory
+ * ran out. */
+bool qs_change_client(qs_client_id id, qs_client_part part, qs_reader bytes);
 
 /* Call this when a client's command has ended. Each of its connections is then closed as soon as a
  * few seconds pass in which it sends nothing. */

@@ -50,7 +50,7 @@ static void report(qs_job *job) {
 
   qs_buffer *buffers[] = {&outcome,          &command->request,         &command->plan,
                           &command->order,   &command->incoming,        &command->orders,
-                          &command->network, &command->output[0].bytes, &command->output[1].bytes,
+                          &command->network, &command->secret_hosts, &command->output[0].bytes, &command->output[1].bytes,
                           &command->result};
   for (size_t i = 0; i < QS_COUNT(buffers); i++) qs_buffer_free(buffers[i]);
   qs_record_free(&command->record);
@@ -105,7 +105,7 @@ static bool take_slot(qs_command *command, qs_request *request) {
       !qs_recording_begin(&command->recording, request, &start))
     return qs_fail_memory(err);
   qs_put_start(&command->order, &start);
-  if (command->order.failed) return qs_fail_memory(err);
+  if (command->order.failed || !qs_read_secret_hosts(command, request)) return qs_fail_memory(err);
   return request->facts.external
              ? qs_slot_prepare(command, &start) || qs_fail_memory(err)
              : qs_take_slot(command->session, &command->plan, &command->slot, err);
@@ -194,7 +194,9 @@ static void launch(qs_job *job) {
     return;
   }
   qs_await_start(command);
-  if (!qs_open_streams(command))
+  const qs_slot *slot = &command->slot;
+  bool told = qs_give_secret_hosts(command, slot->proxy_listener ? qs_proxy_listener_client(slot->proxy_listener) : slot->client);
+  if (!qs_open_streams(command) || !told)
     qs_give_up(command, QS_EXECUTION_FAILED, "the command's pipes could not be opened");
 }
 

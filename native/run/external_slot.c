@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "run/live.h"
 
 /* A command needs a proxy for its own clients, one for the host's, and one for each approval. */
 enum { MOST_PROXIES = 2 + QS_MOST_QUESTIONS };
@@ -73,7 +74,7 @@ static qs_command *find_open(const qs_core *core, qs_id id) {
 
 void qs_slot_adopt_proxy(qs_session *session, qs_id id, qs_proxy_listener *proxy, qs_error *err) {
   const qs_command *command = find_open(session->core, id);
-  if (command && command->session == session && command->external->proxy_count < MOST_PROXIES) {
+  if (command && command->session == session && command->external->proxy_count < MOST_PROXIES && qs_give_secret_hosts(command, qs_proxy_listener_client(proxy))) {
     command->external->proxies[command->external->proxy_count++] = proxy;
     return;
   }

@@ -74,9 +74,9 @@ void qs_report_violations(qs_command *command) {
 static void apply_network(qs_command *command) {
   qs_reader rules = qs_reader_of(&command->network);
   qs_proxy_listener **proxies;
-  bool whole = !command->network.failed && qs_change_client(command->slot.client, rules);
+  bool whole = !command->network.failed && qs_change_client(command->slot.client, QS_CLIENT_RULES, rules);
   for (size_t i = proxies_of(command, &proxies); i-- > 0;)
-    whole = whole && qs_change_client(qs_proxy_listener_client(proxies[i]), rules);
+    whole = whole && qs_change_client(qs_proxy_listener_client(proxies[i]), QS_CLIENT_RULES, rules);
   size_t start = qs_frame_begin(&command->orders, QS_NETWORK_RULES);
   qs_buffer_add(&command->orders, command->network.data, command->network.length);
   qs_frame_end(&command->orders, start);
@@ -107,6 +107,28 @@ bool qs_core_set_network(qs_core *core, qs_id id, const char *text) {
   }
   qs_request_free(&request);
   return reaches;
+}
+
+/* ---- Secrets ---- */
+
+bool qs_read_secret_hosts(qs_command *command, qs_request *request) {
+  const cJSON *given = qs_json_at(request->command, "intercept"), *hosts, *host;
+  qs_buffer *out = &command->secret_hosts;
+  qs_buffer_truncate(out, 0);
+  if (!given) return true;
+  qs_put_number(out, (uint64_t)cJSON_GetNumberValue(qs_json_at(given, "port")));
+  qs_put_text(out, qs_json_text(given, "token"));
+  qs_put_number(out, (uint64_t)cJSON_GetArraySize(qs_json_at(given, "hosts")));
+  cJSON_ArrayForEach(hosts, qs_json_at(given, "hosts")) {
+    qs_put_number(out, (uint64_t)cJSON_GetArraySize(hosts));
+    cJSON_ArrayForEach(host, hosts) qs_put_text(out, host->valuestring);
+  }
+  return !out->failed;
+}
+
+bool qs_give_secret_hosts(const qs_command *command, qs_client_id client) {
+  return command->secret_hosts.length == 0 ||
+         qs_change_client(client, QS_CLIENT_SECRETS, qs_reader_of(&command->secret_hosts));
 }
 
 void qs_begin_live(qs_command *command) {

@@ -63,7 +63,8 @@ export function startExternal(
       events.ended(cause && failure?.message.startsWith(cause.message) ? failure : cause, result);
     },
   });
-  const { command: _, origin: __, wrapper: ___, ...rules } = request;
+  const { workspace, layers, grant, protect, hide, hostEnv, env } = request;
+  const rules = { workspace, layers, grant, protect, hide, hostEnv, env };
   const network = new CommandNetwork(core, engine.id, { ...rules, view: runner.view });
 
   async function reserve(admission: Admission, policy: Buffer): Promise<void> {

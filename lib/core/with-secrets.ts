@@ -1,0 +1,40 @@
+/** Joins a command's secrets to its request and its result. lib/secrets/ does the work. */
+import type { CommandRequest } from '../addon/binding.js';
+import { SandboxError, SandboxErrorCode } from '../base/errors.js';
+import type { ExecuteResult, Secret } from '../base/types.js';
+import type { CommandSecrets } from '../secrets/command-secrets.js';
+import { makeHint } from './hints/messages.js';
+import type { Session } from './session.js';
+
+export function holdSecrets(secrets: Map<string, Secret>): CommandSecrets {
+  const loaded: typeof import('../secrets/command-secrets.js') = require('../secrets/command-secrets.js');
+  return new loaded.CommandSecrets(secrets);
+}
+
+/** Returns the variables and the interception that `request` needs. */
+export async function openSecrets(secrets: CommandSecrets, session: Session, request: CommandRequest) {
+  if (request.direct)
+    throw new SandboxError(
+      SandboxErrorCode.SANDBOX_UNAVAILABLE,
+      'secrets need the sandbox, and this command would run outside it. Pass sandbox: true, or leave them out.',
+      { field: 'secrets' },
+    );
+  const { workspace, layers, grant, protect, hide, hostEnv, env } = request;
+  const rules = { workspace, layers, grant, protect, hide, hostEnv, env };
+  return secrets.open(session.key, env, async (name, content) => {
+    const call = session.backend.call({ ...rules, call: 'shareFile', name }, Buffer.from(content));
+    return (await call).value as string;
+  });
+}
+
+/** Closes the secrets, and adds to the result what became of them. */
+export function closeSecrets(secrets: CommandSecrets, result: ExecuteResult | undefined): void {
+  secrets.close();
+  if (result === undefined) return;
+  const { used, unverified, distrusted } = secrets;
+  if (used.length > 0) result.secretsUsed = used;
+  if (unverified.length > 0)
+    result.hints = [makeHint('secret/unverified', unverified), ...(result.hints ?? [])];
+  if (distrusted.length > 0 && result.exitCode !== 0)
+    result.hints = [makeHint('secret/distrusted', distrusted), ...(result.hints ?? [])];
+}

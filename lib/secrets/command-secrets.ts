@@ -1,0 +1,173 @@
+/** The app's side of one command's secrets. It is loaded when a command first has one. */
+import { createHash } from 'node:crypto';
+import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
+import type { Interception } from '../addon/binding.js';
+import { SandboxError, SandboxErrorCode } from '../base/errors.js';
+import type { EnvChanges } from '../base/host.js';
+import { packageFile, readPackageJson } from '../base/package-files.js';
+import type { Secret, SecretUse } from '../base/types.js';
+import type { Registration, Renewal, Report } from './messages.js';
+import { checkValue } from './options.js';
+
+/** Time for a person to unlock a keychain. */
+const VALUE_WAIT_MS = 60_000;
+const IDLE_MS = 60_000;
+
+type Ready = Extract<Report, { kind: 'ready' }>;
+
+/** The variables that name a file of certificates, and not a folder of them. */
+const BUNDLE_VARIABLES: string[] = Object(
+  readPackageJson('config/environment.json'),
+).certificates.filter((name: string) => !name.endsWith('_DIR'));
+
+let thread: { worker: Worker; users: number; idle: NodeJS.Timeout } | undefined;
+
+function useThread(): NonNullable<typeof thread> {
+  if (thread === undefined) {
+    const file = packageFile('dist/secrets/thread/main.js');
+    const worker = new Worker(file, { env: {}, execArgv: [] });
+    const forget = () => {
+      if (thread === own) thread = undefined;
+    };
+    const endIfIdle = () => own.users > 0 || (forget() ?? worker.terminate());
+    const own = { worker, users: 0, idle: setTimeout(endIfIdle, IDLE_MS).unref() };
+    // Its commands learn of its end when their ports close.
+    worker.on('error', forget).on('exit', forget).unref();
+    thread = own;
+  }
+  thread.users++;
+  return thread;
+}
+
+/** It is the same in every session, so that one which a tool has saved goes on working. */
+function standInFor(name: string): string {
+  return `qiming-stand-in-${createHash('sha256').update(name).digest('hex').slice(0, 24)}`;
+}
+
+/** What the function threw is left out, since it may quote the value. */
+async function valueOf(name: string, { value }: Secret): Promise<string> {
+  if (typeof value === 'string') return value;
+  const field = `secrets.${name}.value`;
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise((_, reject) => {
+    timer = setTimeout(reject, VALUE_WAIT_MS).unref();
+  });
+  const given = await Promise.race([late, (async () => value())()])
+    .catch(() => {
+      const message = `${field}: the function threw, or took over ${VALUE_WAIT_MS / 1000} s. Nothing was run.`;
+      throw new SandboxError(SandboxErrorCode.EXECUTION_FAILED, message, { field });
+    })
+    .finally(() => clearTimeout(timer));
+  return checkValue(field, given);
+}
+
+export class CommandSecrets {
+  /** By name, as they were at the start. */
+  readonly values: Record<string, string> = {};
+  readonly used: SecretUse[] = [];
+  readonly #secrets: Map<string, Secret>;
+  readonly #channel = new MessageChannel();
+  readonly #hosts = { greeted: new Set<string>(), requested: new Set(), unverified: new Set<string>() };
+  #thread: typeof thread;
+  #onReady: ((ready: Ready) => void) | undefined;
+  #closed = false;
+
+  constructor(secrets: Map<string, Secret>) {
+    this.#secrets = secrets;
+    for (const [name, { value }] of secrets) if (typeof value === 'string') this.values[name] = value;
+  }
+
+  /** The hosts whose own certificate was refused. */
+  get unverified(): string[] {
+    return [...this.#hosts.unverified];
+  }
+
+  /** The hosts for which the command hung up on the sandbox's certificate, and sent no request. */
+  get distrusted(): string[] {
+    return [...this.#hosts.greeted].filter((host) => !this.#hosts.requested.has(host));
+  }
+
+  /**
+   * Returns what to add to the command's request. `share` writes a file that the command can read,
+   * and gives its path. Call `close` afterwards, also after a failure.
+   */
+  async open(
+    session: string,
+    env: EnvChanges | undefined,
+    share: (name: string, content: string) => Promise<string>,
+  ): Promise<{ env: EnvChanges; intercept: Interception }> {
+    for (const [name, secret] of this.#secrets) this.values[name] = await valueOf(name, secret);
+    const hosts = [...this.#secrets.values()].map((secret) => secret.hosts);
+    const { port, token, bundle, bundleName } = await this.#register(`${session} ${hosts}`);
+    const file = await share(bundleName, bundle);
+    return { env: this.#variables(env ?? {}, file), intercept: { port, token, hosts } };
+  }
+
+  /** Takes in all that the thread has reported by now. */
+  catchUp(): void {
+    for (let next = this.#receive(); next; next = this.#receive()) this.#take(next);
+  }
+
+  close(): void {
+    this.catchUp();
+    this.#closed = true;
+    this.#channel.port1.close();
+    if (this.#thread === undefined) return;
+    this.#thread.users--;
+    this.#thread.idle.refresh();
+    this.#thread = undefined;
+  }
+
+  #receive(): Report | undefined {
+    return this.#closed ? undefined : receiveMessageOnPort(this.#channel.port1)?.message;
+  }
+
+  #register(authority: string): Promise<Ready> {
+    const { port1, port2 } = this.#channel;
+    const registration: Registration = {
+      port: port2,
+      authority,
+      secrets: [...this.#secrets].map(([name, { value, hosts }]) => ({
+        name,
+        standIn: standInFor(name),
+        value: this.values[name],
+        hosts,
+        renews: typeof value === 'function',
+      })),
+      rootFiles: BUNDLE_VARIABLES.flatMap((name) => process.env[name] || []),
+    };
+    return new Promise((resolve, reject) => {
+      const message = 'the thread that adds secrets to requests did not start, so nothing was run.';
+      const fail = () => reject(new SandboxError(SandboxErrorCode.EXECUTION_FAILED, message));
+      if (this.#closed) return fail();
+      this.#onReady = resolve;
+      this.#thread = useThread();
+      this.#thread.worker.postMessage(registration, [port2]);
+      port1.on('message', (report) => this.#take(report)).on('close', fail);
+    });
+  }
+
+  #take(report: Report): void {
+    if (report.kind === 'ready') this.#onReady?.(report);
+    else if (report.kind === 'used') this.used.push({ name: report.name, host: report.host });
+    else if (report.kind === 'renew') void this.#renew(report.id, report.name);
+    else this.#hosts[report.kind].add(report.host);
+  }
+
+  async #renew(id: number, name: string): Promise<void> {
+    const value = await valueOf(name, this.#secrets.get(name) as Secret).catch(() => undefined);
+    this.#channel.port1.postMessage({ id, value } satisfies Renewal);
+  }
+
+  /** A caller that passes on the app's whole environment passes the values and its roots too. */
+  #variables(given: EnvChanges, bundle: string): EnvChanges {
+    const env: EnvChanges = {};
+    const values = Object.entries(this.values);
+    for (const [name, text] of Object.entries(given))
+      env[name] = text && values.reduce((rest, [it, value]) => rest.replaceAll(value, standInFor(it)), text);
+    for (const name of BUNDLE_VARIABLES)
+      if (given[name] === undefined || given[name] === process.env[name]) env[name] = bundle;
+    for (const [name] of values) env[name] = standInFor(name);
+    return env;
+  }
+}
