@@ -181,6 +181,12 @@ export interface PolicyRequest {
   view?: View;
 }
 
+/** The part of a request that a call under the same rules needs. */
+export function rulesIn(request: PolicyRequest): PolicyRequest {
+  const { workspace, layers, grant, permitted, protect, hide, hostEnv, env } = request;
+  return { workspace, layers, grant, permitted, protect, hide, hostEnv, env };
+}
+
 /** For commands that see the workspace at another path. native/policy/compiled.h has the meanings. */
 export interface View extends SlotTraits {
   shownAt: string;

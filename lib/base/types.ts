@@ -81,6 +81,19 @@ export interface FlatConfig {
   undo?: Partial<UndoSettings>;
 }
 
+/** A credential that a command can use at `hosts` and never holds. docs/secrets.md has the rules. */
+export interface Secret {
+  /** A function is called when the command starts, and before each request to one of `hosts`. */
+  value: string | (() => string | Promise<string>);
+  /** Written like `allowedDomains`. They open nothing: the network rules still decide. */
+  hosts: string[];
+}
+
+export interface SecretUse {
+  name: string;
+  host: string;
+}
+
 /** Options in either form. The two forms of one value must not disagree. */
 export interface SandboxConfig extends Partial<FlatConfig> {
   /**
@@ -90,6 +103,8 @@ export interface SandboxConfig extends Partial<FlatConfig> {
   upstreamProxy?: string | null;
   /** Destinations that skip the proxy, written like `allowedDomains`. Left out, `NO_PROXY` applies. */
   noProxy?: string[];
+  /** By the name of the variable that holds the stand-in. `null` takes away an earlier one. */
+  secrets?: Record<string, Secret | null>;
   mode?: SandboxMode;
   platform?: Partial<SandboxSettings['platform']>;
   network?: Partial<SandboxSettings['network']>;
@@ -180,7 +195,7 @@ export interface Hint {
   grant?: Grant;
   /** Which case of its kind it is, where the kind has several. */
   detail?: string;
-  /** The paths that the message names. */
+  /** The paths, or the hosts, that the message names. */
   paths?: string[];
 }
 
@@ -204,6 +219,8 @@ export interface ExecuteResult {
   violationsTruncated: boolean;
   /** Absent when there are none. */
   hints?: Hint[];
+  /** Which secret went to which host. Absent when none did. */
+  secretsUsed?: SecretUse[];
   /** The net effect, with absolute paths. Absent where unknown. */
   changes?: FileChange[];
   changesTruncated: boolean;

@@ -20,6 +20,8 @@ import type {
   SandboxSettings,
   Violation,
 } from '../base/types.js';
+import type { CommandSecrets } from '../secrets/command-secrets.js';
+import { secretsOf } from '../secrets/options.js';
 import { countChanges, toAuditEntry, withoutValues } from '../settings/audit-entry.js';
 import { modeHere, type SettingsSource } from '../settings/manager.js';
 import { END_UNKNOWN, type NewAuditEntry, type OpenEntry } from '../settings/store.js';
@@ -32,6 +34,7 @@ import { LiveViolations } from './live-violations.js';
 import type { CheckedCommand, CheckedSession } from './options.js';
 import { DEFAULT_SESSION_ID, type Session, type SessionCommand } from './session.js';
 import { withSettings } from './stored-rules.js';
+import { closeSecrets, holdSecrets, openSecrets } from './with-secrets.js';
 
 /** What a launch takes from its instance. */
 export interface LaunchContext {
@@ -78,6 +81,7 @@ export class Launch implements CommandWatcher, SessionCommand {
   #started:
     | { time: number; request: CommandRequest; settings?: SandboxSettings; permissions: string[] }
     | undefined;
+  #secrets: CommandSecrets | undefined;
   #id: string | undefined;
   #violations: LiveViolations | undefined;
   #network = { state: '', reached: true };
@@ -100,6 +104,8 @@ export class Launch implements CommandWatcher, SessionCommand {
     if (this.#ended) return;
     this.#instanceLayers = instanceLayers;
     this.#options = options;
+    const secrets = secretsOf(this.#layers);
+    this.#secrets = secrets && holdSecrets(secrets);
     this.#session.follow(this.#context.source);
     const store = this.#context.source?.store;
     if (store?.known.preferences.auditLogging) {
@@ -136,7 +142,7 @@ export class Launch implements CommandWatcher, SessionCommand {
     return {
       id: this.#id,
       sessionId: this.#sessionId,
-      command: withoutValues(commandText(this.#call.command), this.#call.cwd, this.#env),
+      command: withoutValues(commandText(this.#call.command), this.#call.cwd, this.#unlogged),
       started: this.#started.time,
       sandboxed: this.#confined,
       outdated: this.#outdated,
@@ -178,6 +184,7 @@ export class Launch implements CommandWatcher, SessionCommand {
   ended(result: ExecuteResult | undefined, error: unknown): void {
     this.#ended = true;
     this.#commandQuestions?.end();
+    if (this.#secrets) closeSecrets(this.#secrets, result);
     const { code = SandboxErrorCode.EXECUTION_FAILED } = Object(error);
     const entry = () => this.#entry(result, error === undefined ? undefined : code);
     if (this.#answersLogged === undefined) this.#log?.ended(entry());
@@ -262,6 +269,11 @@ export class Launch implements CommandWatcher, SessionCommand {
     return session ? { ...session, ...this.#call.env } : this.#call.env;
   }
 
+  /** The variables whose values no log may show. */
+  get #unlogged(): EnvChanges | undefined {
+    return this.#secrets ? { ...this.#env, ...this.#secrets.values } : this.#env;
+  }
+
   get #rules(): PolicyRequest {
     const { grant, pty } = this.#call;
     return {
@@ -317,8 +329,19 @@ export class Launch implements CommandWatcher, SessionCommand {
   }
 
   #start(): void {
+    if (this.#secrets) this.#sendWith(this.#secrets).catch((error) => this.#run.fail(error));
+    else this.#send(this.#request());
+  }
+
+  /** The rules are read again, since they may change while a value is fetched. */
+  async #sendWith(secrets: CommandSecrets): Promise<void> {
+    const changes = await openSecrets(secrets, this.#session, {
+ ...this.#rules, command: this.#call.command, direct: !this.#confined });
+    if (!this.#ended) this.#send({ ...this.#request(), ...changes });
+  }
+
+  #send(request: CommandRequest): void {
     this.#log?.started(this.#entry(undefined, END_UNKNOWN));
-    const request = this.#request();
     this.#network.state = this.#networkState;
     this.#run.start(this.#session, request);
     this.#started = {
@@ -332,7 +355,7 @@ export class Launch implements CommandWatcher, SessionCommand {
   #request(): CommandRequest {
     const call = this.#call;
     const confined = this.#confined;
-    const shown = withoutValues(commandText(call.command), call.cwd, this.#env);
+    const shown = withoutValues(commandText(call.command), call.cwd, this.#unlogged);
     const start = {
       session: this.#session,
       workspace: this.#workspace,
@@ -375,10 +398,11 @@ export class Launch implements CommandWatcher, SessionCommand {
       violations: result?.violations ?? [],
       hints: result?.hints,
       answers: this.#commandQuestions?.answers.slice(this.#answersLogged) ?? [],
+      secretsUsed: result?.secretsUsed,
       checkpoint: result?.checkpoint,
       changed: result?.checkpoint && result.changes ? countChanges(result.changes) : undefined,
       truncated: result?.violationsTruncated || undefined,
     };
-    return toAuditEntry(entry, this.#env);
+    return toAuditEntry(entry, this.#unlogged);
   }
 }

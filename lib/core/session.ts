@@ -25,6 +25,8 @@ export class Session implements SettingsWatcher {
   readonly options = new ValidatedValue<CheckedSession | undefined>(undefined);
   /** The workspace of the command that opened the session, if one did. */
   readonly firstWorkspace: string | undefined;
+  /** Tells it from every other session of this process. */
+  readonly key = Math.random().toString(36).slice(2);
   readonly permissions: Permissions;
   readonly commands = new Set<SessionCommand>();
   readonly #closeListeners = new Set<() => void>();

@@ -1,8 +1,8 @@
 /** Joins a command's secrets to its request and its result. lib/secrets/ does the work. */
-import type { CommandRequest } from '../addon/binding.js';
+import { rulesIn } from '../addon/binding.js';
 import { SandboxError, SandboxErrorCode } from '../base/errors.js';
 import type { ExecuteResult, Secret } from '../base/types.js';
-import type { CommandSecrets } from '../secrets/command-secrets.js';
+import type { CommandSecrets, SecretsRequest } from '../secrets/command-secrets.js';
 import { makeHint } from './hints/messages.js';
 import type { Session } from './session.js';
 
@@ -11,18 +11,20 @@ export function holdSecrets(secrets: Map<string, Secret>): CommandSecrets {
   return new loaded.CommandSecrets(secrets);
 }
 
-/** Returns the variables and the interception that `request` needs. */
-export async function openSecrets(secrets: CommandSecrets, session: Session, request: CommandRequest) {
+/** Returns what to change in `request`. */
+export async function openSecrets(
+  secrets: CommandSecrets,
+  session: Session,
+  request: SecretsRequest,
+) {
   if (request.direct)
     throw new SandboxError(
       SandboxErrorCode.SANDBOX_UNAVAILABLE,
       'secrets need the sandbox, and this command would run outside it. Pass sandbox: true, or leave them out.',
       { field: 'secrets' },
     );
-  const { workspace, layers, grant, protect, hide, hostEnv, env } = request;
-  const rules = { workspace, layers, grant, protect, hide, hostEnv, env };
-  return secrets.open(session.key, env, async (name, content) => {
-    const call = session.backend.call({ ...rules, call: 'shareFile', name }, Buffer.from(content));
+  return secrets.open(session.key, request, async (name, content) => {
+    const call = session.backend.call({ ...rulesIn(request), call: 'shareFile', name }, Buffer.from(content));
     return (await call).value as string;
   });
 }

@@ -1,7 +1,7 @@
 /** The app's side of one command's secrets. It is loaded when a command first has one. */
 import { createHash } from 'node:crypto';
 import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
-import type { Interception } from '../addon/binding.js';
+import type {PolicyRequest, CommandRequest } from '../addon/binding.js';
 import { SandboxError, SandboxErrorCode } from '../base/errors.js';
 import type { EnvChanges } from '../base/host.js';
 import { packageFile, readPackageJson } from '../base/package-files.js';
@@ -13,6 +13,7 @@ import { checkValue } from './options.js';
 const VALUE_WAIT_MS = 60_000;
 const IDLE_MS = 60_000;
 
+export type SecretsRequest = PolicyRequest & Pick<CommandRequest, 'command' | 'direct'>;
 type Ready = Extract<Report, { kind: 'ready' }>;
 
 /** The variables that name a file of certificates, and not a folder of them. */
@@ -29,7 +30,11 @@ function useThread(): NonNullable<typeof thread> {
     const forget = () => {
       if (thread === own) thread = undefined;
     };
-    const endIfIdle = () => own.users > 0 || (forget() ?? worker.terminate());
+    const endIfIdle = () => {
+      if (own.users > 0) return;
+      forget();
+      void worker.terminate();
+    };
     const own = { worker, users: 0, idle: setTimeout(endIfIdle, IDLE_MS).unref() };
     // Its commands learn of its end when their ports close.
     worker.on('error', forget).on('exit', forget).unref();
@@ -45,7 +50,7 @@ function standInFor(name: string): string {
 }
 
 /** What the function threw is left out, since it may quote the value. */
-async function valueOf(name: string, { value }: Secret): Promise<string> {
+async function readValue(name: string, { value }: Secret): Promise<string> {
   if (typeof value === 'string') return value;
   const field = `secrets.${name}.value`;
   let timer: NodeJS.Timeout | undefined;
@@ -67,14 +72,19 @@ export class CommandSecrets {
   readonly used: SecretUse[] = [];
   readonly #secrets: Map<string, Secret>;
   readonly #channel = new MessageChannel();
-  readonly #hosts = { greeted: new Set<string>(), requested: new Set(), unverified: new Set<string>() };
+  readonly #hosts = {
+    greeted: new Set<string>(),
+    requested: new Set(),
+    unverified: new Set<string>(),
+  };
   #thread: typeof thread;
   #onReady: ((ready: Ready) => void) | undefined;
   #closed = false;
 
   constructor(secrets: Map<string, Secret>) {
     this.#secrets = secrets;
-    for (const [name, { value }] of secrets) if (typeof value === 'string') this.values[name] = value;
+    for (const [name, { value }] of secrets)
+      if (typeof value === 'string') this.values[name] = value;
   }
 
   /** The hosts whose own certificate was refused. */
@@ -93,23 +103,25 @@ export class CommandSecrets {
    */
   async open(
     session: string,
-    env: EnvChanges | undefined,
+    { command, env = {} }: SecretsRequest,
     share: (name: string, content: string) => Promise<string>,
-  ): Promise<{ env: EnvChanges; intercept: Interception }> {
-    for (const [name, secret] of this.#secrets) this.values[name] = await valueOf(name, secret);
+  ): Promise<Pick<CommandRequest, 'command' | 'env' | 'intercept'>> {
+    for (const [name, secret] of this.#secrets) this.values[name] = await readValue(name, secret);
     const hosts = [...this.#secrets.values()].map((secret) => secret.hosts);
     const { port, token, bundle, bundleName } = await this.#register(`${session} ${hosts}`);
     const file = await share(bundleName, bundle);
-    return { env: this.#variables(env ?? {}, file), intercept: { port, token, hosts } };
+    return {
+      command: Array.isArray(command)
+        ? command.map((word) => this.#hide(word))
+        : this.#hide(command),
+      env: this.#variables(env, file),
+      intercept: { port, token, hosts },
+    };
   }
 
-  /** Takes in all that the thread has reported by now. */
-  catchUp(): void {
-    for (let next = this.#receive(); next; next = this.#receive()) this.#take(next);
-  }
-
+  /** It first takes in all that the thread has reported by now. */
   close(): void {
-    this.catchUp();
+    for (let next = this.#receive(); next; next = this.#receive()) this.#take(next);
     this.#closed = true;
     this.#channel.port1.close();
     if (this.#thread === undefined) return;
@@ -155,19 +167,22 @@ export class CommandSecrets {
   }
 
   async #renew(id: number, name: string): Promise<void> {
-    const value = await valueOf(name, this.#secrets.get(name) as Secret).catch(() => undefined);
+    const value = await readValue(name, this.#secrets.get(name) as Secret).catch(() => undefined);
     this.#channel.port1.postMessage({ id, value } satisfies Renewal);
+  }
+
+  #hide(text: string): string {
+    const values = Object.entries(this.values);
+    return values.reduce((rest, [name, value]) => rest.replaceAll(value, standInFor(name)), text);
   }
 
   /** A caller that passes on the app's whole environment passes the values and its roots too. */
   #variables(given: EnvChanges, bundle: string): EnvChanges {
     const env: EnvChanges = {};
-    const values = Object.entries(this.values);
-    for (const [name, text] of Object.entries(given))
-      env[name] = text && values.reduce((rest, [it, value]) => rest.replaceAll(value, standInFor(it)), text);
+    for (const [name, text] of Object.entries(given)) env[name] = text && this.#hide(text);
     for (const name of BUNDLE_VARIABLES)
       if (given[name] === undefined || given[name] === process.env[name]) env[name] = bundle;
-    for (const [name] of values) env[name] = standInFor(name);
+    for (const name of this.#secrets.keys()) env[name] = standInFor(name);
     return env;
   }
 }

@@ -69,7 +69,7 @@ static void on_port_ready(qs_watch *watch, int events) {
 
 static void connect_to_app(qs_interception *i) {
   qs_client *client = i->request->client;
-  const qs_ip loopback = qs_loopback(false);
+  const qs_ip loopback = qs_ip_from_v4((const uint8_t[]){127, 0, 0, 1});
   i->number = ++client->secrets.connections;
   qs_watch_want(i->near, 0);
   qs_watch_want(i->result.server, 0);
@@ -106,7 +106,8 @@ qs_interception *qs_intercept(const qs_connect_request *request, qs_watch *near,
     qs_watch_close(&server, true);
     return NULL;
   }
-  *i = (qs_interception){request, near, first, {.server = server}, .done = done, .context = context};
+  *i =
+      (qs_interception){request, near, first, {.server = server}, .done = done, .context = context};
   near->ready = server->ready = on_first_bytes;
   near->owner = server->owner = i;
   qs_watch_want(near, first->length > 0 ? UV_WRITABLE : UV_READABLE);

@@ -1,6 +1,6 @@
 /** Joins a command in the engine to its external slot. native/run/external_slot.c is the other end. */
 import { isDeepStrictEqual } from 'node:util';
-import { type Admission, type CommandRequest, Reply } from '../../addon/binding.js';
+import {rulesIn, type Admission, type CommandRequest, Reply } from '../../addon/binding.js';
 import { type Failure, messageOf, SandboxError, SandboxErrorCode } from '../../base/errors.js';
 import type { CommandControl, CommandEvents } from '../backend.js';
 import type { CoreSession } from '../native.js';
@@ -63,9 +63,7 @@ export function startExternal(
       events.ended(cause && failure?.message.startsWith(cause.message) ? failure : cause, result);
     },
   });
-  const { workspace, layers, grant, protect, hide, hostEnv, env } = request;
-  const rules = { workspace, layers, grant, protect, hide, hostEnv, env };
-  const network = new CommandNetwork(core, engine.id, { ...rules, view: runner.view });
+  const network = new CommandNetwork(core, engine.id, { ...rulesIn(request), view: runner.view });
 
   async function reserve(admission: Admission, policy: Buffer): Promise<void> {
     const { feed, report } = engine;

@@ -1,6 +1,6 @@
 /** Adds `hints` to a result, and `grant` to its violations. It serves every back end. */
 import path from 'node:path';
-import type { CommandRequest, Diagnosis } from '../../addon/binding.js';
+import { type CommandRequest, type Diagnosis, rulesIn } from '../../addon/binding.js';
 import type { BackendResult } from '../../backends/backend.js';
 import { type Failure, SandboxErrorCode } from '../../base/errors.js';
 import { isInside, realPath } from '../../base/host.js';
@@ -34,8 +34,7 @@ function repositoryAbove(workspace: string): string | undefined {
 }
 
 function rulesOf(session: Session, request: CommandRequest): AskRules {
-  const { workspace, layers, permitted, protect, hide, hostEnv, env } = request;
-  const rules = { workspace, layers, permitted, protect, hide, hostEnv, env };
+  const rules = rulesIn(request);
   return async (paths, destinations, grant) => {
     const call = { call: 'diagnose', paths, destinations, grant: grant ?? request.grant } as const;
     return (await session.backend.call({ ...rules, ...call })).value as Diagnosis;

@@ -29,6 +29,10 @@ export const HINT_MESSAGES = {
     'A command cannot gain privileges in the sandbox, so sudo and its kind do not work. Do without, or ask the user to run it.',
   'unsupported/container': () =>
     'Containers and namespaces cannot be started from the sandbox. Do without, or ask the user to run it.',
+  'secret/distrusted': (hosts: string) =>
+    `The sandbox decrypts connections to ${hosts} to add a secret, and a program hung up without a request, so it probably does not trust the sandbox's certificate. Point it at the file in $SSL_CERT_FILE. One that cannot be, or that needs HTTP/2, cannot use the secret.`,
+  'secret/unverified': (hosts: string) =>
+    `The certificate of ${hosts} could not be verified, so the connection was closed and no secret was sent. For a private authority, ask the user to name it in the app's NODE_EXTRA_CA_CERTS.`,
   'unsupported/udp': () =>
     'Only TCP leaves the sandbox, so UDP and ping do not work, whatever the network rules are. Use a protocol over TCP, such as HTTPS.',
 };

@@ -1,9 +1,17 @@
 /** A certificate authority whose key exists only in this thread's memory. */
-import { createHash, generateKeyPairSync, type KeyObject, randomBytes, sign, X509Certificate } from 'node:crypto';
+import {
+  createHash,
+  generateKeyPairSync,
+  type KeyObject,
+  randomBytes,
+  sign,
+  X509Certificate,
+} from 'node:crypto';
 import { isIP } from 'node:net';
 import { createSecureContext, type SecureContext } from 'node:tls';
 import { AsnConvert, OctetString } from '@peculiar/asn1-schema';
 import * as x509 from '@peculiar/asn1-x509';
+import { namesOf } from './names.js';
 
 const DAY_MS = 86_400_000;
 const ECDSA_WITH_SHA256 = '1.2.840.10045.4.3.2';
@@ -23,7 +31,9 @@ class Holder {
     this.privateKey = pair.privateKey;
     this.publicKey = pair.publicKey.export({ type: 'spki', format: 'der' });
     this.keyId = createHash('sha256').update(this.publicKey).digest().subarray(0, 20);
-    const value = new x509.AttributeValue({ utf8String: `${title} ${this.keyId.toString('hex', 0, 6)}` });
+    const value = new x509.AttributeValue({
+      utf8String: `${title} ${this.keyId.toString('hex', 0, 6)}`,
+    });
     const part = new x509.AttributeTypeAndValue({ type: COMMON_NAME, value });
     this.name = new x509.Name([new x509.RelativeDistinguishedName([part])]);
   }
@@ -32,7 +42,11 @@ class Holder {
 const bytesOf = (buffer: Buffer): ArrayBuffer => new Uint8Array(buffer).buffer;
 
 function extension(extnID: string, critical: boolean, value: unknown): x509.Extension {
-  return new x509.Extension({ extnID, critical, extnValue: new OctetString(AsnConvert.serialize(value)) });
+  return new x509.Extension({
+    extnID,
+    critical,
+    extnValue: new OctetString(AsnConvert.serialize(value)),
+  });
 }
 
 /** Returns the certificate in PEM. */
@@ -51,8 +65,16 @@ function issue(issuer: Holder, subject: Holder, extensions: x509.Extension[]): s
     subject: subject.name,
     subjectPublicKeyInfo: AsnConvert.parse(subject.publicKey, x509.SubjectPublicKeyInfo),
     extensions: new x509.Extensions([
-      extension(x509.id_ce_subjectKeyIdentifier, false, new x509.SubjectKeyIdentifier(subject.keyId)),
-      extension(x509.id_ce_authorityKeyIdentifier, false, new x509.AuthorityKeyIdentifier({ keyIdentifier })),
+      extension(
+        x509.id_ce_subjectKeyIdentifier,
+        false,
+        new x509.SubjectKeyIdentifier(subject.keyId),
+      ),
+      extension(
+        x509.id_ce_authorityKeyIdentifier,
+        false,
+        new x509.AuthorityKeyIdentifier({ keyIdentifier }),
+      ),
       ...extensions,
     ]),
   });
@@ -75,7 +97,11 @@ export class Authority {
     );
     const permittedSubtrees = new x509.GeneralSubtrees(subtrees);
     this.certificate = issue(this.#own, this.#own, [
-      extension(x509.id_ce_basicConstraints, true, new x509.BasicConstraints({ cA: true, pathLenConstraint: 0 })),
+      extension(
+        x509.id_ce_basicConstraints,
+        true,
+        new x509.BasicConstraints({ cA: true, pathLenConstraint: 0 }),
+      ),
       extension(x509.id_ce_keyUsage, true, new x509.KeyUsage(x509.KeyUsageFlags.keyCertSign)),
       extension(x509.id_ce_nameConstraints, true, new x509.NameConstraints({ permittedSubtrees })),
     ]);
@@ -85,9 +111,11 @@ export class Authority {
   contextFor(host: string): SecureContext {
     const known = this.#contexts.get(host);
     if (known) return known;
-    const name = new x509.GeneralName(isIP(host) ? { iPAddress: host } : { dNSName: host });
+    const names = namesOf(host).map(
+      (name) => new x509.GeneralName(isIP(name) ? { iPAddress: name } : { dNSName: name }),
+    );
     const cert = issue(this.#own, this.#server, [
-      extension(x509.id_ce_subjectAltName, false, new x509.SubjectAlternativeName([name])),
+      extension(x509.id_ce_subjectAltName, false, new x509.SubjectAlternativeName(names)),
       extension(x509.id_ce_extKeyUsage, false, new x509.ExtendedKeyUsage([x509.id_kp_serverAuth])),
     ]);
     const key = this.#server.privateKey.export({ type: 'pkcs8', format: 'pem' });

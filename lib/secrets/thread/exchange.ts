@@ -4,6 +4,7 @@ import { type Duplex, pipeline, type Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import { messageOf } from '../../base/errors.js';
 import type { Rewritten, SecretHolder } from './holder.js';
+import { namesOf } from './names.js';
 import type { Redaction } from './redaction.js';
 import { redactFrames } from './websocket.js';
 
@@ -39,13 +40,22 @@ const without = (headers: string[], names: RegExp): string[] =>
   headers.filter((_, index) => !names.test(headers[index - (index % 2)]));
 
 const listIn = (...headers: (string | undefined)[]): string[] =>
-  headers.join().toLowerCase().split(',').map((item) => item.trim()).filter(Boolean);
+  headers
+    .join()
+    .toLowerCase()
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean);
 
 /** A front server passes a request on by the name in it, whatever name it was reached by. */
-function isForRoute({ url, headersDistinct }: http.IncomingMessage, { host, port }: Route): boolean {
-  const name = host.includes(':') ? `[${host}]` : host;
+function isForRoute(
+  { url, headersDistinct }: http.IncomingMessage,
+  { host, port }: Route,
+): boolean {
   const [given, second] = headersDistinct.host ?? [];
-  const names = [`${name}:${port}`, ...(port === 443 ? [name] : [])];
+  const names = namesOf(host)
+    .map((name) => (name.includes(':') ? `[${name}]` : name))
+    .flatMap((name) => [`${name}:${port}`, ...(port === 443 ? [name] : [])]);
   return url?.[0] === '/' && second === undefined && names.includes(given?.toLowerCase());
 }
 
@@ -75,10 +85,14 @@ function refuse(response: http.ServerResponse, reason: string): void {
 function answer(reply: http.IncomingMessage, response: http.ServerResponse, redaction: Redaction) {
   const { statusCode = 502, statusMessage = '', headers, rawHeaders } = reply;
   const bodiless =
-    response.req.method === 'HEAD' || [204, 304].includes(statusCode) || headers['content-length'] === '0';
+    response.req.method === 'HEAD' ||
+    [204, 304].includes(statusCode) ||
+    headers['content-length'] === '0';
   const transfers = listIn(headers['transfer-encoding']);
   if (transfers.at(-1) === 'chunked') transfers.pop();
-  const codings = [...listIn(headers['content-encoding']), ...transfers].filter((it) => it !== 'identity');
+  const codings = [...listIn(headers['content-encoding']), ...transfers].filter(
+    (it) => it !== 'identity',
+  );
   const decoders = bodiless ? [] : codings.reverse().map((coding) => DECODERS.get(coding));
   if (decoders.length > MAX_CODINGS || decoders.includes(undefined)) {
     reply.destroy();
@@ -86,7 +100,11 @@ function answer(reply: http.IncomingMessage, response: http.ServerResponse, reda
   }
   const kept = bodiless ? rawHeaders : without(rawHeaders, NOT_RETURNED);
   response.sendDate = false;
-  response.writeHead(statusCode, redaction.text(statusMessage), kept.map((it) => redaction.text(it)));
+  response.writeHead(
+    statusCode,
+    redaction.text(statusMessage),
+    kept.map((it) => redaction.text(it)),
+  );
   response.flushHeaders();
   const stages = decoders.map((make) => (make as () => Transform)());
   pipeline([reply, ...stages, redaction.stream(), response], () => {});
@@ -107,10 +125,15 @@ async function onRequest(request: http.IncomingMessage, response: http.ServerRes
   const { socket } = request;
   const route = routes.get(socket) as Route;
   route.replied = new Promise((done) => response.on('close', done));
-  const rewritten = await rewrite(request, route).catch((error) => refuse(response, messageOf(error)));
+  const rewritten = await rewrite(request, route).catch((error) =>
+    refuse(response, messageOf(error)),
+  );
   if (!rewritten) return;
   const outgoing = send(request, route, rewritten.headers);
-  outgoing.on('response', orHangUp(socket, (reply) => answer(reply, response, rewritten.redaction)));
+  outgoing.on(
+    'response',
+    orHangUp(socket, (reply) => answer(reply, response, rewritten.redaction)),
+  );
   // A server may answer and hang up before it has taken the whole body.
   outgoing.on('error', () => response.headersSent || socket.destroy()).flushHeaders();
   request.pipe(outgoing);
@@ -130,15 +153,21 @@ async function onUpgrade(request: http.IncomingMessage, socket: Duplex, early: B
   const { headers, redaction } = await rewrite(request, route);
   const join = (reply: http.IncomingMessage, server: Duplex, first: Buffer) => {
     const lines = reply.rawHeaders.map((text, index) => text + (index % 2 ? '\r\n' : ': '));
-    socket.write(redaction.text(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`), 'latin1');
+    socket.write(
+      redaction.text(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`),
+      'latin1',
+    );
     server.unshift(first);
     socket.unshift(early);
-    pipeline(socket, server, () => {});
+    socket.pipe(server);
     pipeline(server, redactFrames(redaction), socket, () => {});
   };
   send(request, route, headers)
     .on('upgrade', orHangUp(socket, join))
-    .on('response', orHangUp(socket, (reply) => answer(reply, response(), redaction)))
+    .on(
+      'response',
+      orHangUp(socket, (reply) => answer(reply, response(), redaction)),
+    )
     .on('error', () => socket.destroy())
     .end();
 }

@@ -12,6 +12,7 @@ import type { Registration, Report } from '../messages.js';
 import { Authority } from './authority.js';
 import { type Route, serve } from './exchange.js';
 import { SecretHolder } from './holder.js';
+import { isLoopback, namesOf } from './names.js';
 import { type Roots, rootsWith } from './roots.js';
 
 const MAX_AUTHORITIES = 64;
@@ -32,8 +33,10 @@ const commands = new Map<string, Command>();
 const authorities = new Map<string, Authority>();
 
 function authorityFor({ authority: key, secrets }: Registration): Authority {
-  const hosts = secrets.flatMap((secret) => secret.hosts.map((it) => it.replace(/^\*\.|:\d+$/g, '')));
-  const names = hosts.filter((host) => !net.isIP(host) && !host.startsWith('['));
+  const hosts = secrets.flatMap((secret) =>
+    secret.hosts.map((it) => it.replace(/^(\*\.|\[)|\]?(:\d+)?$/g, '')),
+  );
+  const names = hosts.flatMap(namesOf).filter((host) => !net.isIP(host));
   const authority = authorities.get(key) ?? new Authority([...new Set(names)]);
   authorities.delete(key);
   authorities.set(key, authority);
@@ -42,7 +45,14 @@ function authorityFor({ authority: key, secrets }: Registration): Authority {
 }
 
 /** The command is answered only once the server has proved who it is. */
-function decrypt(command: Command, near: net.Socket, far: net.Socket, host: string, port: number, bits: number) {
+function decrypt(
+  command: Command,
+  near: net.Socket,
+  far: net.Socket,
+  host: string,
+  port: number,
+  bits: number,
+) {
   const { holder, authority, roots } = command;
   const server = tls.connect({
     socket: far,
@@ -50,6 +60,10 @@ function decrypt(command: Command, near: net.Socket, far: net.Socket, host: stri
     servername: net.isIP(host) ? undefined : host,
     secureContext: roots.context,
     rejectUnauthorized: true,
+    checkServerIdentity(_, certificate) {
+      const errors = namesOf(host).map((name) => tls.checkServerIdentity(name, certificate));
+      return errors.includes(undefined) ? undefined : errors[0];
+    },
     ALPNProtocols: ['http/1.1'],
   });
   const failed = () => {
@@ -84,7 +98,8 @@ function decrypt(command: Command, near: net.Socket, far: net.Socket, host: stri
 
 function greet(socket: net.Socket): void {
   const bytes: Buffer = socket.read() ?? Buffer.alloc(0);
-  const [line, token, side, number, bits, host, port] = GREETING.exec(bytes.toString('latin1', 0, 512)) ?? [];
+  const [line, token, side, number, bits, host, port] =
+    GREETING.exec(bytes.toString('latin1', 0, 512)) ?? [];
   const command = commands.get(token);
   if (line === undefined || command === undefined) return void socket.destroy();
   socket.setTimeout(0).unshift(bytes.subarray(line.length));
@@ -96,20 +111,25 @@ function greet(socket: net.Socket): void {
   }
   command.waiting.delete(number);
   const [near, far] = side === 'command' ? [socket, other] : [other, socket];
-  decrypt(command, near, far, host, Number(port), Number(bits));
+  decrypt(command, near, far, isLoopback(host) ? 'localhost' : host, Number(port), Number(bits));
 }
 
 const listener = net.createServer({ noDelay: true }, (socket) => {
   socket.on('error', () => {}).setTimeout(GREETING_MS, () => socket.destroy());
   socket.once('readable', () => greet(socket));
 });
-const listening = once(listener.listen({ host: '127.0.0.1', backlog: 4096 , port: 0}), 'listening');
+const listening = once(listener.listen({ host: '127.0.0.1', backlog: 4096, port: 0 }), 'listening');
 
 parentPort?.on('message', async (registration: Registration) => {
   const { port } = registration;
   const token = randomBytes(16).toString('hex');
   const [authority, roots] = [authorityFor(registration), rootsWith(registration.rootFiles)];
-  commands.set(token, { holder: new SecretHolder(registration), authority, roots, waiting: new Map() });
+  commands.set(token, {
+    holder: new SecretHolder(registration),
+    authority,
+    roots,
+    waiting: new Map(),
+  });
   port.on('close', () => commands.delete(token));
   await listening;
   const bundle = authority.certificate + roots.pem;

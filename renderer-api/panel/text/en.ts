@@ -274,6 +274,9 @@ export const en = {
       'The command changed files through which an agent or editor starts programs outside the sandbox. Review them:',
     'unsupported/privileges': 'sudo and its kind do not work in the sandbox.',
     'unsupported/container': 'Containers cannot be started from the sandbox.',
+    'secret/distrusted':
+      'A program did not trust the sandbox’s certificate, so it could not use its secret at:',
+    'secret/unverified': 'No secret was sent, because the certificate could not be verified of:',
     'unsupported/udp': 'UDP and ping do not leave the sandbox.',
   },
   activity: {

@@ -241,6 +241,8 @@ export const zh: Text = {
     'host-runs': '命令修改了以下文件，智能体或编辑器会通过它们在沙箱外启动程序。请检查：',
     'unsupported/privileges': '沙箱内无法使用 sudo 等提权命令。',
     'unsupported/container': '无法从沙箱内启动容器。',
+    'secret/distrusted': '某个程序不信任沙箱的证书，因此无法在以下主机使用凭据：',
+    'secret/unverified': '以下主机的证书未通过验证，因此没有发送任何凭据：',
     'unsupported/udp': 'UDP 和 ping 无法离开沙箱。',
   },
   activity: {

@@ -1,0 +1,68 @@
+// An HTTPS server on the loopback that says where a token arrived, and repeats it in many ways.
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import https from 'node:https';
+import { setTimeout as sleep } from 'node:timers/promises';
+import zlib from 'node:zlib';
+import { WebSocketServer } from 'ws';
+import { makeFolder, read } from './fixture.mjs';
+
+export const TOKEN = 'tok-7f3a9c1e/5b2d+4086a1c3e5f7';
+
+/** A certificate for the loopback, and the file of its authority. */
+export function makeCertificate() {
+  const folder = makeFolder();
+  const script = `key="-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
+    openssl req -x509 $key -subj /CN=test-ca-$$ -addext keyUsage=keyCertSign -keyout ca.key -out ca.pem
+    openssl req -x509 $key -subj /CN=test -CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE \\
+      -addext subjectAltName=DNS:localhost -keyout key -out cert`;
+  execFileSync('sh', ['-ec', script], { cwd: folder, stdio: 'ignore' });
+  return { key: read(folder, 'key'), cert: read(folder, 'cert'), authority: `${folder}/ca.pem` };
+}
+
+const ENCODERS = { gzip: zlib.gzipSync, br: zlib.brotliCompressSync, deflate: zlib.deflateSync };
+
+async function respond(request, reply, seen) {
+  const { pathname, searchParams } = new URL(request.url, 'https://any.test');
+  const { authorization = '' } = request.headers;
+  let [body, size] = ['', 0];
+  for await (const chunk of request)
+    [body, size] = [(body + chunk).slice(0, 999), size + chunk.length];
+  const basic = Buffer.from(authorization.replace(/^Basic /, ''), 'base64');
+  seen.push({ header: `${request.rawHeaders} ${basic}`, rest: `${request.url} ${body}` });
+  const coding = searchParams.get('coding');
+  if (pathname === '/echo')
+    reply.writeHead(200, authorization, { 'x-seen': authorization }).end(`${authorization}\n`);
+  else if (pathname === '/encoded')
+    reply.writeHead(200, { 'content-encoding': coding }).end((ENCODERS[coding] ?? String)(TOKEN));
+  else if (pathname === '/stored')
+    reply.end([encodeURIComponent(TOKEN), btoa(`a:${TOKEN}`), btoa(`ab:${TOKEN}`)].join('\n'));
+  else if (pathname === '/split') {
+    for (const character of TOKEN) await sleep(2, reply.write(character));
+    reply.end();
+  } else if (pathname === '/events') reply.write('data: first\n\n');
+  else if (pathname === '/away') reply.writeHead(302, { location: searchParams.get('to') }).end();
+  else reply.end(`${size} bytes\n`);
+}
+
+/** `seen` has what came with each request, and `connections()` counts those. */
+export async function startSecretHost(t, { key, cert }) {
+  const seen = [];
+  let connections = 0;
+  const server = https.createServer({ key, cert }, (request, reply) =>
+    respond(request, reply, seen),
+  );
+  server.on('secureConnection', () => connections++);
+  new WebSocketServer({ server, perMessageDeflate: true }).on('connection', (socket, request) => {
+    const { authorization } = request.headers;
+    seen.push({ header: authorization, rest: '' });
+    socket.on('message', (message) => {
+      socket.send(`${message} ${authorization.slice(0, 12)}`, { fin: false });
+      socket.send(authorization.slice(12));
+    });
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => server.close().closeAllConnections());
+  const host = `localhost:${server.address().port}`;
+  return { host, url: `https://${host}`, seen, connections: () => connections };
+}
