@@ -180,7 +180,14 @@ export class NativeBackend implements Backend {
   }
 }
 
-function commandText({ command, cwd, origin, wrapper, intercept, ...rules }: CommandRequest): string {
+function commandText({
+  command,
+  cwd,
+  origin,
+  wrapper,
+  intercept,
+  ...rules
+}: CommandRequest): string {
   return `${JSON.stringify(rules)}\n${JSON.stringify({ command, cwd, origin, wrapper, intercept })}`;
 }
 

@@ -1,13 +1,13 @@
 /** The public types of the stored settings, the audit log and the questions to the user. */
 import type {
   ExecuteResult,
-  SecretUse,
   FileChange,
   Grant,
   Hint,
   Reason,
   SandboxConfig,
   SandboxSettings,
+  SecretUse,
   Violation,
 } from './types.js';
 

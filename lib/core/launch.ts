@@ -34,7 +34,7 @@ import { LiveViolations } from './live-violations.js';
 import type { CheckedCommand, CheckedSession } from './options.js';
 import { DEFAULT_SESSION_ID, type Session, type SessionCommand } from './session.js';
 import { withSettings } from './stored-rules.js';
-import { closeSecrets, holdSecrets, openSecrets } from './with-secrets.js';
+import { holdSecrets, openSecrets, reportSecrets } from './with-secrets.js';
 
 /** What a launch takes from its instance. */
 export interface LaunchContext {
@@ -175,6 +175,7 @@ export class Launch implements CommandWatcher, SessionCommand {
   }
 
   scriptEnded(result: ExecuteResult): void {
+    if (this.#secrets) reportSecrets(this.#secrets, result);
     this.#log?.ended(this.#entry(result, undefined));
     this.#live.tell(result.violations);
     this.#answersLogged = this.#commandQuestions?.answers.length ?? 0;
@@ -184,7 +185,8 @@ export class Launch implements CommandWatcher, SessionCommand {
   ended(result: ExecuteResult | undefined, error: unknown): void {
     this.#ended = true;
     this.#commandQuestions?.end();
-    if (this.#secrets) closeSecrets(this.#secrets, result);
+    if (this.#secrets && result) reportSecrets(this.#secrets, result);
+    this.#secrets?.close();
     const { code = SandboxErrorCode.EXECUTION_FAILED } = Object(error);
     const entry = () => this.#entry(result, error === undefined ? undefined : code);
     if (this.#answersLogged === undefined) this.#log?.ended(entry());
@@ -205,7 +207,12 @@ export class Launch implements CommandWatcher, SessionCommand {
   /** Jobs get an entry of their own, if there is anything to say of them. */
   #logJobs(entry: NewAuditEntry, result: ExecuteResult | undefined): void {
     const store = this.#context.source?.store;
-    const count = entry.violations.length + entry.answers.length + (result?.changes?.length ?? 0);
+    const count = [
+      entry.violations,
+      entry.answers,
+      entry.secretsUsed ?? [],
+      result?.changes ?? [],
+    ].flat().length;
     if (store?.closed === false && (count > 0 || entry.error === SandboxErrorCode.RESOURCE_LIMIT))
       store.beginEntry(() => entry).ended(entry);
   }
@@ -336,7 +343,10 @@ export class Launch implements CommandWatcher, SessionCommand {
   /** The rules are read again, since they may change while a value is fetched. */
   async #sendWith(secrets: CommandSecrets): Promise<void> {
     const changes = await openSecrets(secrets, this.#session, {
- ...this.#rules, command: this.#call.command, direct: !this.#confined });
+      ...this.#rules,
+      command: this.#call.command,
+      direct: !this.#confined,
+    });
     if (!this.#ended) this.#send({ ...this.#request(), ...changes });
   }
 

@@ -24,16 +24,17 @@ export async function openSecrets(
       { field: 'secrets' },
     );
   return secrets.open(session.key, request, async (name, content) => {
-    const call = session.backend.call({ ...rulesIn(request), call: 'shareFile', name }, Buffer.from(content));
+    const call = session.backend.call(
+      { ...rulesIn(request), call: 'shareFile', name },
+      Buffer.from(content),
+    );
     return (await call).value as string;
   });
 }
 
-/** Closes the secrets, and adds to the result what became of them. */
-export function closeSecrets(secrets: CommandSecrets, result: ExecuteResult | undefined): void {
-  secrets.close();
-  if (result === undefined) return;
-  const { used, unverified, distrusted } = secrets;
+/** Adds to a result what has become of the secrets since the last one. */
+export function reportSecrets(secrets: CommandSecrets, result: ExecuteResult): void {
+  const { used, unverified, distrusted } = secrets.takeNews();
   if (used.length > 0) result.secretsUsed = used;
   if (unverified.length > 0)
     result.hints = [makeHint('secret/unverified', unverified), ...(result.hints ?? [])];

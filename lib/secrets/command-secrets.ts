@@ -1,7 +1,7 @@
 /** The app's side of one command's secrets. It is loaded when a command first has one. */
 import { createHash } from 'node:crypto';
 import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
-import type {PolicyRequest, CommandRequest } from '../addon/binding.js';
+import type { CommandRequest, PolicyRequest } from '../addon/binding.js';
 import { SandboxError, SandboxErrorCode } from '../base/errors.js';
 import type { EnvChanges } from '../base/host.js';
 import { packageFile, readPackageJson } from '../base/package-files.js';
@@ -69,7 +69,7 @@ async function readValue(name: string, { value }: Secret): Promise<string> {
 export class CommandSecrets {
   /** By name, as they were at the start. */
   readonly values: Record<string, string> = {};
-  readonly used: SecretUse[] = [];
+  readonly #used: SecretUse[] = [];
   readonly #secrets: Map<string, Secret>;
   readonly #channel = new MessageChannel();
   readonly #hosts = {
@@ -87,14 +87,18 @@ export class CommandSecrets {
       if (typeof value === 'string') this.values[name] = value;
   }
 
-  /** The hosts whose own certificate was refused. */
-  get unverified(): string[] {
-    return [...this.#hosts.unverified];
-  }
-
-  /** The hosts for which the command hung up on the sandbox's certificate, and sent no request. */
-  get distrusted(): string[] {
-    return [...this.#hosts.greeted].filter((host) => !this.#hosts.requested.has(host));
+  /**
+   * What the thread has reported since the last call. A host is `distrusted` if the command hung up
+   * on the sandbox's certificate and sent no request, and `unverified` if its own was refused.
+   */
+  takeNews(): { used: SecretUse[]; unverified: string[]; distrusted: string[] } {
+    for (let next = this.#receive(); next; next = this.#receive()) this.#take(next);
+    const { greeted, requested, unverified } = this.#hosts;
+    const distrusted = [...greeted].filter((host) => !requested.has(host));
+    const news = { used: this.#used.splice(0), unverified: [...unverified], distrusted };
+    greeted.clear();
+    unverified.clear();
+    return news;
   }
 
   /**
@@ -119,9 +123,7 @@ export class CommandSecrets {
     };
   }
 
-  /** It first takes in all that the thread has reported by now. */
   close(): void {
-    for (let next = this.#receive(); next; next = this.#receive()) this.#take(next);
     this.#closed = true;
     this.#channel.port1.close();
     if (this.#thread === undefined) return;
@@ -161,7 +163,7 @@ export class CommandSecrets {
 
   #take(report: Report): void {
     if (report.kind === 'ready') this.#onReady?.(report);
-    else if (report.kind === 'used') this.used.push({ name: report.name, host: report.host });
+    else if (report.kind === 'used') this.#used.push({ name: report.name, host: report.host });
     else if (report.kind === 'renew') void this.#renew(report.id, report.name);
     else this.#hosts[report.kind].add(report.host);
   }

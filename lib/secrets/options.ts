@@ -42,7 +42,9 @@ function checkSecret(place: string, secret: unknown): Secret {
     throw wrongType(`${place}.hosts`, `an array of 1 to ${MAX_HOSTS} hosts`, hosts);
   return {
     value:
-      typeof value === 'function' ? (value as Secret['value']) : checkValue(`${place}.value`, value),
+      typeof value === 'function'
+        ? (value as Secret['value'])
+        : checkValue(`${place}.value`, value),
     hosts: Array.from(hosts, (host, index) => checkHost(`${place}.hosts[${index}]`, host)),
   };
 }
@@ -55,7 +57,10 @@ export function keepSecrets(layer: object, secrets: unknown): void {
     if (!/^[A-Za-z_]\w{0,99}$/.test(name))
       throw invalid('secrets', 'each key must be the name of a variable, such as GITHUB_TOKEN.');
     if (secret === undefined) continue;
-    changes.set(variableName(name), secret === null ? null : checkSecret(`secrets.${name}`, secret));
+    changes.set(
+      variableName(name),
+      secret === null ? null : checkSecret(`secrets.${name}`, secret),
+    );
   }
   ofLayer.set(layer, changes);
 }

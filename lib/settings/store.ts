@@ -5,7 +5,7 @@ import { loadAddon } from '../addon/loader.js';
 import type { SettingsAction, SettingsState, Store, StoreFailure } from '../addon/store-binding.js';
 import { DEFAULT_CONFIG } from '../base/defaults.js';
 import { toAsciiDomain } from '../base/domains.js';
-import {invalid, SandboxError, SandboxErrorCode, toSandboxError } from '../base/errors.js';
+import { invalid, SandboxError, SandboxErrorCode, toSandboxError } from '../base/errors.js';
 import { readPackageJson } from '../base/package-files.js';
 import type { AuditPage, CommandAuditEntry, StatusNote } from '../base/settings-types.js';
 import type { SandboxSettings } from '../base/types.js';
@@ -117,7 +117,10 @@ export class SettingsStore {
 
   change(action: SettingsAction, config: object): SandboxSettings {
     if ('secrets' in config)
-      throw invalid('secrets', 'are never stored. Pass them to the sandbox, a session or a command.');
+      throw invalid(
+        'secrets',
+        'are never stored. Pass them to the sandbox, a session or a command.',
+      );
     check(this.#open.change(action, JSON.stringify(config)));
     this.#hold();
     if (action === 'reset') this.resets++;

@@ -180,7 +180,8 @@ static void on_intercepted(void *context, const qs_intercepted *result) {
     end(c, false);
     return;
   }
-  if (result->ports[1]) join(c->resource.gateway, c->request.client, result->ports[1], result->server);
+  if (result->ports[1])
+    join(c->resource.gateway, c->request.client, result->ports[1], result->server);
   start_relay(c, result->ports[0] ? result->ports[0] : result->server);
 }
 
@@ -209,7 +210,8 @@ static void on_dialled(void *context, const qs_dialled *result) {
   }
   qs_watch *near = c->relay.sides[QS_NEAR];
   qs_watch_send(near, to_command);
-  c->interception = qs_intercept(&c->request, near, &c->relay.flows[QS_NEAR].held, result->server, on_intercepted, c);
+  c->interception = qs_intercept(&c->request, near, &c->relay.flows[QS_NEAR].held, result->server,
+                                 on_intercepted, c);
   if (!c->interception) end(c, false);
 }
 
@@ -221,7 +223,8 @@ static void dial(connection *c) {
 
 void qs_connect_for(qs_gateway *gateway, const qs_connect_request *request, uv_os_sock_t inner,
                     uv_os_sock_t reply) {
-  connection *c = new_connection(gateway, request->client, qs_watch_new(gateway, inner, NULL, NULL));
+  connection *c =
+      new_connection(gateway, request->client, qs_watch_new(gateway, inner, NULL, NULL));
   if (!c) {
     send_reply(&reply, UV_EMFILE);
     return;
@@ -233,7 +236,8 @@ void qs_connect_for(qs_gateway *gateway, const qs_connect_request *request, uv_o
 
 void qs_connect_pair(qs_gateway *gateway, qs_client *client, uv_os_sock_t inner,
                      uv_os_sock_t outer) {
-  join(gateway, client, qs_watch_new(gateway, inner, NULL, NULL), qs_watch_new(gateway, outer, NULL, NULL));
+  join(gateway, client, qs_watch_new(gateway, inner, NULL, NULL),
+       qs_watch_new(gateway, outer, NULL, NULL));
 }
 
 /* The answers of a handshake are a few bytes, which a new socket always has room for. */

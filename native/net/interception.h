@@ -4,7 +4,8 @@
  *   the command <-> relay <-> the app's port <-> relay <-> the server
  *
  * Each of the two connections to that port starts with a line: the command's token, "command" or
- * "server", a number that pairs them, a bit for each secret of that destination, and "host:port". */
+ * "server", a number that pairs them, a bit for each secret of that destination, and "host:port".
+ */
 #ifndef QS_NET_INTERCEPTION_H
 #define QS_NET_INTERCEPTION_H
 

@@ -125,16 +125,20 @@ static void share_file(call *c, qs_request *request) {
   const qs_rule *temp = policy->rules, *end = temp + policy->rule_count;
   while (temp < end && !qs_equal(temp->label, QS_SESSION_TEMP_RULE)) temp++;
   if (temp == end) {
-    qs_fail(&c->error, QS_SANDBOX_UNAVAILABLE, "secrets do not work with the portable back end, so nothing was run. Use another back end.");
+    qs_fail(&c->error, QS_SANDBOX_UNAVAILABLE,
+            "secrets do not work with the portable back end, so nothing was run. Use another back "
+            "end.");
     return;
   }
-  const char *path = qs_path_join(&request->arena, temp->path, qs_json_text(request->command, "name"));
+  const char *path =
+      qs_path_join(&request->arena, temp->path, qs_json_text(request->command, "name"));
   qs_buffer now = {0};
   qs_error absent;
   if (!request->arena.failed &&
       ((qs_backend_read_file(policy, path, &now, &absent) && qs_buffer_equal(&now, &c->data)) ||
        qs_backend_write_file(request->session->os, policy, path, &c->data, 0, &c->error)))
-    qs_write_text(&c->value, request->facts.external ? path : qs_outer_path(&request->resolver, path));
+    qs_write_text(&c->value,
+                  request->facts.external ? path : qs_outer_path(&request->resolver, path));
   qs_buffer_free(&now);
 }
 
@@ -167,7 +171,7 @@ static const struct {
              {"writeFile", write_file, true},
              {"removeFile", remove_file, true},
              {"listFolder", list_folder, true},
-{"shareFile", share_file, true},
+             {"shareFile", share_file, true},
              {"explain", explain, true},
              {"explainAll", explain_all, true},
              {"diagnose", diagnose, true},

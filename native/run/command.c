@@ -48,9 +48,16 @@ static void report(qs_job *job) {
   qs_emit(session->core, &event);
   qs_session_warm_now(session);
 
-  qs_buffer *buffers[] = {&outcome,          &command->request,         &command->plan,
-                          &command->order,   &command->incoming,        &command->orders,
-                          &command->network, &command->secret_hosts, &command->output[0].bytes, &command->output[1].bytes,
+  qs_buffer *buffers[] = {&outcome,
+                          &command->request,
+                          &command->plan,
+                          &command->order,
+                          &command->incoming,
+                          &command->orders,
+                          &command->network,
+                          &command->secret_hosts,
+                          &command->output[0].bytes,
+                          &command->output[1].bytes,
                           &command->result};
   for (size_t i = 0; i < QS_COUNT(buffers); i++) qs_buffer_free(buffers[i]);
   qs_record_free(&command->record);
@@ -195,7 +202,9 @@ static void launch(qs_job *job) {
   }
   qs_await_start(command);
   const qs_slot *slot = &command->slot;
-  bool told = qs_give_secret_hosts(command, slot->proxy_listener ? qs_proxy_listener_client(slot->proxy_listener) : slot->client);
+  bool told = qs_give_secret_hosts(command, slot->proxy_listener
+                                                ? qs_proxy_listener_client(slot->proxy_listener)
+                                                : slot->client);
   if (!qs_open_streams(command) || !told)
     qs_give_up(command, QS_EXECUTION_FAILED, "the command's pipes could not be opened");
 }

@@ -61,7 +61,7 @@ struct qs_command {
   uint32_t asked, open_questions; /* a bit for each id */
   unsigned early_cuts;            /* that were asked for before it started */
   qs_buffer network;              /* the latest changed network rules, or empty */
-  qs_buffer secret_hosts; /* as QS_CLIENT_SECRETS, or empty */
+  qs_buffer secret_hosts;         /* as QS_CLIENT_SECRETS, or empty */
   size_t reported_bytes;          /* of the record's violations */
   qs_record record;
   qs_buffer result;

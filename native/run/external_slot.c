@@ -74,7 +74,8 @@ static qs_command *find_open(const qs_core *core, qs_id id) {
 
 void qs_slot_adopt_proxy(qs_session *session, qs_id id, qs_proxy_listener *proxy, qs_error *err) {
   const qs_command *command = find_open(session->core, id);
-  if (command && command->session == session && command->external->proxy_count < MOST_PROXIES && qs_give_secret_hosts(command, qs_proxy_listener_client(proxy))) {
+  if (command && command->session == session && command->external->proxy_count < MOST_PROXIES &&
+      qs_give_secret_hosts(command, qs_proxy_listener_client(proxy))) {
     command->external->proxies[command->external->proxy_count++] = proxy;
     return;
   }

@@ -74,7 +74,8 @@ void qs_report_violations(qs_command *command) {
 static void apply_network(qs_command *command) {
   qs_reader rules = qs_reader_of(&command->network);
   qs_proxy_listener **proxies;
-  bool whole = !command->network.failed && qs_change_client(command->slot.client, QS_CLIENT_RULES, rules);
+  bool whole =
+      !command->network.failed && qs_change_client(command->slot.client, QS_CLIENT_RULES, rules);
   for (size_t i = proxies_of(command, &proxies); i-- > 0;)
     whole = whole && qs_change_client(qs_proxy_listener_client(proxies[i]), QS_CLIENT_RULES, rules);
   size_t start = qs_frame_begin(&command->orders, QS_NETWORK_RULES);

@@ -1,5 +1,6 @@
 /* What passes between the app and a command while it runs: its violations as they happen, and
- * changed network rules, and the hosts of its secrets. These functions are for use in run/, on the loop's thread. */
+ * changed network rules, and the hosts of its secrets. These functions are for use in run/, on the
+ * loop's thread. */
 #ifndef QS_RUN_LIVE_H
 #define QS_RUN_LIVE_H
 

@@ -1,6 +1,6 @@
 /** Joins a command in the engine to its external slot. native/run/external_slot.c is the other end. */
 import { isDeepStrictEqual } from 'node:util';
-import {rulesIn, type Admission, type CommandRequest, Reply } from '../../addon/binding.js';
+import { type Admission, type CommandRequest, Reply, rulesIn } from '../../addon/binding.js';
 import { type Failure, messageOf, SandboxError, SandboxErrorCode } from '../../base/errors.js';
 import type { CommandControl, CommandEvents } from '../backend.js';
 import type { CoreSession } from '../native.js';

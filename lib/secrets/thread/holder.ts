@@ -63,7 +63,9 @@ export class SecretHolder {
       return scheme + btoa(filled);
     };
     return {
-      headers: headers.map((text, index) => (index % 2 ? fill(text.replace(BASIC, fillBasic)) : text)),
+      headers: headers.map((text, index) =>
+        index % 2 ? fill(text.replace(BASIC, fillBasic)) : text,
+      ),
       redaction: new Redaction(swaps),
     };
   }

@@ -33,7 +33,9 @@ export function rootsWith(files: string[]): Roots {
   const all = [
     ...tls.rootCertificates,
     ...(getCACertificates?.('system') ?? []),
-    ...[...(process.platform === 'win32' ? [] : SYSTEM_FILES), ...new Set(files)].flatMap(certificatesIn),
+    ...[...(process.platform === 'win32' ? [] : SYSTEM_FILES), ...new Set(files)].flatMap(
+      certificatesIn,
+    ),
   ];
   const ca = [...new Map(all.map((pem) => [pem.replace(/\s/g, ''), pem.trim()])).values()];
   const roots = { pem: `${ca.join('\n')}\n`, context: tls.createSecureContext({ ca }) };
