@@ -81,6 +81,8 @@ export interface InvokeChannels {
   'sandbox:get-status': () => SandboxStatus;
   'sandbox:get-audit': (page?: AuditQuery) => AuditPage;
   'sandbox:run-checks': () => CheckReport;
+  /** Raises the system's prompt for an administrator. It takes nothing from the page. */
+  'sandbox:setup': () => SandboxStatus;
   /** The hosts of the user's own package mirrors, as entries for `allowedDomains`. */
   'sandbox:get-mirrors': () => string[];
   'sandbox:answer': (id: string, answer: Answer) => void;

@@ -45,6 +45,7 @@ const INVOKED: Record<InvokeChannel, true> = {
   'sandbox:get-status': true,
   'sandbox:get-audit': true,
   'sandbox:run-checks': true,
+  'sandbox:setup': true,
   'sandbox:get-mirrors': true,
   'sandbox:answer': true,
   'sandbox:read-list': true,

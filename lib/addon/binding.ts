@@ -65,6 +65,8 @@ export interface Core {
    * `{ available, type, shell, enforcement, notes }`, as in SandboxStatus, and `brokered`.
    */
   status(request: string): string;
+  /** Forgets the probe's result. Sessions that have begun keep theirs. */
+  reprobe(): void;
   /** Costs nothing until the session's first command or call. */
   openSession(session: number): void;
   /** Ends its commands, which fail with EXECUTION_FAILED, and removes its folders. Then `Done`,

@@ -20,7 +20,12 @@ export function mountPathOf({ backend, mountPath = DEFAULT_MOUNT_PATH }: Backend
 }
 
 /** By helper path. A core lasts as long as its thread, so instances share it. */
-const loaded = new Map<string, Backend>();
+const loaded = new Map<string, NativeBackend>();
+
+/** For after a set-up, which changes what the host has. */
+export function reprobeHost(): void {
+  for (const backend of loaded.values()) backend.reprobe();
+}
 
 function loadNativeBackend(customHelper: string | undefined): Backend {
   const place = findAddon();

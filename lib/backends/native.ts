@@ -76,6 +76,10 @@ export class NativeBackend implements Backend {
     return status.available ? { ...status, undo: undoStatus(brokered) } : status;
   }
 
+  reprobe(): void {
+    this.#core.reprobe();
+  }
+
   openSession(): CoreSession {
     const session = ++this.#lastId;
     callCore(() => this.#core.openSession(session));

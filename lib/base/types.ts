@@ -265,6 +265,15 @@ export interface SandboxStatus {
   notes: { problem: string; fix: string }[];
   /** Absent where there is no sandbox. */
   undo?: UndoStatus;
+  /** Whether `setup()` would strengthen this host, or has done so. Absent where it has nothing to do. */
+  setup?: 'offered' | 'done';
+}
+
+export interface SetupOptions {
+  /** Takes back all that the set-up added. */
+  remove?: boolean;
+  /** Never prompts, and so fails unless the process has the rights already, as an installer does. */
+  silent?: boolean;
 }
 
 export interface FolderListing {

@@ -11,6 +11,7 @@ import { log } from './log.js';
 import { plan } from './plan.js';
 import { runProgram } from './program.js';
 import { run } from './run.js';
+import { setup } from './setup.js';
 import { undo } from './undo.js';
 
 const COMMANDS = new Map<string, (args: string[]) => Promise<number>>([
@@ -21,6 +22,7 @@ const COMMANDS = new Map<string, (args: string[]) => Promise<number>>([
   ['explain', explain],
   ['plan', plan],
   ['doctor', doctor],
+  ['setup', setup],
   ['config', config],
   ['log', log],
   ['clean', clean],

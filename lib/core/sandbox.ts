@@ -2,7 +2,7 @@ import type { StdioOptions } from 'node:child_process';
 import { EventEmitter } from 'node:events';
 import type { Call, CallRequest, Origin, PolicyRequest } from '../addon/binding.js';
 import type { Backend, CallAnswer } from '../backends/backend.js';
-import { type BackendChoice, loadBackend, mountPathOf } from '../backends/choose.js';
+import { type BackendChoice, loadBackend, mountPathOf, reprobeHost } from '../backends/choose.js';
 import { AbortError, invalid, SandboxError, SandboxErrorCode } from '../base/errors.js';
 import { absolutePath, hostEnv } from '../base/host.js';
 import { guardListeners } from '../base/listeners.js';
@@ -29,6 +29,7 @@ import type {
   SandboxStatus,
   SessionInfo,
   SessionOptions,
+  SetupOptions,
   SpawnOptions,
 } from '../base/types.js';
 import type {
@@ -81,6 +82,7 @@ import {
 import { SpawnedProcess } from './process.js';
 import { DEFAULT_SESSION_ID, Session } from './session.js';
 import { SessionTable } from './session-table.js';
+import { runSetup } from './setup.js';
 import { RememberingShell, type ShellHost } from './shell/shell.js';
 import { withSettings } from './stored-rules.js';
 import { ValidatedValue } from './validated-value.js';
@@ -516,6 +518,15 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
       ...host,
       notes: [...notes, ...(this.#settings?.notes ?? [])],
     };
+  }
+
+  /**
+   * Does the one-time set-up that needs an administrator, with one prompt of the system's. Sessions
+   * that are open keep the sandbox that they have.
+   */
+  async setup(options: SetupOptions = {}): Promise<SandboxStatus> {
+    if (await runSetup(options, this.helperPath)) reprobeHost();
+    return this.getStatus();
   }
 
   /** Ends one session or all, with their commands and folders. The instance stays usable. */

@@ -67,6 +67,7 @@ export function makeHandlers(
     'sandbox:get-audit': (_, page) =>
       settings.getAudit(checkObject('page', page ?? {}) as AuditQuery),
     'sandbox:run-checks': oneAtATime(runChecks),
+    'sandbox:setup': oneAtATime(() => sandbox.setup()),
     'sandbox:get-mirrors': oneAtATime(findMirrors),
     'sandbox:answer': (_, id, answer) =>
       questions.answer(checkName('id', id), checkChoice('answer', answer, ANSWERS)),

@@ -112,7 +112,7 @@ public:
          InstanceMethod<&Core::Answer>("answer"), InstanceMethod<&Core::Abort>("abort"),
          InstanceMethod<&Core::Restart>("restart"), InstanceMethod<&Core::Feed>("feed"),
          InstanceMethod<&Core::Report>("report"), InstanceMethod<&Core::Cut>("cut"),
-         InstanceMethod<&Core::KeepAlive>("keepAlive"),
+         InstanceMethod<&Core::Reprobe>("reprobe"), InstanceMethod<&Core::KeepAlive>("keepAlive"),
          InstanceMethod<&Core::SetNetwork>("setNetwork")});
   }
 
@@ -141,6 +141,9 @@ private:
     Napi::Value status = text ? Napi::String::New(info.Env(), text) : info.Env().Undefined();
     std::free(text);
     return status;
+  }
+  void Reprobe(Info /*info*/) {
+    qs_core_reprobe(core_);
   }
   void OpenSession(Info info) {
     Require(info.Env(), qs_core_open_session(core_, Id(info[0])));

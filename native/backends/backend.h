@@ -22,11 +22,15 @@ typedef struct {
   char problem[640], fix[768];
 } qs_note;
 
+/* Whether this host has a one-time set-up that needs an administrator. */
+typedef enum { QS_SETUP_NONE, QS_SETUP_OFFERED, QS_SETUP_DONE } qs_setup;
+
 /* What a probe found. Plain data, free to copy. */
 typedef struct {
   bool available;
   bool runs;     /* commands can start, even if too little is enforced for `available` */
   bool brokered; /* a broker sees each change to a file before it happens */
+  qs_setup setup;
   const char *type;
   char shell[256];
   qs_enforcement enforcement;

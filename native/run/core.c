@@ -59,6 +59,21 @@ void qs_core_host(qs_core *core, const cJSON *host_env, qs_host *host) {
   uv_mutex_unlock(&core->host_mutex);
 }
 
+void qs_core_reprobe(qs_core *core) {
+  uv_mutex_lock(&core->host_mutex);
+  core->probed_at = 0;
+  uv_mutex_unlock(&core->host_mutex);
+}
+
+void qs_session_host(qs_session *session, const cJSON *host_env, qs_host *host) {
+  const qs_host *first = &session->first_host;
+  qs_core_host(session->core, host_env, host);
+  if (!first->available)
+    session->first_host = *host;
+  else if (first->features != host->features || first->setup != host->setup)
+    *host = *first;
+}
+
 void qs_core_note_held(qs_core *core, const qs_limits *limits, uint64_t held) {
   static const qs_aspect aspects[] = {QS_MEMORY, QS_CPU, QS_PROCESSES};
   const uint64_t values[] = {limits->memory_bytes, limits->cpu_thousandths, limits->processes};

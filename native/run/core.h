@@ -51,6 +51,9 @@ void qs_core_close(qs_core *core, void (*closed)(void *context));
  */
 char *qs_core_status(qs_core *core, const char *request);
 
+/* Has the host probed again when it is next needed, as after a set-up. */
+void qs_core_reprobe(qs_core *core);
+
 /* These return false, and give no event, if memory ran out or the session is gone. */
 bool qs_core_open_session(qs_core *core, qs_id session);
 bool qs_core_close_session(qs_core *core, qs_id id, qs_id session);

@@ -31,6 +31,7 @@ void qs_write_status(qs_buffer *out, const qs_host *host) {
   qs_buffer_add_text(out, "{");
   qs_add_flag(out, "available", host->available);
   qs_add_flag(out, "brokered", host->brokered);
+  if (host->setup) qs_add_text(out, "setup", host->setup == QS_SETUP_DONE ? "done" : "offered");
   qs_add_text(out, "type", host->type);
   qs_add_text(out, "shell", host->shell);
   qs_begin_value(out, "enforcement", "{");

@@ -109,7 +109,7 @@ static bool require_sandbox(qs_request *request, qs_error *err) {
 static bool gather_facts(qs_request *request, qs_error *err) {
   qs_session *session = request->session;
   if (request->facts.external) return qs_external_gather_facts(request, err);
-  qs_core_host(session->core, request->facts.host_env, &request->host);
+  qs_session_host(session, request->facts.host_env, &request->host);
   if (!require_sandbox(request, err)) return false;
   if (request->facts.shown_at && !qs_equal(request->host.type, "bubblewrap"))
     return qs_fail(err, QS_SANDBOX_UNAVAILABLE,
@@ -180,8 +180,7 @@ bool qs_request_recall(qs_request *request, qs_buffer *plan, qs_error *err) {
   qs_session *session = request->session;
   const qs_cached_policy *known = qs_find_cached_policy(session, request->rules, plan != NULL);
   if (known) {
-    if (!request->facts.external)
-      qs_core_host(session->core, request->facts.host_env, &request->host);
+    if (!request->facts.external) qs_session_host(session, request->facts.host_env, &request->host);
     request->compiled = known->compiled;
     request->weak = known->weak;
     if (plan) qs_buffer_add(plan, known->plan.data, known->plan.length);
@@ -226,7 +225,7 @@ static bool plan_direct(qs_request *request, const char *cwd, qs_start *start, q
     }
   }
   start->cwd = cwd;
-  qs_core_host(request->session->core, facts->host_env, &request->host);
+  qs_session_host(request->session, facts->host_env, &request->host);
   return require_folder(request, "cwd", cwd, err) &&
          qs_backend_plan_direct(request->session->os, facts->host_env,
                                 qs_json_at(request->json, "pty") != NULL, plan, err);

@@ -43,6 +43,7 @@ struct qs_session {
   qs_buffer close_value; /* the value for its closers */
 
   /* For jobs alone. */
+  qs_host first_host;
   qs_backend_session *os;
   qs_spare spares[QS_MOST_SPARES]; /* the newest last */
   size_t spare_count;
@@ -121,5 +122,9 @@ void qs_end_commands(qs_session *session);
 
 #define QS_CONTAINER(pointer, type, member)                                                        \
   ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* Works as qs_core_host does, in a job of the session. A session goes on with the sandbox that it
+ * began with, even if a set-up has since changed what the host has. */
+void qs_session_host(qs_session *session, const cJSON *host_env, qs_host *host);
 
 #endif

@@ -13,6 +13,7 @@ const PARTS = {
   'root-container': "they are under a container's seccomp filter, too",
   'no-namespaces': "Debian's switch for user namespaces leaves Landlock, and is named",
   'no-cpu': 'a controller that systemd keeps is watched, and the fix is named',
+  setup: 'setup loads an AppArmor profile for bubblewrap, and takes it back',
   yama: "Yama's strict mode leaves no broker, even to root, and is named",
 };
 

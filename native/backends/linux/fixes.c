@@ -23,8 +23,23 @@ static const char *fix_namespaces(void) {
          "`bwrap --unshare-all --ro-bind / / --proc /proc true` works.";
 }
 
+static bool is_restricted(void) {
+  return setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n");
+}
+
+/* config/apparmor.sh makes the profile, for the system's bubblewrap alone. */
+qs_setup qs_apparmor_setup(const char *program, bool works) {
+  if (!works && is_restricted() && qs_equal(program, "/usr/bin/bwrap")) return QS_SETUP_OFFERED;
+  return access("/etc/apparmor.d/qiming-sandbox-bwrap", F_OK) == 0 ? QS_SETUP_DONE : QS_SETUP_NONE;
+}
+
 void qs_fix_bubblewrap(const char *program, char *fix, size_t size) {
-  if (setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n"))
+  if (qs_apparmor_setup(program, false) == QS_SETUP_OFFERED)
+    snprintf(
+        fix, size, "%s",
+        "AppArmor keeps user namespaces from it. Run `qiming-sandbox setup` once, which adds a "
+        "profile for it.");
+  else if (is_restricted())
     snprintf(fix, size,
              "AppArmor keeps user namespaces from it. Save `abi <abi/4.0>, profile bwrap %.200s "
              "flags=(unconfined) { userns, }` as /etc/apparmor.d/bwrap, then run `sudo "

@@ -188,8 +188,10 @@ static void probe_once(const qs_context *context, const cJSON *host_env, qs_host
   if (!find_bubblewrap(context, host_env, host)) {
     qs_add_note(host, "bubblewrap was not found.", "", INSTALL_BUBBLEWRAP);
   } else if (try_features(context, host_env, host, &err)) {
+    host->setup = qs_apparmor_setup(host->tool, true);
     return;
   } else {
+    host->setup = qs_apparmor_setup(host->tool, false);
     note_bubblewrap_failure(host, &err);
   }
 

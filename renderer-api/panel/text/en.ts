@@ -196,6 +196,13 @@ export const en = {
     done: 'The command was stopped.',
   },
 
+  setup: {
+    windows:
+      'Tools such as npm, git and Python need a one-time set-up to work in the sandbox. Windows will ask for an administrator.',
+    linux:
+      'A one-time set-up makes the sandbox stronger on this computer. It asks for an administrator’s password.',
+    start: 'Set up',
+  },
   status: {
     title: 'Details for this computer',
     notes: (notes: number) => count(notes, 'note', 'notes'),

@@ -80,6 +80,10 @@ const LINUX: Template[] = [
     '在容器中，请允许用户命名空间和独立的 /proc（Docker 参数：{2}）。其他情况下，请确认这条命令能运行：{3}',
   ],
   [
+    'AppArmor keeps user namespaces from it. Run `{}`',
+    'AppArmor 禁止它使用用户命名空间。请运行一次 {}，为它添加配置文件。',
+  ],
+  [
     'AppArmor keeps user namespaces from it. Save `{}` as {}, then run `{}`',
     'AppArmor 禁止它使用用户命名空间。请把“{}”保存为 {}，然后运行：{}',
   ],

@@ -176,6 +176,12 @@ export const zh: Text = {
     done: '命令已停止。',
   },
 
+  setup: {
+    windows:
+      'npm、git 和 Python 等工具需要完成一次设置才能在沙箱中使用。Windows 会请求管理员权限。',
+    linux: '完成一次设置后，本机的沙箱防护会更强。设置时需要输入管理员密码。',
+    start: '开始设置',
+  },
   status: {
     title: '本机详情',
     notes: (notes) => `${notes} 条说明`,

@@ -47,6 +47,9 @@ echo $$ >/sys/fs/cgroup/cgroup.procs
 check root bubblewrap "$enforced" 'status limits'
 wait
 
+if rearranged apparmor-setting bash test/platform/guest/setup.sh >/share/setup.log 2>&1
+then touch /share/setup.passed; fi
+
 echo 0 >/proc/sys/kernel/unprivileged_userns_clone
 check no-namespaces landlock '"fix":"unprivileged_userns_clone=1"' status as 1000 &
 check root-container landlock "$enforced" 'status limits' without privileged-calls --

@@ -27,7 +27,7 @@ export function hostsFor(bin, abi) {
     'user namespaces refused, with AppArmor set to do so': {
       mounts: rearranged('apparmor-setting'),
       wrap: without('user-namespaces'),
-      expected: { ...landlock, fix: '/etc/apparmor.d/bwrap' },
+      expected: { ...landlock, fix: 'qiming-sandbox setup' },
     },
     "a container's seccomp filter": {
       wrap: without('privileged-calls'),

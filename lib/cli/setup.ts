@@ -1,0 +1,16 @@
+import { QimingSandbox } from '../core/sandbox.js';
+import { FLAG, parse, UsageError } from './arguments.js';
+import { printJson } from './report.js';
+import { printLines } from './text.js';
+
+export async function setup(args: string[]): Promise<number> {
+  const { values, positionals } = parse(args, { json: FLAG, remove: FLAG, silent: FLAG });
+  if (positionals.length > 0) throw new UsageError('setup takes no arguments.');
+  const { remove, silent } = values;
+  const status = await new QimingSandbox().setup({ remove, silent });
+  if (values.json) printJson(status);
+  else if (remove) printLines(['Nothing of the set-up is left.']);
+  else if (status.setup === 'done') printLines([`It is set up. The sandbox uses ${status.type}.`]);
+  else printLines(['This machine needs no set-up.']);
+  return 0;
+}
