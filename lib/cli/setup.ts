@@ -11,6 +11,7 @@ export async function setup(args: string[]): Promise<number> {
   if (values.json) printJson(status);
   else if (remove) printLines(['Nothing of the set-up is left.']);
   else if (status.setup === 'done') printLines([`It is set up. The sandbox uses ${status.type}.`]);
-  else printLines(['This machine needs no set-up.']);
-  return 0;
+  else if (status.setup === undefined) printLines(['This machine needs no set-up.']);
+  else printLines(['It ran, and did not help. "qiming-sandbox doctor" says why.']);
+  return !remove && status.setup === 'offered' ? 1 : 0;
 }
