@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/buffer.h"
+#include "base/text.h"
 #include "policy/path.h"
 
 enum { MOST_FOLDERS = 256 };
@@ -21,6 +23,27 @@ void qs_environment_fill(qs_arena *arena, qs_strings *environment, const qs_stri
     if (!qs_environment_get(environment, qs_arena_slice(arena, variable, strcspn(variable, "="))))
       qs_strings_add(arena, environment, variable);
   }
+}
+
+void qs_environment_describe(qs_arena *arena, qs_strings *environment) {
+  enum { LONGEST = 100000 };
+  qs_buffer text = {0};
+  if (!qs_environment_get(environment, "QIMING_SHELL_FILE")) return;
+  qs_buffer_add_text(&text, "QIMING_SHELL_START=");
+  for (size_t i = 0; i < environment->count; i++) {
+    const char *rest = environment->items[i];
+    if (qs_starts_with(rest, "QIMING_SHELL_")) continue;
+    qs_buffer_add_text(&text, "export '");
+    for (const char *quote; (quote = strchr(rest, '\'')) != NULL; rest = quote + 1) {
+      qs_buffer_add(&text, rest, (size_t)(quote - rest));
+      qs_buffer_add_text(&text, "'\\''");
+    }
+    qs_buffer_add_text(&text, rest);
+    qs_buffer_add_text(&text, "'\n");
+  }
+  if (!text.failed && text.length <= LONGEST)
+    qs_strings_add(arena, environment, qs_arena_copy(arena, text.data));
+  qs_buffer_free(&text);
 }
 
 qs_strings qs_search_folders(const qs_resolver *resolver, const char *search_path) {

@@ -10,6 +10,10 @@ const char *qs_environment_get(const qs_strings *environment, const char *name);
 /* Appends, without copying, those of `variables` whose names `environment` lacks. */
 void qs_environment_fill(qs_arena *arena, qs_strings *environment, const qs_strings *variables);
 
+/* If `environment` is that of a shell's wrapper, appends QIMING_SHELL_START, which lists the others
+ * as `export -p` would. Without it the wrapper has to list them itself, which is slower. */
+void qs_environment_describe(qs_arena *arena, qs_strings *environment);
+
 /* Returns the first 256 distinct absolute folders of a PATH, which may be NULL. */
 qs_strings qs_search_folders(const qs_resolver *resolver, const char *search_path);
 

@@ -39,7 +39,7 @@ test('only what a script changed is carried, and the options of a run are its ow
   const { shell, say } = open(setUp(t), { env: { A: 'open' }, denyWrite: ['a'] });
   assert.equal(await say('export B=script; echo $A $C', { env: { C: 'run' } }), 'open run');
   assert.equal(await say('echo $A $B $C', { env: { A: 'run', B: 'run' } }), 'run run');
-  assert.equal(await say('echo $A $B $C; ls $TMPDIR | wc -l'), 'open script\n1');
+  assert.equal(await say('echo $A $B $C; ls $TMPDIR | wc -l'), 'open script\n0');
   assert.equal((await shell.run('touch a')).exitCode, 1);
   assert.equal((await shell.run('touch a', { filesystem: { denyWrite: [] } })).exitCode, 0);
   const proxy = () => say('echo $HTTPS_PROXY', { networkEnabled: true });

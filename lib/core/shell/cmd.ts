@@ -18,22 +18,24 @@ function forBatchFile(script: string): string {
 
 export const cmd: Dialect = {
   wrap(script, { folder, variables }, mark) {
-    const append = (commands: string) => `>>"%QIMING_SHELL_FILE%" (${commands})`;
-    const end = `echo.&echo ${mark}`;
-    const dump = append(`set&${end}&cd&echo ${mark}`);
-    const gone = `>&2 echo ${FOLDER_GONE}&${append(`${end}&echo -&echo ${mark}&${end}&${end}&${end}`)}&exit /b 1`;
+    const append = (...commands: string[]) => commands.map((it) => `>>"%QIMING_SHELL_FILE%" ${it}`);
+    const end = ['echo.', `echo ${mark}`];
+    const dump = append('set', ...end, 'cd', `echo ${mark}`);
+    const place = folder?.replace(/["\r\n]/g, '?').replaceAll('%', '%%');
     const lines = [
-      folder === undefined
-        ? ''
-        : `cd /d "${folder.replace(/["\r\n]/g, '?').replaceAll('%', '%%')}" || (${gone})`,
+      ...(place ? [`cd /d "${place}" >nul 2>nul`, 'if errorlevel 1 goto qiming_gone'] : []),
       ...variables.map(([name, it]) => `set ${name}=${plain(it?.value ?? '')}`),
-      dump,
+      ...dump,
       'call :qiming_script',
       '@set QIMING_SHELL_STATUS=%errorlevel%',
       '@echo off',
-      dump,
-      append(end),
+      ...dump,
+      ...append(...end),
       'exit /b %QIMING_SHELL_STATUS%',
+      ':qiming_gone',
+      `>&2 echo ${FOLDER_GONE}`,
+      ...append(...end, 'echo -', `echo ${mark}`, ...end, ...end, ...end),
+      'exit /b 1',
       ':qiming_script',
       forBatchFile(script),
     ];

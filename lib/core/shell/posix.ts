@@ -39,19 +39,22 @@ eval ${quoted(functions)}
 
 function prologue(state: Restored, mark: string, isPrivate: boolean): string {
   const end = `\\n${mark}\\n`;
-  const dump = `eval "$qiming_shell_variables"; "$qiming_shell_own" printf '${end}%s${end}'`;
-  const save = `qiming_shell_save=; { "$qiming_shell_own" test -d "$PWD" || PWD=; ${dump} "$PWD"
-eval "$qiming_shell_functions"; "$qiming_shell_own" printf '${end}'; } >>"$qiming_shell_file"`;
+  const print = '"$qiming_shell_own" printf';
+  const save = `qiming_shell_save=; { ${print} '%s${end}%s${end}' "$qiming_shell_start" "$qiming_shell_folder"
+"$qiming_shell_own" test -d "$PWD" || PWD=; eval "$qiming_shell_variables"; ${print} '${end}%s${end}' "$PWD"
+eval "$qiming_shell_functions"; ${print} '${end}'; } >>"$qiming_shell_file"`;
   const gone = `echo ${quoted(FOLDER_GONE)} >&2; printf '${end}-${end.repeat(4)}' >>"$qiming_shell_file"; exit 1`;
   return [
-    `qiming_shell_file=$QIMING_SHELL_FILE qiming_shell_newline='\n'; unset -v QIMING_SHELL_FILE`,
+    `qiming_shell_file=$QIMING_SHELL_FILE qiming_shell_start=\${QIMING_SHELL_START-} qiming_shell_newline='\n'`,
+    'unset -v QIMING_SHELL_FILE QIMING_SHELL_START',
     isPrivate ? '' : '(umask 077; : >>"$qiming_shell_file")',
     state.folder === undefined ? '' : `cd ${quoted(state.folder)} 2>&- || { ${gone}; }`,
     CHOOSE_COMMANDS,
-    `qiming_shell_save=${quoted(save)}`,
+    // The helper has listed the first variables already, where it can.
+    '[ -n "$qiming_shell_start" ] || eval "$qiming_shell_variables" >>"$qiming_shell_file"',
+    `qiming_shell_folder=$PWD qiming_shell_save=${quoted(save)}`,
     `trap ${quoted(SAVE)} EXIT`,
     `{ :\n${assignments(state).join('\n')}`,
-    `{ ${dump} "$PWD"; } >>"$qiming_shell_file"`,
     state.functions && definitions(state.functions),
     ':; } 2>&-',
   ].join('\n');

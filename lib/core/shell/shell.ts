@@ -162,7 +162,9 @@ export class RememberingShell implements SandboxShell {
         const mark = `qiming-shell-${crypto.randomUUID()}`;
         const withheld = approved && this.#state.hasMoreThanFolder;
         take = (result, text) => {
-          const outcome = remembers ? this.#state.take(text, { dialect, mark, approved }) : 'kept';
+          const outcome = remembers
+            ? this.#state.take(text, { dialect, mark, approved, restored: state })
+            : 'kept';
           if (remembers) this.#cwd = this.#onHost(this.#state.folder, workspace);
           // A script that failed before it could leave anything has said why itself.
           const notable = outcome !== 'kept' && (text !== '' || result.exitCode === 0);

@@ -9,8 +9,9 @@ const MAX_STATE_BYTES = 512 << 10;
 const MAX_FOLDER = 4096;
 /** About what a variable takes in a wrapper, beside its name and value. */
 const BYTES_PER_VARIABLE = 32;
-/** The shell or the wrapper sets these. */
-const NEVER_CARRIED = /^(_|PWD|SHLVL|SHELLOPTS|BASHOPTS|QIMING_SHELL_\w*|qiming_shell_\w*)$/;
+/** The shell or the wrapper sets these by itself. */
+const NEVER_CARRIED =
+  /^(_|PWD|SHLVL|LOGNAME|SHELLOPTS|BASHOPTS|QIMING_SHELL_\w*|qiming_shell_\w*)$/;
 
 type Variables = Map<string, Variable | null>;
 
@@ -23,12 +24,42 @@ function sizeOf(variables: Variables, functions: string): number {
   return bytes;
 }
 
+/** How a script was wrapped. */
+interface Wrapping {
+  dialect: Dialect;
+  mark: string;
+  approved: boolean;
+  restored: Restored;
+}
+
+function changesOf(
+  dialect: Dialect,
+  first: string,
+  restored: Restored,
+  last: string,
+): Restored['variables'] {
+  const before: Variables = dialect.readVariables(first);
+  const after = dialect.readVariables(last);
+  for (const [name, variable] of restored.variables) before.set(name, variable);
+  for (const [name, value] of restored.mentioned)
+    if (after.has(name) && !before.has(name)) before.set(name, { value, exported: false });
+  const changes: Restored['variables'] = [];
+  for (const [name, was] of before) if (was && !after.has(name)) changes.push([name, null]);
+  for (const [name, is] of after) {
+    const was = before.get(name);
+    if (was?.value !== is.value || was.exported !== is.exported) changes.push([name, is]);
+  }
+  return changes.filter(([name, it]) => !NEVER_CARRIED.test(name) && !it?.value.includes('\0'));
+}
+
 export class ShellState {
   /** As commands see it; undefined for the folder that the shell was opened in. */
   folder: string | undefined;
   /** Only what scripts have changed, since the sandbox sets others anew for each command. */
   #variables: Variables = new Map();
   #functions = '';
+  /** The last run that changed no variable. Most are like the one before, and need no reading. */
+  #idle: { before: string; after: string; variables: Variables } | undefined;
 
   /** Whether it holds anything that an approved script goes without. */
   get hasMoreThanFolder(): boolean {
@@ -58,12 +89,20 @@ export class ShellState {
   /** Takes what a wrapper wrote. Unless it says 'kept' or 'folder-gone', nothing has changed. */
   take(
     text: string,
-    { dialect, mark, approved }: { dialect: Dialect; mark: string; approved: boolean },
+    { dialect, mark, approved, restored }: Wrapping,
   ): 'kept' | 'folder-gone' | 'not-kept' {
-    const sections = text.split(new RegExp(`\\r?\\n${mark}\\r?\\n`), 7);
+    const lineEnd = text.endsWith('\r\n') ? '\r\n' : '\n';
+    const sections = text.split(lineEnd + mark + lineEnd, 7);
     if (sections.length !== 6) return 'not-kept';
     const [before, startFolder, after, folder, defined] = sections;
-    const variables = before === after ? this.#variables : this.#changed(dialect, before, after);
+    const whole = !approved && restored.variables.length === this.#variables.size;
+    const idle = whole && this.#idle?.variables === this.#variables ? this.#idle : undefined;
+    const unchanged = startFolder === '-' || (idle?.before === before && idle.after === after);
+    const changes = unchanged ? [] : changesOf(dialect, before, restored, after);
+    if (whole && !unchanged && changes.length === 0)
+      this.#idle = { before, after, variables: this.#variables };
+    const variables =
+      changes.length > 0 ? new Map([...this.#variables, ...changes]) : this.#variables;
     let functions = defined.trim();
     // The script did not run, or was not given the earlier functions.
     if (startFolder === '-' || (approved && this.#functions.includes(functions)))
@@ -77,17 +116,5 @@ export class ShellState {
     if (folder === startFolder) return 'kept';
     this.folder = /^([/\\]|[a-z]:\\)/i.test(folder) ? folder : undefined;
     return this.folder === undefined ? 'folder-gone' : 'kept';
-  }
-
-  #changed(dialect: Dialect, beforeText: string, afterText: string): Variables {
-    const [before, after] = [beforeText, afterText].map(dialect.readVariables);
-    const variables = new Map(this.#variables);
-    for (const name of new Set([...before.keys(), ...after.keys()])) {
-      const [was, is] = [before.get(name), after.get(name)];
-      const same = was?.value === is?.value && was?.exported === is?.exported;
-      if (same || NEVER_CARRIED.test(name) || is?.value.includes('\0')) continue;
-      variables.set(name, is ?? null);
-    }
-    return variables;
   }
 }

@@ -123,6 +123,7 @@ static void start(const qs_child_plan *plan, qs_reader request, int reports, qs_
     snprintf(plan->label->origin, sizeof plan->label->origin, "%s", wanted.origin);
   }
   qs_environment_fill(&arena, &environment, &plan->variables);
+  qs_environment_describe(&arena, &environment);
   if (script[0]) qs_strings_add(&arena, &argv, script = script_file(&arena, script));
 
   if (request.failed || argv.count == 0 || !script) {
