@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "guard/linux/git_content.h"
-#include "guard/linux/lfs_hooks.h"
 #include "guard/linux/plain_names.h"
+#include "guard/posix/git_content.h"
+#include "guard/posix/lfs_hooks.h"
 #include "os/linux/tree_walk.h"
 #include "os/posix/disk.h"
 #include "os/posix/io.h"

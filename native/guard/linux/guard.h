@@ -13,8 +13,8 @@
 #include "guard/linux/copies.h"
 #include "guard/linux/exemptions.h"
 #include "guard/linux/failure.h"
-#include "guard/linux/git_guard.h"
 #include "guard/linux/repositories.h"
+#include "guard/posix/git_guard.h"
 #include "os/linux/place.h"
 
 typedef struct {

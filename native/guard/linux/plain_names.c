@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "guard/linux/exemptions.h"
-#include "guard/linux/git_guard.h"
+#include "guard/posix/git_guard.h"
 #include "policy/path.h"
 #include "policy/pattern.h"
 

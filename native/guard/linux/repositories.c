@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "guard/linux/failure.h"
-#include "guard/linux/git_guard.h"
 #include "guard/linux/plain_names.h"
+#include "guard/posix/git_guard.h"
 #include "os/posix/disk.h"
 #include "policy/path.h"
 #include "policy/view.h"

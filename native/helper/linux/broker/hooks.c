@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "guard/linux/lfs_hooks.h"
+#include "guard/posix/lfs_hooks.h"
 #include "helper/linux/broker/caller.h"
 #include "helper/linux/broker/checked_files.h"
 #include "helper/linux/broker/dispatch.h"

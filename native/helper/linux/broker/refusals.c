@@ -1,7 +1,7 @@
 #include "helper/linux/broker/refusals.h"
 
 #include "base/text.h"
-#include "guard/linux/git_guard.h"
+#include "guard/posix/git_guard.h"
 #include "helper/linux/broker/dispatch.h"
 #include "helper/linux/broker/outside.h"
 #include "policy/path.h"

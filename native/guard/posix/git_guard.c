@@ -1,4 +1,4 @@
-#include "guard/linux/git_guard.h"
+#include "guard/posix/git_guard.h"
 
 #include <errno.h>
 #include <string.h>

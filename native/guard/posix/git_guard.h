@@ -1,7 +1,7 @@
 /* What an entry means to git. A git folder is known by its shape as well as by the name ".git",
  * since git takes any folder of that shape for a repository. */
-#ifndef QS_GUARD_LINUX_GIT_GUARD_H
-#define QS_GUARD_LINUX_GIT_GUARD_H
+#ifndef QS_GUARD_POSIX_GIT_GUARD_H
+#define QS_GUARD_POSIX_GIT_GUARD_H
 
 #include <sys/types.h>
 

@@ -1,4 +1,4 @@
-#include "guard/linux/lfs_hooks.h"
+#include "guard/posix/lfs_hooks.h"
 
 #include <stdio.h>
 #include <string.h>

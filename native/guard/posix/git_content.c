@@ -1,4 +1,4 @@
-#include "guard/linux/git_content.h"
+#include "guard/posix/git_content.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* The hooks that git-lfs installs. They start nothing but `git lfs`, so a command may add them. */
-#ifndef QS_GUARD_LINUX_LFS_HOOKS_H
-#define QS_GUARD_LINUX_LFS_HOOKS_H
+#ifndef QS_GUARD_POSIX_LFS_HOOKS_H
+#define QS_GUARD_POSIX_LFS_HOOKS_H
 
 #include "ipc/wire.h"
 

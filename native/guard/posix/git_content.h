@@ -1,9 +1,9 @@
 /* What git's config files and pointers may hold. */
-#ifndef QS_GUARD_LINUX_GIT_CONTENT_H
-#define QS_GUARD_LINUX_GIT_CONTENT_H
+#ifndef QS_GUARD_POSIX_GIT_CONTENT_H
+#define QS_GUARD_POSIX_GIT_CONTENT_H
 
 #include "base/buffer.h"
-#include "guard/linux/git_guard.h"
+#include "guard/posix/git_guard.h"
 
 typedef struct {
   const char *path;
