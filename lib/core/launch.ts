@@ -185,8 +185,8 @@ export class Launch implements CommandWatcher, SessionCommand {
   ended(result: ExecuteResult | undefined, error: unknown): void {
     this.#ended = true;
     this.#commandQuestions?.end();
-    if (this.#secrets && result) reportSecrets(this.#secrets, result);
     this.#secrets?.close();
+    if (this.#secrets && result) reportSecrets(this.#secrets, result);
     const { code = SandboxErrorCode.EXECUTION_FAILED } = Object(error);
     const entry = () => this.#entry(result, error === undefined ? undefined : code);
     if (this.#answersLogged === undefined) this.#log?.ended(entry());
@@ -237,7 +237,8 @@ export class Launch implements CommandWatcher, SessionCommand {
   }
 
   get #from(): { sessionId: string; command: string } {
-    return { sessionId: this.#sessionId, command: commandText(this.#call.command) };
+    const command = commandText(this.#call.command);
+    return { sessionId: this.#sessionId, command: this.#secrets?.hide(command) ?? command };
   }
 
   get #live(): LiveViolations {
@@ -371,6 +372,7 @@ export class Launch implements CommandWatcher, SessionCommand {
       workspace: this.#workspace,
       confined,
       asked: this.#asked,
+      hide: (script: string) => this.#secrets?.hide(script) ?? script,
     };
     return {
       command: call.command,

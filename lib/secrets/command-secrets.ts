@@ -44,6 +44,11 @@ function useThread(): NonNullable<typeof thread> {
   return thread;
 }
 
+function notStarted(): SandboxError {
+  const message = 'the thread that adds secrets to requests did not start, so nothing was run.';
+  return new SandboxError(SandboxErrorCode.EXECUTION_FAILED, message);
+}
+
 /** It is the same in every session, so that one which a tool has saved goes on working. */
 function standInFor(name: string): string {
   return `qiming-stand-in-${createHash('sha256').update(name).digest('hex').slice(0, 24)}`;
@@ -79,6 +84,7 @@ export class CommandSecrets {
   };
   #thread: typeof thread;
   #onReady: ((ready: Ready) => void) | undefined;
+  readonly #ended = new Int32Array(new SharedArrayBuffer(4));
   #closed = false;
 
   constructor(secrets: Map<string, Secret>) {
@@ -92,7 +98,7 @@ export class CommandSecrets {
    * on the sandbox's certificate and sent no request, and `unverified` if its own was refused.
    */
   takeNews(): { used: SecretUse[]; unverified: string[]; distrusted: string[] } {
-    for (let next = this.#receive(); next; next = this.#receive()) this.#take(next);
+    this.#takeAll();
     const { greeted, requested, unverified } = this.#hosts;
     const distrusted = [...greeted].filter((host) => !requested.has(host));
     const news = { used: this.#used.splice(0), unverified: [...unverified], distrusted };
@@ -113,17 +119,19 @@ export class CommandSecrets {
     for (const [name, secret] of this.#secrets) this.values[name] = await readValue(name, secret);
     const hosts = [...this.#secrets.values()].map((secret) => secret.hosts);
     const { port, token, bundle, bundleName } = await this.#register(`${session} ${hosts}`);
+    if (this.#closed) throw notStarted();
     const file = await share(bundleName, bundle);
     return {
-      command: Array.isArray(command)
-        ? command.map((word) => this.#hide(word))
-        : this.#hide(command),
+      command: Array.isArray(command) ? command.map((word) => this.hide(word)) : this.hide(command),
       env: this.#variables(env, file),
       intercept: { port, token, hosts },
     };
   }
 
+  /** Every use of a value has been reported by then, and is in the next news. */
   close(): void {
+    Atomics.store(this.#ended, 0, 1);
+    this.#takeAll();
     this.#closed = true;
     this.#channel.port1.close();
     if (this.#thread === undefined) return;
@@ -132,14 +140,23 @@ export class CommandSecrets {
     this.#thread = undefined;
   }
 
-  #receive(): Report | undefined {
-    return this.#closed ? undefined : receiveMessageOnPort(this.#channel.port1)?.message;
+  /** `text` with the stand-ins in place of the values. */
+  hide(text: string): string {
+    return Object.entries(this.values)
+      .sort(([, a], [, b]) => b.length - a.length)
+      .reduce((rest, [name, value]) => rest.replaceAll(value, standInFor(name)), text);
+  }
+
+  #takeAll(): void {
+    const receive = () => !this.#closed && receiveMessageOnPort(this.#channel.port1);
+    for (let next = receive(); next; next = receive()) this.#take(next.message);
   }
 
   #register(authority: string): Promise<Ready> {
     const { port1, port2 } = this.#channel;
     const registration: Registration = {
       port: port2,
+      ended: this.#ended,
       authority,
       secrets: [...this.#secrets].map(([name, { value, hosts }]) => ({
         name,
@@ -151,8 +168,7 @@ export class CommandSecrets {
       rootFiles: BUNDLE_VARIABLES.flatMap((name) => process.env[name] || []),
     };
     return new Promise((resolve, reject) => {
-      const message = 'the thread that adds secrets to requests did not start, so nothing was run.';
-      const fail = () => reject(new SandboxError(SandboxErrorCode.EXECUTION_FAILED, message));
+      const fail = () => reject(notStarted());
       if (this.#closed) return fail();
       this.#onReady = resolve;
       this.#thread = useThread();
@@ -164,24 +180,19 @@ export class CommandSecrets {
   #take(report: Report): void {
     if (report.kind === 'ready') this.#onReady?.(report);
     else if (report.kind === 'used') this.#used.push({ name: report.name, host: report.host });
-    else if (report.kind === 'renew') void this.#renew(report.id, report.name);
+    else if (report.kind === 'renew') void this.#renew(report.name);
     else this.#hosts[report.kind].add(report.host);
   }
 
-  async #renew(id: number, name: string): Promise<void> {
+  async #renew(name: string): Promise<void> {
     const value = await readValue(name, this.#secrets.get(name) as Secret).catch(() => undefined);
-    this.#channel.port1.postMessage({ id, value } satisfies Renewal);
-  }
-
-  #hide(text: string): string {
-    const values = Object.entries(this.values);
-    return values.reduce((rest, [name, value]) => rest.replaceAll(value, standInFor(name)), text);
+    this.#channel.port1.postMessage({ name, value } satisfies Renewal);
   }
 
   /** A caller that passes on the app's whole environment passes the values and its roots too. */
   #variables(given: EnvChanges, bundle: string): EnvChanges {
     const env: EnvChanges = {};
-    for (const [name, text] of Object.entries(given)) env[name] = text && this.#hide(text);
+    for (const [name, text] of Object.entries(given)) env[name] = text && this.hide(text);
     for (const name of BUNDLE_VARIABLES)
       if (given[name] === undefined || given[name] === process.env[name]) env[name] = bundle;
     for (const name of this.#secrets.keys()) env[name] = standInFor(name);

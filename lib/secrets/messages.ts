@@ -4,6 +4,8 @@ import type { MessagePort } from 'node:worker_threads';
 /** Sent to the thread with the command's port. Closing that port ends the command's secrets. */
 export interface Registration {
   port: MessagePort;
+  /** Shared memory, which is 1 once the app takes no more reports. No value is sent after that. */
+  ended: Int32Array;
   /** Commands with the same name here share a certificate authority. */
   authority: string;
   /** In the order of the gateway's bits. One that `renews` is asked for before each request. */
@@ -14,14 +16,14 @@ export interface Registration {
 
 /** Answers `renew`, with no value if the function failed. */
 export interface Renewal {
-  id: number;
+  name: string;
   value?: string;
 }
 
 export type Report =
   /** `bundle` has the usual roots and the authority's certificate, in PEM. */
   | { kind: 'ready'; port: number; token: string; bundle: string; bundleName: string }
-  | { kind: 'renew'; id: number; name: string }
+  | { kind: 'renew'; name: string }
   | { kind: 'used'; name: string; host: string }
   /** The command began TLS with a host; it then sent a request; the host's certificate failed. */
   | { kind: 'greeted' | 'requested' | 'unverified'; host: string };

@@ -77,6 +77,31 @@ static void add_certificate(qs_layer_builder *b, const cJSON *row, const char *s
     qs_add_system_path(c, path, key);
 }
 
+#define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+/* A line such as "//host/:_authToken=${NPM_TOKEN}" holds no credential, and counts for a command
+ * whose `env` or secrets give that variable. Other commands read the same copy, and some tools stop
+ * at a variable that is not set. So the line becomes one of npm's variables. */
+static void add_npm_logins(qs_compiler *c, const char *text) {
+  if (qs_starts_with(text, "\xef\xbb\xbf")) text += 3;
+  for (const char *at = text; *at; at += strcspn(at, "\r\n")) {
+    at += strspn(at, " \t\r\n");
+    if (*at == '[') break; /* npm ignores sections */
+    size_t key_length = strspn(at, NAME_BYTES "/:.@~-");
+    const char *sign = at + key_length + strspn(at + key_length, " \t");
+    if (!qs_starts_with(at, "//") || *sign != '=') continue;
+    const char *value = sign + 1 + strspn(sign + 1, " \t\"'");
+    if (!qs_starts_with(value, "${")) continue;
+    size_t length = strspn(value + 2, NAME_BYTES);
+    const char *end = value + 2 + length + (value[2 + length] == '?');
+    if (*end != '}' || !strchr(" \t\r\n\"';#", end[1])) continue;
+    const char *given = cJSON_GetStringValue(
+        qs_json_at(c->facts->env, qs_arena_slice(c->arena, value + 2, length)));
+    if (given)
+      qs_set_variable(c, qs_arena_format(c->arena, "npm_config_%.*s", (int)key_length, at), given);
+  }
+}
+
 static void add_copy(qs_layer_builder *b, const cJSON *row) {
   qs_compiler *c = b->compiler;
   const char *name = qs_json_text(row, "name"), *variable = qs_json_text(row, "variable");
@@ -85,6 +110,7 @@ static void add_copy(qs_layer_builder *b, const cJSON *row) {
   /* Set even with no copy: the tool then never tries the user's own file. */
   if (variable) qs_set_variable(c, variable, qs_path_for_commands(c, qs_seen_path(b, name)));
   if (text) {
+    if (variable && qs_equal(qs_json_text(row, "format"), "npmrc")) add_npm_logins(c, text);
     text = qs_settings_without_credentials(c->arena, qs_json_text(row, "format"), text);
     add_stand_in(b, row, source);
     add_certificate(b, row, text);

@@ -11,8 +11,14 @@ export interface ShellRun {
   readonly config: object;
   /** All of the state, beside the folder, that the script gets if the user is asked about it. */
   approvedState(): unknown;
-  /** `asked`: the user has said yes to this script. */
-  wrap(start: { session: Session; workspace: string; confined: boolean; asked: boolean }): Wrapper;
+  /** `asked`: the user has said yes to this script. `hide` takes the values of secrets out of it. */
+  wrap(start: {
+    session: Session;
+    workspace: string;
+    confined: boolean;
+    asked: boolean;
+    hide(script: string): string;
+  }): Wrapper;
   /** The script has ended. This takes the state out of the result, before anyone else sees it. */
   scriptEnded(result: BackendResult, failed: boolean): void;
   /** A job that outlived the script was refused something. */

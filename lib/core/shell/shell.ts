@@ -155,7 +155,7 @@ export class RememberingShell implements SandboxShell {
       cwd: run.folder ?? this.#cwd,
       config: this.#opening.config,
       approvedState: () => this.#state.restoreForApproved(run.script).mentioned,
-      wrap: ({ session, workspace, confined, asked }) => {
+      wrap: ({ session, workspace, confined, asked, hide }) => {
         this.#enter(session, confined);
         const approved = asked || run.approved;
         const dialect = dialectOf(this.#host.backend, this.#opening.shell, confined);
@@ -177,7 +177,7 @@ export class RememberingShell implements SandboxShell {
         if (run.folder !== undefined) state.folder = undefined;
         const cwd = run.folder ?? this.#opening.cwd;
         return {
-          ...dialect.wrap(run.script, state, mark),
+          ...dialect.wrap(hide(run.script), state, mark),
           cwd,
           stateFile: mark,
           keepsJobs: remembers && this.#commands.size <= MAX_WITH_JOBS,

@@ -8,7 +8,6 @@ import {
   X509Certificate,
 } from 'node:crypto';
 import { isIP } from 'node:net';
-import { createSecureContext, type SecureContext } from 'node:tls';
 import { AsnConvert, OctetString } from '@peculiar/asn1-schema';
 import * as x509 from '@peculiar/asn1-x509';
 import { namesOf } from './names.js';
@@ -84,11 +83,17 @@ function issue(issuer: Holder, subject: Holder, extensions: x509.Extension[]): s
   return new X509Certificate(Buffer.from(AsnConvert.serialize(certificate))).toString();
 }
 
+/** In PEM. */
+interface Identity {
+  cert: string;
+  key: string | Buffer;
+}
+
 export class Authority {
   readonly certificate: string;
   readonly #own = new Holder('Qiming Sandbox CA');
   readonly #server = new Holder('Qiming Sandbox');
-  readonly #contexts = new Map<string, SecureContext>();
+  readonly #identities = new Map<string, Identity>();
 
   /** It can vouch for these names and their subdomains, and for no other name. */
   constructor(names: string[]) {
@@ -108,8 +113,8 @@ export class Authority {
   }
 
   /** What a server needs to pass for `host`, a name or an address. */
-  contextFor(host: string): SecureContext {
-    const known = this.#contexts.get(host);
+  identityFor(host: string): Identity {
+    const known = this.#identities.get(host);
     if (known) return known;
     const names = namesOf(host).map(
       (name) => new x509.GeneralName(isIP(name) ? { iPAddress: name } : { dNSName: name }),
@@ -119,9 +124,8 @@ export class Authority {
       extension(x509.id_ce_extKeyUsage, false, new x509.ExtendedKeyUsage([x509.id_kp_serverAuth])),
     ]);
     const key = this.#server.privateKey.export({ type: 'pkcs8', format: 'pem' });
-    const context = createSecureContext({ cert, key });
-    if (this.#contexts.size === MAX_CACHED) this.#contexts.clear();
-    this.#contexts.set(host, context);
-    return context;
+    if (this.#identities.size === MAX_CACHED) this.#identities.clear();
+    this.#identities.set(host, { cert, key });
+    return { cert, key };
   }
 }

@@ -5,19 +5,23 @@ import zlib from 'node:zlib';
 import { messageOf } from '../../base/errors.js';
 import type { Rewritten, SecretHolder } from './holder.js';
 import { namesOf } from './names.js';
-import type { Redaction } from './redaction.js';
-import { redactFrames } from './websocket.js';
+import { passFrames } from './websocket.js';
 
 const MAX_HEADER_BYTES = 256 << 10;
 const MAX_CODINGS = 4;
+/** How many requests a command may send on one connection without waiting for their replies. */
+const MAX_PIPELINED = 32;
+const PIECES = { chunkSize: 64 << 10 };
+const unzip = () => zlib.createUnzip(PIECES);
 const DECODERS = new Map<string, () => Transform>([
-  ['gzip', zlib.createUnzip],
-  ['x-gzip', zlib.createUnzip],
-  ['deflate', zlib.createUnzip],
-  ['br', zlib.createBrotliDecompress],
+  ['gzip', unzip],
+  ['x-gzip', unzip],
+  ['deflate', unzip],
+  ['br', () => zlib.createBrotliDecompress(PIECES)],
 ]);
-/** They would let a server reply in a form that cannot be searched, or are answered here. */
-const NOT_SENT = /^(accept-encoding|te|expect|sec-websocket-extensions)$/i;
+/** They would let a server reply in a form that cannot be searched, or are written anew here. */
+const NOT_SENT =
+  /^(accept-encoding|te|expect|sec-websocket-extensions|content-length|transfer-encoding)$/i;
 /** A body is decoded and searched, so its length changes. */
 const NOT_RETURNED = /^(content-length|content-encoding|transfer-encoding|trailer)$/i;
 
@@ -30,8 +34,11 @@ export interface Route {
   bits: number;
   /** Has the one connection to it. */
   agent: http.Agent;
-  /** Settles when the latest reply has been passed on. */
+  /** Resets the command's connection, so that no client takes half a reply for a whole one. */
+  abort(): void;
+  /** Settles when the reply to the latest request has been passed on. */
   replied?: Promise<unknown>;
+  unanswered: number;
 }
 
 const routes = new WeakMap<object, Route>();
@@ -59,6 +66,16 @@ function isForRoute(
   return url?.[0] === '/' && second === undefined && names.includes(given?.toLowerCase());
 }
 
+/**
+ * Says where the body ends in the one way that all servers read alike. If a server took the next
+ * request for a part of this one's body, the value would be in a body.
+ */
+function framing({ method, headers }: http.IncomingMessage): string[] {
+  if (headers['transfer-encoding']) return ['Transfer-Encoding', 'chunked'];
+  const length = BigInt(headers['content-length'] ?? 0);
+  return length > 0 || !/^(GET|HEAD)$/.test(method ?? '') ? ['Content-Length', `${length}`] : [];
+}
+
 function rewrite(request: http.IncomingMessage, route: Route): Promise<Rewritten> {
   const { holder, host, bits } = route;
   const codings = listIn(request.headers['accept-encoding'] as string | undefined).filter((item) =>
@@ -67,6 +84,7 @@ function rewrite(request: http.IncomingMessage, route: Route): Promise<Rewritten
   const headers = [
     ...without(request.rawHeaders, NOT_SENT),
     ...['Accept-Encoding', codings.join(', ') || 'identity'],
+    ...framing(request),
   ];
   holder.report({ kind: 'requested', host });
   return holder.rewrite(headers, isForRoute(request, route) ? bits : 0, host);
@@ -75,14 +93,21 @@ function rewrite(request: http.IncomingMessage, route: Route): Promise<Rewritten
 function send({ method, url: path }: http.IncomingMessage, { agent }: Route, headers: string[]) {
   // An array is sent as it is, with its order and its repeated names.
   const raw = headers as unknown as http.OutgoingHttpHeaders;
-  return http.request({ agent, method, path, headers: raw, maxHeaderSize: MAX_HEADER_BYTES });
+  const options = { agent, method, path, headers: raw, maxHeaderSize: MAX_HEADER_BYTES };
+  return Object.assign(http.request(options), { maxHeadersCount: 0 });
 }
 
 function refuse(response: http.ServerResponse, reason: string): void {
   response.writeHead(502, { connection: 'close' }).end(`The sandbox: ${reason}\n`);
 }
 
-function answer(reply: http.IncomingMessage, response: http.ServerResponse, redaction: Redaction) {
+function answer(
+  outgoing: http.ClientRequest,
+  reply: http.IncomingMessage,
+  response: http.ServerResponse,
+  { redaction }: Rewritten,
+  { abort }: Route,
+) {
   const { statusCode = 502, statusMessage = '', headers, rawHeaders } = reply;
   const bodiless =
     response.req.method === 'HEAD' ||
@@ -100,6 +125,7 @@ function answer(reply: http.IncomingMessage, response: http.ServerResponse, reda
   }
   const kept = bodiless ? rawHeaders : without(rawHeaders, NOT_RETURNED);
   response.sendDate = false;
+  response.shouldKeepAlive &&= outgoing.shouldKeepAlive;
   response.writeHead(
     statusCode,
     redaction.text(statusMessage),
@@ -107,69 +133,99 @@ function answer(reply: http.IncomingMessage, response: http.ServerResponse, reda
   );
   response.flushHeaders();
   const stages = decoders.map((make) => (make as () => Transform)());
+  // Node ends a reply that has no length as if it were whole, also when its connection fails.
+  outgoing.on('error', () => reply.complete || abort());
+  for (const stage of [reply, ...stages]) stage.on('error', abort);
   pipeline([reply, ...stages, redaction.stream(), response], () => {});
 }
 
 /** Whatever goes wrong ends the connection, as it would without the sandbox. */
-function orHangUp<Args extends unknown[]>(socket: Duplex, step: (...args: Args) => unknown) {
+function orAbort<Args extends unknown[]>(route: Route, step: (...args: Args) => unknown) {
   return async (...args: Args): Promise<void> => {
     try {
       await step(...args);
     } catch {
-      socket.destroy();
+      route.abort();
     }
   };
 }
 
-async function onRequest(request: http.IncomingMessage, response: http.ServerResponse) {
-  const { socket } = request;
+/** Runs `work` once the earlier requests are answered. This one is answered when `end` closes. */
+function inTurn(
+  { socket }: http.IncomingMessage,
+  end: http.ServerResponse | Duplex,
+  work: (route: Route) => Promise<void>,
+): void {
   const route = routes.get(socket) as Route;
-  route.replied = new Promise((done) => response.on('close', done));
-  const rewritten = await rewrite(request, route).catch((error) =>
-    refuse(response, messageOf(error)),
-  );
-  if (!rewritten) return;
-  const outgoing = send(request, route, rewritten.headers);
-  outgoing.on(
-    'response',
-    orHangUp(socket, (reply) => answer(reply, response, rewritten.redaction)),
-  );
-  // A server may answer and hang up before it has taken the whole body.
-  outgoing.on('error', () => response.headersSent || socket.destroy()).flushHeaders();
-  request.pipe(outgoing);
+  if (++route.unanswered > MAX_PIPELINED) {
+    route.abort();
+    return;
+  }
+  const earlier = route.replied;
+  route.replied = new Promise((done) => end.on('close', done)).then(() => route.unanswered--);
+  void orAbort(route, async () => {
+    await earlier;
+    if (!socket.destroyed) await work(route);
+  })();
 }
 
-async function onUpgrade(request: http.IncomingMessage, socket: Duplex, early: Buffer) {
-  const route = routes.get(socket) as Route;
-  route.replied = new Promise((done) => socket.on('close', done));
-  const response = () => {
+/** Sends the request on, and answers with an ordinary reply. Returns nothing if it was refused. */
+async function forward(
+  request: http.IncomingMessage,
+  route: Route,
+  respond: () => http.ServerResponse,
+) {
+  const rewritten = await rewrite(request, route).catch((error) =>
+    refuse(respond(), messageOf(error)),
+  );
+  if (!rewritten) return undefined;
+  const outgoing = send(request, route, rewritten.headers);
+  const unanswered = () => route.abort();
+  const onReply = (reply: http.IncomingMessage) => {
+    outgoing.off('close', unanswered);
+    answer(outgoing, reply, respond(), rewritten, route);
+  };
+  outgoing.on('response', orAbort(route, onReply)).on('close', unanswered);
+  outgoing.on('error', () => {});
+  return { outgoing, unanswered, redaction: rewritten.redaction };
+}
+
+function onRequest(request: http.IncomingMessage, response: http.ServerResponse): void {
+  inTurn(request, response, async (route) => {
+    const { outgoing } = (await forward(request, route, () => response)) ?? {};
+    if (outgoing === undefined) return;
+    outgoing.flushHeaders();
+    // A server may answer and hang up early, while the client reads only once it has sent all.
+    request.pipe(outgoing).on('close', () => request.unpipe().resume());
+  });
+}
+
+function onUpgrade(request: http.IncomingMessage, socket: Duplex, early: Buffer): void {
+  const respond = () => {
     const made = new http.ServerResponse(request);
     made.shouldKeepAlive = false;
     made.assignSocket(request.socket);
-    return made.on('finish', () => socket.end());
+    socket.on('drain', () => made.emit('drain'));
+    return made.on('finish', () => socket.end().resume());
   };
-  if (request.headers.upgrade?.toLowerCase() !== 'websocket')
-    return refuse(response(), "with a secret's host, only HTTP/1.1 and WebSockets work.");
-  const { headers, redaction } = await rewrite(request, route);
-  const join = (reply: http.IncomingMessage, server: Duplex, first: Buffer) => {
-    const lines = reply.rawHeaders.map((text, index) => text + (index % 2 ? '\r\n' : ': '));
-    socket.write(
-      redaction.text(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`),
-      'latin1',
-    );
-    server.unshift(first);
-    socket.unshift(early);
-    socket.pipe(server);
-    pipeline(server, redactFrames(redaction), socket, () => {});
-  };
-  send(request, route, headers)
-    .on('upgrade', orHangUp(socket, join))
-    .on(
-      'response',
-      orHangUp(socket, (reply) => answer(reply, response(), redaction)),
-    )
-    .on('error', () => socket.destroy())
-    .end();
+  inTurn(request, socket, async (route) => {
+    if (request.headers.upgrade?.toLowerCase() !== 'websocket' || framing(request).length > 0)
+      return refuse(respond(), "with a secret's host, only HTTP/1.1 and WebSockets work.");
+    const sent = await forward(request, route, respond);
+    if (sent === undefined) return;
+    const { outgoing, unanswered, redaction } = sent;
+    const join = (reply: http.IncomingMessage, server: Duplex, first: Buffer) => {
+      outgoing.off('close', unanswered);
+      const lines = reply.rawHeaders.map((text, index) => text + (index % 2 ? '\r\n' : ': '));
+      const head = `HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`;
+      socket.write(redaction.text(head), 'latin1');
+      server.unshift(first);
+      socket.unshift(early);
+      socket.pipe(server);
+      passFrames(server, socket, redaction, route.holder);
+    };
+    outgoing.on('upgrade', orAbort(route, join)).end();
+  });
 }
 
 const server = http
@@ -179,8 +235,8 @@ const server = http
     keepAliveTimeout: 0,
     requireHostHeader: false,
   })
-  .on('request', (request, response) => orHangUp(request.socket, onRequest)(request, response))
-  .on('upgrade', (request, socket, early) => orHangUp(socket, onUpgrade)(request, socket, early));
+  .on('request', onRequest)
+  .on('upgrade', onUpgrade);
 // Past its limit Node leaves headers out of the parsed ones, while they would still be sent on.
 server.maxHeadersCount = 0;
 

@@ -16,7 +16,10 @@ import { isLoopback, namesOf } from './names.js';
 import { type Roots, rootsWith } from './roots.js';
 
 const MAX_AUTHORITIES = 64;
-const GREETING_MS = 30_000;
+/** For a connection's greeting, its pair, and the server's handshake. */
+const OPENING_MS = 30_000;
+/** Of one command at a time. Each costs the app six descriptors. */
+const MAX_CONNECTIONS = 512;
 const GREETING = /^(\w+) (command|server) (\d+) (\d+) \[?(\S+?)\]?:(\d+)\n/;
 
 interface Command {
@@ -25,6 +28,7 @@ interface Command {
   roots: Roots;
   /** The first of each pair of connections, until the second has come. */
   waiting: Map<string, net.Socket>;
+  connections: number;
 }
 
 /** By token. */
@@ -72,10 +76,8 @@ function decrypt(
   };
   near.on('close', () => server.destroy());
   server.on('error', () => {}).on('close', failed);
-  server.on('secureConnect', () => {
-    holder.report({ kind: 'greeted', host });
-    const secureContext = authority.contextFor(host);
-    const client = new tls.TLSSocket(near, { isServer: true, secureContext });
+  const onClient = (client: tls.TLSSocket) => {
+    client.disableRenegotiation();
     client.on('error', () => client.destroy()).on('close', () => server.destroy());
     const agent = new http.Agent({ keepAlive: true, maxSockets: 1 });
     let unused: tls.TLSSocket | undefined = server;
@@ -87,12 +89,26 @@ function decrypt(
         return socket ?? fail(new Error('the server has closed the connection'));
       },
     });
-    const route: Route = { holder, host, port, bits, agent };
+    // A socket that is being shut down cannot be reset.
+    const abort = () => {
+      if (client.writable && !near.destroyed) near.resetAndDestroy();
+      else client.destroy();
+    };
+    const route: Route = { holder, host, port, bits, agent, abort, unanswered: 0 };
     serve(client, route);
     server.off('close', failed).on('close', async () => {
       await route.replied;
       client.end();
     });
+  };
+  server.on('secureConnect', () => {
+    holder.report({ kind: 'greeted', host });
+    for (const socket of [near, far]) socket.setTimeout(0);
+    // A TLSSocket that no server has made keeps its errors to itself, and all that follows one.
+    tls
+      .createServer(authority.identityFor(host), onClient)
+      .on('tlsClientError', () => near.destroy())
+      .emit('connection', near);
   });
 }
 
@@ -102,7 +118,7 @@ function greet(socket: net.Socket): void {
     GREETING.exec(bytes.toString('latin1', 0, 512)) ?? [];
   const command = commands.get(token);
   if (line === undefined || command === undefined) return void socket.destroy();
-  socket.setTimeout(0).unshift(bytes.subarray(line.length));
+  socket.unshift(bytes.subarray(line.length));
   const other = command.waiting.get(number);
   if (other === undefined) {
     command.waiting.set(number, socket);
@@ -111,16 +127,21 @@ function greet(socket: net.Socket): void {
   }
   command.waiting.delete(number);
   const [near, far] = side === 'command' ? [socket, other] : [other, socket];
+  near.on('close', () => command.connections--);
+  if (++command.connections > MAX_CONNECTIONS) {
+    for (const end of [near, far]) end.destroy();
+    return;
+  }
   decrypt(command, near, far, isLoopback(host) ? 'localhost' : host, Number(port), Number(bits));
 }
 
 const listener = net.createServer({ noDelay: true }, (socket) => {
-  socket.on('error', () => {}).setTimeout(GREETING_MS, () => socket.destroy());
+  socket.on('error', () => {}).setTimeout(OPENING_MS, () => socket.destroy());
   socket.once('readable', () => greet(socket));
 });
 const listening = once(listener.listen({ host: '127.0.0.1', backlog: 4096, port: 0 }), 'listening');
 
-parentPort?.on('message', async (registration: Registration) => {
+async function register(registration: Registration): Promise<void> {
   const { port } = registration;
   const token = randomBytes(16).toString('hex');
   const [authority, roots] = [authorityFor(registration), rootsWith(registration.rootFiles)];
@@ -129,6 +150,7 @@ parentPort?.on('message', async (registration: Registration) => {
     authority,
     roots,
     waiting: new Map(),
+    connections: 0,
   });
   port.on('close', () => commands.delete(token));
   await listening;
@@ -140,4 +162,11 @@ parentPort?.on('message', async (registration: Registration) => {
     bundle,
     bundleName: `certificates-${createHash('sha256').update(bundle).digest('hex').slice(0, 16)}.pem`,
   } satisfies Report);
-});
+}
+
+parentPort?.on('message', (registration: Registration) =>
+  register(registration).catch(() => registration.port.close()),
+);
+// Such an error is one connection's, as when the app has no descriptor left to accept it with. The
+// thread holds the secrets of every command, so it goes on.
+process.on('uncaughtException', () => {});

@@ -20,11 +20,15 @@ export function makeCertificate() {
   return { key: read(folder, 'key'), cert: read(folder, 'cert'), authority: `${folder}/ca.pem` };
 }
 
+const LARGE = Buffer.alloc(50 << 20);
 const ENCODERS = { gzip: zlib.gzipSync, br: zlib.brotliCompressSync, deflate: zlib.deflateSync };
 
-async function respond(request, reply, seen) {
+const asEscape = (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+async function respond(request, reply, seen, reset) {
   const { pathname, searchParams } = new URL(request.url, 'https://any.test');
   const { authorization = '' } = request.headers;
+  if (pathname === '/early') return reply.writeHead(401, { connection: 'close' }).end();
   let [body, size] = ['', 0];
   for await (const chunk of request)
     [body, size] = [(body + chunk).slice(0, 999), size + chunk.length];
@@ -37,7 +41,22 @@ async function respond(request, reply, seen) {
     reply.writeHead(200, { 'content-encoding': coding }).end((ENCODERS[coding] ?? String)(TOKEN));
   else if (pathname === '/stored')
     reply.end([encodeURIComponent(TOKEN), btoa(`a:${TOKEN}`), btoa(`ab:${TOKEN}`)].join('\n'));
-  else if (pathname === '/split') {
+  else if (pathname === '/respelt') {
+    const token = authorization.slice(7);
+    const escaped = Buffer.from(token, 'latin1')
+      .toString()
+      .replace(/[^ -~]|\+/g, asEscape);
+    const url = Buffer.from(`??>${token}`, 'latin1').toString('base64url').slice(4);
+    reply.end([token.replace(/[a-z]/g, (it) => it.toUpperCase()), token, escaped, url].join('\n'));
+  } else if (pathname === '/crowded') {
+    const many = Array.from({ length: 2100 }, (_, index) => [`x${index}`, '']);
+    reply.writeHead(200, [...many, ['content-encoding', 'gzip']]).end(zlib.gzipSync(TOKEN));
+  } else if (pathname === '/raw') {
+    request.socket.write(searchParams.get('text'));
+    await sleep(50);
+    if (searchParams.has('reset')) reset(request.socket);
+    else request.socket.end();
+  } else if (pathname === '/split') {
     for (const character of TOKEN) await sleep(2, reply.write(character));
     reply.end();
   } else if (pathname === '/events') reply.write('data: first\n\n');
@@ -50,12 +69,18 @@ export async function startSecretHost(t, { key, cert }) {
   const seen = [];
   let connections = 0;
   const server = https.createServer({ key, cert }, (request, reply) =>
-    respond(request, reply, seen),
+    respond(request, reply, seen, reset).catch(() => reply.destroy()),
   );
+  const byPort = new Map();
+  const reset = ({ remotePort }) => byPort.get(remotePort).resetAndDestroy();
+  server.on('connection', (socket) => byPort.set(socket.remotePort, socket));
   server.on('secureConnection', () => connections++);
   new WebSocketServer({ server, perMessageDeflate: true }).on('connection', (socket, request) => {
     const { authorization } = request.headers;
     seen.push({ header: authorization, rest: '' });
+    socket.on('error', () => {});
+    if (request.url === '/unfinished')
+      socket.send(LARGE, { fin: false, compress: false }, () => socket.ping());
     socket.on('message', (message) => {
       socket.send(`${message} ${authorization.slice(0, 12)}`, { fin: false });
       socket.send(authorization.slice(12));

@@ -11,6 +11,22 @@ import { setUpWithSettings } from './settings.mjs';
 const STAND_IN = /qiming-stand-in-\w{24}/g;
 const CURL = 'curl -sS -H "Authorization: Bearer $API_TOKEN"';
 
+const WS = JSON.stringify(createRequire(import.meta.url).resolve('ws'));
+const WITH_WS = { grant: { read: [`${packageRoot}/node_modules/ws`] } };
+
+/** A Node program with `connect()` for a TLS socket to `host`, and a `request` with the stand-in. */
+const rawClient = ({ host }, code) =>
+  node(`const [name, port] = '${host}'.split(':');
+    const connect = async (options) => {
+      const socket = tls.connect({ host: name, port, ...options }).on('error', () => {});
+      await events.once(socket, 'secureConnect');
+      return socket;
+    };
+    const closed = (socket) => new Promise((done) => socket.resume().on('close', done));
+    const request = (line, more = '') => line + ' HTTP/1.1\\r\\nHost: ${host}\\r\\nAuthorization: Bearer ' +
+      process.env.API_TOKEN + '\\r\\n' + more + '\\r\\n';
+    (async () => { ${code}; process.exit(); })()`);
+
 export function testSecrets(type) {
   const certificate = makeCertificate();
 
@@ -87,16 +103,14 @@ export function testSecrets(type) {
     assert.equal(await output(upload), '20000000 bytes\n');
     await output(`${CURL} ${host.url} ${host.url}/echo ${host.url}`);
     assert.equal(host.connections(), 2);
-    const ws = JSON.stringify(createRequire(import.meta.url).resolve('ws'));
     const client = node(`const headers = { authorization: 'Bearer ' + process.env.API_TOKEN };
       fetch('${host.url}/events', { headers }).then(async ({ body }) => {
         process.stdout.write((await body.getReader().read()).value);
-        const socket = new (require(${ws}))('wss://${host.host}', { headers });
+        const socket = new (require(${WS}))('wss://${host.host}', { headers });
         socket.on('open', () => socket.send('你好'));
         socket.on('message', (message) => console.log(String(message)) || process.exit());
       })`);
-    const grant = { read: [`${packageRoot}/node_modules/ws`] };
-    assert.equal(await output(client, { grant }), 'data: first\n\n你好 Bearer *\n');
+    assert.equal(await output(client, WITH_WS), 'data: first\n\n你好 Bearer *\n');
     assert.deepEqual(arrivals(host), Array(6).fill('header'));
   });
 
@@ -143,5 +157,109 @@ export function testSecrets(type) {
     assert.deepEqual(arrivals(host, 'second-value'), ['header', '']);
     const error = await failureOf(run('true'));
     assert.deepEqual([error.code, error.message.includes(TOKEN)], ['EXECUTION_FAILED', false]);
+  });
+
+  test("a shell's script and the app's events have the stand-in for the value", async (t) => {
+    const { sandbox, workspace, outside, config } = await withHosts(t);
+    const events = [];
+    sandbox.on('violation', (event) => events.push(event));
+    const shell = sandbox.openShell(workspace, config);
+    const first = await shell.run(
+      `export KEPT='${TOKEN}'; echo $KEPT; cat ${outside}/note; echo > /x`,
+    );
+    const second = await shell.run('echo $KEPT');
+    for (const { stdout } of [first, second]) assert.equal(stdout.replace(STAND_IN, '*'), '*\n');
+    assert.match(events[0].command, /KEPT='qiming-stand-in/);
+  });
+
+  // The rest is the thread's work alone, which no type of sandbox changes.
+  if (type !== 'bubblewrap') return;
+
+  test('a reply shows the stand-in for the value in another case or spelling', async (t) => {
+    const { output, host } = await withHosts(t, `${TOKEN}密码???`);
+    const [upper, ...rest] = (await output(`${CURL} ${host.url}/respelt`)).split('\n');
+    assert.doesNotMatch(upper, /9c1e/i);
+    assert.deepEqual(rest.slice(0, 2), ['*', '*']);
+    assert.match(atob(rest[2].slice(0, 48)), /^qiming-stand-in/);
+  });
+
+  test('an encoding is seen behind any number of headers', async (t) => {
+    const { output, host } = await withHosts(t);
+    assert.equal(await output(`${CURL} --compressed ${host.url}/crowded`), '*');
+  });
+
+  test('half a reply never looks whole', async (t) => {
+    const { run, host } = await withHosts(t);
+    const succeeds = async (head, query = '', flags = '') => {
+      const text = encodeURIComponent(`HTTP/1.1 ${head}\r\n\r\nhalf\n`);
+      const command = `${CURL} ${flags} '${host.url}/raw?text=${text}${query}'`;
+      return (await run(command)).exitCode === 0;
+    };
+    assert(await succeeds('200 OK'));
+    assert(!(await succeeds('200 OK', '&reset')));
+    for (const flags of ['', '--http1.0']) {
+      assert(await succeeds('200 OK\r\nContent-Length: 5', '', flags));
+      assert(!(await succeeds('200 OK\r\nContent-Length: 10', '', flags)), flags);
+    }
+    assert(!(await succeeds('200 OK\r\nContent-Encoding: gzip')));
+    assert(!(await succeeds('101 Switching Protocols\r\nConnection: upgrade\r\nUpgrade: x')));
+  });
+
+  test('a client is told when the server will hang up, and may finish sending', async (t) => {
+    const { output, host } = await withHosts(t);
+    const old = encodeURIComponent('HTTP/1.0 200 OK\r\nContent-Length: 1\r\n\r\nx');
+    assert.match(await output(`${CURL} -i '${host.url}/raw?text=${old}'`), /connection: close/i);
+    const sendsFirst = `const socket = (await connect()).pause();
+      socket.write(request('PUT /early', 'Content-Length: 50000000\\r\\n'));
+      await new Promise((done) => socket.write(Buffer.alloc(5e7), done)); console.log('over')`;
+    assert.equal(await output(rawClient(host, sendsFirst)), 'over\n');
+  });
+
+  test('a body is framed in one way, whatever the command wrote', async (t) => {
+    const { output, host } = await withHosts(t);
+    const code = `const socket = await connect();
+      socket.write(request('POST /', 'Transfer-Encoding: identity, chunked\\r\\n') + '1\\r\\nx\\r\\n0\\r\\n\\r\\n' +
+        request('POST /', 'Content-Length: 001\\r\\n') + 'x' + request('POST /', 'Connection: close\\r\\n'));
+      await closed(socket)`;
+    await output(rawClient(host, code));
+    assert.deepEqual(
+      host.seen.map(({ header }) => header.match(/(Transfer-Encoding|Content-Length),\w+/g).join()),
+      ['Transfer-Encoding,chunked', 'Content-Length,1', 'Content-Length,0'],
+    );
+    assert.deepEqual(arrivals(host), Array(3).fill('header'));
+  });
+
+  test('a flood ends only its own connection, and does not reach the app', async (t) => {
+    let calls = 0;
+    const { output, host } = await withHosts(t, () => `${TOKEN}${calls++}`);
+    const code = `const piped = await connect();
+      piped.write(request('GET /events').repeat(2000));
+      await closed(piped);
+      const plain = net.connect(port, name).on('error', () => {});
+      const garbled = await connect({ socket: plain });
+      garbled.write(request('GET /'));
+      await events.once(garbled, 'data');
+      try {
+        for (;;) {
+          await require('timers/promises').setTimeout(5);
+          fs.writeSync(plain._handle.fd, 'no TLS record');
+        }
+      } catch {}
+      const swollen = await connect();
+      swollen.write(request('GET /', 'X: ' + process.env.API_TOKEN.repeat(64) + '\\r\\n'));
+      console.log(String(await require('stream/consumers').buffer(swollen)).match(/The sandbox.*/)[0])`;
+    assert.match(await output(rawClient(host, code)), /up to 64 stand-ins/);
+    assert(calls < 10, `${calls} calls`);
+    assert.equal(await output(`${CURL} ${host.url}`), '0 bytes\n');
+  });
+
+  test("a command's WebSockets share one limit on what is held for them", async (t) => {
+    const { output, host } = await withHosts(t);
+    const client = node(`const open = () => new Promise((done) => {
+        const socket = new (require(${WS}))('wss://${host.host}/unfinished');
+        socket.on('error', () => {}).on('ping', () => done('held')).on('close', () => done('closed'));
+      });
+      (async () => { console.log(await open(), await open(), await open()); process.exit(); })()`);
+    assert.equal(await output(client, WITH_WS), 'held held closed\n');
   });
 }
