@@ -97,6 +97,11 @@ function send({ method, url: path }: http.IncomingMessage, { agent }: Route, hea
   return Object.assign(http.request(options), { maxHeadersCount: 0 });
 }
 
+/** `flushHeaders` would encode them as UTF-8, and so change every byte past ASCII. */
+function sendHead(message: http.OutgoingMessage): void {
+  message.write(Buffer.alloc(0));
+}
+
 function refuse(response: http.ServerResponse, reason: string): void {
   response.writeHead(502, { connection: 'close' }).end(`The sandbox: ${reason}\n`);
 }
@@ -131,7 +136,7 @@ function answer(
     redaction.text(statusMessage),
     kept.map((it) => redaction.text(it)),
   );
-  response.flushHeaders();
+  sendHead(response);
   const stages = decoders.map((make) => (make as () => Transform)());
   // Node ends a reply that has no length as if it were whole, also when its connection fails.
   outgoing.on('error', () => reply.complete || abort());
@@ -194,7 +199,7 @@ function onRequest(request: http.IncomingMessage, response: http.ServerResponse)
   inTurn(request, response, async (route) => {
     const { outgoing } = (await forward(request, route, () => response)) ?? {};
     if (outgoing === undefined) return;
-    outgoing.flushHeaders();
+    sendHead(outgoing);
     // A server may answer and hang up early, while the client reads only once it has sent all.
     request.pipe(outgoing).on('close', () => request.unpipe().resume());
   });

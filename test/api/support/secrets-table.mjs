@@ -183,6 +183,13 @@ export function testSecrets(type) {
     assert.match(atob(rest[2].slice(0, 48)), /^qiming-stand-in/);
   });
 
+  test('headers keep their bytes, both ways', async (t) => {
+    const { output, host } = await withHosts(t);
+    const text = encodeURIComponent('HTTP/1.1 200 OK\r\nX: 文件\r\n\r\n');
+    assert.match(await output(`${CURL} -iH 'X: 名字' '${host.url}/raw?text=${text}'`), /X: 文件/);
+    assert.match(Buffer.from(host.seen[0].header, 'latin1').toString(), /X,名字/);
+  });
+
   test('an encoding is seen behind any number of headers', async (t) => {
     const { output, host } = await withHosts(t);
     assert.equal(await output(`${CURL} --compressed ${host.url}/crowded`), '*');
