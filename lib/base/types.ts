@@ -50,6 +50,7 @@ export interface SandboxSettings {
     processes: number | null;
   };
   preferences: { showNotifications: boolean; askForDangerousOps: boolean; auditLogging: boolean };
+  sshAgent?: boolean;
   undo?: UndoSettings;
 }
 
@@ -75,6 +76,8 @@ export interface FlatConfig {
   /** Refuses writes to the project files through which agents and editors start programs. */
   protectAgentConfig?: boolean;
   caches?: CacheSharing;
+  /** Lets ssh and git log in and sign through the user's SSH agent. No private key is readable. */
+  sshAgent?: boolean;
   commandPolicy: CommandPolicy;
   /** What to do when this host is too weak for a rule. See {@link Strength}. */
   unenforced: UnenforcedPolicy;

@@ -42,6 +42,7 @@ void qs_policy_put(qs_buffer *out, const qs_policy *policy) {
   qs_put_text(out, policy->linked_repository);
   qs_network_rules_put(out, policy);
   qs_put_strings(out, &policy->unix_sockets);
+  qs_put_text(out, policy->ssh_agent ? policy->ssh_agent : "");
   qs_put_number(out, policy->whitelist);
   qs_put_strings(out, &policy->programs);
   qs_put_strings(out, &policy->program_files);
@@ -86,6 +87,7 @@ void qs_policy_get(qs_reader *in, qs_arena *arena, qs_policy *policy) {
   policy->linked_repository = qs_get_text(in);
   qs_network_rules_get(in, arena, policy);
   policy->unix_sockets = qs_get_strings(in, arena);
+  policy->ssh_agent = qs_get_text(in);
   policy->whitelist = qs_get_number(in);
   policy->programs = qs_get_strings(in, arena);
   policy->program_files = qs_get_strings(in, arena);

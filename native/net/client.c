@@ -11,6 +11,7 @@
 void qs_put_client(qs_buffer *out, const qs_policy *policy, const qs_proxies *proxies) {
   qs_network_rules_put(out, policy);
   qs_put_strings(out, &policy->unix_sockets);
+  qs_put_text(out, policy->ssh_agent ? policy->ssh_agent : "");
   qs_put_text(out, proxies->plain ? proxies->plain : "");
   qs_put_text(out, proxies->other ? proxies->other : "");
   qs_put_strings(out, &proxies->bypass);
@@ -27,6 +28,7 @@ qs_client *qs_client_new(qs_gateway *gateway, qs_reader rules) {
   qs_reader in = qs_reader_of(&client->rules);
   qs_network_rules_get(&in, &client->arena, &client->policy);
   client->policy.unix_sockets = qs_get_strings(&in, &client->arena);
+  client->policy.ssh_agent = qs_get_text(&in);
   client->proxies.plain = qs_get_text(&in);
   client->proxies.other = qs_get_text(&in);
   client->proxies.bypass = qs_get_strings(&in, &client->arena);

@@ -25,8 +25,8 @@ typedef struct {
 
 typedef struct qs_client {
   qs_client_id id;
-  unsigned references;
-  qs_policy policy; /* only the network rules are set */
+  unsigned references, agent_connections;
+  qs_policy policy; /* only the network rules and the SSH agent are set */
   qs_proxies proxies;
   qs_secret_hosts secrets;
   /* Called for each refusal. Its owner sets it to NULL when the command ends. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "net/agent_filter.h"
 #include "net/dial.h"
 #include "net/interception.h"
 #include "net/relay.h"
@@ -215,7 +216,24 @@ static void on_dialled(void *context, const qs_dialled *result) {
   if (!c->interception) end(c, false);
 }
 
+/* The agent is no destination, so the network rules have no say. */
+static void hand_to_agent_filter(connection *c) {
+  qs_watch *near = c->relay.sides[QS_NEAR];
+  qs_buffer *answer = &c->relay.flows[QS_FAR].held;
+  int error =
+      qs_filter_agent(c->resource.gateway, c->request.client, near, &c->relay.flows[QS_NEAR].held);
+  send_reply(&c->reply, error);
+  if (c->by_proxy) qs_proxy_handshake_answer(&c->handshake, !error, NULL, answer);
+  qs_watch_send(near, answer);
+  if (!error) c->relay.sides[QS_NEAR] = NULL;
+  end(c, true);
+}
+
 static void dial(connection *c) {
+  if (qs_is_for_agent(&c->request)) {
+    hand_to_agent_filter(c);
+    return;
+  }
   c->dialled = true;
   c->dial = qs_dial_start(c->resource.gateway, &c->request, on_dialled, c);
   if (!c->dial) end(c, false);

@@ -14,6 +14,9 @@
 int qs_os_connect(const qs_ip *ip, unsigned port, uv_os_sock_t *socket);
 int qs_os_connect_result(uv_os_sock_t socket);
 
+/* Connects to a Unix socket, at once or not at all. Windows gives UV_ENOTSUP. */
+int qs_os_connect_path(const char *path, uv_os_sock_t *socket);
+
 /* Listens on a free port of 127.0.0.1. Here and in qs_os_connect and qs_os_accept, the caller
  * closes the new socket, and there is none after a failure. */
 int qs_os_listen(uv_os_sock_t *socket, unsigned *port);

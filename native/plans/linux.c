@@ -346,6 +346,24 @@ static void add_empty_folder(planner *p, const char *path, const qs_strings *lin
   add_links(p, links);
 }
 
+static bool passes_symlink(const planner *p, const char *path) {
+  for (size_t i = 0; i < p->symlinks.count; i++)
+    if (qs_path_within(path, p->symlinks.items[i])) return true;
+  return false;
+}
+
+/* A symlink where bubblewrap can make one, since a stand-in of the broker's slows every open. */
+static void add_ssh_stand_ins(planner *p, bool can_link) {
+  const qs_ssh *ssh = &p->compiled->ssh;
+  for (size_t i = 0; i < ssh->stand_in_count; i++) {
+    const qs_stand_in *it = &ssh->stand_ins[i];
+    if (can_link && !mount_of(p, it->path) && !passes_symlink(p, it->path))
+      add_symlink(p, it->path, it->replacement);
+    else if (!qs_equal(it->replacement, ssh->closed))
+      qs_add_path_pair(p->arena, &p->plan->spec.stand_ins, it->path, it->replacement);
+  }
+}
+
 /* The entries that are no mounts of bubblewrap's. */
 static void add_entries(planner *p) {
   const qs_compiled *compiled = p->compiled;
@@ -360,6 +378,7 @@ static void add_entries(planner *p) {
     add_empty_folder(p, layer->folders[i].path, &layer->folders[i].links);
   for (size_t i = 0; !p->input->shown_at && i < layer->stand_in_count; i++)
     add_symlink(p, layer->stand_ins[i].path, layer->stand_ins[i].replacement);
+  add_ssh_stand_ins(p, true);
 }
 
 /* Takes the mount that `path` lies on, and those above it, off the stage. */
@@ -596,6 +615,8 @@ void qs_plan_linux(qs_resolver *resolver, const qs_compiled *compiled, const qs_
     sort_mounts(&p);
     stage_mounts(&p);
     add_options(&p);
+  } else {
+    add_ssh_stand_ins(&p, false);
   }
   add_grants(&p);
   add_layer(&p);

@@ -9,6 +9,12 @@
 #include "policy/undo_scope.h"
 #include "policy/variables.h"
 
+/* The account that commands run as. Its texts are NULL where they are unknown. */
+typedef struct {
+  const char *name, *home;
+  unsigned long user, group;
+} qs_account;
+
 /* All that a policy depends on besides its options. Paths are absolute. */
 typedef struct {
   const cJSON *tables; /* the files of config/, by name */
@@ -35,10 +41,24 @@ typedef struct {
                    */
   bool ephemeral; /* there is no `temp` and no `layer` */
 
+  /* The folder for the copies of ssh's files, and the account. Both are set only for sshAgent. */
+  const char *ssh_folder;
+  qs_account account;
+
   /* The first words of a command that is a whole program, and where it starts; else empty. */
   qs_strings program;
   const char *program_cwd;
 } qs_host_facts;
+
+/* What sshAgent shows a command in place of the user's files. Without the option it is zeroed. */
+typedef struct {
+  qs_strings copies, texts; /* the files that the host is to write, and the text of each */
+  qs_stand_in *stand_ins;   /* their paths are as programs spell them, and need not be real */
+  size_t stand_in_count;
+  /* An empty file that nobody may read. It replaces a private key only where the key would look
+   * missing, since "ssh -i" would then not try the public half. */
+  const char *closed;
+} qs_ssh;
 
 /* An allowed path as the disk has it now. */
 typedef struct {
@@ -55,6 +75,7 @@ typedef struct {
   qs_strings environment; /* NAME=value */
   const char *user_temp;  /* real, or NULL */
   qs_layer layer;
+  qs_ssh ssh;
   qs_undo_scope undo;
   qs_strings empty_folders, own_copies; /* from config/system.json, for a back end that mounts */
 } qs_compiled;

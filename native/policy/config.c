@@ -27,6 +27,7 @@ static const option_form forms[QS_OPTION_COUNT] = {
     [QS_PROTECT_AGENT_CONFIG] = {"protectAgentConfig", "filesystem.protectAgentConfig",
                                  qs_parse_flag},
     [QS_CACHES] = {"caches", "filesystem.caches", qs_parse_caches},
+    [QS_SSH_AGENT] = {"sshAgent", NULL, qs_parse_flag},
     [QS_MEMORY_LIMIT] = {"memoryLimit", "resources.memory", qs_parse_size},
     [QS_CPU_LIMIT] = {"cpuLimit", "resources.cpu", qs_parse_cores},
     [QS_TIMEOUT_MS] = {"timeout", "resources.timeout", qs_parse_seconds},

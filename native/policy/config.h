@@ -25,6 +25,7 @@ typedef enum {
   QS_ALLOW_GIT_CONFIG,
   QS_PROTECT_AGENT_CONFIG,
   QS_CACHES,
+  QS_SSH_AGENT,
   QS_MEMORY_LIMIT, /* bytes */
   QS_CPU_LIMIT,    /* thousandths of a core */
   QS_TIMEOUT_MS,

@@ -69,6 +69,8 @@ void qs_git_add_settings(qs_resolver *resolver, const char *home, const char *pa
         add_once(arena, &places->work_trees, value);
       else if (!loose && qs_equal(key, "init.templatedir"))
         add_once(arena, &places->templates, locate(resolver, home, "/", value));
+      else if (!loose && qs_equal(key, "user.signingkey"))
+        add_once(arena, &places->signing_keys, locate(resolver, home, "/", value));
       else if (!loose && names_a_list(key))
         add_once(arena, &places->lists, locate(resolver, home, "/", value));
     }
@@ -151,7 +153,7 @@ static void add_config(qs_resolver *resolver, const char *home, const char *file
   /* Elsewhere git ignores it and a command may write it. It is checked when the shape appears. */
   if (!qs_has_git_shape(qs_path_parent(resolver->arena, file), has_entry, resolver)) return;
   qs_git_places found = *places;
-  found.settings = found.lists = found.templates = (qs_strings){0};
+  found.settings = found.lists = found.signing_keys = found.templates = (qs_strings){0};
   qs_git_add_settings(resolver, home, file, &found);
   places->hooks = found.hooks;
   places->loose_hooks = found.loose_hooks;

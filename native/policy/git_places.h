@@ -16,13 +16,14 @@
 
 /* What a set of config files names. The paths are absolute, and may pass through symlinks. */
 typedef struct {
-  qs_strings settings;    /* the files themselves and all that they include */
-  qs_strings lists;       /* files that git only reads, such as ignore lists */
-  qs_strings templates;   /* folders that git copies into each new repository */
-  qs_strings hooks;       /* hook folders and scripts */
-  qs_strings loose_hooks; /* relative values of core.hooksPath, which start at a work tree */
-  qs_strings work_trees;  /* values of core.worktree, which start at the git folder */
-  qs_strings routes;      /* git folders and work trees that git is sent to by their path */
+  qs_strings settings;     /* the files themselves and all that they include */
+  qs_strings lists;        /* files that git only reads, such as ignore lists */
+  qs_strings signing_keys; /* the paths that user.signingkey names */
+  qs_strings templates;    /* folders that git copies into each new repository */
+  qs_strings hooks;        /* hook folders and scripts */
+  qs_strings loose_hooks;  /* relative values of core.hooksPath, which start at a work tree */
+  qs_strings work_trees;   /* values of core.worktree, which start at the git folder */
+  qs_strings routes;       /* git folders and work trees that git is sent to by their path */
 } qs_git_places;
 
 /* Adds the config file at `path`, whether or not it exists, and all that it names. Here and below,

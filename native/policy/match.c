@@ -198,6 +198,10 @@ qs_verdict qs_may_link(const qs_policy *policy, const char *path) {
   return verdict;
 }
 
+bool qs_has_ssh_agent(const qs_policy *policy) {
+  return policy->ssh_agent && policy->ssh_agent[0];
+}
+
 bool qs_lists_socket(const qs_policy *policy, const char *name) {
   for (size_t i = 0; i < policy->unix_sockets.count; i++) {
     const char *entry = policy->unix_sockets.items[i];

@@ -65,6 +65,8 @@ typedef struct {
 
   bool network;
   qs_strings allowed_domains, denied_domains, unix_sockets;
+  const char
+      *ssh_agent; /* the socket of the user's agent, if the command may use it; else NULL or "" */
 
   bool whitelist;
   qs_strings programs;      /* commandPolicy's names and absolute paths */
@@ -146,6 +148,14 @@ bool qs_is_for_everywhere(const qs_rule *rule);
 
 /* Whether allowUnixSockets covers a real path, or an abstract name that starts with "@". */
 bool qs_lists_socket(const qs_policy *policy, const char *name);
+
+/* A command's SSH_AUTH_SOCK. No socket is there: the broker sends a connection to it on to the
+ * gateway, with the destination QS_SSH_AGENT_HOST. */
+#define QS_SSH_AGENT_SOCKET "/run/qiming-sandbox/ssh-agent"
+#define QS_SSH_AGENT_HOST "ssh-agent.qiming-sandbox.invalid"
+
+/* Whether the command was given sshAgent, and the user has an agent. */
+bool qs_has_ssh_agent(const qs_policy *policy);
 
 /* Whether a write to `path` that `rule` refused is one that a program tries by itself and does as
  * well without, so that it is neither listed nor asked about. Python tries to keep bytecode beside

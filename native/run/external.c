@@ -72,6 +72,11 @@ bool qs_external_plan(qs_request *request, qs_buffer *plan, qs_error *err) {
   cJSON_AddNumberToObject(json, "processes", (double)limits->processes);
   char *text = cJSON_PrintUnformatted(json);
   qs_policy_put(&policy, &made.policy);
+  /* For a container, the policy is followed by its stand-ins, as pairs of texts. */
+  for (size_t i = 0; i < compiled->ssh.stand_in_count; i++) {
+    qs_put_text(&policy, compiled->ssh.stand_ins[i].path);
+    qs_put_text(&policy, compiled->ssh.stand_ins[i].replacement);
+  }
   qs_put_text(plan, text ? text : "");
   qs_put_bytes(plan, policy.data, policy.length);
   bool whole = text && !policy.failed && !plan->failed && !request->arena.failed;

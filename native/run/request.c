@@ -9,6 +9,7 @@
 #include "policy/view.h"
 #include "run/external.h"
 #include "run/policy_cache.h"
+#include "run/ssh_agent.h"
 
 /* Below the 128 KiB that Linux allows for one argument. */
 enum { LONGEST_ARGUMENT = 120000 };
@@ -120,7 +121,7 @@ static bool gather_facts(qs_request *request, qs_error *err) {
 
 bool qs_request_compile(qs_request *request, qs_error *err) {
   return require_folder(request, "workspace", request->facts.workspace, err) &&
-         gather_facts(request, err) &&
+         gather_facts(request, err) && qs_gather_ssh_facts(request, err) &&
          qs_compile(&request->resolver, &request->config, &request->facts, &request->compiled, err);
 }
 
@@ -144,7 +145,8 @@ bool qs_request_admit(qs_request *request, qs_buffer *plan, qs_error *err) {
   }
   if (!qs_check_strength(&request->compiled.policy, &enforcement,
                          (qs_unenforced)request->config.values[QS_UNENFORCED].number,
-                         &request->weak, err))
+                         &request->weak, err) ||
+      !qs_admit_ssh(request, err))
     return false;
   if (!plan) return true;
   return external ? qs_external_plan(request, plan, err)

@@ -10,6 +10,7 @@ bool qs_compile(qs_resolver *resolver, const qs_config *config, const qs_host_fa
   /* Toolchains and caches come last, since they depend on what is denied and what is writable. */
   if (!facts->shown_at) qs_compile_toolchains(&c);
   if (!facts->shown_at && !qs_compile_program(&c, config, err)) return false;
+  if (facts->ssh_folder) qs_compile_ssh(&c);
   if (facts->layer) qs_compile_layer(&c, (qs_cache_sharing)config->values[QS_CACHES].number);
   return qs_compile_finish(&c, err);
 }

@@ -18,6 +18,9 @@ void qs_add_prefix(qs_compiler *c, const char *bin);
  * hide the program or its script, or a planted symlink leads to it. */
 bool qs_compile_program(qs_compiler *c, const qs_config *config, qs_error *err);
 
+/* Gives the command the user's SSH agent, and fills in `out->ssh`. It needs `facts->ssh_folder`. */
+void qs_compile_ssh(qs_compiler *c);
+
 /* Fills in `out->layer`, and adds its rules and variables. Call it after all other rules have been
  * added. */
 void qs_compile_layer(qs_compiler *c, qs_cache_sharing wanted);

@@ -172,7 +172,8 @@ bool qs_backend_gather_facts(qs_backend_session *session, const qs_host *host,
 static bool needs_gateway(const qs_spec *spec, const qs_slot_options *options) {
   for (size_t i = 0; i < spec->policy.unix_sockets.count; i++)
     if (spec->policy.unix_sockets.items[i][0] == '@') return true;
-  return spec->policy.network || spec->asks || (options->follows_settings && spec->features.broker);
+  return spec->policy.network || spec->asks || qs_has_ssh_agent(&spec->policy) ||
+         (options->follows_settings && spec->features.broker);
 }
 
 /* A plan is the session helper's QS_PREPARE, then what stays in the host: whether the command is

@@ -5,6 +5,7 @@
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -28,6 +29,17 @@ int qs_os_connect(const qs_ip *ip, unsigned port, int *fd) {
   if (connect(*fd, &address.any, address.length) == 0 || errno == EINPROGRESS) return 0;
   qs_close(fd);
   return -errno;
+}
+
+int qs_os_connect_path(const char *path, uv_os_sock_t *socket) {
+  qs_address address = {.local = {.sun_family = AF_UNIX}};
+  if (strlen(path) >= sizeof address.local.sun_path) return UV_ENAMETOOLONG;
+  memcpy(address.local.sun_path, path, strlen(path) + 1);
+  *socket = qs_new_socket(AF_UNIX, SOCK_STREAM);
+  if (*socket >= 0 && connect(*socket, &address.any, sizeof address.local) == 0) return 0;
+  int error = -errno;
+  qs_close(socket);
+  return error;
 }
 
 int qs_os_connect_result(int socket) {

@@ -57,6 +57,12 @@ int qs_os_connect(const qs_ip *ip, unsigned port, SOCKET *socket) {
              : give_up(socket);
 }
 
+int qs_os_connect_path(const char *path, uv_os_sock_t *socket) {
+  (void)path;
+  *socket = QS_NO_SOCKET;
+  return UV_ENOTSUP;
+}
+
 int qs_os_connect_result(SOCKET socket) {
   int error = 0, size = sizeof error;
   if (getsockopt(socket, SOL_SOCKET, SO_ERROR, (char *)&error, &size) != 0) return last_error();

@@ -113,8 +113,10 @@ static bool redirect_to_layer(qs_call *call, char path[PATH_MAX]) {
 bool qs_redirect_read(qs_call *call, int folder, char path[PATH_MAX]) {
   const qs_path_pairs *stand_ins = &call->broker->setup.spec->stand_ins;
   for (const qs_path_pair *it = stand_ins->items; it < stand_ins->items + stand_ins->count; it++) {
-    if (!qs_equal(qs_path_name(path), qs_path_name(it->users)) ||
-        qs_find(call, &call->place, folder, path) != 0 || !qs_equal(call->place.path, it->users))
+    /* By the text first, since the folder that it names need not exist. */
+    if (!qs_equal(path, it->users) &&
+        (!qs_equal(qs_path_name(path), qs_path_name(it->users)) ||
+         qs_find(call, &call->place, folder, path) != 0 || !qs_equal(call->place.path, it->users)))
       continue;
     snprintf(path, PATH_MAX, "%s", it->ours);
     return true;

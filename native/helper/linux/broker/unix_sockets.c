@@ -100,7 +100,16 @@ long qs_route_unix(qs_call *call, const qs_socket *socket, qs_address *address) 
   return result;
 }
 
+static long connect_to_agent(qs_call *call, const qs_socket *socket) {
+  const qs_link_message message = {.kind = QS_LINK_DIAL,
+                                   .to = {.name = QS_SSH_AGENT_HOST, .port = 1}};
+  if (!qs_has_ssh_agent(call->broker->policy) || socket->type != SOCK_STREAM) return -ECONNREFUSED;
+  return qs_redirect_to_gateway(call, socket, &message, QS_SSH_AGENT_HOST);
+}
+
 long qs_connect_unix(qs_call *call, const qs_socket *socket, qs_address *address) {
+  if (has_path(address) && qs_equal(address->local.sun_path, QS_SSH_AGENT_SOCKET))
+    return connect_to_agent(call, socket);
   qs_link_message message = {.kind = QS_LINK_ABSTRACT};
   bool abstract = !has_path(address);
   long result = qs_route_unix(call, socket, address);

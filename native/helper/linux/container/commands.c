@@ -114,6 +114,10 @@ static bool put_order(qs_buffer *frame, const qs_features *features, qs_reader o
   qs_spec spec = {.features = *features};
   qs_reader policy = qs_get_bytes(&order);
   qs_policy_get(&policy, &arena, &spec.policy);
+  while (!policy.failed && policy.at < policy.end) {
+    const char *path = qs_get_text(&policy);
+    qs_add_path_pair(&arena, &spec.stand_ins, path, qs_get_text(&policy));
+  }
   const char *search_path = qs_get_text(&order);
   if (!policy.failed) find_programs(&arena, &spec.policy, search_path);
   add_grants(&arena, &spec);
