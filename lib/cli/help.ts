@@ -49,6 +49,7 @@ Relative rules start at the workspace.
   --allow-domain NAME      + turn it on for these destinations only
   --deny-domain NAME       + refuse these destinations
   --allow-unix-socket PATH + let the command reach this socket of the host
+  --ssh-agent                let ssh and git log in and sign through your SSH agent
   --allow-command NAME     + refuse every other program
   --deny-command NAME      + refuse these programs
   --memory SIZE|none         [${defaults.memoryLimit}]

@@ -26,6 +26,9 @@ export function describeSandbox(
     `- They never write: ${listDenied([...rules.denyWrite, "git's hooks"])}.`,
     `- They read those places, ${rules.allowRead.join(', ')} and the system's tools, but never: ${listDenied(rules.denyRead)}.`,
     `- The network is ${online ? `on${domains}` : 'off'}. Start a server with background, and give the user its URL from get-preview-url.`,
+    ...((config.sshAgent ?? stored?.sshAgent)
+      ? ["- ssh and git log in and sign through the user's SSH agent, with their host aliases."]
+      : []),
     '- A refusal is final, unless the result says how to ask the user. Do not try again or work round it: tell the user what you need.',
   ].join('\n');
 }

@@ -13,6 +13,7 @@ import { makeHint } from './messages.js';
 import { namedPaths } from './named-paths.js';
 import type { OutputSample } from './output-sample.js';
 import { hintsFromResult } from './signs.js';
+import { sshHint } from './ssh.js';
 
 const MAX_HIDDEN_PATHS = 3;
 
@@ -128,7 +129,9 @@ export function diagnose(ended: EndedCommand): Promise<void> | undefined {
   try {
     const evidence = new Evidence(request, result, sample, failed);
     addHints(result, hintsFromResult(evidence));
-    return askRules(rulesOf(ended.session, request), evidence)?.catch(() => {});
+    const asked = askRules(rulesOf(ended.session, request), evidence)?.catch(() => {});
+    const ssh = sshHint(evidence);
+    return ssh ? Promise.all([ssh, asked]).then(([hint]) => addHints(result, [hint])) : asked;
   } catch {
     return undefined;
   }

@@ -25,6 +25,14 @@ export const HINT_MESSAGES = {
     'git hooks were not installed or changed, because git would run them outside the sandbox. Commits and pushes go on without the new hooks. To allow it, ask the user to set allowGitConfig, or to install them outside.',
   'host-runs': (paths: string) =>
     `The command changed ${paths}, through which an agent or editor starts programs outside the sandbox. Have the user review the change. protectAgentConfig refuses such writes.`,
+  'ssh/off': () =>
+    "The sandbox hides the user's SSH keys, known hosts and agent. To log in or sign through the agent, ask the user to set sshAgent, or --ssh-agent on the command line.",
+  'ssh/no-agent': () =>
+    'sshAgent is set, but no SSH agent was found. Ask the user to run eval "$(ssh-agent)" and then ssh-add, and to start the app from that shell, so that it has SSH_AUTH_SOCK.',
+  'ssh/no-key': () =>
+    "The user's SSH agent has no key that was accepted, and private keys are hidden. Ask the user to run ssh-add outside the sandbox, and to check that the key's .pub file is beside it.",
+  'ssh/unknown-host': () =>
+    "The server's key is not among the user's known hosts, or has changed, and a command cannot add it. Ask the user to connect once outside the sandbox and check the key.",
   'unsupported/privileges': () =>
     'A command cannot gain privileges in the sandbox, so sudo and its kind do not work. Do without, or ask the user to run it.',
   'unsupported/container': () =>

@@ -77,6 +77,17 @@ export function filesSection(view: View): HTMLElement {
   );
 }
 
+/** Where it cannot work it would have every command refused, so there it shows only while it is on. */
+function sshField(view: View): HTMLElement {
+  const field = flagField(view, 'sshAgent');
+  const row = h('div', {});
+  view.store.watch(({ sshAgent }, { type, platform }) => {
+    const works = platform !== 'win32' && ['bubblewrap', 'landlock', 'docker'].includes(type);
+    if ((works || sshAgent) && !row.hasChildNodes()) row.append(field);
+  });
+  return row;
+}
+
 export function connectionsSection(view: View): HTMLElement {
   const { text } = view;
   return card(
@@ -84,6 +95,7 @@ export function connectionsSection(view: View): HTMLElement {
     text.sections.connections,
     listField(view, 'network.deniedDomains', { example: 'ads.example.com' }),
     listField(view, 'network.allowUnixSockets', { example: '/run/postgresql' }),
+    sshField(view),
     choiceField(view, 'commandPolicy.mode', text.programChoices),
     listField(view, 'commandPolicy.list', { example: 'docker, ssh' }),
   );

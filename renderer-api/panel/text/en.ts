@@ -74,6 +74,10 @@ export const en = {
       label: 'Allow changes to git hooks and config',
       hint: 'git later runs these outside the sandbox.',
     },
+    sshAgent: {
+      label: 'Use my SSH agent',
+      hint: 'Commands can push and sign as you, but cannot read your private keys.',
+    },
     'filesystem.protectAgentConfig': {
       label: 'Protect the settings of agents and editors',
       hint: 'Such as .mcp.json and .vscode/tasks.json, which start programs outside the sandbox.',
@@ -284,6 +288,12 @@ export const en = {
     'secret/distrusted':
       'A program did not trust the sandbox’s certificate, so it could not use its secret at:',
     'secret/unverified': 'No secret was sent, because the certificate could not be verified of:',
+    'ssh/off': 'SSH needs your agent. Turn on "Use my SSH agent" to allow it.',
+    'ssh/no-agent':
+      'No SSH agent was found. Run eval "$(ssh-agent)" and ssh-add, then start the app from that terminal.',
+    'ssh/no-key': 'Your SSH agent has no key that was accepted. Add one with ssh-add.',
+    'ssh/unknown-host':
+      "The server's key is new or has changed. Connect once in a terminal, and check it.",
     'unsupported/udp': 'UDP and ping do not leave the sandbox.',
   },
   activity: {

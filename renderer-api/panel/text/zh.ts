@@ -67,6 +67,10 @@ export const zh: Text = {
       label: '允许修改 git 钩子和配置',
       hint: 'git 之后会在沙箱外运行它们。',
     },
+    sshAgent: {
+      label: '使用我的 ssh-agent',
+      hint: '命令可以用你的身份推送和签名，但读不到你的私钥。',
+    },
     'filesystem.protectAgentConfig': {
       label: '保护智能体和编辑器的配置',
       hint: '如 .mcp.json 和 .vscode/tasks.json，它们会在沙箱外启动程序。',
@@ -249,6 +253,10 @@ export const zh: Text = {
     'unsupported/container': '无法从沙箱内启动容器。',
     'secret/distrusted': '某个程序不信任沙箱的证书，因此无法在以下主机使用凭据：',
     'secret/unverified': '以下主机的证书未通过验证，因此没有发送任何凭据：',
+    'ssh/off': 'SSH 需要用到你的 ssh-agent。开启“使用我的 ssh-agent”即可允许。',
+    'ssh/no-agent': '未找到 ssh-agent。请运行 eval "$(ssh-agent)" 和 ssh-add，再从该终端启动应用。',
+    'ssh/no-key': 'ssh-agent 中没有可用的密钥。请用 ssh-add 添加。',
+    'ssh/unknown-host': '服务器的密钥未知或已变更。请先在终端中连接一次并核对。',
     'unsupported/udp': 'UDP 和 ping 无法离开沙箱。',
   },
   activity: {

@@ -11,6 +11,7 @@ import { QimingSandbox } from '@qiming/sandbox-native';
 import Docker from 'dockerode';
 import { testBackend } from '../../api/support/backend-table.mjs';
 import { failureOf, makeFolder, setHostEnv } from '../../api/support/fixture.mjs';
+import { setUpSshUser } from '../../api/support/ssh-server.mjs';
 
 const docker = new Docker();
 const LABEL = 'qiming-sandbox.owner';
@@ -134,4 +135,26 @@ test('the sample in the docs runs', async () => {
     `${sample} return stdout;`,
   );
   assert.equal(await run(QimingSandbox, makeFolder()), '/home/sandbox/project\n');
+});
+
+test('with sshAgent a container clones, signs and pushes, and sees no private key', async (t) => {
+  const { home, server, append } = await setUpSshUser(t, '127.0.0.1');
+  const sandbox = new QimingSandbox({ backend: 'docker' });
+  t.after(() => sandbox.cleanup());
+  append('.gitconfig', '[user]\nsigningkey = ~/.ssh/work\n');
+  const network = { networkEnabled: true, allowedDomains: [`127.0.0.1:${server.port}`] };
+  const run = (script, config) => sandbox.execute(script, `${home}/project`, config);
+  const { exitCode, stdout, stderr } = await run(
+    `git clone -q work:r.git r && cd r && git commit -qS --allow-empty -m one &&
+    git push -q origin HEAD:main && git cat-file commit HEAD && ! cat ~/.ssh/work ${home}/.ssh/work && ! ssh-add -D`,
+    { sshAgent: true, ...network },
+  );
+  assert.equal(exitCode, 0, stderr);
+  assert.match(stdout, /BEGIN SSH SIGNATURE/);
+  assert.doesNotMatch(stdout, /PRIVATE KEY/);
+  assert.ok(fs.existsSync(`${server.folder}/r.git/refs/heads/main`));
+
+  assert.equal((await run('ssh-add -l', { sshAgent: true })).exitCode, 0);
+  const env = { SSH_AUTH_SOCK: '/run/qiming-sandbox/ssh-agent' };
+  assert.equal((await run('ssh-add -l', { env })).exitCode, 2);
 });
