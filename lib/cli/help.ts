@@ -61,6 +61,8 @@ Relative rules start at the workspace.
 For run and mcp:
   --backend NAME             native, docker or portable [native]
   --image NAME               use Docker, with this image
+  --secret NAME=HOST[,HOST]+ let HTTPS requests to these hosts use this shell's variable NAME,
+                             while the command sees only a stand-in
 
 For run:
   --cwd DIR                  the command's folder [the current one]

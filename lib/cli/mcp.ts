@@ -8,6 +8,7 @@ import { createTools } from '../tools/toolset.js';
 import {
   BACKEND_OPTIONS,
   FLAG,
+  LIST,
   POLICY_OPTIONS,
   parse,
   toBackend,
@@ -15,12 +16,14 @@ import {
   toWorkspace,
   UsageError,
 } from './arguments.js';
+import { toSecrets } from './secrets.js';
 import { findSettings } from './stored.js';
 
 export async function mcp(args: string[]): Promise<number> {
   const { values, positionals } = parse(args, {
     ...POLICY_OPTIONS,
     ...BACKEND_OPTIONS,
+    secret: LIST,
     undo: FLAG,
     remember: FLAG,
     'no-lsp': FLAG,
@@ -28,6 +31,7 @@ export async function mcp(args: string[]): Promise<number> {
     'no-login-path': FLAG,
   });
   if (positionals.length > 0) throw new UsageError('mcp takes only options.');
+  const secrets = toSecrets(values.secret);
   const named = absolutePath(toWorkspace(values) ?? '.');
   const workspace = realPath(named);
   // Some clients start their servers in the root or the home folder.
@@ -46,7 +50,7 @@ export async function mcp(args: string[]): Promise<number> {
   const refresh = async () => {
     const config = currentConfig();
     if (JSON.stringify(config) === applied) return;
-    await sandbox.initialize(config);
+    await sandbox.initialize({ ...config, secrets });
     applied = JSON.stringify(config);
   };
   const tools = createTools({
@@ -60,7 +64,12 @@ export async function mcp(args: string[]): Promise<number> {
   await refresh();
   await tools.open();
   const describe = () =>
-    describeSandbox(workspace, currentConfig(), sandbox.settings?.getConfig(), sandbox.mountPath);
+    describeSandbox(
+      workspace,
+      { ...currentConfig(), secrets },
+      sandbox.settings?.getConfig(),
+      sandbox.mountPath,
+    );
   const server = serveStdio(({ era }) =>
     createServer({ era, tools, sandbox, instructions: describe(), refresh }),
   );

@@ -19,6 +19,7 @@ import {
 } from './arguments.js';
 import { ExitCode } from './exit-codes.js';
 import { printFindings, printJson } from './report.js';
+import { toSecrets } from './secrets.js';
 import { findSettings } from './stored.js';
 
 const OPTIONS = {
@@ -26,6 +27,7 @@ const OPTIONS = {
   ...BACKEND_OPTIONS,
   cwd: TEXT,
   env: LIST,
+  secret: LIST,
   shell: TEXT,
   program: FLAG,
   'no-undo': FLAG,
@@ -91,7 +93,7 @@ export async function run(args: string[]): Promise<number> {
   const { values, command } = readArguments(args);
   const settings = findSettings(values);
   const stored = settings?.getConfig();
-  const config = toConfig(values, stored);
+  const config = { ...toConfig(values, stored), secrets: toSecrets(values.secret) };
   const interactive = !values.json && values.backend !== 'portable' && isatty(0) && isatty(1);
   if (config.timeout === undefined && !interactive && !values.program) {
     config.timeout = (stored?.resources ?? DEFAULT_CONFIG).timeout;

@@ -29,6 +29,13 @@ export function describeSandbox(
     ...((config.sshAgent ?? stored?.sshAgent)
       ? ["- ssh and git log in and sign through the user's SSH agent, with their host aliases."]
       : []),
+    ...Object.entries(config.secrets ?? {}).flatMap(([name, secret]) =>
+      secret
+        ? [
+            `- $${name} is a stand-in that works in the headers of HTTPS requests to ${secret.hosts.join(', ')}.`,
+          ]
+        : [],
+    ),
     '- A refusal is final, unless the result says how to ask the user. Do not try again or work round it: tell the user what you need.',
   ].join('\n');
 }
