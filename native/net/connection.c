@@ -209,22 +209,22 @@ static void on_dialled(void *context, const qs_dialled *result) {
     start_relay(c, result->server);
     return;
   }
-  qs_watch *near = c->relay.sides[QS_NEAR];
-  qs_watch_send(near, to_command);
-  c->interception = qs_intercept(&c->request, near, &c->relay.flows[QS_NEAR].held, result->server,
-                                 on_intercepted, c);
+  qs_watch *near_side = c->relay.sides[QS_NEAR];
+  qs_watch_send(near_side, to_command);
+  c->interception = qs_intercept(&c->request, near_side, &c->relay.flows[QS_NEAR].held,
+                                 result->server, on_intercepted, c);
   if (!c->interception) end(c, false);
 }
 
 /* The agent is no destination, so the network rules have no say. */
 static void hand_to_agent_filter(connection *c) {
-  qs_watch *near = c->relay.sides[QS_NEAR];
+  qs_watch *near_side = c->relay.sides[QS_NEAR];
   qs_buffer *answer = &c->relay.flows[QS_FAR].held;
-  int error =
-      qs_filter_agent(c->resource.gateway, c->request.client, near, &c->relay.flows[QS_NEAR].held);
+  int error = qs_filter_agent(c->resource.gateway, c->request.client, near_side,
+                              &c->relay.flows[QS_NEAR].held);
   send_reply(&c->reply, error);
   if (c->by_proxy) qs_proxy_handshake_answer(&c->handshake, !error, NULL, answer);
-  qs_watch_send(near, answer);
+  qs_watch_send(near_side, answer);
   if (!error) c->relay.sides[QS_NEAR] = NULL;
   end(c, true);
 }

@@ -9,7 +9,7 @@ enum { TLS_HANDSHAKE = 22 };
 
 struct qs_interception {
   const qs_connect_request *request;
-  qs_watch *near;
+  qs_watch *near_side;
   qs_buffer *first;
   qs_intercepted result;
   unsigned connected;
@@ -71,7 +71,7 @@ static void connect_to_app(qs_interception *i) {
   qs_client *client = i->request->client;
   const qs_ip loopback = qs_ip_from_v4((const uint8_t[]){127, 0, 0, 1});
   i->number = ++client->secrets.connections;
-  qs_watch_want(i->near, 0);
+  qs_watch_want(i->near_side, 0);
   qs_watch_want(i->result.server, 0);
   for (size_t side = 0; side < QS_COUNT(i->result.ports); side++) {
     uv_os_sock_t socket;
@@ -89,7 +89,7 @@ static void connect_to_app(qs_interception *i) {
 static void on_first_bytes(qs_watch *watch, int events) {
   (void)events;
   qs_interception *i = watch->owner;
-  bool open = watch == i->near && (i->first->length > 0 || qs_watch_receive(watch, i->first));
+  bool open = watch == i->near_side && (i->first->length > 0 || qs_watch_receive(watch, i->first));
   if (open && i->first->length == 0) return;
   if (open && i->first->data[0] == TLS_HANDSHAKE)
     connect_to_app(i);
@@ -97,8 +97,8 @@ static void on_first_bytes(qs_watch *watch, int events) {
     finish(i, 0);
 }
 
-qs_interception *qs_intercept(const qs_connect_request *request, qs_watch *near, qs_buffer *first,
-                              qs_watch *server,
+qs_interception *qs_intercept(const qs_connect_request *request, qs_watch *near_side,
+                              qs_buffer *first, qs_watch *server,
                               void (*done)(void *context, const qs_intercepted *result),
                               void *context) {
   qs_interception *i = malloc(sizeof *i);
@@ -106,11 +106,11 @@ qs_interception *qs_intercept(const qs_connect_request *request, qs_watch *near,
     qs_watch_close(&server, true);
     return NULL;
   }
-  *i =
-      (qs_interception){request, near, first, {.server = server}, .done = done, .context = context};
-  near->ready = server->ready = on_first_bytes;
-  near->owner = server->owner = i;
-  qs_watch_want(near, first->length > 0 ? UV_WRITABLE : UV_READABLE);
+  *i = (qs_interception){request,      near_side,         first, {.server = server},
+                         .done = done, .context = context};
+  near_side->ready = server->ready = on_first_bytes;
+  near_side->owner = server->owner = i;
+  qs_watch_want(near_side, first->length > 0 ? UV_WRITABLE : UV_READABLE);
   qs_watch_want(server, UV_READABLE);
   return i;
 }

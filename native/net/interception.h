@@ -23,12 +23,13 @@ typedef struct {
 /* Returns whether the request's destination is a host of one of its client's secrets. */
 bool qs_is_intercepted(const qs_connect_request *request);
 
-/* Takes over `server`, and waits for either side's first bytes. Those of `near` are added to
+/* Takes over `server`, and waits for either side's first bytes. Those of `near_side` are added to
  * `first`, which may hold some already. It calls `done` once, always after this function has
  * returned, and then frees itself. `done` owns the watches. All arguments must last until then, and
- * the callback of `near` is replaced. Returns NULL, with `server` closed, if memory ran out. */
-qs_interception *qs_intercept(const qs_connect_request *request, qs_watch *near, qs_buffer *first,
-                              qs_watch *server,
+ * the callback of `near_side` is replaced. Returns NULL, with `server` closed, if memory ran out.
+ */
+qs_interception *qs_intercept(const qs_connect_request *request, qs_watch *near_side,
+                              qs_buffer *first, qs_watch *server,
                               void (*done)(void *context, const qs_intercepted *result),
                               void *context);
 
