@@ -42,9 +42,9 @@ test('only what a script changed is carried, and the options of a run are its ow
   assert.equal(await say('echo $A $B $C; ls $TMPDIR | wc -l'), 'open script\n0');
   assert.equal((await shell.run('touch a')).exitCode, 1);
   assert.equal((await shell.run('touch a', { filesystem: { denyWrite: [] } })).exitCode, 0);
-  const proxy = () => say('echo $HTTPS_PROXY', { networkEnabled: true });
-  const [one, other] = [await proxy(), await proxy()];
-  assert(one === '' || one !== other);
+  const secrets = { TOKEN: { value: 'a-long-enough-value', hosts: ['example.test'] } };
+  assert.match(await say('export D=1; echo $TOKEN', { secrets, networkEnabled: true }), /stand-in/);
+  assert.equal(await say('echo $D $TOKEN'), '1');
 });
 
 test('the state has a limit, and is in no list of processes', async (t) => {

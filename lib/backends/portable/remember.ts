@@ -70,7 +70,14 @@ export class Remembering {
       if (node.type !== 'FunctionDef') return;
       const alone = parse(':');
       alone.statements[0].pipelines[0].commands = [node as never];
-      this.#functions.set(String(node.name), serialize(alone));
+      try {
+        const text = serialize(alone);
+        parse(text);
+        this.#functions.set(String(node.name), text);
+      } catch {
+        // Text that cannot be read back would fail every later script.
+        this.#functions.delete(String(node.name));
+      }
     });
   }
 
