@@ -8,6 +8,8 @@ import { run } from '../config/build/shared.mjs';
 const PACKAGES = {
   opencode: ['opencode-ai@1.19.5', '@opencode-ai/plugin@1.19.3'],
   mcp: ['@modelcontextprotocol/client@2.6.0'],
+  // Only this system's build: the makers' wrapper package brings three of 250 MB each.
+  opencode2: [`@opencode/cli-${process.platform}-${process.arch}@2.2.5`],
   typescript: ['typescript-language-server@5.3.0', 'typescript@5.9'],
   bundlers: ['esbuild@0.28.2', 'webpack@5.114.2', 'vite@7.3.8'],
   engines: [

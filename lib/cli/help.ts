@@ -23,6 +23,7 @@ export const HELP = `Usage:
   qiming-sandbox mcp [options]              serve the agent tools for this folder, over stdio
   qiming-sandbox opencode install|doctor|uninstall [--dry-run]
                                             put OpenCode's tools in the sandbox
+  qiming-sandbox install|uninstall          short for opencode install and opencode uninstall
   qiming-sandbox --help | --version
 
 One word after "--" is a shell script. Several are a program and its arguments.

@@ -14,6 +14,8 @@ import { run } from './run.js';
 import { setup } from './setup.js';
 import { undo } from './undo.js';
 
+const opencode = async (args: string[]) => (await import('./opencode.js')).opencode(args);
+
 const COMMANDS = new Map<string, (args: string[]) => Promise<number>>([
   ['run', run],
   ['history', history],
@@ -28,7 +30,9 @@ const COMMANDS = new Map<string, (args: string[]) => Promise<number>>([
   ['clean', clean],
   // These load third-party code, which the others do without.
   ['mcp', async (args) => (await import('./mcp.js')).mcp(args)],
-  ['opencode', async (args) => (await import('./opencode.js')).opencode(args)],
+  ['opencode', opencode],
+  ['install', (args) => opencode(['install', ...args])],
+  ['uninstall', (args) => opencode(['uninstall', ...args])],
 ]);
 
 runProgram('qiming-sandbox', HELP, async ([name, ...rest]) => {

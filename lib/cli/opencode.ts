@@ -1,6 +1,6 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { checkOpenCode } from '../opencode/doctor.js';
-import { install, planInstall, planUninstall, uninstall } from '../opencode/install.js';
+import { install, planInstall, planLoader, planUninstall, uninstall } from '../opencode/install.js';
 import { FLAG, parse, UsageError } from './arguments.js';
 import { printCheck } from './doctor.js';
 import { printJson } from './report.js';
@@ -37,13 +37,16 @@ export async function opencode(args: string[]): Promise<number> {
   const action = ACTIONS.get(name);
   if (!action)
     throw new UsageError('give one of: opencode install, opencode doctor, opencode uninstall.');
-  const { file, before, after } = action.plan();
-  const [changed, dryRun] = [before !== after, values['dry-run'] ?? false];
+  const config = action.plan();
+  const changes = [config, planLoader(name === 'install')].filter((it) => it.before !== it.after);
+  const [file, changed, dryRun] = [config.file, changes.length > 0, values['dry-run'] ?? false];
   // With no context, since the lines round it may hold keys.
   const options = { context: 0, headerOptions: FILE_HEADERS_ONLY };
-  const diff = changed
-    ? createTwoFilesPatch(file, file, before ?? '', after ?? '', undefined, undefined, options)
-    : '';
+  const diff = changes
+    .map(({ file, before = '', after = '' }) =>
+      createTwoFilesPatch(file, file, before, after, undefined, undefined, options),
+    )
+    .join('');
   if (!dryRun) action.act();
   if (values.json) printJson({ file, changed, dryRun, diff });
   else

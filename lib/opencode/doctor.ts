@@ -6,7 +6,7 @@ import { readPackageJson } from '../base/package-files.js';
 import type { CheckResult } from '../core/doctor.js';
 import type { ServerKind } from '../tools/lsp/server.js';
 import { findProgram } from '../tools/programs.js';
-import { configFile, isLocked, ownEntry, readConfig } from './install.js';
+import { configFile, isLocked, loaderFile, ownEntry, readConfig } from './install.js';
 import { QimingSandboxPlugin } from './plugin.js';
 import { openProject } from './project.js';
 
@@ -41,6 +41,8 @@ const CHECKS: [name: string, claim: string, run: () => unknown][] = [
     () => {
       if (!existsSync(fileURLToPath(installed().url)))
         throw new Error(`${installed().url} is gone. ${REINSTALL}`);
+      if (!existsSync(loaderFile()))
+        throw new Error(`OpenCode 2 needs ${loaderFile()}, which is missing. ${REINSTALL}`);
     },
   ],
   [
@@ -48,7 +50,7 @@ const CHECKS: [name: string, claim: string, run: () => unknown][] = [
     "OpenCode's own tools are denied if the plugin does not load",
     () => {
       if (!isLocked(installed().config))
-        throw new Error(`The last entries of "permission" are not the plugin's. ${REINSTALL}`);
+        throw new Error(`The last permission rule is not the plugin's. ${REINSTALL}`);
     },
   ],
   [
@@ -57,7 +59,7 @@ const CHECKS: [name: string, claim: string, run: () => unknown][] = [
     () => openProject({ directory: process.cwd(), worktree: process.cwd() }),
   ],
   ['bash', 'a command runs in the sandbox', () => callTool('bash', { command: 'echo' })],
-  ['glob', 'ripgrep runs in the sandbox', () => callTool('glob', { pattern: '/qiming-doctor' })],
+  ['glob', 'files can be searched', () => callTool('glob', { pattern: '/qiming-doctor' })],
 ];
 
 /** A program that is missing is a skipped check. */

@@ -16,9 +16,10 @@ import { realPath } from '../base/host.js';
 import { decode } from '../tools/files/text.js';
 import { parseJsonc } from './jsonc.js';
 import { ownFolder } from './project.js';
-import { LOCKS } from './protocol.js';
+import { ALL_LOCKS, LOCK } from './protocol.js';
 
 const PLUGIN_URL = pathToFileURL(path.join(__dirname, 'index.mjs')).href;
+const V2_URL = pathToFileURL(path.join(__dirname, 'plugin-v2.js')).href;
 
 const OURS = /\/(@|%40)qiming\/sandbox-native\/dist\/opencode\/index\.mjs$/;
 const BOM = '\uFEFF';
@@ -26,6 +27,8 @@ const BOM = '\uFEFF';
 export interface UserConfig {
   plugin?: (string | [string, { node?: string }?])[];
   permission?: string | Record<string, unknown>;
+  /** OpenCode 2's own form, which it applies after `permission`. */
+  permissions?: { action?: string; effect?: string }[];
 }
 
 /** The config's text before and after; undefined where there is no file. */
@@ -66,6 +69,7 @@ function configIn(text: string): UserConfig {
   if (typeof config !== 'object' || Array.isArray(config))
     throw new Error('it must hold an object.');
   if (!Array.isArray(config.plugin ?? [])) throw new Error('"plugin" must be an array.');
+  if (!Array.isArray(config.permissions ?? [])) throw new Error('"permissions" must be an array.');
   return config;
 }
 
@@ -93,7 +97,9 @@ function withoutPlugin(text: string): string {
   let result = text;
   const index = ownEntry(configIn(text));
   if (index >= 0) result = removed(result, ['plugin', index]);
-  for (const lock of LOCKS) {
+  const rule = configIn(text).permissions?.findLastIndex((it) => it?.action === LOCK) ?? -1;
+  if (rule >= 0) result = removed(result, ['permissions', rule]);
+  for (const lock of ALL_LOCKS) {
     if (Object.hasOwn(Object(configIn(text).permission), lock))
       result = removed(result, ['permission', lock]);
   }
@@ -134,19 +140,22 @@ export function planInstall(): ConfigChange {
   const { text: before, config } = readConfig(file);
   if (isCurrent(config)) return { file, before, after: before };
   let after = withoutPlugin(before?.trim() ? before : '{}\n');
-  const { plugin, permission } = configIn(after);
+  const { plugin, permission, permissions } = configIn(after);
   const entry = [PLUGIN_URL, { node: process.execPath }];
   after = plugin ? edit(after, ['plugin', -1], entry) : edit(after, ['plugin'], [entry]);
   if (typeof permission === 'string') after = edit(after, ['permission'], { '*': permission });
-  for (const lock of LOCKS) after = edit(after, ['permission', lock], 'deny');
+  after = edit(after, ['permission', LOCK], 'deny');
+  if (permissions)
+    after = edit(after, ['permissions', -1], { action: LOCK, resource: '*', effect: 'deny' });
   // OpenCode adds this itself at its next start, and the file would no longer be as it was left.
   if (!('$schema' in config)) after = edit(after, ['$schema'], 'https://opencode.ai/config.json');
   return { file, before, after };
 }
 
-export function isLocked({ permission }: UserConfig): boolean {
-  const last = Object.entries(Object(permission)).slice(-LOCKS.length);
-  return LOCKS.every((lock) => last.some(([name, action]) => name === lock && action === 'deny'));
+export function isLocked({ permission, permissions }: UserConfig): boolean {
+  const [name, action] = Object.entries(Object(permission)).at(-1) ?? [];
+  const last = permissions?.at(-1) ?? { action: name, effect: action };
+  return name === LOCK && action === 'deny' && last.action === LOCK && last.effect === 'deny';
 }
 
 function isCurrent(config: UserConfig): boolean {
@@ -171,6 +180,23 @@ export function planUninstall(): ConfigChange {
   return { file, before, after: before && withoutPlugin(before) };
 }
 
+/** OpenCode 2 loads each folder in `plugins`. OpenCode 1 loads only files from there, so it skips this. */
+export const loaderFile = () =>
+  path.join(ownFolder('CONFIG'), 'plugins', 'qiming-sandbox', 'server.mjs');
+
+const loaderText = () =>
+  [
+    '// Written by "qiming-sandbox opencode install", and removed by "uninstall".',
+    `import { definePlugin } from ${JSON.stringify(V2_URL)};`,
+    `export default definePlugin(${JSON.stringify({ node: process.execPath })});\n`,
+  ].join('\n');
+
+export function planLoader(installing: boolean): ConfigChange {
+  const file = loaderFile();
+  const before = fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : undefined;
+  return { file, before, after: installing ? loaderText() : undefined };
+}
+
 /** In one step, through a symlink, and with the mode that it had: a config may hold keys. */
 function save(given: string, text: string | undefined): void {
   const file = realPath(given);
@@ -191,6 +217,8 @@ function save(given: string, text: string | undefined): void {
 
 export function install(): void {
   const change = planInstall();
+  const loader = planLoader(true);
+  if (loader.after !== loader.before) save(loader.file, loader.after);
   if (change.after === change.before) return;
   // What uninstall gives back is the config without any earlier install.
   const undone = planUninstall();
@@ -204,4 +232,10 @@ export function uninstall(): void {
   const { file, before, after } = planUninstall();
   if (after !== before) save(file, after);
   save(recordFile(), undefined);
+  save(loaderFile(), undefined);
+  const own = path.dirname(loaderFile());
+  for (const folder of [own, path.dirname(own)]) {
+    const isFolder = fs.lstatSync(folder, { throwIfNoEntry: false })?.isDirectory();
+    if (isFolder && fs.readdirSync(folder).length === 0) fs.rmdirSync(folder);
+  }
 }

@@ -26,9 +26,13 @@ export const CLOSE = new RequestType<{ sessionId: string }, void, void>('close')
 export const APPROVE = new RequestType<{ id: number; approval: Approval }, void, void>('approve');
 
 /**
- * Entries of `permission` that deny OpenCode's own tools for as long as the plugin has not loaded.
- * Each matches one tool's name, and being last it beats the user's rules, which stay as they are.
+ * The last permission rule denies this, which matches every tool under any name, until the plugin
+ * has loaded and takes the rule out. The user's own rules stay as they are.
  */
-export const LOCKS = ['bash', 'edit', 'read', 'list', 'glob', 'grep', 'lsp'].map(
-  (name) => `${name}**`,
-);
+export const LOCK = '***';
+
+/** With those that release 0.1.0 installed, which name the tools of OpenCode 1. */
+export const ALL_LOCKS = [
+  LOCK,
+  ...['bash', 'edit', 'read', 'list', 'glob', 'grep', 'lsp'].map((name) => `${name}**`),
+];

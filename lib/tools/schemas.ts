@@ -85,7 +85,8 @@ export const SCHEMAS = {
     args: { id },
   },
   read: {
-    description: 'Reads a text file, with line numbers, or lists a folder.',
+    description:
+      'Reads a text file, with line numbers, or a picture (PNG, JPEG, GIF, WebP), or lists a folder.',
     readOnly: true,
     args: {
       filePath,

@@ -62,9 +62,17 @@ export interface CallOptions {
   approve?: (approval: Approval) => void | Promise<void>;
 }
 
+export interface ToolImage {
+  mimeType: 'image/png' | 'image/jpeg' | 'image/gif' | 'image/webp';
+  /** In base64. */
+  data: string;
+}
+
 export interface ToolResult {
   /** For the model. */
   output: string;
+  /** For the model too, from a `read` of a picture. */
+  images?: ToolImage[];
   /** The tool could not do what it was asked. A command's exit code is no such error. */
   isError: boolean;
   /** For the user: a few words, and such data as `exit`, `id`, `diff`, `checkpoint` and `url`. */

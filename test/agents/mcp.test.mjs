@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { test } from 'node:test';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { exists, failureOf, home, makeFolder, read } from '../api/support/fixture.mjs';
 import { makeMark } from '../api/support/leftovers.mjs';
 import { cliPath, runOnHost, until } from '../api/support/processes.mjs';
+import { PICTURE } from '../api/support/tools.mjs';
 
 test('an MCP client lists the tools and uses them, in the folder that it started them in', async (t) => {
   const cwd = makeFolder({ 'a.txt': 'one\n' });
@@ -22,6 +24,14 @@ test('an MCP client lists the tools and uses them, in the folder that it started
   assert.equal(read(cwd, 'a.txt'), '二\n');
   assert.equal((await call('write', { filePath: 'a.lock', content: '' })).isError, true);
   assert.ok(!exists(cwd, 'a.lock'));
+  assert.equal((await failureOf(call('nothing', {}))).code, -32602);
+  assert.equal((await call('read', { file: 'a.txt' })).isError, true);
+  fs.writeFileSync(`${cwd}/dot.png`, PICTURE);
+  assert.deepEqual((await call('read', { filePath: 'dot.png' })).content[1], {
+    type: 'image',
+    mimeType: 'image/png',
+    data: PICTURE.toString('base64'),
+  });
 
   const { mark, marked } = makeMark();
   await failureOf(call('bash', { command: `sleep ${mark}` }, { timeout: 500 }));

@@ -127,3 +127,28 @@ test('install goes where the plugins are, and uninstall finds it there', async (
   await cli('uninstall');
   assert.equal(read(folder, 'opencode.json'), plain);
 });
+
+test('install replaces the locks of an earlier release, and locks the rules of OpenCode 2', async (t) => {
+  const own = { action: 'shell', resource: '*', effect: 'allow' };
+  const earlier = { permission: { 'bash**': 'deny', 'edit**': 'deny' }, permissions: [own] };
+  const { folder, cli } = setUpConfig(t, {
+    'opencode.json': JSON.stringify(earlier),
+    'plugins/other.js': '',
+  });
+  assert.match((await cli('install')).diff, /\+export default definePlugin/);
+  const config = parse(read(folder, 'opencode.json'));
+  assert.deepEqual(config.permission, { '***': 'deny' });
+  assert.deepEqual(config.permissions, [own, { action: '***', resource: '*', effect: 'deny' }]);
+  assert.equal((await cli('doctor')).ok, true);
+  fs.rmSync(path.join(folder, 'plugins/qiming-sandbox/server.mjs'));
+  assert.deepEqual([(await cli('doctor')).ok, (await cli('install')).changed], [false, true]);
+  await cli('uninstall');
+  assert.deepEqual(parse(read(folder, 'opencode.json')), { permission: {}, permissions: [own] });
+  assert.deepEqual(fs.readdirSync(path.join(folder, 'plugins')), ['other.js']);
+
+  const { hooks } = await startPlugin(t, {});
+  await hooks.config(earlier);
+  assert.deepEqual(earlier.permission, {});
+  await assert.rejects(hooks['tool.execute.before']({ tool: 'shell' }), /outside the sandbox/);
+  await hooks['tool.execute.before']({ tool: 'bash' });
+});

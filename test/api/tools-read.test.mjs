@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { makeFolder } from './support/fixture.mjs';
-import { setUpTools } from './support/tools.mjs';
+import { PICTURE, setUpTools } from './support/tools.mjs';
 
 test('read numbers lines, pages, and names what it cannot show', async (t) => {
   const files = { 'a.txt': 'one\r\n二\r\nthree\r\n', empty: '', image: 'PNG\0', 'sub/b': '' };
@@ -20,47 +20,104 @@ test('read numbers lines, pages, and names what it cannot show', async (t) => {
   assert.equal(await ok('read', { filePath: 'sub' }), 'b');
 });
 
-test('glob and grep find files and lines, but not what git ignores or keeps', async (t) => {
-  const files = {
-    ...{ '.git/HEAD': 'needle', '.gitignore': 'out\n', 'out/a.ts': 'needle', '.hidden.ts': '' },
-    ...{
-      'src/a.ts': 'x\r\nthe needle\r\n',
-      'src/中 b.js': '-needle',
-      'many.txt': 'hay\n'.repeat(9000),
-    },
-  };
-  const { ok, refused } = setUpTools(t, files);
-  assert.equal(await ok('glob', { pattern: '**/*.ts' }), '.hidden.ts\nsrc/a.ts');
-  assert.equal(await ok('glob', { pattern: '*.js', path: 'src' }), 'src/中 b.js');
-  assert.equal(
-    await ok('grep', { pattern: 'needle$' }),
-    'src/a.ts:2:the needle\nsrc/中 b.js:1:-needle',
+test('read gives a picture, by its bytes and up to a size, unless the rules hide it', async (t) => {
+  const { tools, ok, refused, workspace } = setUpTools(
+    t,
+    { 'text.gif': 'GIF89a is a format' },
+    { config: { denyRead: ['hidden.png'] } },
   );
-  assert.equal(await ok('grep', { pattern: '-needle', include: '*.ts' }), 'Nothing matches.');
-  assert.equal(await ok('grep', { pattern: 'x', path: 'src/a.ts' }), 'src/a.ts:1:x');
-  assert.match(await ok('grep', { pattern: 'hay' }), /many.txt:200:hay\n\n\(There are more/);
-  assert.match(await refused('grep', { pattern: '(' }), /regex parse error/);
-  const without = setUpTools(t, {}, { env: { PATH: '/nowhere' } });
-  assert.match(await without.refused('grep', { pattern: 'a' }), /ripgrep \(rg\) is not on PATH/);
+  const large = Buffer.concat([PICTURE], (3840 << 10) + 1);
+  for (const [name, bytes] of Object.entries({ shot: PICTURE, 'hidden.png': PICTURE, large }))
+    fs.writeFileSync(path.join(workspace, name), bytes);
+  const { images } = await tools.call('read', { filePath: 'shot' });
+  assert.deepEqual(images, [{ mimeType: 'image/png', data: PICTURE.toString('base64') }]);
+  assert.match(await refused('read', { filePath: 'hidden.png' }), /refused/);
+  assert.match(await refused('read', { filePath: 'large' }), /the limit is \d+. Make a smaller/);
+  assert.equal(await ok('read', { filePath: 'text.gif' }), '1: GIF89a is a format');
 });
 
-test('no tool shows what denyRead hides, nor what is outside', async (t) => {
-  const files = { '.env': 'KEY=1', 'private/a': 'KEY=2', open: 'KEY=3' };
-  const outside = makeFolder({ note: 'KEY=4' });
-  const { ok, refused, workspace } = setUpTools(t, files, {
-    config: { denyRead: ['.env', './private'] },
+const NO_RIPGREP = { PATH: '/nowhere' };
+
+for (const [name, env] of [
+  ['with ripgrep', undefined],
+  ['without ripgrep', NO_RIPGREP],
+]) {
+  test(`${name}: glob and grep find files and lines, but not what git ignores or keeps`, async (t) => {
+    const files = {
+      ...{ '.git/HEAD': 'needle', '.gitignore': 'out\n', 'out/a.ts': 'needle', '.hidden.ts': '' },
+      ...{
+        'src/a.ts': 'x\r\nthe needle\r\n',
+        'src/中 b.js': '-needle',
+        'many.txt': 'hay\n'.repeat(9000),
+      },
+    };
+    const { ok, refused } = setUpTools(t, files, { env });
+    assert.equal(await ok('glob', { pattern: '**/*.ts' }), '.hidden.ts\nsrc/a.ts');
+    assert.equal(await ok('glob', { pattern: '*.js', path: 'src' }), 'src/中 b.js');
+    assert.equal(
+      await ok('grep', { pattern: 'needle$' }),
+      'src/a.ts:2:the needle\nsrc/中 b.js:1:-needle',
+    );
+    assert.equal(await ok('grep', { pattern: '-needle', include: '*.ts' }), 'Nothing matches.');
+    assert.equal(await ok('grep', { pattern: 'x', path: 'src/a.ts' }), 'src/a.ts:1:x');
+    assert.match(await ok('grep', { pattern: 'hay' }), /many.txt:200:hay\n\n\(There are more/);
+    assert.match(await refused('grep', { pattern: '(' }), /regex parse error/);
   });
-  fs.symlinkSync('.env', path.join(workspace, 'link'));
-  assert.equal(await ok('ls', {}), 'link@\nopen');
-  assert.equal(await ok('glob', { pattern: '*' }), 'open');
-  assert.equal(await ok('grep', { pattern: 'KEY' }), 'open:1:KEY=3');
-  assert.doesNotMatch(await refused('read', { filePath: 'env' }), /\.env/);
-  for (const place of ['.env', 'link', 'private', 'private/a', 'private/none', outside]) {
-    assert.match(await refused('read', { filePath: place }), /refused/);
-    assert.match(await refused('ls', { path: place }), /refused/);
-    assert.match(await refused('grep', { pattern: 'KEY', path: place }), /refused|may not be read/);
-  }
-  const all = setUpTools(t, files);
-  assert.equal(await all.ok('ls', {}), '.env\nopen\nprivate/');
-  assert.equal((await all.ok('grep', { pattern: 'KEY' })).split('\n').length, 3);
+
+  test(`${name}: no tool shows what denyRead hides, nor what is outside`, async (t) => {
+    const files = { '.env': 'KEY=1', 'private/a': 'KEY=2', open: 'KEY=3' };
+    const outside = makeFolder({ note: 'KEY=4' });
+    const { ok, refused, workspace } = setUpTools(t, files, {
+      env,
+      config: { denyRead: ['.env', './private'] },
+    });
+    fs.symlinkSync('.env', path.join(workspace, 'link'));
+    assert.equal(await ok('ls', {}), 'link@\nopen');
+    assert.equal(await ok('glob', { pattern: '*' }), 'open');
+    assert.equal(await ok('grep', { pattern: 'KEY' }), 'open:1:KEY=3');
+    assert.doesNotMatch(await refused('read', { filePath: 'env' }), /\.env/);
+    for (const place of ['.env', 'link', 'private', 'private/a', 'private/none', outside]) {
+      assert.match(await refused('read', { filePath: place }), /refused/);
+      assert.match(await refused('ls', { path: place }), /refused/);
+      assert.match(
+        await refused('grep', { pattern: 'KEY', path: place }),
+        /refused|may not be read/,
+      );
+    }
+    const all = setUpTools(t, files, { env });
+    assert.equal(await all.ok('ls', {}), '.env\nopen\nprivate/');
+    assert.equal((await all.ok('grep', { pattern: 'KEY' })).split('\n').length, 3);
+  });
+}
+
+test('a search without ripgrep finds what ripgrep finds', async (t) => {
+  const names =
+    'a.ts a.log b.js/c.txt src/a.ts src/keep.log src/x.log src/gen/b.ts src/deep/c.tsx out/sub/d.ts';
+  const files = {
+    ...Object.fromEntries(names.split(' ').map((name) => [name, `Foo-bar\n\n中文 ${name}\n`])),
+    ...{
+      '.git/HEAD': '',
+      '.gitignore': '*.log\r\nout/\r\n',
+      'src/.gitignore': '!keep.log\n/gen\n',
+    },
+    ...{ binary: '\0Foo', bom: '\uFEFFFoo' },
+  };
+  const [real, own] = [undefined, NO_RIPGREP].map((env) => setUpTools(t, files, { env }));
+  for (const { workspace } of [real, own]) fs.symlinkSync('src', path.join(workspace, 'link'));
+  const globs = ['**/*.{ts,tsx}', './*.ts', 'src/*.ts', 'src/**/*.tsx', '*.js', '!*.ts'];
+  const regexes = ['(?i)^foo', 'o\\-b', '\\p{Han}{2}', '^$', '\\.tsx?$'];
+  for (const [tool, args] of [
+    ...globs.map((pattern) => ['glob', { pattern }]),
+    ...regexes.map((pattern) => ['grep', { pattern }]),
+    ...['src', 'out', 'a.log'].map((path) => ['grep', { pattern: 'Foo', path }]),
+    ['grep', { pattern: 'Foo', include: '*.{tsx,txt}' }],
+  ])
+    assert.equal(await own.ok(tool, args), await real.ok(tool, args), JSON.stringify(args));
+});
+
+test('without ripgrep, a pattern that backtracks for ever or is not known is an error', async (t) => {
+  const { ok, refused } = setUpTools(t, { a: `${'a'.repeat(80)}!` }, { env: NO_RIPGREP });
+  assert.match(await refused('grep', { pattern: '^(a+)+$' }), /takes too long/);
+  assert.match(await refused('grep', { pattern: '[[:alpha:]]' }), /are not known/);
+  assert.match(await ok('grep', { pattern: '^a+!' }), /^a:1:/);
 });

@@ -4,6 +4,7 @@ import { printable } from '../../base/violation-text.js';
 import type { ToolArguments } from '../schemas.js';
 import { type Call, errnoOf, type Reply, ToolError, type ToolSession } from '../session.js';
 import type { Files } from './files.js';
+import { readPicture } from './picture.js';
 import { encodingDoubt } from './text.js';
 
 const DEFAULT_LINES = 2000;
@@ -86,6 +87,8 @@ export async function read(
   if (!bytes) throw await notFound(session, file);
   // A binary file cannot be shown, but may then be deleted or moved.
   files.markSeen(file, bytes);
+  const picture = readPicture(title, bytes);
+  if (picture) return picture;
   const decoded = files.decode(file, bytes);
   const { text, encoding } = decoded;
   if (text === '') return { title, output: '(The file is empty.)' };

@@ -1,4 +1,4 @@
-/** `glob` and `grep`, on ripgrep inside the sandbox. */
+/** `glob` and `grep`, on ripgrep inside the sandbox, or on a search of their own where there is none. */
 import path from 'node:path';
 import { printable } from '../../base/violation-text.js';
 import type { ToolArguments } from '../schemas.js';
@@ -10,6 +10,7 @@ import {
   ToolError,
   type ToolSession,
 } from '../session.js';
+import { type Found, ownSearch, type Search } from './own-search.js';
 import { fromPortable, toPortable } from './portable-ripgrep.js';
 import { notFound, shortened } from './read.js';
 
@@ -20,13 +21,10 @@ const MAX_LINE = 500;
 const RIPGREP = ['rg', '--no-config', '--no-messages', '--hidden', '--null'];
 const NOT_GIT = '--glob=!.git/';
 
-interface Found {
-  file: string;
-  /** For grep: the line's number, a colon and its text. */
-  rest: string;
-}
-
-/** Returns what ripgrep printed, in records that end with `end`, and whether there were more. */
+/**
+ * Returns what ripgrep printed, in records that end with `end`, and whether there were more.
+ * Returns undefined if the sandbox has no ripgrep.
+ */
 async function gather(session: ToolSession, args: string[], cwd: string, end: string, call: Call) {
   const stop = new AbortController();
   const abort = () => stop.abort();
@@ -45,15 +43,13 @@ async function gather(session: ToolSession, args: string[], cwd: string, end: st
   try {
     const options = { onOutput, signal: stop.signal, maxOutputBytes: 4096 };
     const { exitCode, stderr } = await session.run(command, cwd, options);
+    // In a container, a program that is missing gives this code.
+    if (exitCode === 127) return undefined;
     // It also ends with 2 after a file that it could not read, of which it says nothing.
     if (exitCode > 2 || (exitCode === 2 && stderr))
       throw new ToolError(stderr.trim() || `ripgrep ended with ${exitCode}.`);
   } catch (error) {
-    if (errnoOf(error) === 'ENOENT' && /\brg\b/.test(Object(error).message)) {
-      throw new ToolError(
-        'ripgrep (rg) is not on PATH. Ask the user to install it, and use bash meanwhile.',
-      );
-    }
+    if (errnoOf(error) === 'ENOENT' && /\brg\b/.test(Object(error).message)) return undefined;
     if (call.signal.aborted || !stop.signal.aborted) throw error;
   } finally {
     call.signal.removeEventListener('abort', abort);
@@ -78,12 +74,37 @@ async function firstReadable(session: ToolSession, found: Found[]): Promise<Foun
   return kept;
 }
 
+async function withRipgrep(
+  session: ToolSession,
+  { cwd, target, filter, regex }: Search,
+  call: Call,
+) {
+  const common = [...(filter ? [`--glob=${filter}`] : []), NOT_GIT, target];
+  const lines = [
+    ...['--line-number', '--with-filename', '--no-heading', '--crlf'],
+    ...[`--max-columns=${4 * MAX_LINE}`, '--max-columns-preview', `--regexp=${regex}`],
+  ];
+  const [mode, end] = regex === undefined ? [['--files'], '\0'] : [lines, '\n'];
+  const printed = await gather(session, [...mode, ...common], cwd, end, call);
+  if (!printed) return undefined;
+  const found = printed.records.flatMap((record): Found[] => {
+    const [name, rest = ''] = record.split('\0');
+    // A name with a line end in it arrives in pieces, and only its last has a NUL.
+    if (regex !== undefined && !(rest && /^\.[\\/]/.test(name))) return [];
+    return [{ file: path.join(cwd, name), rest: rest.replace(/\r$/, '') }];
+  });
+  return { found, more: printed.more };
+}
+
 async function report(
   session: ToolSession,
   title: string,
-  found: Found[],
-  more: boolean,
+  search: Search,
+  call: Call,
 ): Promise<Reply> {
+  const { found, more } =
+    (await withRipgrep(session, search, call)) ??
+    (await ownSearch(session, search, MAX_GATHERED, call.signal));
   const kept = await firstReadable(session, found);
   const lines = kept.slice(0, MAX_SHOWN).map(({ file, rest }) => {
     const name = printable(session.shown(file));
@@ -125,20 +146,8 @@ export async function glob(
   const pattern = path.isAbsolute(args.pattern)
     ? `/${path.relative(cwd, args.pattern)}`
     : args.pattern;
-  const filter = `--glob=${pattern.replaceAll(path.sep, '/').replace(/^\.\//, '/')}`;
-  const { records, more } = await gather(
-    session,
-    ['--files', filter, NOT_GIT, target],
-    cwd,
-    '\0',
-    call,
-  );
-  return report(
-    session,
-    args.pattern,
-    records.map((it) => ({ file: path.join(cwd, it), rest: '' })),
-    more,
-  );
+  const filter = pattern.replaceAll(path.sep, '/').replace(/^\.\//, '/');
+  return report(session, args.pattern, { cwd, target, filter }, call);
 }
 
 export async function grep(
@@ -147,19 +156,10 @@ export async function grep(
   call: Call,
 ): Promise<Reply> {
   const [cwd, target] = await approveSearch(session, 'grep', args, call);
-  const options = [
-    ...['--line-number', '--with-filename', '--no-heading', '--crlf'],
-    ...[`--max-columns=${4 * MAX_LINE}`, '--max-columns-preview'],
-    ...(args.include ? [`--glob=${args.include}`] : []),
-    ...[NOT_GIT, `--regexp=${args.pattern}`, target],
-  ];
-  const { records, more } = await gather(session, options, cwd, '\n', call);
-  // A name with a line end in it arrives in pieces, and only its last has a NUL.
-  const found = records.flatMap((record) => {
-    const [name, rest] = record.split('\0');
-    return rest && /^\.[\\/]/.test(name)
-      ? [{ file: path.join(cwd, name), rest: rest.replace(/\r$/, '') }]
-      : [];
-  });
-  return report(session, args.pattern, found, more);
+  return report(
+    session,
+    args.pattern,
+    { cwd, target, filter: args.include, regex: args.pattern },
+    call,
+  );
 }

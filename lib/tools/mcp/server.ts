@@ -57,8 +57,9 @@ function askByRequest({ mcpReq }: ServerContext): AskHandler {
   };
 }
 
-function toCallResult({ output, isError }: ToolResult): CallToolResult {
-  return { content: [{ type: 'text', text: output }], isError };
+function toCallResult({ output, images = [], isError }: ToolResult): CallToolResult {
+  const pictures = images.map((image) => ({ type: 'image' as const, ...image }));
+  return { content: [{ type: 'text', text: output }, ...pictures], isError };
 }
 
 export function createServer({ era, tools, sandbox, instructions, refresh }: ServerOptions) {

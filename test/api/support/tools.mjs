@@ -2,6 +2,12 @@ import assert from 'node:assert/strict';
 import { createTools } from '@qiming/sandbox-native/tools';
 import { makeFolder } from './fixture.mjs';
 
+/** A PNG of one pixel. */
+export const PICTURE = Buffer.from(
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==',
+  'base64',
+);
+
 /** Tools that end with the test, on a project with these files. */
 export function setUpTools(t, files, options) {
   const workspace = makeFolder(files);
