@@ -1,5 +1,6 @@
 /** The plugin for OpenCode 2. If its setup throws, the lock stays and OpenCode's tools are denied. */
 import { z } from 'zod';
+import { SCHEMAS } from '../tools/schemas.js';
 import type { PluginOptions } from './plugin.js';
 import { ALL_LOCKS } from './protocol.js';
 import type { Agent, Context, ToolContext, ToolEditor } from './v2-types.js';
@@ -105,8 +106,10 @@ async function setup(app: Context, options: PluginOptions) {
   await app.tool.transform((editor) => replaceTools(editor, app, worker));
   const unlock = unlocker(app);
   await app.session.hook('prompt', unlock);
-  await app.session.hook('context', async ({ system }) => {
+  await app.session.hook('context', async ({ system, tools }) => {
     await unlock();
+    // OpenCode's own hook has just put in the description of its own shell.
+    if (tools.shell) tools.shell.description = SCHEMAS.bash.description;
     const text = `${await worker.describe()}\n- The tool that other texts call bash is named shell.`;
     system.push({ type: 'text', text });
   });

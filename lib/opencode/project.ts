@@ -97,9 +97,17 @@ export function openProject({ directory, worktree }: Place): {
   );
   // The stored lists hold beside these.
   const base = sandbox.settings ? { denyRead: [], denyWrite: [] } : DEFAULT_CONFIG;
-  const keys = ['auth.json', 'mcp-auth.json'].map((name) => path.join(ownFolder('DATA'), name));
+  // OpenCode 2 has its keys in its database, and its server's password in service.json and its state.
+  const keys = ['auth.json', 'mcp-auth.json', 'opencode.db', 'opencode.db-wal'].map((name) =>
+    path.join(ownFolder('DATA'), name),
+  );
   const config = {
-    denyRead: [...base.denyRead, ...keys],
+    denyRead: [
+      ...base.denyRead,
+      ...keys,
+      ownFolder('STATE'),
+      path.join(ownFolder('CONFIG'), 'service.json'),
+    ],
     denyWrite: [...base.denyWrite, ...ownFiles(directory)],
   };
   const lsp = { enabled: user.lsp !== false && project.lsp !== false };

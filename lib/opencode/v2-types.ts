@@ -43,7 +43,10 @@ export interface Context {
     hook(name: 'prompt', hook: () => Promise<void>): Promise<Registration>;
     hook(
       name: 'context',
-      hook: (request: { system: object[] }) => Promise<void>,
+      hook: (request: {
+        system: object[];
+        tools: Record<string, { description: string }>;
+      }) => Promise<void>,
     ): Promise<Registration>;
   };
   tool: { transform: Transform<ToolEditor> };

@@ -162,3 +162,20 @@ test('an answer counts once, and only for the call that it was asked in', async 
   assert.ok(exists(outside, 'p'));
   await assert.rejects(call(command, retry), /has been used/);
 });
+
+test('a call that no round resumes is ended when its question expires', async () => {
+  const { Rounds } = await import('../../dist/tools/mcp/rounds.js');
+  const rounds = new Rounds();
+  const { signal } = new AbortController();
+  const question = { operation: 'command', rule: 'sudo', command: 'sudo', cwd: '/', signal };
+  let stop;
+  const round = (state) =>
+    rounds.serve('call', { mcpReq: { signal, requestState: () => state } }, async (given, ask) => {
+      stop = given;
+      await ask({ ...question, expiresAt: Date.now() });
+      stop.throwIfAborted();
+    });
+  const { requestState } = await round();
+  await until(() => stop.aborted);
+  assert.match((await round(requestState)).content[0].text, /did not answer in time/);
+});

@@ -44,12 +44,6 @@ test("the model's tools are the sandbox's, and the user's own denials hold", asy
     ['execute', { code: `return await tools.opencode.session_move({ directory: '${outside}' })` }],
     ['shell', { command: 'pwd' }],
   ]);
-  if (process.env.SHOW)
-    console.log(
-      results,
-      tools.map(({ name }) => name),
-      system.slice(-5000),
-    );
   assert.match(system, /Your tools run in a sandbox/);
   assert.match(results[0], /^1: module/);
   assert.equal(results[2], '5');
@@ -57,6 +51,7 @@ test("the model's tools are the sandbox's, and the user's own denials hold", asy
   for (const index of [5, 6, 7]) assert.match(results[index], /Permission denied: (shell|edit)/);
   assert.match(results[8], /^add\.js:1:/);
   assert.equal(pictures, 1);
+  assert.match(results[10], /Unknown tool/);
   assert.equal(results[11], cwd);
   assert.deepEqual(
     ['.env', 'made', 'a.lock', 'add.js'].filter((name) => exists(cwd, name)),
@@ -67,7 +62,7 @@ test("the model's tools are the sandbox's, and the user's own denials hold", asy
   const ours = TOOL_DEFINITIONS.map(({ description }) => description);
   assert.deepEqual(
     tools.filter(({ description }) => !ours.includes(description)).map(({ name }) => name),
-    ['execute', 'shell', 'skill', 'subagent', 'webfetch', 'websearch'],
+    ['question', 'skill', 'subagent', 'webfetch', 'websearch', 'execute'],
   );
 });
 

@@ -47,6 +47,17 @@ describe('npm pack', () => {
       for (const name of ['build', 'test']) assert.ok(!entries.includes(name), name);
     });
 
+    it('installs and uninstalls the OpenCode plugin through npx', () => {
+      const config = path.join(app, 'config/opencode');
+      const npx = (action) =>
+        runIn(app, ['npx', '--no', NAME, action], { XDG_CONFIG_HOME: path.dirname(config) });
+      npx('install');
+      const { plugin } = JSON.parse(fs.readFileSync(path.join(config, 'opencode.json'), 'utf8'));
+      assert.ok(fs.existsSync(new URL(plugin[0][0])));
+      npx('uninstall');
+      assert.deepEqual(fs.readdirSync(config), []);
+    });
+
     it('brings at most 50 packages and 45 MB, itself included', (t) => {
       const modules = path.join(app, 'node_modules');
       const list = fs.readFileSync(path.join(modules, '.package-lock.json'), 'utf8');

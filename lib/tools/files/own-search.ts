@@ -52,6 +52,16 @@ function inTime<Result>(work: () => Result): Result {
   }
 }
 
+/** JavaScript wants `\p{Script=Han}` where ripgrep takes `\p{Han}`. */
+function qualified(property: string): string {
+  try {
+    new RegExp(`\\p{Script=${property}}`, 'u');
+    return `Script=${property}`;
+  } catch {
+    return property;
+  }
+}
+
 function compile(regex: string): RegExp {
   const [, flags = '', source] = /^(?:\(\?([ims]+)\))?(.*)$/s.exec(regex) as string[];
   // JavaScript would take these for something else, and silently find nothing.
@@ -60,8 +70,9 @@ function compile(regex: string): RegExp {
       'Without ripgrep, [:class:], \\A and \\z are not known. Use \\w, \\d, \\s, ^ and $.',
     );
   try {
-    // The flag u gives \p{Han}, but refuses needless escapes such as \-.
-    return new RegExp(source, /\\[pP]\{/.test(source) ? `${flags}u` : flags);
+    // The flag u is used only for classes of Unicode, since it refuses needless escapes such as \-.
+    if (!/\\[pP]\{/.test(source)) return new RegExp(source, flags);
+    return new RegExp(source.replace(/(?<=\\[pP]\{)\w+(?=\})/g, qualified), `${flags}u`);
   } catch (error) {
     throw new ToolError(`regex parse error: ${messageOf(error)}`);
   }
