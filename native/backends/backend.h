@@ -104,6 +104,10 @@ bool qs_backend_plan(qs_backend_session *session, const qs_host *host, qs_resolv
 bool qs_backend_plan_direct(qs_backend_session *session, const cJSON *host_env, bool terminal,
                             qs_buffer *plan, qs_error *err);
 
+/* Returns a folder of the session's that no sandboxed command can reach, once such a plan is made.
+ */
+const char *qs_backend_direct_folder(const qs_backend_session *session);
+
 /* Makes later plans start a new sandbox. Call it when one turns out to be dead or out of date. */
 void qs_backend_session_renew(qs_backend_session *session);
 

@@ -11,16 +11,13 @@ enum { MOST_STATE_BYTES = 2 << 20, MOST_JOB_OUTPUT = 64 << 10 };
 
 /* ---- The state ---- */
 
-/* Returns the session's TMPDIR, or the user's for a command outside the sandbox. The portable back
- * end has neither, and reports the state itself. */
+/* Returns the session's TMPDIR. A command outside the sandbox gets a folder that those inside
+ * cannot write, since it runs what it finds there. The portable back end reports the state itself.
+ */
 static const char *folder_for_state(qs_request *request) {
   const qs_policy *policy = &request->compiled.policy;
-  if (qs_request_flag(request, "direct")) {
-    const char *name = request->resolver.disk->windows ? "TEMP" : "TMPDIR";
-    const char *temp =
-        qs_inner_path(&request->resolver, qs_json_text(request->facts.host_env, name));
-    return qs_resolve(&request->resolver, temp && temp[0] == '/' ? temp : "/tmp").path;
-  }
+  if (qs_request_flag(request, "direct"))
+    return qs_resolve(&request->resolver, qs_backend_direct_folder(request->session->os)).path;
   for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++)
     if (rule->flags & QS_RULE_SCRATCH && qs_equal(rule->label, QS_SESSION_TEMP_RULE))
       return rule->path;

@@ -202,3 +202,11 @@ test('the bash tool remembers only with its option', async (t) => {
   assert.equal((await ok('bash', { command: 'pwd' })).split('\n')[0], workspace);
   assert.match(tools.definitions[0].description, /carry over/);
 });
+
+test('a sandboxed command cannot add to the state of a shell that runs outside', async (t) => {
+  const context = setUpWithSettings(t, { mode: 'non-main' });
+  const { shell } = open(context, { sessionId: 'main' });
+  const file = (await shell.run('export A=kept; echo "$qiming_shell_file"')).stdout.trim();
+  assert(!(await context.succeeds(['touch', file])));
+  assert.equal((await shell.run(`touch ${file} && echo $A`)).stdout, 'kept\n');
+});

@@ -37,7 +37,7 @@ qiming_shell_extglob=u
 eval ${quoted(functions)}
 [ -z "\${BASH_VERSION-}" ] || builtin shopt -$qiming_shell_extglob extglob`;
 
-function prologue(state: Restored, mark: string, isPrivate: boolean): string {
+function prologue(state: Restored, mark: string): string {
   const end = `\\n${mark}\\n`;
   const print = '"$qiming_shell_own" printf';
   const save = `qiming_shell_save=; { ${print} '%s${end}%s${end}' "$qiming_shell_start" "$qiming_shell_folder"
@@ -47,7 +47,6 @@ eval "$qiming_shell_functions"; ${print} '${end}'; } >>"$qiming_shell_file"`;
   return [
     `qiming_shell_file=$QIMING_SHELL_FILE qiming_shell_start=\${QIMING_SHELL_START-} qiming_shell_newline='\n'`,
     'unset -v QIMING_SHELL_FILE QIMING_SHELL_START',
-    isPrivate ? '' : '(umask 077; : >>"$qiming_shell_file")',
     state.folder === undefined ? '' : `cd ${quoted(state.folder)} 2>&- || { ${gone}; }`,
     CHOOSE_COMMANDS,
     // The helper has listed the first variables already, where it can.
@@ -60,10 +59,9 @@ eval "$qiming_shell_functions"; ${print} '${end}'; } >>"$qiming_shell_file"`;
   ].join('\n');
 }
 
-/** `isPrivate`: the folder of the state's file is closed to other users. */
-export const posix = (isPrivate: boolean): Dialect => ({
+export const posix: Dialect = {
   wrap(script, state, mark) {
-    const { names, variables } = asVariables(prologue(state, mark, isPrivate));
+    const { names, variables } = asVariables(prologue(state, mark));
     // All is on one line, from which the shell counts the script's own.
     const word = quoted(/^[-+]/.test(script) ? ` ${script}` : script);
     const line = word.replaceAll('\n', `'"$qiming_shell_newline"'`);
@@ -71,7 +69,7 @@ export const posix = (isPrivate: boolean): Dialect => ({
     return { command: `${restore}; eval ${line}; ${SAVE}; exit "$qiming_shell_status"`, variables };
   },
   readVariables: readDeclarations,
-});
+};
 
 /** Only the prologue. lib/backends/portable/remember.ts puts the script after it, and saves. */
 export const portable: Dialect = {

@@ -50,7 +50,7 @@ function dialectOf(backend: string, shell: string | undefined, confined: boolean
     .replace(/\.exe$/, '');
   if (name === 'cmd') return cmd;
   if (name === 'pwsh' || name === 'powershell') return powershell;
-  if (/^(ba|z|da|a|m?k)?sh[-\d.]*$/.test(name)) return posix(confined);
+  if (/^(ba|z|da|a|m?k)?sh[-\d.]*$/.test(name)) return posix;
   throw invalid(
     'shell',
     `"${shell}" cannot be made to remember. Use bash, zsh, sh, cmd or PowerShell.`,

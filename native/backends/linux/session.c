@@ -248,6 +248,10 @@ bool qs_backend_plan_direct(qs_backend_session *session, const cJSON *host_env, 
          put_plan(session, "", session->context->helper, &made, NULL, plan, err);
 }
 
+const char *qs_backend_direct_folder(const qs_backend_session *session) {
+  return session->outside->folders.own;
+}
+
 bool qs_backend_prepare(qs_backend_session *session, const qs_buffer *plan, qs_slot *slot,
                         qs_error *err) {
   _Static_assert((int)QS_SLOT_FDS == (int)QS_FD_LINK, "a slot's descriptors come first");

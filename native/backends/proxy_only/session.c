@@ -108,6 +108,10 @@ bool qs_backend_plan_direct(qs_backend_session *session, const cJSON *host_env, 
          put_plan(session, &(qs_order){.direct = true, .terminal = terminal}, NULL, plan, err);
 }
 
+const char *qs_backend_direct_folder(const qs_backend_session *session) {
+  return session->folders.own;
+}
+
 bool qs_order_slot(qs_backend_session *session, const qs_buffer *order, qs_slot *slot,
                    qs_error *err) {
   for (int attempt = 0; attempt < 2; attempt++) {
