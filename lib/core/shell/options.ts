@@ -24,6 +24,8 @@ export function checkRun(opening: CheckedCommand, script: unknown, options: unkn
   return {
     ...own,
     script: own.command as string,
+    // A checked config keeps them out of sight, so they do not come along with its keys.
+    secrets: rest.secrets,
     folder: optional('cwd', cwd, checkPath),
     approved: optional('approved', approved, checkBoolean) ?? false,
   };
@@ -53,6 +55,7 @@ export function optionsOf(opening: CheckedCommand, run: CheckedRun, confined: bo
   }
   return {
     ...run.config,
+    secrets: run.secrets,
     sessionId: opening.sessionId,
     workspace: opening.workspace,
     shell: opening.shell,
