@@ -12,8 +12,8 @@ export interface StoreBinding {
   Store: new () => Store;
   /** The simple commands of a script, each ended by a NUL; undefined if it is nested too deeply. */
   commandsOf(script: string): string | undefined;
-  /** What makes the command risky, if anything does. */
-  riskOf(command: string | string[], workspace: string): string | undefined;
+  /** What makes the command risky, if anything does. A script is read as `shell` reads it. */
+  riskOf(command: string | string[], workspace: string, shell: string): string | undefined;
 }
 
 export interface Store {

@@ -20,6 +20,11 @@ export function homeFolder(): string {
   }
 }
 
+/** The language of a script whose call names no shell. */
+export function defaultShell(backend: string, confined: boolean): 'cmd' | 'sh' {
+  return WINDOWS && (backend === 'native' || !confined) ? 'cmd' : 'sh';
+}
+
 /** Windows ignores the case of a name, so there each has one spelling. */
 export function variableName(name: string): string {
   return WINDOWS ? name.toUpperCase() : name;

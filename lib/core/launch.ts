@@ -5,7 +5,7 @@ import { loadAddon } from '../addon/loader.js';
 import type { CommandControl } from '../backends/backend.js';
 import { commandText } from '../base/command-text.js';
 import { SandboxError, SandboxErrorCode } from '../base/errors.js';
-import type { EnvChanges } from '../base/host.js';
+import { defaultShell, type EnvChanges } from '../base/host.js';
 import type {
   AuditAnswer,
   CheckpointEvent,
@@ -39,6 +39,7 @@ import { holdSecrets, openSecrets, reportSecrets } from './with-secrets.js';
 /** What a launch takes from its instance. */
 export interface LaunchContext {
   instance: string;
+  backend: string;
   source: SettingsSource | undefined;
   questions: QuestionQueue;
   hostEnv(): Env;
@@ -312,7 +313,8 @@ export class Launch implements CommandWatcher, SessionCommand {
       (earlier, layer) => layer.preferences?.askForDangerousOps ?? earlier,
       settings?.preferences.askForDangerousOps ?? true,
     );
-    return wanted ? loadAddon().riskOf(this.#call.command, this.#workspace) : undefined;
+    const { command, shell = defaultShell(this.#context.backend, this.#confined) } = this.#call;
+    return wanted ? loadAddon().riskOf(command, this.#workspace, shell) : undefined;
   }
 
   async #askFirst(risk: string): Promise<void> {

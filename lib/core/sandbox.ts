@@ -657,6 +657,7 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
       this.#sessions.hold();
       const context = {
         instance: this.#instance,
+        backend: this.backend,
         source,
         hostEnv: () => hostEnv(this.#loginFolders),
         questions: this.#questions,

@@ -13,6 +13,8 @@
 extern "C" {
 #include "inspect/risk.h"
 #include "inspect/shell_programs.h"
+#include "plans/win32_command.h"
+#include "policy/windows_path.h"
 #include "store/settings.h"
 }
 
@@ -175,9 +177,14 @@ private:
 };
 
 Napi::Value RiskOf(Info info) {
-  std::string workspace = Text(info[1]);
+  std::string workspace = Text(info[1]), shell_name = Text(info[2]);
+  qs_arena arena = {};
+  qs_shell_kind shell = qs_shell_kind_of(&arena, shell_name.c_str());
+  if (QS_ON_WINDOWS) workspace = qs_from_windows(&arena, workspace.c_str());
+  qs_arena_free(&arena);
   if (!info[0].IsArray())
-    return TextOrUndefined(info.Env(), qs_script_risk(Text(info[0]).c_str(), workspace.c_str()));
+    return TextOrUndefined(info.Env(),
+                           qs_script_risk(shell, Text(info[0]).c_str(), workspace.c_str()));
   Napi::Array given = info[0].As<Napi::Array>();
   std::vector<std::string> texts(given.Length());
   std::vector<const char *> words(texts.size() + 1);

@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "inspect/shell_programs.h"
+#include "inspect/arguments.h"
+#include "policy/windows_path.h"
 
 enum { DEEPEST_HOME = 32, LONGEST_QUOTE = 200 };
 
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
   bool known;
   size_t depth;
+  size_t volume;    /* the depth of its root: 1 on a drive, 3 on a share, else 0 */
   size_t like_home; /* how many of its first parts are those of the home folder */
   enum { ORDINARY_TOP, SYSTEM_TOP, DEV_TOP } top;
   enum { HARMLESS_DEVICE, OTHER_DEVICE, DISK_DEVICE } device; /* the second part, under /dev */
@@ -28,7 +30,9 @@ typedef struct {
   size_t home_depth;
   location home; /* where "~" leads */
   location cwd;
-  bool moved; /* `cwd` comes from a cd, and holds only until the script branches */
+  location root;  /* where "\" leads: the root of the first cwd's volume */
+  qs_arena arena; /* for one program */
+  bool moved;     /* `cwd` comes from a cd, and holds only until the script branches */
   qs_error *err;
 } screen;
 
@@ -53,6 +57,18 @@ static void classify_top(location *place, path_part part) {
   place->top = is_one_of(part, dev) ? DEV_TOP : is_one_of(part, system) ? SYSTEM_TOP : ORDINARY_TOP;
 }
 
+static bool is_named(path_part part, const char *name) {
+  return strlen(name) == part.length && qs_same_start(part.start, name, part.length, true);
+}
+
+static void classify_drive_top(location *place, path_part part) {
+  static const char *const system[] = {"Windows", "Users", "ProgramData", "Program Files",
+                                       "Program Files (x86)"};
+  place->top = ORDINARY_TOP;
+  for (size_t i = 0; i < QS_COUNT(system); i++)
+    if (is_named(part, system[i])) place->top = SYSTEM_TOP;
+}
+
 static void classify_device(location *place, path_part part) {
   static const char *const harmless[] = {"null",  "zero",   "full",   "random", "urandom",
                                          "stdin", "stdout", "stderr", "tty",    "pts",
@@ -74,12 +90,16 @@ static path_part next_part(const char **at, const char *end) {
 }
 
 static void enter(const screen *s, location *place, path_part part) {
+  if (place->depth == 0)
+    place->volume = part.length == 2 && part.start[1] == ':' ? 1 : is_named(part, "UNC") ? 3 : 0;
   if (place->like_home == place->depth && place->depth < s->home_depth) {
     path_part home = s->home_parts[place->depth];
-    if (home.length == part.length && memcmp(home.start, part.start, part.length) == 0)
+    if (home.length == part.length &&
+        qs_same_start(home.start, part.start, part.length, place->volume > 0))
       place->like_home++;
   }
   if (place->depth == 0) classify_top(place, part);
+  if (place->depth == 1 && place->volume == 1) classify_drive_top(place, part);
   if (place->depth == 1 && place->top == DEV_TOP) classify_device(place, part);
   place->depth++;
 }
@@ -91,7 +111,7 @@ static location follow(const screen *s, location place, const char *at, const ch
       enter(s, &place, part);
     } else if (part.length == 2) {
       if (expands) place.known = false;
-      if (place.depth > 0) place.depth--;
+      if (place.depth > place.volume) place.depth--;
       if (place.like_home > place.depth) place.like_home = place.depth;
     }
   }
@@ -102,12 +122,19 @@ static location follow(const screen *s, location place, const char *at, const ch
 static location resolve(const screen *s, const qs_shell_program *program, const char *word,
                         size_t length) {
   const char *end = word + length;
-  if (word[0] == '/') return follow(s, (location){.known = true}, word, end);
+  if (word[0] == '/') {
+    bool on_own_volume = program->shell != QS_POSIX_SHELL && !qs_volume_length(word);
+    return follow(s, on_own_volume ? s->root : (location){.known = true}, word, end);
+  }
   if (word[0] == QS_SHELL_HOME && (length == 1 || word[1] == '/'))
     return follow(s, s->home, word + 1, end);
   if (!word[0] || word[0] == QS_SHELL_HOME || word[0] == QS_SHELL_UNKNOWN || program->elsewhere)
     return (location){.known = false};
   return follow(s, s->cwd, word, end);
+}
+
+static const char *path_of(screen *s, const qs_shell_program *program, const char *word) {
+  return qs_argument_path(&s->arena, program, word, s->root.volume > 0);
 }
 
 static bool names_device(const screen *s, const qs_shell_program *program, const char *word,
@@ -160,8 +187,9 @@ static bool refuse_device(const screen *s, const qs_shell_program *program, cons
                 "Write to an ordinary file, such as a disk image in the workspace.");
 }
 
-/* The length of `word` without the last parts that match all there is, or all that is hidden. */
-static size_t length_without_stars(const char *word) {
+/* The length of `word` without the last parts that match all there is, or all that is hidden.
+ * On Windows "*.*" matches all. */
+static size_t length_without_stars(const char *word, bool windows) {
   size_t length = strlen(word);
   for (;;) {
     size_t at = length;
@@ -169,6 +197,7 @@ static size_t length_without_stars(const char *word) {
     if (at == 0 || word[at - 1] != QS_SHELL_STAR) return length;
     while (at > 0 && word[at - 1] == QS_SHELL_STAR) at--;
     if (at > 0 && word[at - 1] == '.') at--;
+    if (windows && at > 0 && word[at - 1] == QS_SHELL_STAR) at--;
     if (at > 0 && word[at - 1] != '/') return length;
     length = at;
   }
@@ -178,42 +207,42 @@ static size_t length_without_stars(const char *word) {
 static const char *why_precious(const screen *s, location place) {
   if (!place.known) return NULL;
   if (place.depth == 0) return "is the whole file system";
+  if (place.depth <= place.volume) return "is a whole drive";
   if (place.like_home == place.depth)
     return place.depth == s->home_depth ? "is the whole home folder" : "holds the home folder";
-  return place.depth == 1 && place.top != ORDINARY_TOP ? "is a whole system folder" : NULL;
+  return place.depth == place.volume + 1 && place.top != ORDINARY_TOP ? "is a whole system folder"
+                                                                      : NULL;
 }
 
 static bool asks_for_help(const char *word) {
   return qs_equal(word, "--help") || qs_equal(word, "--version");
 }
 
-static bool is_recursive_option(const char *option) {
-  if (option[1] != '-') return strpbrk(option, "rR") != NULL;
-  return option[2] && qs_starts_with("--recursive", option);
+static bool check_deletion(screen *s, const qs_shell_program *program) {
+  static const char *const ways_out[] = {
+      [QS_POSIX_SHELL] = "Name only what should go, such as \"rm -rf ./build\".",
+      [QS_CMD] = "Name only what should go, such as \"rd /s /q build\".",
+      [QS_POWERSHELL] = "Name only what should go, such as \"Remove-Item -Recurse build\"."};
+  qs_deletion deletion;
+  if (!qs_read_deletion(&s->arena, program, &deletion) || !deletion.recursive || deletion.filtered)
+    return true;
+  for (size_t i = 0; i < deletion.targets.count; i++) {
+    const char *target = deletion.targets.items[i], *path = path_of(s, program, target);
+    size_t length = length_without_stars(path, program->shell != QS_POSIX_SHELL);
+    const char *cause = why_precious(s, resolve(s, program, path, length));
+    if (cause) return refuse(s, program, "delete", target, cause, ways_out[program->shell]);
+  }
+  return true;
 }
 
-static bool check_rm(screen *s, const qs_shell_program *program) {
-  const qs_shell_command *command = &program->command;
-  const char *target = NULL, *cause = NULL;
-  bool recursive = false, options = true;
-  for (size_t i = command->program + 1; i < command->count; i++) {
-    const char *word = command->words[i];
-    if (options && word[0] == '-' && word[1]) {
-      if (asks_for_help(word)) return true;
-      if (is_recursive_option(word)) recursive = true;
-      options = !qs_equal(word, "--");
-    } else if (!cause) {
-      target = word;
-      cause = why_precious(s, resolve(s, program, word, length_without_stars(word)));
-    }
-  }
-  if (!recursive || !cause) return true;
-  return refuse(s, program, "delete", target, cause,
-                "Name only what should go, such as \"rm -rf ./build\".");
+static bool check_volume(const screen *s, const qs_shell_program *program) {
+  const char *volume = qs_erased_volume(program);
+  return !volume || refuse(s, program, "erase", volume, "is a whole drive",
+                           "If that is meant, do it outside the sandbox.");
 }
 
 static bool check_dd(screen *s, const qs_shell_program *program) {
-  const qs_shell_command *command = &program->command;
+  const qs_simple_command *command = &program->command;
   const char *output = "";
   for (size_t i = command->program + 1; i < command->count; i++) {
     if (asks_for_help(command->words[i])) return true;
@@ -223,7 +252,7 @@ static bool check_dd(screen *s, const qs_shell_program *program) {
 }
 
 static bool check_formatter(screen *s, const qs_shell_program *program) {
-  const qs_shell_command *command = &program->command;
+  const qs_simple_command *command = &program->command;
   const char *device = NULL;
   bool bare = true;
   for (size_t i = command->program + 1; i < command->count; i++) {
@@ -247,7 +276,7 @@ static bool check_disk_targets(const screen *s, const qs_shell_program *program,
 
 /* For a program that writes to each file that it is given. */
 static bool check_writer(screen *s, const qs_shell_program *program) {
-  const qs_shell_command *command = &program->command;
+  const qs_simple_command *command = &program->command;
   size_t first = command->program + 1;
   return check_disk_targets(s, program, command->words + first, command->count - first);
 }
@@ -259,16 +288,18 @@ static bool lose_cwd(screen *s, const qs_shell_program *program) {
 }
 
 static bool follow_cd(screen *s, const qs_shell_program *program) {
-  const qs_shell_command *command = &program->command;
+  const qs_simple_command *command = &program->command;
   const char *last = command->words[command->count - 1];
   s->moved = true;
-  if (command->program + 1 == command->count && qs_equal(program->name, "cd")) {
+  if (command->program + 1 == command->count && qs_equal(program->name, "cd") &&
+      program->shell == QS_POSIX_SHELL) {
     s->cwd = s->home;
   } else if (command->program + 1 == command->count || last[0] == '-' || last[0] == '+' ||
              strchr(last, QS_SHELL_UNKNOWN)) {
     s->cwd.known = false;
   } else {
-    s->cwd = resolve(s, program, last, strlen(last));
+    const char *path = path_of(s, program, last);
+    s->cwd = resolve(s, program, path, strlen(path));
   }
   return true;
 }
@@ -276,17 +307,18 @@ static bool follow_cd(screen *s, const qs_shell_program *program) {
 /* Test scripts point HOME at a scratch folder, and delete that at their end. */
 static bool note_new_home(screen *s, const qs_shell_program *program) {
   for (size_t i = 0; i < program->command.count; i++)
-    if (qs_starts_with(program->command.words[i], "HOME=")) s->home.known = false;
+    if (qs_starts_with(program->command.words[i], "HOME=") ||
+        qs_same_start(program->command.words[i], "USERPROFILE=", 12, true))
+      s->home.known = false;
   return true;
 }
 
 static bool check_program(void *context, const qs_shell_program *program) {
   static const struct {
-    char name[12]; /* also matches with a type after "." or "_", as in mkfs.ext4, if `family` */
+    char name[14]; /* also matches with a type after "." or "_", as in mkfs.ext4, if `family` */
     bool family;
     bool (*check)(screen *s, const qs_shell_program *program);
   } checks[] = {
-      {"rm", false, check_rm},
       {"dd", false, check_dd},
       {"mkfs", true, check_formatter},
       {"newfs", true, check_formatter},
@@ -300,18 +332,28 @@ static bool check_program(void *context, const qs_shell_program *program) {
       {"tee", false, check_writer},
       {"cd", false, follow_cd},
       {"pushd", false, follow_cd},
+      {"chdir", false, follow_cd},
+      {"sl", false, follow_cd},
+      {"set-location", false, follow_cd},
+      {"push-location", false, follow_cd},
+      {"pop-location", false, lose_cwd},
       {"popd", false, lose_cwd},
       {"source", false, lose_cwd},
       {".", false, lose_cwd},
       {"export", false, note_new_home},
+      {"set", false, note_new_home},
       {"local", false, note_new_home},
       {"declare", false, note_new_home},
   };
   screen *s = context;
-  const qs_shell_command *command = &program->command;
+  const qs_simple_command *command = &program->command;
+  qs_arena_free(&s->arena);
   if (command->branched && s->moved) s->cwd.known = false;
   if (!check_disk_targets(s, program, command->outputs, command->output_count)) return false;
   if (!program->name[0] || program->runs_script) return note_new_home(s, program);
+  if (!check_deletion(s, program) || !check_volume(s, program)) return false;
+  if (s->arena.failed) return qs_fail_memory(s->err);
+  if (qs_equal(program->name + 1, ":")) return lose_cwd(s, program); /* it changes drive */
   for (size_t i = 0; i < QS_COUNT(checks); i++) {
     if (program->name[0] != checks[i].name[0] || !qs_starts_with(program->name, checks[i].name))
       continue;
@@ -333,22 +375,25 @@ static void begin(screen *s, const qs_command_place *place, qs_error *err) {
     s->home_parts[s->home_depth++] = part;
   s->home = locate(s, place->home);
   s->cwd = locate(s, place->cwd);
+  s->root =
+      follow(s, (location){.known = true}, place->cwd, place->cwd + qs_volume_length(place->cwd));
 }
 
-static bool verdict(qs_shell_result result, qs_error *err) {
-  return result == QS_SHELL_NO_MEMORY ? qs_fail_memory(err) : result != QS_SHELL_STOPPED;
+static bool finish(screen *s, qs_shell_result result) {
+  qs_arena_free(&s->arena);
+  return result == QS_SHELL_NO_MEMORY ? qs_fail_memory(s->err) : result != QS_SHELL_STOPPED;
 }
 
-bool qs_refuse_destructive_script(const char *script, const qs_command_place *place,
-                                  qs_error *err) {
+bool qs_refuse_destructive_script(qs_shell_kind shell, const char *script,
+                                  const qs_command_place *place, qs_error *err) {
   screen s;
   begin(&s, place, err);
-  return verdict(qs_shell_script_programs(script, check_program, &s), err);
+  return finish(&s, qs_shell_script_programs(shell, script, check_program, &s));
 }
 
 bool qs_refuse_destructive_argv(const qs_strings *argv, const qs_command_place *place,
                                 qs_error *err) {
   screen s;
   begin(&s, place, err);
-  return verdict(qs_shell_argv_programs(argv, check_program, &s), err);
+  return finish(&s, qs_shell_argv_programs(argv, check_program, &s));
 }

@@ -3,15 +3,19 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "inspect/shell_programs.h"
+#include "inspect/arguments.h"
 #include "policy/path.h"
+#include "policy/windows_path.h"
 
 #define RISK(text) "askForDangerousOps: " text
+#define TOO_DEEP RISK("is nested too deeply to be checked")
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 typedef struct {
   const char *workspace;
-  bool downloading; /* a download may feed the next command, by a pipe or a substitution */
+  bool downloading;     /* a download may feed the next command, by a pipe or a substitution */
+  bool listing_outside; /* a list of what is not in the workspace may feed the next command */
+  qs_arena arena;       /* for one program */
   const char *risk;
 } risk_check;
 
@@ -50,13 +54,25 @@ static const char *take_operand(arguments *args, const char *const *valued) {
   return "";
 }
 
-static bool changes_user(const qs_shell_command *command) {
-  for (size_t i = 0; i <= command->program && i < command->count; i++)
-    if (!strchr(command->words[i], '=') &&
-        qs_is_one_of(qs_path_name(command->words[i]),
-                     WORDS("sudo", "doas", "su", "pkexec", "run0")))
-      return true;
+static bool elevates(arguments args) {
+  for (size_t i = 0; i < args.count; i++) {
+    if (!qs_is_parameter(args.words[i], "-Verb", 2)) continue;
+    const char *joined = strchr(args.words[i], ':');
+    const char *verb = joined ? joined + 1 : i + 1 < args.count ? args.words[i + 1] : "";
+    if (qs_same_start(verb, "RunAs", 5, true)) return true;
+  }
   return false;
+}
+
+static bool changes_user(const qs_shell_program *program, arguments args) {
+  const qs_simple_command *command = &program->command;
+  qs_name_space space;
+  for (size_t i = 0; i <= command->program; i++)
+    if (!strchr(command->words[i], '=') &&
+        qs_is_one_of(qs_program_name(program->shell, command->words[i], &space),
+                     WORDS("sudo", "doas", "su", "pkexec", "run0", "runas", "gsudo")))
+      return true;
+  return qs_is_one_of(program->name, WORDS("start-process", "saps", "start")) && elevates(args);
 }
 
 static bool rewrites_remote(arguments args) {
@@ -77,22 +93,44 @@ static const char *git_risk(arguments args) {
   return NULL;
 }
 
-static bool is_strictly_inside(const char *path, const char *folder) {
-  const char *below = qs_path_below(path, folder, false);
+static bool is_strictly_inside(const char *path, const char *folder, bool fold) {
+  const char *below = qs_path_below(path, folder, fold);
   return below && below[strspn(below, "/.")];
 }
 
-static bool plainly_leaves(const risk_check *j, const char *path) {
+static bool plainly_leaves(risk_check *j, const qs_shell_program *program, const char *word) {
+  size_t volume = qs_volume_length(j->workspace);
+  const char *path = qs_argument_path(&j->arena, program, word, volume > 0);
   if (path[0] == QS_SHELL_HOME || qs_equal(path, "..") || qs_starts_with(path, "../")) return true;
   if (strstr(path, "/../") || qs_ends_with(path, "/..")) return true;
-  return path[0] == '/' &&
-         !(is_strictly_inside(path, j->workspace) || is_strictly_inside(path, "/tmp"));
+  if (path[0] != '/' || is_strictly_inside(path, "/tmp", false)) return false;
+  bool on_own_volume = program->shell != QS_POSIX_SHELL && !qs_volume_length(path);
+  return !is_strictly_inside(path, j->workspace + (on_own_volume ? volume : 0), volume > 0);
 }
 
-static bool deletes_outside(const risk_check *j, arguments args) {
-  if (!has_option(args, "rR", "--rec")) return false;
-  for (size_t i = 0; i < args.count; i++)
-    if (plainly_leaves(j, args.words[i])) return true;
+static bool any_leaves(risk_check *j, const qs_shell_program *program, arguments paths) {
+  for (size_t i = 0; i < paths.count; i++)
+    if (plainly_leaves(j, program, paths.words[i])) return true;
+  return false;
+}
+
+static bool deletes_outside(risk_check *j, const qs_shell_program *program) {
+  qs_deletion deletion;
+  if (!qs_read_deletion(&j->arena, program, &deletion)) return false;
+  if (deletion.targets.count == 0) return j->listing_outside;
+  return deletion.recursive &&
+         any_leaves(j, program, (arguments){deletion.targets.items, deletion.targets.count});
+}
+
+static bool grants_everyone(arguments args) {
+  bool granting = false;
+  for (size_t i = 0; i < args.count; i++) {
+    const char *word = args.words[i];
+    if (word[0] == '/') granting = qs_same_start(word + strspn(word, "/"), "grant", 5, true);
+    if (granting && (qs_same_start(word, "Everyone:", 9, true) ||
+                     (word[0] && qs_same_start(word + 1, "S-1-1-0:", 8, true))))
+      return true;
+  }
   return false;
 }
 
@@ -109,14 +147,19 @@ static bool publishes(const char *name, arguments args) {
 
 static bool stops_machine(const char *name, arguments args) {
   const char *const *verbs = WORDS("shutdown", "reboot", "poweroff", "halt");
-  return qs_is_one_of(name, verbs) || (qs_equal(name, "systemctl") && has_word(args, verbs));
+  if (has_word(args, WORDS("/a", "/A", "-a", "/?", "-WhatIf"))) return false;
+  return qs_is_one_of(name, verbs) ||
+         qs_is_one_of(name, WORDS("stop-computer", "restart-computer")) ||
+         (qs_equal(name, "systemctl") && has_word(args, verbs));
 }
 
 /* Whether the program takes its code from its input, or from a substitution. */
 static bool runs_what_it_is_fed(const char *name, arguments args) {
+  if (qs_is_one_of(name, WORDS("iex", "invoke-expression"))) return true;
   bool shell = qs_is_one_of(name, WORDS("sh", "bash", "dash", "ash", "ksh", "zsh", "fish"));
   if (!shell && !qs_starts_with(name, "python") &&
-      !qs_is_one_of(name, WORDS("eval", "source", ".", "node", "perl", "ruby", "php")))
+      !qs_is_one_of(name, WORDS("eval", "source", ".", "node", "perl", "ruby", "php", "cmd",
+                                "powershell", "pwsh")))
     return false;
   for (size_t i = 0; i < args.count; i++) {
     const char *word = args.words[i];
@@ -132,16 +175,32 @@ static bool runs_what_it_is_fed(const char *name, arguments args) {
   return !has_word(args, WORDS("--version", "-V", "--help"));
 }
 
-static const char *program_risk(const risk_check *j, const qs_shell_program *program) {
-  const qs_shell_command *command = &program->command;
+static arguments arguments_of(const qs_shell_program *program) {
+  const qs_simple_command *command = &program->command;
+  return (arguments){command->words + command->program + 1, command->count - command->program - 1};
+}
+
+static bool downloads(const char *name, arguments args) {
+  if (qs_equal(name, "new-object"))
+    for (size_t i = 0; i < args.count; i++)
+      if (qs_equal_fold(args.words[i], "Net.WebClient") ||
+          qs_equal_fold(args.words[i], "System.Net.WebClient"))
+        return true;
+  return qs_is_one_of(
+      name, WORDS("curl", "wget", "iwr", "irm", "invoke-webrequest", "invoke-restmethod"));
+}
+
+static const char *program_risk(risk_check *j, const qs_shell_program *program, arguments args) {
   const char *name = program->name;
-  if (!name[0]) return NULL;
-  arguments args = {command->words + command->program + 1, command->count - command->program - 1};
-  if (j->downloading && runs_what_it_is_fed(name, args)) return RISK("runs a download as a script");
-  if (changes_user(command)) return RISK("runs as another user");
+  /* As in: & ([scriptblock]::Create((irm $url))) */
+  bool calls_value = program->shell == QS_POWERSHELL && name[0] == QS_SHELL_UNKNOWN && !name[1];
+  if (j->downloading && (calls_value || runs_what_it_is_fed(name, args)))
+    return RISK("runs a download as a script");
+  if (changes_user(program, args)) return RISK("runs as another user");
   if (qs_equal(name, "git")) return git_risk(args);
-  if (qs_equal(name, "rm") && deletes_outside(j, args))
-    return RISK("deletes a folder that is not inside the workspace");
+  if (deletes_outside(j, program)) return RISK("deletes a folder that is not inside the workspace");
+  if (qs_erased_volume(program)) return RISK("erases a drive");
+  if (qs_equal(name, "icacls") && grants_everyone(args)) return RISK("opens files to every user");
   if (qs_equal(name, "chmod") && has_option(args, "R", "--recursive") &&
       has_word(args, WORDS("777", "0777", "a+rwx", "a+w", "o+w")))
     return RISK("lets every user change a whole folder");
@@ -151,19 +210,26 @@ static const char *program_risk(const risk_check *j, const qs_shell_program *pro
 
 static bool visit(void *context, const qs_shell_program *program) {
   risk_check *j = context;
-  if (!program->command.branched) j->downloading = false;
-  j->risk = program_risk(j, program);
-  if (qs_is_one_of(program->name, WORDS("curl", "wget"))) j->downloading = true;
+  if (!program->command.branched) j->downloading = j->listing_outside = false;
+  if (!program->name[0]) return true;
+  arguments args = arguments_of(program);
+  j->risk = program_risk(j, program, args);
+  if (downloads(program->name, args)) j->downloading = true;
+  if (program->shell == QS_POWERSHELL &&
+      qs_is_one_of(program->name, WORDS("get-childitem", "gci", "ls", "dir", "get-item", "gi")))
+    j->listing_outside = any_leaves(j, program, args);
+  if (j->arena.failed) j->risk = TOO_DEEP;
+  qs_arena_free(&j->arena);
   return !j->risk;
 }
 
 static const char *verdict(const risk_check *j, qs_shell_result result) {
-  return j->risk || result == QS_SHELL_DONE ? j->risk : RISK("is nested too deeply to be checked");
+  return j->risk || result == QS_SHELL_DONE ? j->risk : TOO_DEEP;
 }
 
-const char *qs_script_risk(const char *script, const char *workspace) {
+const char *qs_script_risk(qs_shell_kind shell, const char *script, const char *workspace) {
   risk_check j = {.workspace = workspace};
-  return verdict(&j, qs_shell_script_programs(script, visit, &j));
+  return verdict(&j, qs_shell_script_programs(shell, script, visit, &j));
 }
 
 const char *qs_argv_risk(const qs_strings *argv, const char *workspace) {

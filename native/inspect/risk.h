@@ -4,10 +4,12 @@
 #define QS_INSPECT_RISK_H
 
 #include "base/arena.h"
+#include "inspect/shell_kind.h"
 
 /* Each returns what makes the command risky, as constant text, or NULL. `workspace` is absolute and
- * normalised. Time and memory are linear in the command. */
-const char *qs_script_risk(const char *script, const char *workspace);
+ * normalised, on Windows in the form of policy/windows_path.h. Time and memory are linear in the
+ * command. */
+const char *qs_script_risk(qs_shell_kind shell, const char *script, const char *workspace);
 const char *qs_argv_risk(const qs_strings *argv, const char *workspace);
 
 #endif

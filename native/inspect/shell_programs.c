@@ -4,6 +4,8 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "inspect/nested_script.h"
+#include "inspect/windows_words.h"
 
 enum { DEEPEST_SCRIPT = 6 };
 
@@ -11,6 +13,7 @@ typedef struct {
   qs_shell_program_visit *visit;
   void *context;
   unsigned depth;
+  qs_shell_kind shell;
   bool elsewhere, branched;
   qs_shell_result result;
 } walker;
@@ -68,7 +71,7 @@ static size_t read_option(const wrapper *outer, const char *option, bool *elsewh
 
 /* The index of the program that the wrapper at `command.program` runs, or `count` or more. */
 static size_t find_wrapped(const wrapper *outer, qs_shell_program *program) {
-  const qs_shell_command *command = &program->command;
+  const qs_simple_command *command = &program->command;
   size_t at = command->program + 1;
   while (at < command->count && command->words[at][0] == '-') {
     size_t taken = read_option(outer, command->words[at], &program->elsewhere);
@@ -80,12 +83,25 @@ static size_t find_wrapped(const wrapper *outer, qs_shell_program *program) {
   return at;
 }
 
-static void unwrap(qs_shell_program *program) {
-  qs_shell_command *command = &program->command;
+const char *qs_program_name(qs_shell_kind shell, const char *path, qs_name_space *space) {
+  static const char *const suffixes[] = {".exe", ".com", ".cmd", NULL};
+  const char *slash = strrchr(path, '/'), *plain = slash ? slash + 1 : path;
+  const char *backslash = strrchr(plain, '\\'), *name = backslash ? backslash + 1 : plain;
+  size_t length = strlen(name);
+  if (length >= sizeof space->text) return plain;
+  for (size_t i = 0; i <= length; i++) space->text[i] = qs_lower(name[i]);
+  bool suffixed = length > 4 && qs_is_one_of(space->text + length - 4, suffixes);
+  if (suffixed) space->text[length - 4] = '\0';
+  bool of_windows = shell != QS_POSIX_SHELL || suffixed || qs_equal(space->text, "cmd") ||
+                    qs_equal(space->text, "powershell");
+  return of_windows ? space->text : plain;
+}
+
+static void unwrap(qs_shell_program *program, qs_name_space *space) {
+  qs_simple_command *command = &program->command;
   program->name = "";
   while (command->program < command->count) {
-    const char *path = command->words[command->program], *slash = strrchr(path, '/');
-    program->name = slash ? slash + 1 : path;
+    program->name = qs_program_name(program->shell, command->words[command->program], space);
     const wrapper *outer = find_wrapper(program->name);
     size_t inner = outer ? find_wrapped(outer, program) : command->count;
     if (inner >= command->count) return;
@@ -93,39 +109,23 @@ static void unwrap(qs_shell_program *program) {
   }
 }
 
-/* The script that a shell is given with -c, or NULL. */
-static const char *find_shell_script(const qs_shell_program *program) {
-  static const char *const shells[] = {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", NULL};
-  static const char *const valued[] = {"--rcfile", "--init-file", NULL};
-  if (!qs_is_one_of(program->name, shells)) return NULL;
-  const qs_shell_command *command = &program->command;
-  bool has_script = false;
-  for (size_t at = command->program + 1; at < command->count; at++) {
-    const char *word = command->words[at];
-    if (word[0] != '-' && word[0] != '+') return has_script ? word : NULL;
-    if (qs_starts_with(word, "--")) {
-      if (qs_is_one_of(word, valued)) at++;
-      continue;
-    }
-    if (word[0] == '-' && strchr(word, 'n')) return NULL; /* it only checks the syntax */
-    if (strchr(word, 'c')) has_script = true;
-    if (strpbrk(word, "oO")) at++;
-  }
-  return NULL;
-}
-
-static bool walk_command(void *context, const qs_shell_command *command);
+static bool walk_command(void *context, const qs_simple_command *command);
 
 /* Returns false if the whole walk must end. A script that is too deep ends only itself. */
-static bool walk_script(walker *walk, const char *script, bool elsewhere) {
+static bool walk_script(walker *walk, qs_shell_kind shell, const char *script, bool elsewhere) {
   qs_shell_result result = QS_SHELL_TOO_DEEP;
   if (walk->depth <= DEEPEST_SCRIPT) {
     bool outer_elsewhere = walk->elsewhere;
+    qs_shell_kind outer_shell = walk->shell;
     walk->elsewhere = elsewhere;
+    walk->shell = shell;
     walk->depth++;
-    result = qs_shell_split(script, walk_command, walk);
+    result = shell == QS_CMD          ? qs_cmd_split(script, walk_command, walk)
+             : shell == QS_POWERSHELL ? qs_powershell_split(script, walk_command, walk)
+                                      : qs_shell_split(script, walk_command, walk);
     walk->depth--;
     walk->elsewhere = outer_elsewhere;
+    walk->shell = outer_shell;
     walk->branched = true;
   }
   /* Whoever stops a split has stored the reason. */
@@ -133,46 +133,35 @@ static bool walk_script(walker *walk, const char *script, bool elsewhere) {
   return result == QS_SHELL_DONE || result == QS_SHELL_TOO_DEEP;
 }
 
-static bool walk_eval(walker *walk, const qs_shell_program *program) {
-  const qs_shell_command *command = &program->command;
+static bool walk_command(void *context, const qs_simple_command *command) {
+  walker *walk = context;
+  qs_shell_program program = {
+      .command = *command, .shell = walk->shell, .elsewhere = walk->elsewhere};
+  if (walk->branched) program.command.branched = true;
+  walk->branched = false;
+  qs_name_space name;
+  unwrap(&program, &name);
   qs_buffer script = {0};
-  for (size_t at = command->program + 1; at < command->count; at++) {
-    qs_buffer_add_text(&script, command->words[at]);
-    qs_buffer_add_text(&script, " ");
-  }
-  if (script.failed) walk->result = QS_SHELL_NO_MEMORY;
-  bool go_on = !script.failed && (!script.data || walk_script(walk, script.data, walk->elsewhere));
+  qs_shell_kind shell;
+  program.runs_script = qs_find_nested_script(&program, &script, &shell);
+  bool go_on = !script.failed && walk->visit(walk->context, &program);
+  if (!go_on) walk->result = script.failed ? QS_SHELL_NO_MEMORY : QS_SHELL_STOPPED;
+  if (go_on && script.data) go_on = walk_script(walk, shell, script.data, program.elsewhere);
   qs_buffer_free(&script);
   return go_on;
 }
 
-static bool walk_command(void *context, const qs_shell_command *command) {
-  walker *walk = context;
-  qs_shell_program program = {.command = *command, .elsewhere = walk->elsewhere};
-  if (walk->branched) program.command.branched = true;
-  walk->branched = false;
-  unwrap(&program);
-  const char *script = find_shell_script(&program);
-  program.runs_script = script || qs_equal(program.name, "eval");
-  if (!walk->visit(walk->context, &program)) {
-    walk->result = QS_SHELL_STOPPED;
-    return false;
-  }
-  if (!program.runs_script) return true;
-  return script ? walk_script(walk, script, program.elsewhere) : walk_eval(walk, &program);
-}
-
-qs_shell_result qs_shell_script_programs(const char *script, qs_shell_program_visit *visit,
-                                         void *context) {
+qs_shell_result qs_shell_script_programs(qs_shell_kind shell, const char *script,
+                                         qs_shell_program_visit *visit, void *context) {
   walker walk = {.visit = visit, .context = context};
-  walk_script(&walk, script, false);
+  walk_script(&walk, shell, script, false);
   return walk.result;
 }
 
 qs_shell_result qs_shell_argv_programs(const qs_strings *argv, qs_shell_program_visit *visit,
                                        void *context) {
   walker walk = {.visit = visit, .context = context};
-  qs_shell_command command = {.words = argv->items, .count = argv->count};
+  qs_simple_command command = {.words = argv->items, .count = argv->count};
   walk_command(&walk, &command);
   return walk.result;
 }
@@ -187,7 +176,7 @@ static void add_word(qs_buffer *out, const char *word, const char *then) {
   qs_buffer_add(out, then, 1);
 }
 
-static void add_words(qs_buffer *out, const qs_shell_command *command, size_t first,
+static void add_words(qs_buffer *out, const qs_simple_command *command, size_t first,
                       const char *end) {
   for (size_t i = first; i < command->count; i++)
     add_word(out, command->words[i], i + 1 < command->count ? " " : end);
@@ -198,7 +187,7 @@ static bool names_file(const char *output) {
 }
 
 static bool list_command(void *out, const qs_shell_program *program) {
-  const qs_shell_command *command = &program->command;
+  const qs_simple_command *command = &program->command;
   bool redirected = false;
   add_words(out, command, 0, "");
   if (command->program > 0) add_words(out, command, command->program, "");
@@ -215,5 +204,6 @@ static bool list_command(void *out, const qs_shell_program *program) {
 }
 
 bool qs_shell_list_commands(const char *script, qs_buffer *out) {
-  return qs_shell_script_programs(script, list_command, out) == QS_SHELL_DONE && !out->failed;
+  return qs_shell_script_programs(QS_POSIX_SHELL, script, list_command, out) == QS_SHELL_DONE &&
+         !out->failed;
 }

@@ -296,12 +296,12 @@ static void visit_command(splitter *s, const command_list *list) {
   const char *at = s->text.data + list->text_start;
   for (size_t word = 0, output = count; total--; at += strlen(at) + 1)
     words[*at == OUTPUT ? output++ : word++] = at + 1;
-  qs_shell_command command = {.words = words,
-                              .count = count,
-                              .program = list->assignments,
-                              .outputs = words + count,
-                              .output_count = list->outputs,
-                              .branched = s->branched};
+  qs_simple_command command = {.words = words,
+                               .count = count,
+                               .program = list->assignments,
+                               .outputs = words + count,
+                               .output_count = list->outputs,
+                               .branched = s->branched};
   s->branched = false;
   if (!s->visit(s->context, &command)) s->result = QS_SHELL_STOPPED;
 }

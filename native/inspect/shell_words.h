@@ -18,16 +18,18 @@ enum {
 
 typedef struct {
   const char *const *words;
+  const char *const
+      *written; /* for cmd, which passes quotes on: the words with theirs; else NULL */
   size_t count;
   size_t program;             /* its index, past any assignments; `count` if there is none */
   const char *const *outputs; /* the targets of redirections that write */
   size_t output_count;
   /* The command before this one may have run in another shell or branch, or not at all. */
   bool branched;
-} qs_shell_command;
+} qs_simple_command;
 
 /* Returns false to stop. The command is valid during the call alone. */
-typedef bool qs_shell_visit(void *context, const qs_shell_command *command);
+typedef bool qs_shell_visit(void *context, const qs_simple_command *command);
 
 typedef enum {
   QS_SHELL_DONE,

@@ -4,8 +4,7 @@
 #define QS_PLANS_WIN32_COMMAND_H
 
 #include "base/arena.h"
-
-typedef enum { QS_CMD, QS_POWERSHELL, QS_POSIX_SHELL } qs_shell_kind;
+#include "inspect/shell_kind.h"
 
 /* Tells a shell's kind by its name, which may lack the folder and the extension. */
 qs_shell_kind qs_shell_kind_of(qs_arena *arena, const char *shell);

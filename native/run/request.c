@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "inspect/destructive.h"
+#include "plans/win32_command.h"
 #include "policy/path.h"
 #include "policy/view.h"
 #include "run/external.h"
@@ -159,9 +160,22 @@ static uint64_t terminal_size(const qs_request *request, const char *key) {
   return cJSON_IsNumber(size) ? (uint16_t)size->valueint : 0;
 }
 
-static void wrap_in_shell(qs_request *request, const char *script, qs_start *start) {
+/* The shell that the call or an external back end names, or NULL for the host's. */
+static const char *named_shell(const qs_request *request) {
   const char *shell = qs_json_text(request->json, "shell");
-  if (!shell) shell = qs_json_text(qs_json_at(request->json, "view"), "shell");
+  return shell ? shell : qs_json_text(qs_json_at(request->json, "view"), "shell");
+}
+
+static qs_shell_kind shell_kind(qs_request *request) {
+  const char *shell = named_shell(request);
+  if (shell) return qs_shell_kind_of(&request->arena, shell);
+  if (!request->resolver.disk->windows || request->facts.external) return QS_POSIX_SHELL;
+  qs_core_host(request->session->core, request->facts.host_env, &request->host);
+  return qs_shell_kind_of(&request->arena, request->host.shell);
+}
+
+static void wrap_in_shell(qs_request *request, const char *script, qs_start *start) {
+  const char *shell = named_shell(request);
   qs_strings_add(&request->arena, &start->argv, shell ? shell : request->host.shell);
   start->through_shell = true;
   /* Each shell of Windows takes its script in another way, which the helper knows. */
@@ -239,7 +253,7 @@ static bool plan_sandboxed(qs_request *request, const char *script, const char *
                            const char *cwd, qs_start *start, qs_buffer *plan, qs_error *err) {
   qs_command_place place = {request->facts.home,
                             qs_path_absolute(&request->arena, "/", script_cwd)};
-  if (!(script ? qs_refuse_destructive_script(script, &place, err)
+  if (!(script ? qs_refuse_destructive_script(shell_kind(request), script, &place, err)
                : qs_refuse_destructive_argv(&start->argv, &place, err)) ||
       !require_folder(request, "cwd", cwd, err) || !qs_request_recall(request, plan, err))
     return false;

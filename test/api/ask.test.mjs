@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { exists, failureOf, read, setUp } from './support/fixture.mjs';
@@ -100,6 +101,21 @@ test('a risky command is asked about before it starts', async (t) => {
     asked.map(({ operation }) => operation),
     Array(3).fill('command'),
   );
+});
+
+test('a script is read as the shell that will run it reads it', async (t) => {
+  const { asked, onAsk } = scripted('deny');
+  const { run, workspace } = setUpWithSettings(t, {}, { onAsk });
+  // These shells only echo the script that they are given.
+  const [sh, pwsh] = ['sh', 'pwsh'].map((name) => `${workspace}/${name}`);
+  for (const shell of [sh, pwsh]) fs.writeFileSync(shell, '#!/bin/sh\necho "$2"', { mode: 0o755 });
+  const [risky, destructive] = ['ri -r Z:\\data', 'ri -r Z:\\'];
+  for (const script of [risky, destructive])
+    assert.equal((await run(script, { shell: sh })).stdout, `${script}\n`);
+  assert.match((await failureOf(run(risky, { shell: pwsh }))).message, /the user said no/);
+  assert.equal(asked.length, 1);
+  const unasked = { shell: pwsh, preferences: { askForDangerousOps: false } };
+  assert.match((await failureOf(run(destructive, unasked))).message, /is a whole drive/);
 });
 
 test('in on-demand mode the user can have a risky command sandboxed', async (t) => {

@@ -19,7 +19,8 @@
 static void expect(const char *cwd, bool runs, const char **scripts) {
   for (; *scripts; scripts++) {
     qs_error err = {0};
-    if (qs_refuse_destructive_script(*scripts, &(qs_command_place){HOME, cwd}, &err) != runs)
+    if (qs_refuse_destructive_script(QS_POSIX_SHELL, *scripts, &(qs_command_place){HOME, cwd},
+                                     &err) != runs)
       fail_msg("%.200s should %s. %s", *scripts, runs ? "run" : "be refused", err.message);
     assert_int_equal(err.code, runs ? QS_OK : QS_PERMISSION_DENIED);
   }
@@ -187,7 +188,7 @@ static void takes_the_words_of_an_array_literally(void **state) {
 static void names_the_words_the_cause_and_the_way_out(void **state) {
   (void)state;
   qs_error err;
-  assert_false(qs_refuse_destructive_script("ls; sudo rm -rf a ~/*",
+  assert_false(qs_refuse_destructive_script(QS_POSIX_SHELL, "ls; sudo rm -rf a ~/*",
                                             &(qs_command_place){HOME, PROJECT}, &err));
   assert_string_equal(
       err.message,

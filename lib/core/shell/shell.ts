@@ -1,6 +1,7 @@
 /** A shell that remembers. Each run is a command of its own, in a wrapper that carries the state. */
 import path from 'node:path';
 import { AbortError, invalid, SandboxError, SandboxErrorCode } from '../../base/errors.js';
+import { defaultShell } from '../../base/host.js';
 import type {
   ExecuteResult,
   SandboxConfig,
@@ -43,9 +44,8 @@ const WINDOWS = process.platform === 'win32';
 
 function dialectOf(backend: string, shell: string | undefined, confined: boolean): Dialect {
   if (backend === 'portable' && confined) return portable;
-  const byDefault = WINDOWS && (backend === 'native' || !confined) ? 'cmd' : 'sh';
   const name = path.win32
-    .basename(shell ?? byDefault)
+    .basename(shell ?? defaultShell(backend, confined))
     .toLowerCase()
     .replace(/\.exe$/, '');
   if (name === 'cmd') return cmd;

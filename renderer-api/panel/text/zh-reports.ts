@@ -86,6 +86,8 @@ const SENTENCES: Template[] = [
   ['This command runs as another user', '这条命令会以其他用户的身份运行。'],
   ['This command deletes a folder', '这条命令会删除工作区之外的文件夹。'],
   ['This command lets every user', '这条命令会让所有用户都能修改整个文件夹。'],
+  ['This command erases a drive', '这条命令会清空整个驱动器。'],
+  ['This command opens files to every user', '这条命令会向所有用户开放文件。'],
   ['This command publishes', '这条命令会发布或撤回软件包。'],
   ['This command shuts', '这条命令会关闭或重启本机。'],
   ['This command is nested too deeply', '这条命令嵌套过深，无法检查。'],
