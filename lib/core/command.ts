@@ -24,6 +24,8 @@ export interface CommandObserver
 
 /** Follows a command for its instance. Its methods must not throw. */
 export interface CommandWatcher {
+  /** The paths that the user has let it write. */
+  readonly allowedPaths: string[];
   asked(question: Question): void;
   violated(violations: Violation[]): void;
   /** The caller gets this result, and the command's jobs go on. */
@@ -152,7 +154,11 @@ export class Command implements CommandEvents {
   }
 
   #diagnose(failure: Failure | undefined, result: BackendResult): Promise<void> | undefined {
-    return this.#started && diagnose({ ...this.#started, result, failure, sample: this.#sample });
+    const allowed = this.#watcher?.allowedPaths ?? [];
+    return (
+      this.#started &&
+      diagnose({ ...this.#started, result, failure, sample: this.#sample, allowed })
+    );
   }
 
   #errorFor(failure: Failure | undefined, result: ExecuteResult | undefined): Error | undefined {

@@ -25,7 +25,7 @@ import { secretsOf } from '../secrets/options.js';
 import { countChanges, toAuditEntry, withoutValues } from '../settings/audit-entry.js';
 import { modeHere, type SettingsSource } from '../settings/manager.js';
 import { END_UNKNOWN, type NewAuditEntry, type OpenEntry } from '../settings/store.js';
-import { CommandQuestions } from './ask/command-questions.js';
+import { CommandQuestions, isYes } from './ask/command-questions.js';
 import type { QuestionQueue } from './ask/queue.js';
 import { originOf } from './checkpoints.js';
 import type { Command, CommandWatcher } from './command.js';
@@ -120,6 +120,13 @@ export class Launch implements CommandWatcher, SessionCommand {
     const risk = this.#risk();
     if (risk === undefined) this.#start();
     else this.#askFirst(risk).catch((error) => this.#run.fail(error));
+  }
+
+  get allowedPaths(): string[] {
+    const answers = this.#commandQuestions?.answers ?? [];
+    return answers
+      .filter((it) => it.operation === 'write' && isYes(it.answer))
+      .map((it) => it.target);
   }
 
   asked(question: Question): void {

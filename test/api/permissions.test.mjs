@@ -126,3 +126,12 @@ test('reset and cleanup take back every permission', async (t) => {
     assert.deepEqual(sandbox.listPermissions(), []);
   }
 });
+
+test('a path that the user has allowed is not named as hidden when the command fails', async (t) => {
+  const { run, outside } = await answering(t, 'allow');
+  const { hints } = await run(`echo 1 > ${outside}/new; cat ${outside}/note`);
+  assert.deepEqual(
+    hints.flatMap((hint) => hint.paths),
+    [`${outside}/note`],
+  );
+});

@@ -110,6 +110,19 @@ function exampleWithPlaywright() {
   return app;
 }
 
+const accessArguments = (code) =>
+  script(
+    'fs.readdirSync(process.env.HOME + "/out")',
+    /report\.pdf/,
+  )(`import fs from 'node:fs';
+    import { createTools } from '${NAME}/tools';
+    fs.mkdirSync(process.env.HOME + '/out');
+    fs.writeFileSync(project + '/report.pdf', '');
+    sandbox.onAsk = () => 'allow';
+    const tools = createTools({ workspace: project, sandbox });
+    await tools.call('bash', ${code});
+    await tools.close();`);
+
 async function mcpConfig(code, t) {
   const project = makeProject();
   const server = JSON.parse(code.replace('/home/li/app', project)).mcpServers.sandbox;
@@ -184,7 +197,11 @@ const SAMPLES = {
   ],
   'docs/settings.md': [script('sandbox.getStatus().mode', /^all$/m)],
   'docs/shell.md': [script('shell.cwd', /^8123 in .*\/site$/m)],
-  'docs/tools.md': [script('output, isError', /apply_patch.*tested.* false$/ms), mcpConfig],
+  'docs/tools.md': [
+    script('output, isError', /apply_patch.*tested.* false$/ms),
+    accessArguments,
+    mcpConfig,
+  ],
 };
 
 for (const page of PAGES) {

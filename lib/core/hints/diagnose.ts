@@ -23,6 +23,8 @@ export interface EndedCommand {
   result: BackendResult;
   failure: Failure | undefined;
   sample: OutputSample;
+  /** What the user opened to it while it ran. */
+  allowed: string[];
 }
 
 function addHints(result: ExecuteResult, hints: Hint[]): void {
@@ -85,7 +87,7 @@ export async function offerGrants(
 }
 
 /** Returns undefined if there is nothing to ask. */
-function askRules(ask: AskRules, evidence: Evidence): Promise<void> | undefined {
+function askRules(ask: AskRules, evidence: Evidence, allowed: string[]): Promise<void> | undefined {
   const { request, result, failed } = evidence;
   const top = failed ? repositoryAbove(request.workspace) : undefined;
   const paths = [...(failed ? namedPaths(evidence) : []), ...(top ? [path.join(top, '.git')] : [])];
@@ -95,7 +97,11 @@ function askRules(ask: AskRules, evidence: Evidence): Promise<void> | undefined 
   return (async () => {
     const places = paths.length > 0 ? (await ask(paths, [])).paths : [];
     const above = top !== undefined && !places.pop()?.read.allowed ? top : undefined;
-    const hidden = hiddenPlaces(places, result, above);
+    const hidden = hiddenPlaces(
+      places.filter((place) => !allowed.some((it) => place && isInside(place.path, it))),
+      result,
+      above,
+    );
     const opened = await addGrants(ask, result.violations, hidden).catch(() => undefined);
     const grantFor = (place: string) => {
       if (opened?.write.has(place) && evidence.copiesTo(place)) return { write: [place] };
@@ -129,7 +135,9 @@ export function diagnose(ended: EndedCommand): Promise<void> | undefined {
   try {
     const evidence = new Evidence(request, result, sample, failed);
     addHints(result, hintsFromResult(evidence));
-    const asked = askRules(rulesOf(ended.session, request), evidence)?.catch(() => {});
+    const asked = askRules(rulesOf(ended.session, request), evidence, ended.allowed)?.catch(
+      () => {},
+    );
     const ssh = sshHint(evidence);
     return ssh ? Promise.all([ssh, asked]).then(([hint]) => addHints(result, [hint])) : asked;
   } catch {
