@@ -131,3 +131,10 @@ test('readFile and writeFile follow the rules', async (t) => {
   assert.deepEqual(fs.readdirSync(workspace), ['folder-with-a-long-name']);
   assert.equal((await failureOf(sandbox.readFile('s', 'missing'))).cause.code, 'ENOENT');
 });
+
+test('sshAgent is refused outside Linux, with the way out', async (t) => {
+  const { run } = setUpAnywhere(t);
+  const ending = await run(js(''), { sshAgent: true }).catch((error) => error);
+  if (process.platform === 'linux') assert.equal(ending.exitCode, 0, ending.message);
+  else assert.match(`${ending.code} ${ending.message}`, /^SANDBOX_UNAVAILABLE .*HTTPS remote/);
+});

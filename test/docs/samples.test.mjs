@@ -184,6 +184,7 @@ const SAMPLES = {
       )(code.replace("['.']", JSON.stringify(['.', ...SWITCHES]))),
   ],
   'docs/secrets.md': [script('stdout', /^qiming-stand-in-/)],
+  'docs/ssh.md': [script('stderr', /not a git repository/)],
   'docs/undo.md': [script('changes[0].kind, restored.length, skipped', /^deleted 1 \[\]$/m)],
   'docs/engines.md': Array(4).fill((_, t) => t.skip('test/agents/recipes.test.mjs runs it')),
   'docs/macos.md': [needs('a Mac and an identity')],

@@ -160,6 +160,15 @@ test('"Allow this" lets one file through, and the pattern holds for the rest', a
   assert.deepEqual(fs.readdirSync(app.workspace, { recursive: true }).sort(), ['[a]*.pem', 'sub']);
 });
 
+test('the switch for SSH stores sshAgent', async () => {
+  const { page } = app;
+  await openMore(page);
+  for (const expected of [true, false]) {
+    await page.getByRole('switch', { name: 'Use my SSH agent' }).click();
+    await eventually(async () => (await stored(page)).sshAgent, expected);
+  }
+});
+
 test('the switches hide secrets, protect agent settings and keep the caches private', async () => {
   const { page, running } = app;
   const flip = (name) => page.getByRole('switch', { name }).click();

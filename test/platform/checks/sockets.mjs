@@ -33,3 +33,11 @@ test("a server is reached from its own session, and not from another's", { skip 
   assert.equal(await attempt(['connect', port]), 'ok');
   assert.match(await attempt(['connect', port], { sessionId: 'other' }), /^E/);
 });
+
+test('sshAgent is refused where there is no broker', async (t) => {
+  const ending = await setUpHere(t)
+    .run('true', { sshAgent: true })
+    .catch((error) => error);
+  if (host.broker) assert.equal(ending.exitCode, 0, ending.message);
+  else assert.match(`${ending.code} ${ending.message}`, /^SANDBOX_UNAVAILABLE .*no broker/);
+});
