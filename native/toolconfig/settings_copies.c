@@ -78,39 +78,61 @@ static void add_certificate(qs_layer_builder *b, const cJSON *row, const char *s
 }
 
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define LOGIN "QIMING_NPM_LOGIN_%zu"
 
-/* A line such as "//host/:_authToken=${NPM_TOKEN}" holds no credential, and counts for a command
- * whose `env` or secrets give that variable. Other commands read the same copy, and some tools stop
- * at a variable that is not set. So the line becomes one of npm's variables. */
-static void add_npm_logins(qs_compiler *c, const char *text) {
-  if (qs_starts_with(text, "\xef\xbb\xbf")) text += 3;
-  for (const char *at = text; *at; at += strcspn(at, "\r\n")) {
+enum { MOST_LOGINS = 64 };
+
+/* Reads a line such as "//host/:_authToken=${NPM_TOKEN}". Returns the variable's name and sets
+ * `key_length`, or returns NULL for any other line. */
+static const char *login_variable(qs_arena *arena, const char *line, size_t *key_length) {
+  *key_length = strspn(line, NAME_BYTES "/:.@~-");
+  const char *sign = line + *key_length + strspn(line + *key_length, " \t");
+  if (!qs_starts_with(line, "//") || *sign != '=') return NULL;
+  const char *value = sign + 1 + strspn(sign + 1, " \t\"'");
+  if (!qs_starts_with(value, "${")) return NULL;
+  size_t length = strspn(value + 2, NAME_BYTES);
+  const char *end = value + 2 + length + (value[2 + length] == '?');
+  return *end == '}' && strchr(" \t\r\n\"';#", end[1]) ? qs_arena_slice(arena, value + 2, length)
+                                                       : NULL;
+}
+
+/* Such a line holds no credential, but pnpm and yarn stop at a variable that is not set. So the
+ * lines go into a second copy, for commands whose `env` or secrets give one of the variables. There
+ * they name variables of our own, which are empty for the others. */
+static void add_npm_logins(qs_layer_builder *b, const cJSON *row, const char *users,
+                           const char *copy) {
+  qs_compiler *c = b->compiler;
+  const char *values[MOST_LOGINS];
+  size_t count = 0, length;
+  bool wanted = false;
+  const char *lines = "", *at = users + (qs_starts_with(users, "\xef\xbb\xbf") ? 3 : 0);
+  for (; *at && count < MOST_LOGINS; at += strcspn(at, "\r\n")) {
     at += strspn(at, " \t\r\n");
     if (*at == '[') break; /* npm ignores sections */
-    size_t key_length = strspn(at, NAME_BYTES "/:.@~-");
-    const char *sign = at + key_length + strspn(at + key_length, " \t");
-    if (!qs_starts_with(at, "//") || *sign != '=') continue;
-    const char *value = sign + 1 + strspn(sign + 1, " \t\"'");
-    if (!qs_starts_with(value, "${")) continue;
-    size_t length = strspn(value + 2, NAME_BYTES);
-    const char *end = value + 2 + length + (value[2 + length] == '?');
-    if (*end != '}' || !strchr(" \t\r\n\"';#", end[1])) continue;
-    const char *given = cJSON_GetStringValue(
-        qs_json_at(c->facts->env, qs_arena_slice(c->arena, value + 2, length)));
-    if (given)
-      qs_set_variable(c, qs_arena_format(c->arena, "npm_config_%.*s", (int)key_length, at), given);
+    const char *variable = login_variable(c->arena, at, &length);
+    if (!variable) continue;
+    values[count] = cJSON_GetStringValue(qs_json_at(c->facts->env, variable));
+    wanted |= values[count] != NULL;
+    lines = qs_arena_format(c->arena, "%s%.*s=${" LOGIN "}\n", lines, (int)length, at, count++);
   }
+  if (count == 0) return;
+  const char *name = qs_arena_format(c->arena, "%s-logins", qs_json_text(row, "name"));
+  qs_add_layer_entry(b,
+                     (qs_layer_entry){name, qs_arena_format(c->arena, "%s%s", lines, copy), false});
+  if (!wanted) return;
+  qs_set_variable(c, qs_json_text(row, "variable"), qs_path_for_commands(c, qs_seen_path(b, name)));
+  for (size_t i = 0; i < count; i++)
+    qs_set_variable(c, qs_arena_format(c->arena, LOGIN, i), values[i] ? values[i] : "");
 }
 
 static void add_copy(qs_layer_builder *b, const cJSON *row) {
   qs_compiler *c = b->compiler;
   const char *name = qs_json_text(row, "name"), *variable = qs_json_text(row, "variable");
   const char *added = qs_json_text(row, "add"), *source = find_source(b, row);
-  const char *text = read_source(b, source);
+  const char *users = read_source(b, source), *text = users;
   /* Set even with no copy: the tool then never tries the user's own file. */
   if (variable) qs_set_variable(c, variable, qs_path_for_commands(c, qs_seen_path(b, name)));
   if (text) {
-    if (variable && qs_equal(qs_json_text(row, "format"), "npmrc")) add_npm_logins(c, text);
     text = qs_settings_without_credentials(c->arena, qs_json_text(row, "format"), text);
     add_stand_in(b, row, source);
     add_certificate(b, row, text);
@@ -119,6 +141,8 @@ static void add_copy(qs_layer_builder *b, const cJSON *row) {
   if (added)
     text = qs_arena_format(c->arena, "%s\n%s", qs_fill_template(b, added), text ? text : "");
   if (text) qs_add_layer_entry(b, (qs_layer_entry){name, text, false});
+  if (users && variable && qs_equal(qs_json_text(row, "format"), "npmrc"))
+    add_npm_logins(b, row, users, text);
 }
 
 void qs_add_settings_copies(qs_layer_builder *b) {

@@ -3,12 +3,14 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
+import https from 'node:https';
 import { json } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { SandboxedStdioTransport } from '@qiming/sandbox-native/mcp';
 import { fromRoot, tool } from '../../config/build/shared.mjs';
+import { makeCertificate } from '../api/support/certificate.mjs';
 import { exists, failureOf, makeFolder, setUp, writeFiles } from '../api/support/fixture.mjs';
 import { makeMark } from '../api/support/leftovers.mjs';
 import { cliPath, runOnHost, until } from '../api/support/processes.mjs';
@@ -76,7 +78,7 @@ for (const [name, target] of Object.entries({
 const serverPath = `${app}/node_modules/server/index.js`;
 
 let recipes = 0;
-async function runRecipe(code, names) {
+async function runRecipe(code, names, variables) {
   const given = { project: makeFolder(), state: makeFolder(), ...names };
   const file = `recipe-${++recipes}.mjs`;
   writeFiles(app, {
@@ -85,43 +87,50 @@ async function runRecipe(code, names) {
       const { ${Object.keys(given)} } = ${JSON.stringify(given)};
       ${code}`,
   });
-  const env = { PATH: process.env.PATH, HOME: process.env.HOME };
+  const env = { PATH: process.env.PATH, HOME: process.env.HOME, ...variables };
   return { ...given, ...(await runOnHost([process.execPath, file], { cwd: app, env })) };
 }
 
+const API_KEY = 'sk-ant-4086a1c3e5f7';
+
 /** A Messages API that asks for one Bash call, and then repeats its result. */
-async function mockApi(t) {
-  const server = http.createServer(async (request, response) => {
-    if (!/^\/v1\/messages(\?|$)/.test(request.url)) return response.writeHead(404).end();
-    const { messages, model, tools = [] } = await json(request);
-    const result = messages
-      .flatMap(({ content }) => content)
-      .find((it) => it.type === 'tool_result');
-    const calls = !result && tools.some(({ name }) => name === 'Bash');
-    const [block, delta] = calls
-      ? [
-          { type: 'tool_use', id: 'toolu_1', name: 'Bash', input: {} },
-          { type: 'input_json_delta', partial_json: JSON.stringify({ command: 'sh probe.sh' }) },
-        ]
-      : [
-          { type: 'text', text: '' },
-          { type: 'text_delta', text: JSON.stringify(result?.content ?? 'nothing') },
-        ];
-    const usage = { input_tokens: 1, output_tokens: 1 };
-    const message = { id: `msg_${messages.length}`, type: 'message', role: 'assistant', model };
-    response.writeHead(200, { 'content-type': 'text/event-stream' });
-    for (const event of [
-      { type: 'message_start', message: { ...message, content: [], usage } },
-      { type: 'content_block_start', index: 0, content_block: block },
-      { type: 'content_block_delta', index: 0, delta },
-      { type: 'content_block_stop', index: 0 },
-      { type: 'message_delta', delta: { stop_reason: calls ? 'tool_use' : 'end_turn' }, usage },
-      { type: 'message_stop' },
-    ]) {
-      response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
-    }
-    response.end();
-  });
+async function mockApi(t, certificate) {
+  const server = (certificate ? https : http).createServer(
+    { ...certificate },
+    async (request, response) => {
+      if (certificate && request.headers['x-api-key'] !== API_KEY)
+        return response.writeHead(403).end();
+      if (!/^\/v1\/messages(\?|$)/.test(request.url)) return response.writeHead(404).end();
+      const { messages, model, tools = [] } = await json(request);
+      const result = messages
+        .flatMap(({ content }) => content)
+        .find((it) => it.type === 'tool_result');
+      const calls = !result && tools.some(({ name }) => name === 'Bash');
+      const [block, delta] = calls
+        ? [
+            { type: 'tool_use', id: 'toolu_1', name: 'Bash', input: {} },
+            { type: 'input_json_delta', partial_json: JSON.stringify({ command: 'sh probe.sh' }) },
+          ]
+        : [
+            { type: 'text', text: '' },
+            { type: 'text_delta', text: JSON.stringify(result?.content ?? 'nothing') },
+          ];
+      const usage = { input_tokens: 1, output_tokens: 1 };
+      const message = { id: `msg_${messages.length}`, type: 'message', role: 'assistant', model };
+      response.writeHead(200, { 'content-type': 'text/event-stream' });
+      for (const event of [
+        { type: 'message_start', message: { ...message, content: [], usage } },
+        { type: 'content_block_start', index: 0, content_block: block },
+        { type: 'content_block_delta', index: 0, delta },
+        { type: 'content_block_stop', index: 0 },
+        { type: 'message_delta', delta: { stop_reason: calls ? 'tool_use' : 'end_turn' }, usage },
+        { type: 'message_stop' },
+      ]) {
+        response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+      }
+      response.end();
+    },
+  );
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.after(() => server.close());
   return { baseUrl: `http://127.0.0.1:${server.address().port}`, apiKey: 'not-a-key' };
@@ -139,6 +148,24 @@ test('the Claude Agent SDK runs a Bash turn, confined', async (t) => {
   assert.equal(code, 0, stdout + stderr);
   assertConfined(stdout, project);
   assert.ok(exists(state, '.claude.json') && exists(state, 'projects'));
+});
+
+test('the Claude Agent SDK streams a turn with its key as a secret', async (t) => {
+  const certificate = makeCertificate();
+  const { port } = new URL((await mockApi(t, certificate)).baseUrl);
+  const secrets =
+    'secrets: { ANTHROPIC_API_KEY: { value: apiKey, hosts: [new URL(baseUrl).host] } }';
+  const { code, stdout, stderr } = await runRecipe(
+    CLAUDE.replace('protectAgentConfig: true', secrets),
+    {
+      baseUrl: `https://localhost:${port}`,
+      apiKey: API_KEY,
+      project: makeFolder({ 'probe.sh': 'echo $ANTHROPIC_API_KEY | tr a-z A-Z' }),
+    },
+    { NODE_EXTRA_CA_CERTS: certificate.authority },
+  );
+  assert.equal(code, 0, stdout + stderr);
+  assert.match(stdout, /QIMING-STAND-IN/);
 });
 
 test('a failed start makes the Claude Agent SDK throw', async (t) => {

@@ -1,8 +1,9 @@
 // The gateway against a direct connection, to a server in another network namespace.
 
+import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { makeFolder } from '../api/support/fixture.mjs';
-import { only } from '../api/support/network/private.mjs';
-import { report } from './measure.mjs';
+import { far, only } from '../api/support/network/private.mjs';
+import { median, report } from './measure.mjs';
 import { race, sidesOf } from './race.mjs';
 
 const CONNECT = "net.connect(2222, 'good.test')";
@@ -11,6 +12,42 @@ const CONNECT = "net.connect(2222, 'good.test')";
 const timed = (code) =>
   `node -e "(async () => { const start = performance.now(); ${code};
     console.log(performance.now() - start); process.exit(); })()"`;
+
+/** Text is the worst case, since every byte of it is searched. */
+async function withSecret(sandbox, project) {
+  process.env.CURL_CA_BUNDLE = `${far}/ca.crt`;
+  const secrets = { TOKEN: { value: `ghp_${'4086a1c3e5f7'.repeat(3)}`, hosts: ['good.test'] } };
+  const sides = sidesOf(sandbox, { ...only('good.test'), secrets }).slice(0, 2);
+  const delay = monitorEventLoopDelay({ resolution: 1 });
+  let longest = 0;
+  for (const kind of ['binary', 'text']) {
+    const url = `https://good.test/?megabytes=500&${kind}`;
+    const cpu = sides.map(() => []);
+    await race(`download 500 MB of ${kind} from a secret's host`, sides, {
+      target: 2,
+      rounds: 5,
+      async work(side) {
+        const before = process.cpuUsage();
+        delay.reset();
+        delay.enable();
+        const { stdout } = await side.run(
+          `TIMEFORMAT='%U %S'; { time curl -fsS -o /dev/null -H "X-Key: $TOKEN" '${url}'; } 2>&1`,
+          project,
+        );
+        delay.disable();
+        const ours = side === sides[0][1];
+        if (ours) longest = Math.max(longest, delay.max / 1e6);
+        const { user, system } = process.cpuUsage(before);
+        const [curlUser, curlSystem] = stdout.split(' ').map(Number);
+        cpu[ours ? 0 : 1].push((user + system) / 1e6 + curlUser + curlSystem);
+      },
+    });
+    const [inside, outside] = cpu.map(median);
+    const detail = `${inside.toFixed(2)} s against ${outside.toFixed(2)} s`;
+    report("  the app's and the client's CPU time", inside / outside, 'times', undefined, detail);
+  }
+  report("  the event loop's longest turn", longest, 'ms', 10);
+}
 
 export default async function (sandbox) {
   const project = makeFolder();
@@ -39,4 +76,5 @@ export default async function (sandbox) {
   report('  added to each', (inside - outside) / 1000, 'ms', 1);
   const atOnce = `await Promise.all(Array.from({ length: 1000 }, () => events.once(${CONNECT}, 'data')))`;
   await row('1,000 connections at once', undefined, 5, timed(atOnce));
+  await withSecret(sandbox, project);
 }

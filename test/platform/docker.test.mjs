@@ -4,17 +4,7 @@ import fs from 'node:fs';
 import { test } from 'node:test';
 import { readJson } from '../../config/build/shared.mjs';
 import { runInGuest, skip } from './support/guest.mjs';
-
-/** What the Docker back end, the agent tools and the checks load. */
-function dependencies(names, found = new Set()) {
-  for (const name of names) {
-    const folder = `node_modules/${name}`;
-    if (found.has(folder) || !fs.existsSync(folder)) continue;
-    found.add(folder);
-    dependencies(Object.keys(readJson(`${folder}/package.json`).dependencies ?? {}), found);
-  }
-  return [...found];
-}
+import { dependencies } from './support/stage.mjs';
 
 test('the Docker back end passes the table and its own checks', { skip }, (t) => {
   const loaded = ['dockerode', ...Object.keys(readJson('package.json').dependencies)];

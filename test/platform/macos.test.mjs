@@ -61,6 +61,7 @@ describe('the macOS back end on Linux', () => {
     ['any-system-commands', 17],
     ['any-system-rules', 3],
     ['any-system-undo', 1],
+    ['any-system-secrets', 1],
     ['any-system-shell', 2],
   ]) {
     test(`once the probe is told otherwise, ${name} passes`, () => {

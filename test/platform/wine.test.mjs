@@ -55,6 +55,7 @@ describe('under Wine', { skip }, () => {
     ['any-system-commands', 15],
     ['any-system-rules', 3],
     ['any-system-undo', 1],
+    ['any-system-secrets', 1],
     ['any-system-shell', 2],
     ['windows', 7],
   ]) {

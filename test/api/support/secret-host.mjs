@@ -1,24 +1,11 @@
 // An HTTPS server on the loopback that says where a token arrived, and repeats it in many ways.
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import zlib from 'node:zlib';
 import { WebSocketServer } from 'ws';
-import { makeFolder, read } from './fixture.mjs';
 
 export const TOKEN = 'tok-7f3a9c1e/5b2d+4086a1c3e5f7';
-
-/** A certificate for the loopback, and the file of its authority. */
-export function makeCertificate() {
-  const folder = makeFolder();
-  const script = `key="-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
-    openssl req -x509 $key -subj /CN=test-ca-$$ -addext keyUsage=keyCertSign -keyout ca.key -out ca.pem
-    openssl req -x509 $key -subj /CN=test -CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE \\
-      -addext subjectAltName=DNS:localhost -keyout key -out cert`;
-  execFileSync('sh', ['-ec', script], { cwd: folder, stdio: 'ignore' });
-  return { key: read(folder, 'key'), cert: read(folder, 'cert'), authority: `${folder}/ca.pem` };
-}
 
 const LARGE = Buffer.alloc(50 << 20);
 const ENCODERS = { gzip: zlib.gzipSync, br: zlib.brotliCompressSync, deflate: zlib.deflateSync };

@@ -2,10 +2,11 @@
 import assert from 'node:assert/strict';
 import { createRequire } from 'node:module';
 import { test } from 'node:test';
+import { makeCertificate } from './certificate.mjs';
 import { firstOutput } from './files.mjs';
 import { failureOf, setHostEnv } from './fixture.mjs';
 import { node, packageRoot } from './processes.mjs';
-import { makeCertificate, startSecretHost, TOKEN } from './secret-host.mjs';
+import { startSecretHost, TOKEN } from './secret-host.mjs';
 import { setUpWithSettings } from './settings.mjs';
 
 const STAND_IN = /qiming-stand-in-\w{24}/g;

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
+import https from 'node:https';
 import path from 'node:path';
 import { hashOf, writeFiles } from './files.mjs';
 
@@ -131,23 +132,40 @@ with zipfile.ZipFile(sys.argv[1], 'w') as archive:
     for folder, _, names in os.walk('.'):
         for name in names: archive.write(os.path.join(folder, name))`;
 
-/** Serves `folder` until `stop` is called or the test ends. */
-export async function startRegistry(t, folder) {
+function tokenOf({ headers: { authorization = '' } }) {
+  const [scheme, credentials] = authorization.split(' ');
+  return scheme === 'Basic' ? atob(credentials).split(':')[1] : credentials;
+}
+
+/**
+ * Serves `folder` until `stop` is called or the test ends. With `login`, it speaks HTTPS with that
+ * `certificate`, wants that `token`, and has its `answer`, if any, give the replies.
+ */
+export async function startRegistry(t, folder, login) {
   const requests = [];
-  const server = http.createServer((request, response) => {
-    const name = new URL(request.url, 'http://registry').pathname.replace(/\/$/, '/index.html');
-    requests.push({ name, authorization: request.headers.authorization });
-    fs.readFile(path.join(folder, name), (error, content) => {
-      if (error) return response.writeHead(404).end();
-      response.setHeader('Content-Type', TYPES[path.extname(name)] ?? 'application/octet-stream');
-      response.setHeader('Cache-Control', 'max-age=86400');
-      response.end(content);
-    });
-  });
+  const refused = [];
+  const server = (login ? https : http).createServer(
+    { ...login?.certificate },
+    (request, response) => {
+      if (login && tokenOf(request) !== login.token) {
+        refused.push(request.url);
+        return response.writeHead(401, { 'www-authenticate': 'Basic realm="test"' }).end();
+      }
+      if (login?.answer) return login.answer(request, response);
+      const name = new URL(request.url, 'http://registry').pathname.replace(/\/$/, '/index.html');
+      requests.push({ name, authorization: request.headers.authorization });
+      fs.readFile(path.join(folder, name), (error, content) => {
+        if (error) return response.writeHead(404).end();
+        response.setHeader('Content-Type', TYPES[path.extname(name)] ?? 'application/octet-stream');
+        response.setHeader('Cache-Control', 'max-age=86400');
+        response.end(content);
+      });
+    },
+  );
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const host = `127.0.0.1:${server.address().port}`;
-  const url = `http://${host}`;
+  const host = `${login ? 'localhost' : '127.0.0.1'}:${server.address().port}`;
+  const url = `${login ? 'https' : 'http'}://${host}`;
   const stop = () => server.close().closeAllConnections();
   t.after(stop);
-  return { host, url, requests, stop, add: publishers(folder, url) };
+  return { host, url, requests, refused, stop, add: publishers(folder, url) };
 }

@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
+import { makeCertificate } from '../../api/support/certificate.mjs';
 import { skipUnless } from '../../api/support/machine.mjs';
 import { scratchFolder } from '../../api/support/scratch.mjs';
 import { digests, writeFiles } from './files.mjs';
@@ -76,6 +77,19 @@ async function makeUser(t, tools, type) {
     env,
     /** The config that lets a command reach the registry. */
     online: { networkEnabled: true, allowedDomains: [registry.host] },
+    /** Starts a registry, or a server that gives `answer`, which the user trusts and which wants SECRET. */
+    privateRegistry(answer) {
+      const certificate = makeCertificate();
+      for (const name of [
+        'SSL_CERT_FILE',
+        'NODE_EXTRA_CA_CERTS',
+        'GIT_SSL_CAINFO',
+        'PIP_CERT',
+        'npm_config_cafile',
+      ])
+        env[name] = certificate.authority;
+      return startRegistry(t, path.join(root, 'private'), { certificate, token: SECRET, answer });
+    },
     tryOutside,
     tryInside,
     /** The stdout of a command that must succeed. */

@@ -11,6 +11,7 @@ import { QimingSandbox } from '@qiming/sandbox-native';
 import Docker from 'dockerode';
 import { testBackend } from '../../api/support/backend-table.mjs';
 import { failureOf, makeFolder, setHostEnv } from '../../api/support/fixture.mjs';
+import { checkSecret } from '../../api/support/secret-check.mjs';
 import { setUpSshUser } from '../../api/support/ssh-server.mjs';
 
 const docker = new Docker();
@@ -76,6 +77,13 @@ describe('with Docker alone', () => {
     );
     assert.equal(stdout, 'end\n');
   });
+
+  test('a secret reaches its host, for the command that was given it alone', (t) =>
+    checkSecret(t, async (command, config) => {
+      const { exitCode, stdout, stderr } = await run(command, config);
+      assert.equal(exitCode, 0, stderr);
+      return stdout;
+    }));
 
   test('a warm command is measured beside a bare exec', async (t) => {
     const container = docker.getContainer((await containers())[0].Id);

@@ -32,3 +32,11 @@ test('the proxy speaks SOCKS too, and wants its password', { skip: skip || noFro
   assert(await through('socks5h:$(echo $http_proxy | cut -d: -f2-)'));
   assert(!(await through('$(echo $http_proxy | cut -d@ -f2)')));
 });
+
+const noProxy = host.broker ? 'the API tests have this case' : noSockets;
+test('with no broker, a secret reaches its host through the proxy', {
+  skip: noProxy,
+}, async (t) => {
+  const { checkSecret } = await import('../../api/support/secret-check.mjs');
+  await checkSecret(t, setUpHere(t).output);
+});

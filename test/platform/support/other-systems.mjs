@@ -5,11 +5,12 @@ import path from 'node:path';
 import { crossBuild } from '../../../config/build/cross.mjs';
 import { fromRoot } from '../../../config/build/shared.mjs';
 import { scratchFolder } from '../../api/support/scratch.mjs';
+import { FOR_SECRETS } from './stage.mjs';
 
 export function stageFor(name, target) {
   const folder = scratchFolder();
   assert.ok(crossBuild(name, target, path.join(folder, 'build/Release')), `${name} did not build`);
-  for (const part of ['package.json', 'config', 'dist', 'test/api']) {
+  for (const part of ['package.json', 'config', 'dist', 'test/api', ...FOR_SECRETS]) {
     fs.cpSync(fromRoot(part), path.join(folder, part), { recursive: true });
   }
   return folder;

@@ -2,10 +2,25 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { fromRoot } from '../../../config/build/shared.mjs';
+import { fromRoot, readJson } from '../../../config/build/shared.mjs';
 import { scratchFolder } from '../../api/support/scratch.mjs';
 
+/** The folders of these packages, and of all that they need. */
+export function dependencies(names, found = new Set()) {
+  for (const name of names) {
+    const folder = `node_modules/${name}`;
+    if (found.has(folder) || !fs.existsSync(fromRoot(folder))) continue;
+    found.add(folder);
+    dependencies(Object.keys(readJson(`${folder}/package.json`).dependencies ?? {}), found);
+  }
+  return [...found];
+}
+
+/** What a command with secrets loads. */
+export const FOR_SECRETS = dependencies(['@peculiar/asn1-schema', '@peculiar/asn1-x509']);
+
 const PARTS = [
+  ...FOR_SECRETS,
   'package.json',
   'config',
   'dist',
@@ -19,7 +34,7 @@ const PARTS = [
 export function stage(more = []) {
   const folder = scratchFolder();
   const bin = path.join(folder, 'bin');
-  for (const part of [...PARTS, ...more])
+  for (const part of new Set([...PARTS, ...more]))
     fs.cpSync(fromRoot(part), path.join(folder, part), { recursive: true });
   fs.cpSync(fromRoot('test/platform/programs'), bin, { recursive: true });
   fs.copyFileSync(process.execPath, path.join(bin, 'node'));

@@ -1,6 +1,6 @@
 // The servers of the other machine in enter.sh's network.
 import { execFileSync, spawn } from 'node:child_process';
-import { generateKeyPairSync } from 'node:crypto';
+import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import dgram from 'node:dgram';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -31,16 +31,21 @@ execFileSync(
   { stdio: 'ignore' },
 );
 
-const MEGABYTE = Buffer.alloc(1 << 20);
+const MEGABYTE = randomBytes(1 << 20);
+const TEXT = Buffer.from(MEGABYTE.toString('base64', 0, 3 << 18));
 const dist = { tarball: 'http://good.test/dep/dep.tgz' };
 const versions = { '1.0.0': { name: 'dep', version: '1.0.0', dist } };
 
 function serveWeb({ url, headers }, reply) {
   const { pathname, searchParams } = new URL(url, 'http://any.test');
   const megabytes = Number(searchParams.get('megabytes'));
-  if (megabytes) Readable.from(Array(megabytes).fill(MEGABYTE)).pipe(reply);
+  const piece = searchParams.has('text') ? TEXT : MEGABYTE;
+  if (megabytes) Readable.from(Array(megabytes).fill(piece)).pipe(reply);
   else if (pathname === '/') reply.end(`reached ${headers.host}`);
-  else if (pathname === '/dep') reply.end(JSON.stringify({ name: 'dep', versions }));
+  else if (pathname === '/login') {
+    log(`login ${headers.authorization}`);
+    reply.end('welcome');
+  } else if (pathname === '/dep') reply.end(JSON.stringify({ name: 'dep', versions }));
   else
     fs.readFile(`site${pathname}`, (error, data) => reply.writeHead(error ? 404 : 200).end(data));
 }
