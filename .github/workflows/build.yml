@@ -32,6 +32,13 @@ jobs:
       # The rest of .ci/run needs x86-64, for the guest, Wine and Electron.
       - if: runner.arch != 'X64'
         run: npm run setup -- rust && npm test
+      - if: ${{ !cancelled() }}
+        run: node dist/cli/main.js doctor --full
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: doctor-${{ matrix.runner }}
+          path: qiming-doctor-report.json
       - run: node config/build/prebuild.mjs && tar -cf "prebuilds-$RUNNER_ARCH-linux.tar" prebuilds
       - uses: actions/upload-artifact@v4
         with:
@@ -70,6 +77,31 @@ jobs:
         with:
           name: prebuilds-${{ matrix.runner }}
           path: prebuilds-*.tar
+
+  # Everyday jobs with the runners' own tools, on the oldest and newest macOS that GitHub offers.
+  doctor:
+    strategy:
+      fail-fast: false
+      matrix:
+        # xcode-27 is the label of macOS 27.
+        runner: [macos-15, macos-15-intel, macos-26, xcode-27, windows-2022]
+    runs-on: ${{ matrix.runner }}
+    defaults:
+      run: { shell: bash }
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: { node-version: 24 }
+      - run: npm run setup && npm run build
+      - if: runner.os == 'Windows'
+        run: node dist/cli/main.js setup --silent
+      - if: ${{ !cancelled() }}
+        run: node dist/cli/main.js doctor --full
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: doctor-${{ matrix.runner }}
+          path: qiming-doctor-report.json
 
   package:
     needs: [linux, slow, others]

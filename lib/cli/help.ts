@@ -10,6 +10,8 @@ export const HELP = `Usage:
   qiming-sandbox explain [options] PATH     may PATH be read and written, and by which rule
   qiming-sandbox plan [options]             what would be applied, for any system
   qiming-sandbox doctor [--json]            try each kind of rule on this machine
+  qiming-sandbox doctor --full [--job NAME] [--report FILE]
+                                            also run everyday jobs, and write a report for a bug
   qiming-sandbox setup [--remove] [--silent]
                                             do the one-time set-up of Windows or Ubuntu
   qiming-sandbox config get [KEY]           show the stored settings
@@ -28,7 +30,7 @@ export const HELP = `Usage:
 
 One word after "--" is a shell script. Several are a program and its arguments.
 
-For all but doctor, setup, clean and opencode, which take only --json:
+For all but doctor, setup, clean and opencode, which have none of these but --json:
   --settings FILE            the stored settings [qiming-sandbox/settings.db in the config folder]
   --json                     print JSON, also for an error
 

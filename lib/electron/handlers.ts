@@ -5,7 +5,7 @@ import type { AuditQuery, RunningCommand } from '../base/settings-types.js';
 import type { SandboxMode } from '../base/types.js';
 import { checkName, checkObject, checkText, snapshotObject } from '../base/values.js';
 import { ANSWERS } from '../core/ask/queue.js';
-import { runDoctor } from '../core/doctor.js';
+import { runDoctor } from '../core/doctor/checks.js';
 import type { QimingSandbox } from '../core/sandbox.js';
 import type { SandboxConfigManager } from '../settings/manager.js';
 import { checkChoice, checkPushChannels } from './arguments.js';

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { messageOf } from '../base/errors.js';
 import { readPackageJson } from '../base/package-files.js';
-import type { CheckResult } from '../core/doctor.js';
+import type { CheckResult } from '../core/doctor/checks.js';
 import type { ServerKind } from '../tools/lsp/server.js';
 import { findProgram } from '../tools/programs.js';
 import { configFile, isLocked, loaderFile, ownEntry, readConfig } from './install.js';

@@ -67,7 +67,7 @@ const SENTENCES: Template[] = [
   ['a command is ended past processLimit', '命令超出进程数限制后被终止'],
   ['a command is held to cpuLimit', '命令的 CPU 用量受到限制'],
   ['the machine is too busy', '本机负载过高，无法判断'],
-  ['it needs a POSIX shell', '需要 POSIX shell'],
+  ['it needs PowerShell', '需要 PowerShell，但它未能在沙箱中运行'],
   ['no command runs', '无法运行任何命令'],
   ['it was not refused', '操作没有被拒绝'],
   ['it needs bash', '需要 bash'],

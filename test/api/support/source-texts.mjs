@@ -68,7 +68,7 @@ export function riskTexts() {
 
 /** The doctor's claims and verdicts, and what undo leaves out. */
 export function checkTexts() {
-  const doctor = source('lib/core/doctor.ts');
+  const doctor = source('lib/core/doctor/checks.ts');
   const said = doctor.match(/(?<=claim: |detail: |new Error\(|new Inconclusive\()['"`].*/g);
   const gaps = literalsOf(source('lib/backends/undo-status.ts')).filter((it) => it.includes(' '));
   return [...said.map((line) => literalsOf(line)[0]), ...gaps];

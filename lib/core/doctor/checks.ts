@@ -4,12 +4,14 @@
  */
 import { once } from 'node:events';
 import fs from 'node:fs/promises';
-import net from 'node:net';
+import http from 'node:http';
+import type { AddressInfo } from 'node:net';
 import os from 'node:os';
 import path from 'node:path';
-import { messageOf, SandboxError, SandboxErrorCode } from '../base/errors.js';
-import type { ExecuteResult, RunOptions, SandboxConfig, SandboxStatus } from '../base/types.js';
-import { QimingSandbox } from './sandbox.js';
+import { messageOf, SandboxError, SandboxErrorCode } from '../../base/errors.js';
+import type { ExecuteResult, RunOptions, SandboxConfig, SandboxStatus } from '../../base/types.js';
+import { QimingSandbox } from '../sandbox.js';
+import { MARK, POSIX_SCRIPTS, type Scripts, windowsScripts } from './scripts.js';
 
 export interface CheckResult {
   name: string;
@@ -33,8 +35,8 @@ interface Fixture {
   workspace: string;
   /** A folder beside the workspace, which no rule allows. */
   outside: string;
-  /** Scripts need only the shell: a packaged Electron app may be unable to run as Node. */
-  sh(script: string, options?: Options): Promise<ExecuteResult>;
+  scripts: Scripts;
+  sh(script: string | string[], options?: Options): Promise<ExecuteResult>;
 }
 
 interface Check {
@@ -47,27 +49,18 @@ interface Check {
 /** The check could not tell either way. */
 class Inconclusive extends Error {}
 
-const MARK = 'qiming-doctor';
+function scriptsForThisSystem(): Scripts {
+  if (process.platform !== 'win32') return POSIX_SCRIPTS;
+  const system = path.join(process.env.SystemRoot ?? 'C:/Windows', 'System32');
+  const powershell = path.join(system, 'WindowsPowerShell/v1.0/powershell.exe');
+  return windowsScripts(powershell, path.join(system, 'cmd.exe'));
+}
 
-const WINDOWS = process.platform === 'win32';
-
-/** For the system's default shell. The file's path comes in a variable. */
-const SCRIPTS = WINDOWS
-  ? {
-      write: `>"%FILE%" echo ${MARK}`,
-      read: 'type "%FILE%"',
-      test: `if not "%QIMING_DOCTOR_SECRET%"=="${MARK}" exit 1`,
-      spin: 'for /l %i in (0,0,1) do @cd .',
-    }
-  : {
-      write: `echo ${MARK} > "$FILE"`,
-      read: 'read -r line < "$FILE" && echo "$line"',
-      test: `test "$QIMING_DOCTOR_SECRET" = ${MARK}`,
-      spin: 'while :; do :; done',
-    };
-
-function needPosixShell(): void {
-  if (WINDOWS) throw new Inconclusive('it needs a POSIX shell');
+/** Only a check that needs more than the default shell can be left without its program. */
+async function need({ sh, scripts }: Fixture, trial: 'canFetch' | 'canStrain'): Promise<void> {
+  if ((await sh(scripts[trial]).catch(() => undefined))?.exitCode === 0) return;
+  if (scripts === POSIX_SCRIPTS) throw new Inconclusive('it needs bash');
+  throw new Inconclusive('it needs PowerShell, which did not run in the sandbox');
 }
 
 function expectAllowed(result: ExecuteResult, stdout?: string): void {
@@ -91,7 +84,7 @@ async function expectEnded(run: Promise<ExecuteResult>, code: SandboxErrorCode):
 }
 
 async function tryWrite(fixture: Fixture, file: string, refusing: Options, allowing: Options) {
-  const script = SCRIPTS.write;
+  const script = fixture.scripts.write;
   const content = () => fs.readFile(file, 'utf8').catch(() => undefined);
   expectRefused(await fixture.sh(script, { ...refusing, env: { FILE: file } }));
   if ((await content()) !== undefined) throw new Error('the refused write left a file');
@@ -101,14 +94,14 @@ async function tryWrite(fixture: Fixture, file: string, refusing: Options, allow
 
 async function tryRead(fixture: Fixture, file: string, refusing: Options, allowing: Options) {
   await fs.writeFile(file, `${MARK}\n`);
-  const script = SCRIPTS.read;
+  const script = fixture.scripts.read;
   expectRefused(await fixture.sh(script, { ...refusing, env: { FILE: file } }));
   expectAllowed(await fixture.sh(script, { ...allowing, env: { FILE: file } }), MARK);
 }
 
-async function tryEnvironment({ sh }: Fixture) {
+async function tryEnvironment({ sh, scripts }: Fixture) {
   const name = 'QIMING_DOCTOR_SECRET';
-  const script = SCRIPTS.test;
+  const script = scripts.test;
   process.env[name] = MARK;
   try {
     expectRefused(await sh(script));
@@ -118,14 +111,14 @@ async function tryEnvironment({ sh }: Fixture) {
   expectAllowed(await sh(script, { env: { [name]: MARK } }));
 }
 
-async function tryNetwork({ sh }: Fixture) {
-  needPosixShell();
-  if ((await sh('test "$BASH"')).exitCode !== 0) throw new Inconclusive('it needs bash');
-  const server = net.createServer((socket) => socket.on('error', () => {}).end(MARK));
+async function tryNetwork(fixture: Fixture) {
+  const { sh, scripts } = fixture;
+  await need(fixture, 'canFetch');
+  const server = http.createServer((_, reply) => reply.end(MARK));
   try {
     await once(server.listen(0, '127.0.0.1'), 'listening');
-    const { port } = server.address() as net.AddressInfo;
-    const script = `cat < /dev/tcp/127.0.0.1/${port}`;
+    const { port } = server.address() as AddressInfo;
+    const script = scripts.fetch(port);
     expectRefused(await sh(script, { networkEnabled: false }));
     const listed = { networkEnabled: true, allowedDomains: [`127.0.0.1:${port}`] };
     expectAllowed(await sh(script, listed), MARK);
@@ -134,34 +127,34 @@ async function tryNetwork({ sh }: Fixture) {
   }
 }
 
-async function tryTimeout({ sh }: Fixture) {
-  await expectEnded(sh(SCRIPTS.spin, { timeout: 0.2 }), SandboxErrorCode.TIMEOUT);
-  expectAllowed(await sh(WINDOWS ? 'cd .' : 'sleep 0.3'));
+async function tryTimeout({ sh, scripts }: Fixture) {
+  await expectEnded(sh(scripts.spin, { timeout: 0.2 }), SandboxErrorCode.TIMEOUT);
+  expectAllowed(await sh(scripts.pause));
 }
 
-async function tryMemory({ sh }: Fixture) {
-  needPosixShell();
-  // dd keeps one block in memory, and waits while nothing reads it.
-  const hold = (seconds: number) => `dd if=/dev/zero bs=${192 << 20} count=1 | sleep ${seconds}`;
-  await expectEnded(sh(hold(2), { memoryLimit: '128m' }), SandboxErrorCode.RESOURCE_LIMIT);
+async function tryMemory(fixture: Fixture) {
+  const { sh, scripts } = fixture;
+  await need(fixture, 'canStrain');
+  const hold = (seconds: number) => scripts.hold(scripts.shellMegabytes * 1.5, seconds);
+  const memoryLimit = `${scripts.shellMegabytes}m`;
+  await expectEnded(sh(hold(2), { memoryLimit }), SandboxErrorCode.RESOURCE_LIMIT);
   expectAllowed(await sh(hold(0.5), { memoryLimit: '1g' }));
 }
 
-async function tryProcesses({ sh }: Fixture) {
-  needPosixShell();
-  const crowd = (seconds: number) =>
-    `for i in ${'x '.repeat(64)}; do sleep ${seconds} & done; wait`;
-  await expectEnded(sh(crowd(1.5), { processLimit: 40 }), SandboxErrorCode.RESOURCE_LIMIT);
-  expectAllowed(await sh(crowd(0.2), { processLimit: 512 }));
+async function tryProcesses(fixture: Fixture) {
+  const { sh, scripts } = fixture;
+  await need(fixture, 'canStrain');
+  await expectEnded(sh(scripts.crowd(1.5), { processLimit: 40 }), SandboxErrorCode.RESOURCE_LIMIT);
+  expectAllowed(await sh(scripts.crowd(0.2), { processLimit: 512 }));
 }
 
-async function tryCpu({ sh }: Fixture) {
-  needPosixShell();
+async function tryCpu(fixture: Fixture) {
+  const { sh, scripts } = fixture;
+  await need(fixture, 'canStrain');
   const limit = 0.25;
   const tolerated = 0.45;
-  const script = 'while :; do :; done & sleep 1; kill $!; wait';
   const coresUsed = async (cpuLimit: number | null) => {
-    const result = await sh(script, { cpuLimit });
+    const result = await sh(scripts.work, { cpuLimit });
     expectAllowed(result);
     return result.resources.cpuMs / result.duration;
   };
@@ -176,8 +169,8 @@ const CHECKS: Check[] = [
   {
     name: 'run',
     claim: 'a command runs and writes in its workspace',
-    run: async ({ sh }) =>
-      expectAllowed(await sh(`${SCRIPTS.write}&& ${SCRIPTS.read}`, { env: { FILE: 'a' } }), MARK),
+    run: async ({ sh, scripts }) =>
+      expectAllowed(await sh(`${scripts.write}&& ${scripts.read}`, { env: { FILE: 'a' } }), MARK),
   },
   {
     name: 'write-outside',
@@ -243,26 +236,31 @@ async function runCheck(check: Check, fixture: Fixture): Promise<CheckResult> {
   }
 }
 
-async function makeFixture(sandbox: QimingSandbox, scratch: string): Promise<Fixture> {
+async function makeFixture(
+  sandbox: QimingSandbox,
+  scratch: string,
+  scripts: Scripts,
+): Promise<Fixture> {
   const workspace = path.join(scratch, 'workspace');
   const outside = path.join(scratch, 'outside');
   await Promise.all([fs.mkdir(workspace), fs.mkdir(outside)]);
   return {
     workspace,
     outside,
+    scripts,
     sh: (script, options) => sandbox.execute(script, workspace, options),
   };
 }
 
 /** Takes a few seconds. `onCheck` hears of each result as it comes. */
 export async function runDoctor(
-  options: { helperPath?: string; onCheck?: (result: CheckResult) => void } = {},
+  options: { helperPath?: string; scripts?: Scripts; onCheck?: (result: CheckResult) => void } = {},
 ): Promise<DoctorReport> {
   const sandbox = new QimingSandbox({ config: BASE_CONFIG, helperPath: options.helperPath });
   const scratch = await fs.realpath(await fs.mkdtemp(path.join(os.tmpdir(), `${MARK}-`)));
   const checks: CheckResult[] = [];
   try {
-    const fixture = await makeFixture(sandbox, scratch);
+    const fixture = await makeFixture(sandbox, scratch, options.scripts ?? scriptsForThisSystem());
     for (const check of CHECKS) {
       const { name, claim } = check;
       const result: CheckResult =
