@@ -42,7 +42,7 @@ export interface LauncherLike<App extends ApplicationLike> {
 export interface SandboxApp<App extends ApplicationLike> {
   /** This and `page` are new after `restart`. */
   readonly app: App;
-  /** The first window. */
+  /** The first window, once it has loaded. */
   readonly page: Awaited<ReturnType<App['firstWindow']>>;
   readonly home: string;
   readonly userData: string;
@@ -140,6 +140,8 @@ export async function launchSandboxApp<App extends ApplicationLike>(
       if (Object.values(script)[0] !== null) await inMain(app, follow, script);
     }
     page = await app.firstWindow({ timeout });
+    // A click before the page's scripts have run would find no listener.
+    await Object(page).waitForLoadState?.('load', { timeout });
   }
 
   async function dispose(): Promise<void> {
