@@ -2,9 +2,10 @@
 import assert from 'node:assert/strict';
 import { createInterface } from 'node:readline';
 import { test } from 'node:test';
+import { makeCertificate } from './support/certificate.mjs';
 import { makeFolder, setHostEnv } from './support/fixture.mjs';
 import { cliPath, runOnHost, startOnHost } from './support/processes.mjs';
-import { makeCertificate, startSecretHost, TOKEN } from './support/secret-host.mjs';
+import { startSecretHost, TOKEN } from './support/secret-host.mjs';
 import { setUpSshUser } from './support/ssh-server.mjs';
 import { setUpTools } from './support/tools.mjs';
 
