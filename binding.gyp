@@ -34,7 +34,15 @@
       },
     },
     'configurations': {
-      'Release': {'cflags!': ['-O3']},
+      'Release': {
+        'cflags!': ['-O3'],
+        # Node 26 passes on the options of the Clang that built it, and MSVC's linker stops at them.
+        'msvs_settings': {
+          'VCCLCompilerTool': {'AdditionalOptions/': [['exclude', 'flto']]},
+          'VCLibrarianTool': {'AdditionalOptions/': [['exclude', 'flto']]},
+          'VCLinkerTool': {'AdditionalOptions/': [['exclude', 'flto|lldltojobs']]},
+        },
+      },
     },
     'conditions': [
       ['OS=="linux"', {'defines': ['_GNU_SOURCE']}],
@@ -91,7 +99,18 @@
       'target_name': 'qiming-sandbox-helper',
       'type': 'executable',
       'win_delay_load_hook': 'false',
-      'msvs_settings': {'VCLinkerTool': {'SubSystem': 1}},  # the console
+      'msvs_settings': {
+        'VCLinkerTool': {
+          'SubSystem': 1,  # the console
+          # It may run elevated, so it takes libraries from System32 alone, never from its folder.
+          'AdditionalOptions': ['/DEPENDENTLOADFLAG:0x800'],
+          'AdditionalDependencies': ['delayimp.lib'],
+          'DelayLoadDLLs': [
+            'crypt32.dll', 'fwpuclnt.dll', 'netapi32.dll', 'ole32.dll', 'secur32.dll',
+            'shell32.dll', 'userenv.dll', 'wtsapi32.dll',
+          ],
+        },
+      },
       'sources': ['<!@(<(query) sources helper)'],
       'dependencies': ['common'],
       'cflags': ['-pthread'],

@@ -48,7 +48,11 @@ export function sourcesFor(system) {
 export const sources = sourcesFor(process.platform);
 
 /** What both binaries link on Windows. */
-export const WINDOWS_LIBRARIES = ['ws2_32', 'advapi32', 'bcrypt', 'user32', 'ntdll'];
+export const WINDOWS_LIBRARIES = [
+  ...['ws2_32', 'advapi32', 'bcrypt', 'user32', 'ntdll'],
+  // binding.gyp has the helper load these only when it calls them.
+  ...['crypt32', 'fwpuclnt', 'netapi32', 'ole32', 'secur32', 'shell32', 'userenv', 'wtsapi32'],
+];
 
 /** Every C and C++ file of the project, with the headers and the tests. */
 export const allNativeFiles = () =>

@@ -316,6 +316,18 @@ export type Plan = {
       platform: 'win32';
       token: { appContainer: boolean; capabilities: string[]; restrictingSids: string[] };
       aces: { path: string; effect: string; mask: number; inherited: boolean; sid: string }[];
+      /** Why a command with these ACEs would not be started. */
+      refusal?: string;
+      /** What the set-up makes, and the ACEs that then take the place of those above. */
+      setup?: {
+        accounts: { name: string; firstPort: number; lastPort: number }[];
+        rights: string[];
+        filters: string[];
+        key: string;
+        keyAccess: string;
+        aces: { path: string; effect: string; mask: number; inherited: boolean; sid: string }[];
+        refusal?: string;
+      };
       job: Record<'memoryBytes' | 'cpuRate' | 'activeProcesses', number | null>;
     }
 );

@@ -26,20 +26,42 @@ function bubblewrapLines(words: string[]): string[] {
   return lines;
 }
 
+type WindowsPlan = Extract<Plan, { platform: 'win32' }>;
+
+const aceLines = ({ aces, refusal }: Pick<WindowsPlan, 'aces' | 'refusal'>) => [
+  ...aces.map(({ effect, sid, path }) => `  ${effect.padEnd(17)}${sid.padEnd(16)}${path}`),
+  ...(refusal ? [`Refused: ${refusal}`] : []),
+];
+
+function setupLines({ setup }: WindowsPlan): string[] {
+  if (!setup) return [];
+  return [
+    'The set-up makes these hidden accounts, with these ports:',
+    ...setup.accounts.map((it) => `  ${it.name.padEnd(17)}${it.firstPort}-${it.lastPort}`),
+    `  rights of each   ${setup.rights.join(' ')}`,
+    `  passwords in     ${setup.key}, with the ACL ${setup.keyAccess}`,
+    'Firewall rules of each:',
+    ...setup.filters.map((filter) => `  ${filter}`),
+    'After the set-up a command runs as one of them, with no AppContainer and these ACEs:',
+    ...aceLines(setup),
+  ];
+}
+
 function describe(plan: Plan): string[] {
   if (plan.platform === 'win32') {
-    const { token, aces, job } = plan;
+    const { token, job } = plan;
     return [
       'Token: restricted, with no privilege and no administrator rights',
       `  AppContainer      ${token.appContainer ? 'yes, with no network capability' : 'no'}`,
       `  capabilities      ${token.capabilities.join(' ')}`,
       `  restricting SIDs  ${["the user's own", ...token.restrictingSids].join(' ')}`,
       'ACEs:',
-      ...aces.map(({ effect, sid, path }) => `  ${effect.padEnd(17)}${sid.padEnd(16)}${path}`),
+      ...aceLines(plan),
       'Job: ends its processes when it is closed',
       `  memory in bytes         ${amount(job.memoryBytes)}`,
       `  CPU rate, of 10000      ${amount(job.cpuRate)}`,
       `  processes               ${amount(job.activeProcesses)}`,
+      ...setupLines(plan),
     ];
   }
   const { memoryBytes, cores, processes } = plan.limits;

@@ -34,7 +34,7 @@ typedef struct {
   const char *type;
   char shell[256];
   qs_enforcement enforcement;
-  qs_note notes[12];
+  qs_note notes[16];
   size_t note_count;
   unsigned features; /* this and `tool` mean something to the back end alone */
   char tool[1024];

@@ -8,7 +8,8 @@
 typedef enum {
   QS_ORDER_OPEN_SESSION, /* first: text session folder; number: whether it is the probe's session */
   QS_ORDER_PREPARE,      /* qs_order, with a slot */
-  QS_ORDER_EXPOSE        /* number port, with a slot; answered by QS_STARTED with the host's port */
+  QS_ORDER_EXPOSE /* numbers port and whether in a container, with a slot; answered by QS_STARTED
+                     with the host's port */
 } qs_order_type;
 
 typedef struct {
@@ -44,7 +45,8 @@ enum {
   /* Windows has room for more. */
   QS_HAS_NUL = 1 << 8,
   QS_SEES_DRIVE = 1 << 9,
-  QS_HAS_LOCALHOST = 1 << 10
+  QS_HAS_LOCALHOST = 1 << 10,
+  QS_HAS_SCHANNEL = 1 << 11
 };
 
 enum { QS_SELFTEST_MEMORY = 128 << 20, QS_SELFTEST_PROCESSES = 2 };

@@ -42,11 +42,26 @@ typedef struct {
   qs_strings narrowed; /* denied folders in which an exception may open something */
 } planner;
 
+/* An ACE there would be written to every file of the system or of the user. */
+static bool is_too_wide(const planner *p, qs_effect effect, const char *path) {
+  return qs_effects[effect].inherited &&
+         (strlen(path) <= qs_volume_length(path) ||
+          qs_path_below(p->policy->home, path, p->policy->ignore_case));
+}
+
 static void add_ace(planner *p, qs_effect effect, const char *path, const char *group,
                     bool optional) {
   const char *key = qs_arena_format(p->arena, "%d%s", effect, path);
   qs_entry entry = qs_look(p->resolver, path);
   if (entry.type == QS_MISSING || qs_table_find(&p->added, key, strlen(key))) return;
+  if (is_too_wide(p, effect, path)) {
+    if (optional) return;
+    p->plan.refusal = qs_arena_format(
+        p->arena,
+        "a rule for %s would change the permissions of a whole drive or of the user's whole "
+        "profile. Use a folder inside it as the workspace, and in the rules.",
+        qs_to_windows(p->arena, path));
+  }
   qs_table_add(p->arena, &p->added, key, strlen(key));
   qs_ace *aces = qs_arena_grow(p->arena, p->plan.aces, p->plan.ace_count, sizeof *aces);
   if (!aces) return;
@@ -119,10 +134,18 @@ static void deny(planner *p, const qs_rule *rule, const char *path) {
   if (QS_ENTRY_NUMBER(rule->flags)) add_start(p, &p->narrowed, path);
 }
 
+/* An account can read what every user of the machine can, which is most things outside profiles. */
+static bool is_open_to_all(const planner *p, const qs_rule *rule) {
+  const qs_policy *policy = p->policy;
+  return p->plan.way == QS_AS_ACCOUNT && rule->kind == QS_DENY_READ && !rule->pattern[0] &&
+         !qs_path_below(rule->path, policy->home, policy->ignore_case) &&
+         !qs_may_read(policy, rule->path).allowed;
+}
+
 static void deny_paths(planner *p) {
   for (size_t i = 0; i < p->policy->rule_count; i++) {
     const qs_rule *rule = &p->policy->rules[i];
-    if (is_inside_grant(p->policy, rule)) deny(p, rule, rule->path);
+    if (is_inside_grant(p->policy, rule) || is_open_to_all(p, rule)) deny(p, rule, rule->path);
   }
 }
 
@@ -202,9 +225,15 @@ static access_level access_at(const qs_policy *policy, const char *path) {
   return write ? WRITE_ACCESS : READ_ACCESS;
 }
 
+/* An account's grant does this by itself, since it names the same SID as the denial. */
+static void lift_denial(planner *p, const char *path, bool write, bool optional) {
+  if (p->plan.way != QS_AS_ACCOUNT)
+    add_ace(p, write ? QS_REOPEN_TO_WRITE : QS_REOPEN_TO_READ, path, path, optional);
+}
+
 static void reopen(planner *p, const char *path, bool write) {
-  add_ace(p, write ? QS_REOPEN_TO_WRITE : QS_REOPEN_TO_READ, path, path, false);
-  if (p->plan.contained)
+  lift_denial(p, path, write, false);
+  if (p->plan.way != QS_BY_TOKEN_ALONE)
     add_ace(p, write ? QS_GRANT_TO_WRITE : QS_GRANT_TO_READ, path, path, false);
 }
 
@@ -245,12 +274,11 @@ static void grant(planner *p, const qs_root *root) {
   qs_verdict read = qs_may_read(p->policy, path);
   bool write = root->write && qs_folder_verdict(p->policy, path, true).allowed &&
                !is_closed(p->policy, path, false);
-  /* The system's folders are open to containers, or else not the user's to open. */
+  /* The system's folders are open to containers and accounts, or else not the user's to open. */
   if (!read.allowed || (!write && qs_equal(read.rule, "system")) || !path[1]) return;
   bool optional = read.flags & QS_RULE_SYSTEM && !write;
-  if (is_below_denial(p, path))
-    add_ace(p, write ? QS_REOPEN_TO_WRITE : QS_REOPEN_TO_READ, path, path, optional);
-  if (!p->plan.contained) return;
+  if (is_below_denial(p, path)) lift_denial(p, path, write, optional);
+  if (p->plan.way == QS_BY_TOKEN_ALONE) return;
   /* %TEMP% may hold a million files, none of which is the command's. */
   bool temp = p->compiled->user_temp && qs_equal(path, p->compiled->user_temp) &&
               !qs_equal(path, p->policy->workspace);
@@ -266,12 +294,12 @@ static void grant(planner *p, const qs_root *root) {
   }
 }
 
-qs_win32_plan qs_plan_win32(qs_resolver *resolver, const qs_compiled *compiled, bool contained) {
+qs_win32_plan qs_plan_win32(qs_resolver *resolver, const qs_compiled *compiled, qs_win32_way way) {
   planner p = {.arena = resolver->arena,
                .resolver = resolver,
                .compiled = compiled,
                .policy = &compiled->policy,
-               .plan = {.contained = contained}};
+               .plan = {.way = way, .refusal = ""}};
   deny_paths(&p);
   deny_matches(&p);
   reopen_exceptions(&p);
@@ -287,7 +315,8 @@ bool qs_fits_container(const char *shell) {
 }
 
 void qs_put_win32_plan(qs_buffer *out, const qs_win32_plan *plan) {
-  qs_put_number(out, plan->contained);
+  qs_put_number(out, plan->way);
+  qs_put_text(out, plan->refusal);
   qs_put_number(out, plan->ace_count);
   for (const qs_ace *ace = plan->aces; ace < plan->aces + plan->ace_count; ace++) {
     qs_put_number(out, ace->effect);
@@ -299,7 +328,8 @@ void qs_put_win32_plan(qs_buffer *out, const qs_win32_plan *plan) {
 }
 
 qs_win32_plan qs_get_win32_plan(qs_reader *in, qs_arena *arena) {
-  qs_win32_plan plan = {.contained = qs_get_number(in)};
+  qs_win32_plan plan = {.way = (qs_win32_way)(qs_get_number(in) % QS_WAY_COUNT)};
+  plan.refusal = qs_get_text(in);
   size_t count = qs_get_count(in);
   plan.aces = qs_arena_alloc(arena, count * sizeof *plan.aces);
   for (; plan.aces && plan.ace_count < count; plan.ace_count++) {

@@ -4,7 +4,9 @@
  * An AppContainer opens nothing but the system's folders, and capability SIDs open the allowed ones
  * to it. Windows ignores a deny ACE for such a SID, so denials name restricting SIDs instead. The
  * token also has all of the user's own as restricting SIDs, which leaves those denials as the only
- * thing that its second check adds. */
+ * thing that its second check adds.
+ *
+ * After the set-up a command runs as an account of its own instead, and every ACE names that. */
 #ifndef QS_PLANS_WIN32_H
 #define QS_PLANS_WIN32_H
 
@@ -42,8 +44,16 @@ typedef struct {
   bool optional;     /* a command may run without it */
 } qs_ace;
 
+typedef enum {
+  QS_BY_TOKEN_ALONE, /* which can deny, but allows all that the user may do */
+  QS_IN_CONTAINER,
+  QS_AS_ACCOUNT,
+  QS_WAY_COUNT
+} qs_win32_way;
+
 typedef struct {
-  bool contained; /* in an AppContainer */
+  qs_win32_way way;
+  const char *refusal; /* why the plan must not be applied, or "" */
   qs_ace *aces;
   size_t ace_count;
 } qs_win32_plan;
@@ -52,7 +62,7 @@ enum { QS_MOST_SEARCHED_FOLDERS = 2000 };
 
 /* Returns a plan that lives in the resolver's arena. If memory runs out, only the arena's `failed`
  * shows it, and the plan must not be used. */
-qs_win32_plan qs_plan_win32(qs_resolver *resolver, const qs_compiled *compiled, bool contained);
+qs_win32_plan qs_plan_win32(qs_resolver *resolver, const qs_compiled *compiled, qs_win32_way way);
 
 /* Whether a shell, or the default one if it is NULL, can run in an AppContainer. Git Bash cannot.
  */

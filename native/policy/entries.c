@@ -80,6 +80,17 @@ static bool check_planted_grants(qs_compiler *c, const qs_config *config, qs_opt
   return true;
 }
 
+/* On Windows the default list leaves the user's temporary folder closed. Programs there find the
+ * session's own by TEMP, and do not spell "/tmp". */
+static bool is_default_on_windows(qs_compiler *c, const qs_strings *list) {
+  if (!c->resolver->disk->windows) return false;
+  qs_strings given =
+      qs_json_strings(c->arena, qs_json_at(c->facts->tables, "defaults"), "allowWrite");
+  bool same = given.count == list->count;
+  for (size_t i = 0; same && i < list->count; i++) same = qs_equal(given.items[i], list->items[i]);
+  return same;
+}
+
 static bool add_allowed(qs_compiler *c, const qs_config *config, qs_option option,
                         qs_rule_kind kind, const char *list, qs_error *err) {
   const qs_value *value = &config->values[option];
@@ -95,7 +106,9 @@ static bool add_allowed(qs_compiler *c, const qs_config *config, qs_option optio
                            "\"%s\" is a pattern, and only the deny lists take those. Name a folder "
                            "or a file.",
                            entry);
-    if (c->facts->shown_at && qs_equal(entry, "/tmp")) continue;
+    if (qs_equal(entry, "/tmp") &&
+        (c->facts->shown_at || (!literal && is_default_on_windows(c, &value->list))))
+      continue;
     if (literal && planted_link_to(c, config, path)) continue;
     qs_add_path_rule(c, (qs_rule){kind, 0, path, "", qs_reason_listed(c->arena, list, entry)});
     if (c->facts->user_temp && qs_equal(path, "/tmp"))

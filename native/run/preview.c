@@ -6,6 +6,7 @@
 #include "plans/darwin.h"
 #include "plans/linux.h"
 #include "plans/win32.h"
+#include "plans/win32_setup.h"
 #include "policy/path.h"
 #include "policy/windows_path.h"
 #include "run/explain.h"
@@ -41,40 +42,75 @@ static void describe_darwin(qs_request *request, const char *helper, cJSON *json
   }
 }
 
-static void describe_win32(qs_request *request, cJSON *json) {
-  qs_win32_plan plan = qs_plan_win32(&request->resolver, &request->compiled,
-                                     qs_fits_container(qs_json_text(request->command, "shell")));
-  const qs_limits *limits = &request->compiled.policy.limits;
-  cJSON *token = cJSON_AddObjectToObject(json, "token"),
-        *aces = cJSON_AddArrayToObject(json, "aces");
-  cJSON *job = cJSON_AddObjectToObject(json, "job");
-  qs_strings sids[2] = {{0}}, groups = {0};
-  for (const qs_ace *ace = plan.aces; ace < plan.aces + plan.ace_count; ace++) {
+/* Adds the plan's ACEs, and lists its made-up SIDs: restricting ones first, then capabilities. */
+static void describe_aces(qs_arena *arena, const qs_win32_plan *plan, cJSON *json,
+                          qs_strings sids[2]) {
+  cJSON *aces = cJSON_AddArrayToObject(json, "aces");
+  qs_strings groups = {0};
+  if (plan->refusal[0]) cJSON_AddStringToObject(json, "refusal", plan->refusal);
+  for (const qs_ace *ace = plan->aces; ace < plan->aces + plan->ace_count; ace++) {
     const qs_effect_info *effect = &qs_effects[ace->effect];
-    const char *group = qs_arena_format(&request->arena, "%d%s", ace->effect, ace->group);
+    const char *group = qs_arena_format(arena, "%d%s", ace->effect, ace->group);
     size_t number = 0;
     while (number < groups.count && !qs_equal(groups.items[number], group)) number++;
-    const char *sid =
-        qs_arena_format(&request->arena, "%s-%zu",
-                        effect->by_capability ? "capability" : "restricting", number + 1);
+    const char *sid = qs_arena_format(
+        arena, "%s-%zu", effect->by_capability ? "capability" : "restricting", number + 1);
     if (number == groups.count) {
-      qs_strings_add(&request->arena, &groups, group);
-      qs_strings_add(&request->arena, &sids[effect->by_capability], sid);
+      qs_strings_add(arena, &groups, group);
+      qs_strings_add(arena, &sids[effect->by_capability], sid);
     }
     cJSON *item = cJSON_CreateObject();
-    cJSON_AddStringToObject(item, "path", qs_to_windows(&request->arena, ace->path));
+    cJSON_AddStringToObject(item, "path", qs_to_windows(arena, ace->path));
     cJSON_AddStringToObject(item, "effect", effect->name);
     cJSON_AddNumberToObject(item, "mask", effect->mask);
     cJSON_AddBoolToObject(item, "inherited", effect->inherited);
-    cJSON_AddStringToObject(item, "sid", sid);
+    cJSON_AddStringToObject(item, "sid", plan->way == QS_AS_ACCOUNT ? "account" : sid);
     if (!cJSON_AddItemToArray(aces, item)) cJSON_Delete(item);
   }
-  cJSON_AddBoolToObject(token, "appContainer", plan.contained);
+}
+
+/* The names hold a tag that depends on the user, so they are shown with a stand-in for it. */
+static void describe_setup(qs_arena *arena, cJSON *json) {
+  qs_setup_plan plan = qs_plan_setup(arena, "USER");
+  qs_strings logons = {0}, filters = {0};
+  cJSON *accounts = cJSON_AddArrayToObject(json, "accounts");
+  for (size_t i = 0; i < QS_ACCOUNTS; i++) {
+    const qs_account_plan *account = &plan.accounts[i];
+    cJSON *item = cJSON_CreateObject();
+    cJSON_AddStringToObject(item, "name",
+                            qs_arena_format(arena, "qiming-TAG%s", strrchr(account->name, '-')));
+    cJSON_AddNumberToObject(item, "firstPort", account->first_port);
+    cJSON_AddNumberToObject(item, "lastPort", account->last_port);
+    if (!cJSON_AddItemToArray(accounts, item)) cJSON_Delete(item);
+  }
+  for (size_t i = 0; i < QS_DENIED_LOGONS; i++) qs_strings_add(arena, &logons, qs_denied_logons[i]);
+  for (size_t i = 0; i < QS_FILTERS; i++) qs_strings_add(arena, &filters, qs_filters[i].name);
+  qs_json_add_strings(json, "rights", &logons);
+  qs_json_add_strings(json, "filters", &filters);
+  cJSON_AddStringToObject(json, "key", qs_arena_format(arena, "HKLM\\%s", plan.key));
+  cJSON_AddStringToObject(json, "keyAccess", plan.key_access);
+}
+
+static void describe_win32(qs_request *request, cJSON *json) {
+  qs_arena *arena = &request->arena;
+  bool contained = qs_fits_container(qs_json_text(request->command, "shell"));
+  qs_win32_plan plan = qs_plan_win32(&request->resolver, &request->compiled,
+                                     contained ? QS_IN_CONTAINER : QS_BY_TOKEN_ALONE);
+  const qs_limits *limits = &request->compiled.policy.limits;
+  cJSON *token = cJSON_AddObjectToObject(json, "token"),
+        *job = cJSON_AddObjectToObject(json, "job");
+  cJSON *setup = cJSON_AddObjectToObject(json, "setup");
+  qs_strings sids[2] = {{0}};
+  describe_aces(arena, &plan, json, sids);
+  cJSON_AddBoolToObject(token, "appContainer", contained);
   qs_json_add_strings(token, "capabilities", &sids[1]);
   qs_json_add_strings(token, "restrictingSids", &sids[0]);
   add_limit(job, "memoryBytes", (double)limits->memory_bytes);
   add_limit(job, "cpuRate", qs_cpu_rate(limits, uv_available_parallelism()));
   add_limit(job, "activeProcesses", (double)limits->processes);
+  plan = qs_plan_win32(&request->resolver, &request->compiled, QS_AS_ACCOUNT);
+  describe_setup(arena, setup);
+  describe_aces(arena, &plan, setup, sids);
 }
 
 static void add_verdicts(qs_request *request, cJSON *json) {

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { js, needs, setUpAnywhere, status, UNDER_WINE } from './support/any-system.mjs';
-import { exists, failureOf, home, read, writeFiles } from './support/fixture.mjs';
+import { exists, failureOf, home, read, windows, writeFiles } from './support/fixture.mjs';
 
 async function serve(t) {
   const server = http.createServer((_, response) => response.end('x'.repeat(300_000)));
@@ -42,6 +42,7 @@ test('~/.ssh cannot be read, even inside an allowed folder', needs('files'), asy
   writeFiles(home, { '.ssh/id': 'secret', notes: 'text' });
   const [key, notes] = ['.ssh/id', 'notes'].map((name) => path.join(home, name));
   assert.ok(!(await reads(key)) && !(await reads(notes)));
+  if (windows) return assert.rejects(reads(notes, { allowRead: ['.', '~'] }), /whole profile/);
   assert.ok(await reads(notes, { allowRead: ['.', '~'] }));
   assert.ok(!(await reads(key, { allowRead: ['.', '~'] })));
   assert.ok(await reads(key, { allowRead: ['.', '~'], denyRead: [] }));

@@ -6,6 +6,7 @@ import { test } from 'node:test';
 import { failureOf, home, makeFolder, setUp, writeFiles } from './support/fixture.mjs';
 import { cliPath, runOnHost } from './support/processes.mjs';
 import { randomPath, randomPolicy, seeded } from './support/random-policies.mjs';
+import { scratchFolder } from './support/scratch.mjs';
 import { readProfile } from './support/seatbelt.mjs';
 
 const READ_DATA = 0x1;
@@ -121,9 +122,9 @@ function windowsAllows({ aces }, file, right) {
   );
   const denies = (ace) => ace.effect.startsWith('deny');
   const [first] = found
-    .filter((ace) => ace.sid.startsWith('restricting'))
+    .filter((ace) => !ace.sid.startsWith('capability'))
     .sort((a, b) => b.path.length - a.path.length || denies(b) - denies(a));
-  return found.some((ace) => ace.sid.startsWith('capability')) && !(first && denies(first));
+  return found.some((ace) => ace.effect.startsWith('allow')) && !(first && denies(first));
 }
 
 test("Windows' ACEs decide as the matcher does, for the files that exist", async (t) => {
@@ -151,11 +152,12 @@ test("Windows' ACEs decide as the matcher does, for the files that exist", async
       'win32',
       files,
     )) {
-      const found = [READ_DATA, WRITE_DATA, DELETE].map((right) =>
-        windowsAllows(plan, path, right),
+      const [found, asAccount] = [plan, plan.setup].map((way) =>
+        [READ_DATA, WRITE_DATA, DELETE].map((right) => windowsAllows(way, path, right)),
       );
       const context = JSON.stringify({ path, config, read, write });
       assert.deepEqual(found.slice(0, 2), [read.allowed, write.allowed], context);
+      assert.deepEqual(asAccount, found, context);
       assert.ok(found[2] <= write.allowed, context);
       seen.add(found.slice(0, 2).join());
     }
@@ -177,6 +179,20 @@ test('a Windows plan pins folders, has limits in bytes, and knows Git Bash', asy
   assert.deepEqual([bash.token.appContainer, bash.token.capabilities], [false, []]);
 });
 
+test('a Windows plan refuses the whole profile, and closes what an account could read', async (t) => {
+  const { sandbox, workspace } = setUp(t);
+  const outside = scratchFolder();
+  const plan = (config) => sandbox.plan(workspace, { platform: 'win32', ...config });
+  const wide = await plan({ allowRead: ['.', '~'] });
+  for (const way of [wide, wide.setup]) assert.match(way.refusal, /whole profile/);
+  const narrow = await plan({ denyRead: [outside] });
+  const denies = ({ aces }) => aces.some((ace) => ace.path === outside.replaceAll('/', '\\'));
+  assert.deepEqual(
+    [narrow.refusal, denies(narrow), denies(narrow.setup)],
+    [undefined, false, true],
+  );
+});
+
 test('the command line prints a plan for each system, and makes nothing', async (t) => {
   const { sandbox, workspace } = setUp(t);
   const plan = (...args) =>
@@ -185,6 +201,7 @@ test('the command line prints a plan for each system, and makes nothing', async 
   for (const [platform, text] of Object.entries(expected)) {
     assert.ok((await plan('--platform', platform)).stdout.includes(text), platform);
   }
+  assert.match((await plan('--platform', 'win32')).stdout, /qiming-TAG-16 +29180-29211/);
   assert.equal(JSON.parse((await plan('--json')).stdout).platform, process.platform);
   assert.equal((await failureOf(sandbox.plan(workspace, { platform: 'beos' }))).field, 'platform');
   assert.deepEqual(fs.readdirSync(workspace), []);

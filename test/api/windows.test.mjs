@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
@@ -9,6 +10,8 @@ import { treeOf } from './support/undo-property.mjs';
 
 const onWindows = { skip: !windows && 'it is about Windows' };
 const withRealWindows = windows ? needs('files') : onWindows;
+const asAccount = windows && status.setup === 'done';
+const afterSetup = { skip: !asAccount && "it needs Windows' accounts" };
 
 test('cmd reads a script as if it were typed', onWindows, async (t) => {
   const { output } = setUpAnywhere(t);
@@ -38,13 +41,18 @@ test('PowerShell gets its script whole, and gives its exit code', withRealWindow
   assert.deepEqual([stdout.trim(), exitCode], ['a "b" 中文 \\', 7]);
 });
 
-test('Git Bash runs only when its weakness is accepted', withRealWindows, async (t) => {
-  const { run } = setUpAnywhere(t);
-  const error = await failureOf(run('true', { shell: 'bash', unenforced: 'refuse' }));
-  assert.match(error.message, /Git Bash/);
-  const { stdout, unenforced } = await run(`printf '%s' "a\\\\b *"`, { shell: 'bash' });
-  assert.deepEqual([stdout, unenforced.includes('files')], ['a\\b *', true]);
-});
+test(
+  'Git Bash runs as an account, or else when its weakness is accepted',
+  withRealWindows,
+  async (t) => {
+    const { run } = setUpAnywhere(t);
+    const strict = run('true', { shell: 'bash', unenforced: 'refuse' });
+    if (asAccount) assert.equal((await strict).exitCode, 0);
+    else assert.match((await failureOf(strict)).message, /Git Bash/);
+    const { stdout, unenforced } = await run(`printf '%s' "a\\\\b *"`, { shell: 'bash' });
+    assert.deepEqual([stdout, unenforced.includes('files')], ['a\\b *', true]);
+  },
+);
 
 test('output in code page 936 becomes text', onWindows, async (t) => {
   const { output } = setUpAnywhere(t);
@@ -134,9 +142,44 @@ test('ACEs are there while a session lasts, and then gone', withRealWindows, asy
   const list = () => execFileSync('icacls', [workspace, '/t'], { encoding: 'latin1' });
   const before = list();
   await output('echo a');
-  assert.match(list(), /S-1-15-3-1024-/);
+  assert.match(list(), asAccount ? /qiming-\w{8}-\d/ : /S-1-15-3-1024-/);
   await sandbox.cleanup();
   assert.equal(list(), before);
+});
+
+test('the default rules leave the real TEMP closed', onWindows, async (t) => {
+  const { sandbox, workspace } = setUpAnywhere(t);
+  const file = path.join(process.env.TEMP, 'new');
+  const mayWrite = async (rules) => (await sandbox.explain(file, workspace, rules)).write.allowed;
+  assert.deepEqual([await mayWrite({}), await mayWrite({ allowWrite: ['/tmp'] })], [false, true]);
+});
+
+test(
+  'as accounts, commands share one only within a session and a policy',
+  afterSetup,
+  async (t) => {
+    const { spawn, output, outside } = setUpAnywhere(t);
+    const rules = { sessionId: 'a', networkEnabled: true, allowedDomains: ['example.invalid'] };
+    const accountOf = (proxy) => Math.floor((new URL(proxy).port - 28700) / 32);
+    const ask = async (config) =>
+      accountOf(await output('echo %HTTP_PROXY%', { ...rules, ...config }));
+    const wider = { allowWrite: ['.', outside] };
+    const first = await ask(wider);
+    const waiting = spawn('echo %HTTP_PROXY%& pause', rules);
+    assert.equal(accountOf(`${await once(waiting.stdout, 'data')}`.split('\n')[0]), first);
+    const [same, other, apart] = [await ask({}), await ask(wider), await ask({ sessionId: 'b' })];
+    assert.deepEqual([same, new Set([first, other, apart]).size], [first, 3]);
+    assert.ok([first, other, apart].every((number) => number >= 0 && number < 16));
+  },
+);
+
+test('as accounts, commands use git and TLS, and leave a repository to the user', {
+  skip: afterSetup.skip || withRealWindows.skip,
+}, async (t) => {
+  const { output, workspace } = setUpAnywhere(t);
+  assert.ok(!status.notes.some((note) => /TLS/.test(note.problem)));
+  await output('git init -q made && git -C made status', { allowGitConfig: true });
+  execFileSync('git', ['-C', path.join(workspace, 'made'), 'status']);
 });
 
 test('where the token holds nothing, nothing is claimed or run', onWindows, async (t) => {

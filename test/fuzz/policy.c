@@ -20,7 +20,8 @@ static void check(qs_resolver *resolver, const qs_compiled *compiled, qs_host_fa
                                  .session_folder = "/state"},
                 &plan);
   qs_plan_darwin(arena, compiled, &(qs_darwin_input){"", "/opt/helper", "/bin/sh"});
-  qs_plan_win32(resolver, compiled, true);
+  qs_plan_win32(resolver, compiled, QS_IN_CONTAINER);
+  qs_plan_win32(resolver, compiled, QS_AS_ACCOUNT);
   facts->shown_at = "/shown/here";
   qs_policy shown = qs_plan_container(resolver, compiled, facts).policy;
   const char *path =

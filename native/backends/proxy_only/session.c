@@ -67,6 +67,7 @@ static bool ensure_folder(qs_backend_session *session, const cJSON *host_env, qs
 
 bool qs_backend_gather_facts(qs_backend_session *session, const qs_host *host,
                              qs_resolver *resolver, qs_host_facts *facts, qs_error *err) {
+  if (host) session->features = host->features;
   qs_system_gather_facts(session->context, host, resolver, facts);
   return ensure_folder(session, facts->host_env, err) &&
          qs_make_command_folders(&session->folders, resolver, facts, err);

@@ -15,6 +15,7 @@ struct qs_backend_session {
   qs_session_helper *helper; /* or NULL */
   unsigned generation;
   bool is_probe;
+  unsigned features;          /* of the host for which facts were last gathered */
   struct qs_gateway *gateway; /* NULL until it is needed */
   struct {
     unsigned inside, outside;

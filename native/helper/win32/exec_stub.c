@@ -1,9 +1,15 @@
+#include "helper/win32/exec_stub.h"
+
+#include <string.h>
+
 #include "base/text.h"
 #include "helper/win32/relay.h"
 #include "helper/win32/roles.h"
 #include "ipc/protocol.h"
 #include "os/win32/pipes.h"
 #include "os/win32/spawn.h"
+
+enum { EXIT_MS = 50 };
 
 /* A handler, unlike ignoring, is not inherited. */
 static BOOL WINAPI leave_to_command(DWORD event) {
@@ -19,10 +25,12 @@ static unsigned __stdcall pass_signals(void *control) {
   return 0;
 }
 
-static bool open_proxy(qs_arena *arena, const char *pipe, unsigned *port, qs_error *err) {
+static bool open_proxy(qs_arena *arena, const char *pipe, unsigned first_port, unsigned *port,
+                       qs_error *err) {
   static qs_relay relay;
   if (qs_equal(pipe, "-")) return true;
-  relay = (qs_relay){.pipe = qs_wide(arena, pipe), .listener = qs_listen_on_loopback(port)};
+  relay =
+      (qs_relay){.pipe = qs_wide(arena, pipe), .listener = qs_listen_on_loopback(first_port, port)};
   return (relay.listener != INVALID_SOCKET && qs_start_thread(qs_relay_run, &relay)) ||
          qs_fail_win32(err, "could not open the command's proxy");
 }
@@ -62,7 +70,7 @@ static bool start(qs_arena *arena, qs_reader order, PROCESS_INFORMATION *process
   return true;
 }
 
-int qs_exec_stub_main(HANDLE control, const char *relay) {
+int qs_exec_stub_main(HANDLE control, const char *relay, unsigned first_port) {
   qs_arena arena = {0};
   qs_buffer frame = {0};
   PROCESS_INFORMATION process = {0};
@@ -74,7 +82,7 @@ int qs_exec_stub_main(HANDLE control, const char *relay) {
   SetConsoleCtrlHandler(leave_to_command, TRUE);
   SetConsoleCP(CP_UTF8);
   SetConsoleOutputCP(CP_UTF8);
-  bool stays = false, started = open_proxy(&arena, relay, &port, &err);
+  bool stays = false, started = open_proxy(&arena, relay, first_port, &port, &err);
   if (started) {
     if (!qs_send_number(control, QS_STARTED, port) || !qs_receive_frame(control, &frame, INFINITE))
       return 0; /* the host had no use for this slot */
@@ -92,6 +100,49 @@ int qs_exec_stub_main(HANDLE control, const char *relay) {
   WaitForSingleObject(process.hProcess, INFINITE);
   GetExitCodeProcess(process.hProcess, &code);
   return (int)code;
+}
+
+HANDLE qs_serve_stub_order(qs_arena *arena, const qs_identity *identity, qs_launch launch,
+                           qs_stub_order *order, qs_terminal *terminal, qs_error *err) {
+  PROCESS_INFORMATION process = {0};
+  if (order->terminal && !qs_terminal_open(terminal, order->cols, order->rows, &order->streams[0],
+                                           &order->streams[1], err))
+    return NULL;
+  if (!order->terminal) memcpy(launch.streams, order->streams, sizeof launch.streams);
+  launch.flags = order->terminal ? 0 : CREATE_NO_WINDOW;
+  launch.no_streams = true;
+  launch.terminal = terminal->console;
+  launch.job = order->job;
+  launch.extra = order->line;
+  launch.line =
+      qs_arena_format(arena, "\"%s\" exec-stub %llu %s %u", launch.program,
+                      (unsigned long long)(uintptr_t)order->line, order->relay, order->first_port);
+  HANDLE stub = identity                      ? qs_spawn_as(identity, launch)
+                : qs_spawn(&launch, &process) ? process.hProcess
+                                              : NULL;
+  qs_close(&process.hThread);
+  if (!stub) qs_fail_win32(err, "could not start %s inside the sandbox", launch.program);
+  return stub;
+}
+
+bool qs_await_started(HANDLE line, HANDLE process, uint64_t *number, qs_error *err) {
+  qs_buffer frame = {0};
+  qs_reader body;
+  DWORD code = 0;
+  uint32_t type =
+      qs_receive_frame(line, &frame, QS_STUB_MS) ? qs_frame_open(frame.data, &body) : QS_STOP;
+  if (type == QS_STARTED) {
+    *number = qs_get_number(&body);
+  } else if (type == QS_FAILED) {
+    qs_get_error(&body, err);
+  } else {
+    WaitForSingleObject(process, EXIT_MS);
+    GetExitCodeProcess(process, &code);
+    qs_fail(err, QS_EXECUTION_FAILED,
+            "the helper inside the sandbox did not answer (its code is 0x%lx)", code);
+  }
+  qs_buffer_free(&frame);
+  return type == QS_STARTED;
 }
 
 int qs_expose_main(const char *pipe, unsigned port) {

@@ -25,7 +25,7 @@ static bool open_relay(qs_session_helper *session, exposure *e, PSID package, un
       .no_streams = true,
       .job = e->job.handle};
   e->relay = (qs_relay){.pipe = qs_wide(&e->arena, pipe),
-                        .listener = qs_listen_on_loopback(port),
+                        .listener = qs_listen_on_loopback(0, port),
                         .access = e->identity.access};
   HANDLE process = e->relay.listener != INVALID_SOCKET && qs_relay_serve(&e->relay)
                        ? qs_spawn_as(&e->identity, launch)
@@ -43,8 +43,8 @@ void qs_expose(qs_session_helper *session, qs_reader order, HANDLE *handles) {
   exposure *e = qs_arena_alloc(&arena, sizeof *e);
   unsigned port = (uint16_t)qs_get_number(&order);
   qs_error err;
-  /* Where there can be no container, commands are on the host's loopback too. */
-  PSID package = qs_container_sid(&session->container, &err);
+  /* Outside a container, commands are on the host's loopback too. */
+  PSID package = qs_get_number(&order) ? qs_container_sid(&session->container, &err) : NULL;
   if (e ? open_relay(session, e, package, &port, &err) : qs_fail_memory(&err)) {
     qs_send_number(handles[QS_CHANNEL], QS_STARTED, port);
     WaitForSingleObject(session->closing, INFINITE);

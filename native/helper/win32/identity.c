@@ -1,11 +1,10 @@
 #include "helper/win32/identity.h"
 
-#include <sddl.h>
-
 #include "helper/win32/aces.h"
 #include "policy/path.h"
 
 #define ADMINISTRATORS "S-1-5-32-544"
+#define AUTHENTICATED_USERS "S-1-5-11"
 #define MEDIUM_INTEGRITY "S-1-16-8192"
 
 typedef HRESULT WINAPI create_profile(PCWSTR, PCWSTR, PCWSTR, PSID_AND_ATTRIBUTES, DWORD, PSID *);
@@ -47,13 +46,6 @@ void qs_delete_container(const char *folder) {
 
 /* ---- The token ---- */
 
-static void *token_part(qs_arena *arena, HANDLE token, TOKEN_INFORMATION_CLASS part) {
-  DWORD size = 0;
-  GetTokenInformation(token, part, NULL, 0, &size);
-  void *bytes = qs_arena_alloc(arena, size + 1);
-  return bytes && GetTokenInformation(token, part, bytes, size, &size) ? bytes : NULL;
-}
-
 /* Has room for `spare` more. */
 static SID_AND_ATTRIBUTES *parse_sids(qs_arena *arena, const qs_strings *texts, DWORD attributes,
                                       size_t spare) {
@@ -66,7 +58,7 @@ static SID_AND_ATTRIBUTES *parse_sids(qs_arena *arena, const qs_strings *texts, 
 /* No privilege and no administrator's rights, also when the app has them. */
 static bool restrict_token(qs_arena *arena, HANDLE own, PSID user, const qs_strings *restricting,
                            HANDLE *token) {
-  const TOKEN_GROUPS *groups = token_part(arena, own, TokenGroups);
+  const TOKEN_GROUPS *groups = qs_token_part(arena, own, TokenGroups);
   if (!groups) return false;
   SID_AND_ATTRIBUTES *sids = parse_sids(arena, restricting, 0, groups->GroupCount + 1);
   SID_AND_ATTRIBUTES administrators = {qs_parse_sid(arena, ADMINISTRATORS), 0};
@@ -93,14 +85,12 @@ static bool set_default_access(HANDLE token, PSECURITY_DESCRIPTOR access) {
          SetTokenInformation(token, TokenDefaultDacl, &wanted, sizeof wanted);
 }
 
-static bool describe_access(qs_identity *identity, qs_arena *arena, PSID user, const char *own) {
-  char *name = NULL;
-  if (!ConvertSidToStringSidA(user, &name)) return false;
-  const char *text = qs_arena_format(arena, "D:(A;;GA;;;SY)(A;;GA;;;%s)(A;;GA;;;%s)%s", name, own,
-                                     identity->container.AppContainerSid ? "S:(ML;;NW;;;LW)" : "");
-  LocalFree(name);
-  return ConvertStringSecurityDescriptorToSecurityDescriptorA(text, SDDL_REVISION_1,
-                                                              &identity->access, NULL);
+static bool describe_access(qs_identity *identity, qs_arena *arena, const char *user,
+                            const char *command) {
+  identity->access = qs_parse_access(
+      arena, qs_arena_format(arena, "D:(A;;GA;;;SY)(A;;GA;;;%s)(A;;GA;;;%s)%s", user, command,
+                             identity->container.AppContainerSid ? "S:(ML;;NW;;;LW)" : ""));
+  return identity->access != NULL;
 }
 
 /* On a desktop of its own it can send the user's windows nothing. */
@@ -126,15 +116,49 @@ bool qs_identity_make(qs_identity *identity, qs_arena *arena, PSID package, qs_s
   identity->container = (SECURITY_CAPABILITIES){
       package, parse_sids(arena, &capabilities, SE_GROUP_ENABLED, 0), (DWORD)capabilities.count, 0};
   const TOKEN_USER *user = OpenProcessToken(GetCurrentProcess(), TOKEN_ALL_ACCESS, &own)
-                               ? token_part(arena, own, TokenUser)
+                               ? qs_token_part(arena, own, TokenUser)
                                : NULL;
-  bool made = user && describe_access(identity, arena, user->User.Sid, own_sid) &&
+  bool made = user &&
+              describe_access(identity, arena, qs_sid_text(arena, user->User.Sid), own_sid) &&
               restrict_token(arena, own, user->User.Sid, restricting, &identity->token) &&
               set_default_access(identity->token, identity->access);
   qs_close(&own);
   if (!made) return qs_fail_win32(err, "could not make a restricted token");
   if (!make_desktop(identity, arena)) return qs_fail_win32(err, "could not make a private desktop");
   return !arena->failed || qs_fail_memory(err);
+}
+
+bool qs_identity_for_account(qs_identity *identity, qs_arena *arena, const char *account,
+                             qs_error *err) {
+  return (describe_access(identity, arena, qs_own_sid(arena), account) &&
+          make_desktop(identity, arena)) ||
+         qs_fail_win32(err, "could not make a private desktop");
+}
+
+/* There is no restricting SID, since Schannel gives no credentials to a token that has one. The
+ * logon SID is the user's own, and would let it read the memory of the user's processes.
+ * Authenticated Users may write all over a data drive, and in every folder made in C:\. */
+bool qs_identity_as_account(qs_identity *identity, qs_arena *arena, const char *user,
+                            qs_error *err) {
+  const char *groups[] = {ADMINISTRATORS, AUTHENTICATED_USERS};
+  HANDLE own = NULL;
+  const TOKEN_GROUPS *all = OpenProcessToken(GetCurrentProcess(), TOKEN_ALL_ACCESS, &own)
+                                ? qs_token_part(arena, own, TokenGroups)
+                                : NULL;
+  DWORD count = QS_COUNT(groups);
+  SID_AND_ATTRIBUTES *disabled =
+      all ? parse_sids(arena, &(qs_strings){groups, count}, 0, all->GroupCount) : NULL;
+  const SID_AND_ATTRIBUTES *first = disabled ? all->Groups : NULL;
+  for (DWORD i = 0; first && i < all->GroupCount; i++)
+    if ((first[i].Attributes & SE_GROUP_LOGON_ID) == SE_GROUP_LOGON_ID)
+      disabled[count++].Sid = first[i].Sid;
+  bool made = disabled && !arena->failed &&
+              describe_access(identity, arena, user, qs_own_sid(arena)) &&
+              CreateRestrictedToken(own, DISABLE_MAX_PRIVILEGE | LUA_TOKEN, count, disabled, 0,
+                                    NULL, 0, NULL, &identity->token) &&
+              set_default_access(identity->token, identity->access);
+  qs_close(&own);
+  return made || qs_fail_win32(err, "could not make a restricted token");
 }
 
 HANDLE qs_spawn_as(const qs_identity *identity, qs_launch launch) {
@@ -164,5 +188,4 @@ HANDLE qs_spawn_as(const qs_identity *identity, qs_launch launch) {
 void qs_identity_free(qs_identity *identity) {
   qs_close(&identity->token);
   if (identity->desktop) CloseDesktop(identity->desktop);
-  LocalFree(identity->access);
 }

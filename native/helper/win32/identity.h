@@ -35,6 +35,14 @@ typedef struct {
 bool qs_identity_make(qs_identity *identity, qs_arena *arena, PSID package, qs_strings capabilities,
                       const qs_strings *restricting, qs_error *err);
 
+/* A command that runs as an account gets its identity in two steps. The first, in the user's
+ * process, makes the desktop. The second, in the account's, makes the token. `account` and `user`
+ * are the other side's SID. Otherwise they work like qs_identity_make. */
+bool qs_identity_for_account(qs_identity *identity, qs_arena *arena, const char *account,
+                             qs_error *err);
+bool qs_identity_as_account(qs_identity *identity, qs_arena *arena, const char *user,
+                            qs_error *err);
+
 /* Starts a process that has this identity. Returns its handle, which the caller closes, or NULL. */
 HANDLE qs_spawn_as(const qs_identity *identity, qs_launch launch);
 

@@ -50,6 +50,21 @@ bool qs_job_limit(qs_job *job, const qs_limits *limits, qs_error *err) {
   return set_limits(job) || qs_fail_win32(err, "could not set the command's limits");
 }
 
+/* A job that the command has made reports its own limits here too, and nothing in a message says
+ * whose limit it is about. If this guesses wrong, the limit has held all the same. */
+static bool is_near_memory_limit(const qs_job *job, DWORD id) {
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION used = {.PeakJobMemoryUsed = 0};
+  QueryInformationJobObject(job->handle, JobObjectExtendedLimitInformation, &used, sizeof used,
+                            NULL);
+  return job->limits.memory_bytes &&
+         (id == job->first || used.PeakJobMemoryUsed >= job->limits.memory_bytes / 2);
+}
+
+static bool is_at_process_limit(const qs_job *job) {
+  return job->limits.processes && (job->alive >= job->limits.processes ||
+                                   account_of(job).ActiveProcesses >= job->limits.processes);
+}
+
 /* Windows only refuses what would go over a limit. The API promises that the command then ends. */
 qs_ending qs_job_look(qs_job *job, void (*born)(void *context, DWORD id), void *context) {
   DWORD message;
@@ -58,9 +73,16 @@ qs_ending qs_job_look(qs_job *job, void (*born)(void *context, DWORD id), void *
   for (int i = 0;
        i < MOST_AT_ONCE && GetQueuedCompletionStatus(job->messages, &message, &key, &process, 0);
        i++) {
-    if (message == JOB_OBJECT_MSG_JOB_MEMORY_LIMIT) return QS_OUT_OF_MEMORY;
-    if (message == JOB_OBJECT_MSG_ACTIVE_PROCESS_LIMIT) return QS_TOO_MANY_PROCESSES;
-    if (message == JOB_OBJECT_MSG_NEW_PROCESS && born) born(context, (DWORD)(uintptr_t)process);
+    DWORD id = (DWORD)(uintptr_t)process;
+    if (message == JOB_OBJECT_MSG_JOB_MEMORY_LIMIT && is_near_memory_limit(job, id))
+      return QS_OUT_OF_MEMORY;
+    if (message == JOB_OBJECT_MSG_ACTIVE_PROCESS_LIMIT && is_at_process_limit(job))
+      return QS_TOO_MANY_PROCESSES;
+    if (message == JOB_OBJECT_MSG_NEW_PROCESS) job->alive++;
+    if (message == JOB_OBJECT_MSG_NEW_PROCESS && born) born(context, id);
+    if (job->alive > 0 &&
+        (message == JOB_OBJECT_MSG_EXIT_PROCESS || message == JOB_OBJECT_MSG_ABNORMAL_EXIT_PROCESS))
+      job->alive--;
   }
   return QS_EXITED;
 }

@@ -12,6 +12,8 @@ typedef struct {
   qs_limits limits;
   unsigned held; /* as in qs_end */
   DWORD own;     /* processes in it that are not the command's */
+  DWORD first;   /* the id of the command's first process, which the caller sets */
+  DWORD alive;   /* its processes, by the notifications that have been read */
 } qs_job;
 
 /* Creates the job. Its processes are killed when the session helper ends, even by a crash. Returns

@@ -8,7 +8,7 @@
 #include "policy/path.h"
 #include "policy/windows_path.h"
 
-enum { MOST_BYTES = 256 << 20, RIGHTS = READ_CONTROL | FILE_READ_ATTRIBUTES };
+enum { MOST_BYTES = 256 << 20 };
 
 #define JOURNAL "aces"
 
@@ -16,6 +16,7 @@ typedef struct {
   qs_effect effect;
   const char *sid, *path;
   uint64_t identity;
+  bool failed; /* to be added, perhaps halfway */
 } entry;
 
 /* ACLs are changed by reading and writing them whole, so one session helper does it at a time. */
@@ -34,7 +35,8 @@ static void unlock_all(HANDLE *lock) {
 }
 
 static const char *key_of(qs_arena *arena, const entry *e) {
-  return qs_arena_format(arena, "%s %llx %s", e->sid, (unsigned long long)e->identity, e->path);
+  return qs_arena_format(arena, "%s %d %llx %s", e->sid, e->effect, (unsigned long long)e->identity,
+                         e->path);
 }
 
 /* A last entry that was cut short was never applied. Returns the size of those before it. */
@@ -107,7 +109,7 @@ static bool find_salt(qs_ace_journal *journal, qs_arena *arena) {
 static bool open_journal(qs_ace_journal *journal, qs_arena *arena) {
   qs_table earlier = {0};
   HANDLE lock = lock_all(arena, journal->folder);
-  if (lock && find_salt(journal, arena))
+  if (lock && (journal->account || find_salt(journal, arena)))
     journal->file = qs_open_entry(qs_path_join(arena, journal->folder, JOURNAL),
                                   GENERIC_READ | GENERIC_WRITE, FILE_SHARE_READ, OPEN_ALWAYS);
   if (journal->file) {
@@ -123,11 +125,18 @@ static bool open_journal(qs_ace_journal *journal, qs_arena *arena) {
 }
 
 static bool change_at(const entry *e, qs_ace_action action) {
-  HANDLE file = qs_open_real(e->path, RIGHTS | (action == QS_CHECK_ACE ? 0 : WRITE_DAC),
-                             QS_SHARE_ALL, OPEN_EXISTING);
-  bool done = file && qs_change_acl(file, e->effect, e->sid, action);
-  qs_close(&file);
-  return done;
+  return qs_change_acl(e->path, e->effect, e->sid, action);
+}
+
+static bool is_applied(const qs_ace_journal *journal, const char *key) {
+  const qs_table_entry *found = qs_table_find(&journal->applied, key, strlen(key));
+  return found && found->value && !((const entry *)found->value)->failed;
+}
+
+static entry entry_of(const qs_ace_journal *journal, qs_arena *arena, const qs_ace *ace) {
+  const char *sid = journal->account;
+  if (!sid) sid = qs_sid_for(arena, journal->salt, ace->effect, ace->group);
+  return (entry){ace->effect, sid, ace->path, ace->identity, false};
 }
 
 static bool write_down(qs_ace_journal *journal, qs_arena *arena, const entry *entries,
@@ -156,14 +165,21 @@ static bool write_down(qs_ace_journal *journal, qs_arena *arena, const entry *en
 static bool add_one(qs_ace_journal *journal, qs_arena *arena, const entry *e, bool optional,
                     qs_error *err) {
   const char *key = key_of(arena, e);
+  qs_table_entry *place = qs_table_find(&journal->applied, key, strlen(key));
+  entry *kept = qs_arena_alloc(&journal->arena, sizeof *kept);
+  if (!place) place = qs_table_add(&journal->arena, &journal->applied, key, strlen(key));
+  if (!place || !kept) return qs_fail_memory(err);
+  *kept = (entry){e->effect, qs_arena_copy(&journal->arena, e->sid),
+                  qs_arena_copy(&journal->arena, e->path), e->identity, false};
+  place->value = kept;
   bool added = change_at(e, qs_effects[e->effect].denies ? QS_REAPPLY_ACE : QS_ADD_ACE);
-  if (!added && !optional && qs_errno_of(GetLastError()) != ENOENT)
+  if (!added && !optional && qs_errno_of(GetLastError()) != ENOENT) {
+    kept->failed = true;
     return qs_fail_win32(
         err,
         "could not %s for the command at %s, whose permissions this user must be able to change",
         qs_effects[e->effect].name, qs_to_windows(arena, e->path));
-  if (!qs_table_find(&journal->applied, key, strlen(key)))
-    qs_table_add(&journal->arena, &journal->applied, key, strlen(key));
+  }
   return true;
 }
 
@@ -173,11 +189,9 @@ static bool apply(qs_ace_journal *journal, const qs_win32_plan *plan, qs_arena *
   if (!due) return qs_fail_memory(err);
   for (size_t i = 0; i < plan->ace_count; i++) {
     const qs_ace *ace = &plan->aces[i];
-    entries[i] = (entry){ace->effect, qs_sid_for(arena, journal->salt, ace->effect, ace->group),
-                         ace->path, ace->identity};
+    entries[i] = entry_of(journal, arena, ace);
     const char *key = key_of(arena, &entries[i]);
-    due[i] = !qs_table_find(&journal->applied, key, strlen(key)) ||
-             (!ace->optional && !change_at(&entries[i], QS_CHECK_ACE));
+    due[i] = !is_applied(journal, key) || (!ace->optional && !change_at(&entries[i], QS_CHECK_ACE));
     any = any || due[i];
   }
   if (!any) return true;
@@ -199,7 +213,7 @@ bool qs_apply_aces(qs_ace_journal *journal, const qs_win32_plan *plan, qs_arena 
                qs_fail_win32(err, "could not open the session's journal")) &&
               apply(journal, plan, arena, entries, err);
   ReleaseSRWLockExclusive(&journal->lock);
-  for (size_t i = 0; done && i < plan->ace_count; i++) {
+  for (size_t i = 0; done && !journal->account && i < plan->ace_count; i++) {
     qs_strings *sids = qs_effects[entries[i].effect].by_capability ? capabilities : restricting;
     if (!qs_strings_has(sids, entries[i].sid)) qs_strings_add(arena, sids, entries[i].sid);
   }
@@ -233,6 +247,11 @@ static bool remove_from_moved(qs_arena *arena, const entry *e) {
   return done;
 }
 
+/* It may never have been added. */
+static bool remove_at(const entry *e) {
+  return change_at(e, QS_REMOVE_ACE) || !change_at(e, QS_CHECK_ACE);
+}
+
 static bool remove_all(qs_arena *arena, const char *folder, HANDLE file) {
   qs_table own = {0}, others = {0}, places = {0};
   bool done = true;
@@ -253,12 +272,36 @@ static bool remove_all(qs_arena *arena, const char *folder, HANDLE file) {
       if (qs_effects[e->effect].denies != (bool)denials || arena->failed ||
           qs_table_find(&others, at->key, strlen(at->key)))
         continue;
-      if (!qs_table_find(&places, place, strlen(place)) && !change_at(e, QS_REMOVE_ACE))
-        done = done && !change_at(e, QS_CHECK_ACE); /* it may never have been added */
+      if (!qs_table_find(&places, place, strlen(place))) done = remove_at(e) && done;
       done = remove_from_moved(arena, e) && done;
     }
   }
   return done && !arena->failed;
+}
+
+bool qs_retain_aces(qs_ace_journal *journal, const qs_win32_plan *plan, qs_error *err) {
+  qs_arena arena = {0};
+  qs_table wanted = {0};
+  for (const qs_ace *ace = plan->aces; ace < plan->aces + plan->ace_count; ace++) {
+    entry e = entry_of(journal, &arena, ace);
+    const char *key = key_of(&arena, &e);
+    qs_table_add(&arena, &wanted, key, strlen(key));
+  }
+  AcquireSRWLockExclusive(&journal->lock);
+  HANDLE lock = lock_all(&arena, journal->folder);
+  bool done = lock || qs_fail_win32(err, "could not open the session's journal");
+  for (qs_table_entry *at = journal->applied.first; at && done; at = at->next) {
+    const entry *e = at->value;
+    if (!e || qs_table_find(&wanted, at->key, strlen(at->key))) continue;
+    done = (remove_at(e) && remove_from_moved(&arena, e)) ||
+           qs_fail_win32(err, "could not take back an earlier command's access to %s",
+                         qs_to_windows(&arena, e->path));
+    if (done) at->value = NULL;
+  }
+  unlock_all(&lock);
+  ReleaseSRWLockExclusive(&journal->lock);
+  qs_arena_free(&arena);
+  return done;
 }
 
 bool qs_revoke_aces(const char *folder) {

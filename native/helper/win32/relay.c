@@ -5,6 +5,7 @@
 #include <ws2tcpip.h>
 
 #include "os/win32/pipes.h"
+#include "plans/win32_setup.h"
 
 enum { PIECE = 32768, MOST_BRIDGES = 1024 };
 
@@ -31,14 +32,21 @@ static SOCKET unless_failed(SOCKET own, bool good) {
   return good ? own : INVALID_SOCKET;
 }
 
-SOCKET qs_listen_on_loopback(unsigned *port) {
-  struct sockaddr_in address = qs_loopback_address(0);
+static SOCKET listen_on(unsigned wanted, unsigned *port) {
+  struct sockaddr_in address = qs_loopback_address(wanted);
   int size = sizeof address;
   SOCKET own = socket(AF_INET, SOCK_STREAM, 0);
   bool listens = bind(own, (struct sockaddr *)&address, size) == 0 && listen(own, SOMAXCONN) == 0 &&
                  getsockname(own, (struct sockaddr *)&address, &size) == 0;
   *port = ntohs(address.sin_port);
   return unless_failed(own, listens);
+}
+
+SOCKET qs_listen_on_loopback(unsigned first, unsigned *port) {
+  SOCKET own = listen_on(first, port);
+  for (unsigned i = 1; first && own == INVALID_SOCKET && i < QS_PORTS_OF_ACCOUNT; i++)
+    own = listen_on(first + i, port);
+  return own;
 }
 
 /* A server that was told "localhost" may be on ::1 alone. */

@@ -1,6 +1,7 @@
 /* Carries TCP connections into and out of an AppContainer, whose loopback is separate from the
- * host's. Each connection uses one named pipe. One side listens and the other connects, and the
- * side outside the container is always the pipe's server. */
+ * host's, and out of an account, which may connect to its own ports alone. Each connection uses one
+ * named pipe. One side listens and the other connects, and the side outside the container is always
+ * the pipe's server. */
 #ifndef QS_HELPER_WIN32_RELAY_H
 #define QS_HELPER_WIN32_RELAY_H
 
@@ -19,9 +20,9 @@ typedef struct {
 
 struct sockaddr_in qs_loopback_address(unsigned port);
 
-/* Listens on a free port and stores it. Returns a socket that the caller closes, or INVALID_SOCKET.
- */
-SOCKET qs_listen_on_loopback(unsigned *port);
+/* Listens on a free port and stores it. `first` is the first of an account's ports, or 0 for any
+ * port. Returns a socket that the caller closes, or INVALID_SOCKET. */
+SOCKET qs_listen_on_loopback(unsigned first, unsigned *port);
 
 /* Creates the pipe. Call it outside the container, before the other side starts. */
 bool qs_relay_serve(qs_relay *relay);

@@ -7,6 +7,9 @@
 #include "ipc/proxy_only_orders.h"
 #include "os/win32/spawn.h"
 
+#define SECURITY_WIN32
+#include <security.h>
+
 /* The firewall drops a container's packets without a word. Over the loopback they take no time. */
 enum { CONNECT_MS = 150, LINGER_MS = 100, TOO_MANY = QS_SELFTEST_PROCESSES + 4 };
 
@@ -38,6 +41,13 @@ static bool sees_the_way_here(void) {
   return true;
 }
 
+/* It makes no connection. */
+static bool has_schannel(void) {
+  CredHandle credentials;
+  return AcquireCredentialsHandleW(NULL, L"Schannel", SECPKG_CRED_OUTBOUND, NULL, NULL, NULL, NULL,
+                                   &credentials, NULL) == SEC_E_OK;
+}
+
 static int try_rules(unsigned host_port) {
   unsigned own_port;
   int found = QS_TRIED;
@@ -51,8 +61,9 @@ static int try_rules(unsigned host_port) {
     found |= QS_WROTE_OLD_MATCH;
   if (reaches(host_port)) found |= QS_REACHED_HOST;
   if (opens(L"NUL", GENERIC_READ | GENERIC_WRITE, OPEN_EXISTING)) found |= QS_HAS_NUL;
+  if (has_schannel()) found |= QS_HAS_SCHANNEL;
   if (sees_the_way_here()) found |= QS_SEES_DRIVE;
-  if (qs_listen_on_loopback(&own_port) != INVALID_SOCKET && reaches(own_port))
+  if (qs_listen_on_loopback(0, &own_port) != INVALID_SOCKET && reaches(own_port))
     found |= QS_HAS_LOCALHOST;
   return found;
 }
@@ -61,10 +72,7 @@ static int try_rules(unsigned host_port) {
 static bool starts_too_many(void) {
   qs_arena arena = {0};
   PROCESS_INFORMATION process;
-  wchar_t own[4096] = L"";
-  GetModuleFileNameW(NULL, own, QS_COUNT(own));
-  qs_launch launch = {
-      .program = qs_narrow(&arena, own, -1), .line = "idle", .flags = CREATE_SUSPENDED};
+  qs_launch launch = {.program = qs_own_program(&arena), .line = "idle", .flags = CREATE_SUSPENDED};
   for (int i = 0; i < TOO_MANY; i++)
     if (!qs_spawn(&launch, &process)) return false;
   return true;

@@ -101,9 +101,8 @@ static bool open_session(qs_session_helper *session, qs_arena *arena, HANDLE con
   /* The app's cwd could not be removed while it is ours. */
   if (GetSystemDirectoryW(text, QS_COUNT(text)) > 0) SetCurrentDirectoryW(text);
   session->closing = CreateEventW(NULL, TRUE, FALSE, NULL);
-  if (!session->closing || GetModuleFileNameW(NULL, text, QS_COUNT(text)) == 0) return false;
-  session->helper = qs_narrow(arena, text, -1);
-  return !order.failed && !arena->failed;
+  session->helper = qs_own_program(arena);
+  return session->closing && session->helper[0] && !order.failed && !arena->failed;
 }
 
 int qs_session_helper_main(HANDLE control) {
@@ -116,8 +115,10 @@ int qs_session_helper_main(HANDLE control) {
   for (ULONGLONG until = GetTickCount64() + LAST_THREAD_MS;
        InterlockedCompareExchange(&tasks, 0, 0) > 0 && GetTickCount64() < until;)
     Sleep(1);
+  qs_end_leases(&session.leases);
   qs_close_ace_journal(&session.journal);
   clear_up(session.journal.folder, REMOVAL_TRIES);
+  if (is_probe && qs_is_set_up()) qs_sweep_accounts();
   if (is_probe) sweep(&arena, qs_path_parent(&arena, session.journal.folder));
   return 0;
 }

@@ -2,6 +2,7 @@
 #ifndef QS_HELPER_WIN32_SESSION_HELPER_H
 #define QS_HELPER_WIN32_SESSION_HELPER_H
 
+#include "helper/win32/account/lease.h"
 #include "helper/win32/identity.h"
 #include "helper/win32/journal.h"
 
@@ -9,6 +10,7 @@ typedef struct {
   const char *helper; /* as Windows writes it */
   qs_ace_journal journal;
   qs_container container;
+  qs_leases leases;
   qs_strings environment; /* for our own programs inside: none of the app's secrets */
   HANDLE closing;         /* an event */
 } qs_session_helper;

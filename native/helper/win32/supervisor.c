@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "helper/win32/account/reclaim.h"
+#include "helper/win32/exec_stub.h"
 #include "helper/win32/job.h"
 #include "helper/win32/program.h"
 #include "helper/win32/relay.h"
@@ -15,7 +17,7 @@
 #include "policy/windows_path.h"
 #include "protocols/handshake.h"
 
-enum { EXEC_STUB_MS = 30000, ORDER_MS = 10000, LOOK_MS = 50, CLOSE_LOOK_MS = 2 };
+enum { ORDER_MS = 10000, LOOK_MS = 50, CLOSE_LOOK_MS = 2 };
 
 /* As Node numbers them on Windows. */
 enum { INTERRUPT = 2, KILL = 9, BREAK = 21, RESIZED = 28 };
@@ -25,14 +27,16 @@ typedef struct {
   qs_session_helper *session;
   HANDLE *handles;
   qs_order order;
+  qs_win32_plan plan;
   qs_identity identity;
+  qs_lease *lease;      /* in place of `identity` and `terminal`, for a command of an account */
+  HANDLE launcher_line; /* see qs_launcher_start_stub */
   qs_job job;
   qs_terminal terminal;
   qs_relay relay;
   HANDLE relaying, exec_stub, line, script;
   const char *script_path;
   unsigned proxy_port;
-  DWORD first_id;
   HANDLE shell; /* the first process, if its jobs are to be kept: see QS_SCRIPT_END */
   bool script_ended;
   qs_refusals refusals;
@@ -42,36 +46,26 @@ typedef struct {
   qs_end end;
 } supervisor;
 
-/* Waits for the exec stub's QS_STARTED, and stores the number in it. */
-static bool await_started(supervisor *s, uint64_t *number, qs_error *err) {
-  qs_buffer frame = {0};
-  qs_reader body;
-  DWORD code = 0;
-  uint32_t type =
-      qs_receive_frame(s->line, &frame, EXEC_STUB_MS) ? qs_frame_open(frame.data, &body) : QS_STOP;
-  if (type == QS_STARTED) {
-    *number = qs_get_number(&body);
-  } else if (type == QS_FAILED) {
-    qs_get_error(&body, err);
-  } else {
-    WaitForSingleObject(s->exec_stub, LOOK_MS);
-    GetExitCodeProcess(s->exec_stub, &code);
-    qs_fail(err, QS_EXECUTION_FAILED,
-            "the helper inside the sandbox did not answer (its code is 0x%lx)", code);
-  }
-  qs_buffer_free(&frame);
-  return type == QS_STARTED;
-}
-
 /* ---- Ahead of the command ---- */
+
+static bool read_plan(supervisor *s, qs_reader *order, qs_error *err) {
+  if (!qs_get_order(order, &s->arena, &s->order)) return qs_fail_memory(err);
+  if (s->order.direct) return true;
+  s->plan = qs_get_win32_plan(&s->order.plan, &s->arena);
+  if (s->order.plan.failed || s->arena.failed) return qs_fail_memory(err);
+  return !s->plan.refusal[0] || qs_fail(err, QS_INVALID_CONFIG, "%s", s->plan.refusal);
+}
 
 static bool make_identity(supervisor *s, qs_error *err) {
   qs_strings capabilities = {0}, restricting = {0};
-  qs_win32_plan plan = qs_get_win32_plan(&s->order.plan, &s->arena);
+  qs_session_helper *session = s->session;
   PSID package = NULL;
-  if (s->order.plan.failed || s->arena.failed) return qs_fail_memory(err);
-  return (!plan.contained || (package = qs_container_sid(&s->session->container, err)) != NULL) &&
-         qs_apply_aces(&s->session->journal, &plan, &s->arena, &capabilities, &restricting, err) &&
+  if (s->plan.way == QS_AS_ACCOUNT)
+    return (s->lease = qs_lease_enter(&session->leases, session->helper, &s->order.policy, &s->plan,
+                                      err)) != NULL;
+  return (s->plan.way != QS_IN_CONTAINER ||
+          (package = qs_container_sid(&session->container, err)) != NULL) &&
+         qs_apply_aces(&session->journal, &s->plan, &s->arena, &capabilities, &restricting, err) &&
          qs_identity_make(&s->identity, &s->arena, package, capabilities, &restricting, err);
 }
 
@@ -79,46 +73,50 @@ static bool serve_proxy(supervisor *s, const char *pipe, qs_error *err) {
   s->relay = (qs_relay){.pipe = qs_wide(&s->arena, pipe),
                         .listener = INVALID_SOCKET,
                         .port = s->order.proxy_port,
-                        .access = s->identity.access,
+                        .access = (s->lease ? &s->lease->identity : &s->identity)->access,
                         .stop = CreateEventW(NULL, TRUE, FALSE, NULL)};
   if (s->relay.stop && qs_relay_serve(&s->relay))
     s->relaying = qs_start_thread(qs_relay_run, &s->relay);
   return s->relaying || qs_fail_win32(err, "could not open the command's proxy");
 }
 
-static bool start_exec_stub(supervisor *s, const char *pipe, qs_error *err) {
-  const char *helper = s->session->helper;
-  PROCESS_INFORMATION process = {0};
-  qs_launch launch = {.program = helper,
-                      .environment = &s->session->environment,
-                      .flags = s->order.terminal ? 0 : CREATE_NO_WINDOW,
-                      .no_streams = true,
-                      .job = s->job.handle,
-                      .terminal = s->terminal.console};
-  if (!s->order.terminal) memcpy(launch.streams, s->handles + QS_STDIN, sizeof launch.streams);
-  if (qs_make_pipe(&s->line, &launch.extra, GENERIC_READ | GENERIC_WRITE)) {
-    launch.line = qs_arena_format(&s->arena, "\"%s\" exec-stub %llu %s", helper,
-                                  (unsigned long long)(uintptr_t)launch.extra, pipe);
-    s->exec_stub = !s->order.direct              ? qs_spawn_as(&s->identity, launch)
-                   : qs_spawn(&launch, &process) ? process.hProcess
-                                                 : NULL;
+static bool start_here(supervisor *s, qs_stub_order *order, qs_error *err) {
+  qs_launch launch = {.program = s->session->helper, .environment = &s->session->environment};
+  s->exec_stub = qs_serve_stub_order(&s->arena, s->order.direct ? NULL : &s->identity, launch,
+                                     order, &s->terminal, err);
+  return s->exec_stub != NULL;
+}
+
+static bool start_exec_stub(supervisor *s, const char *pipe, unsigned cols, unsigned rows,
+                            qs_error *err) {
+  qs_stub_order order = {.job = s->job.handle,
+                         .relay = pipe,
+                         .first_port = s->lease ? s->lease->account.first_port : 0,
+                         .terminal = s->order.terminal,
+                         .cols = cols,
+                         .rows = rows};
+  for (int i = 0; i < 3; i++) {
+    order.streams[i] = s->handles[QS_STDIN + i];
+    s->handles[QS_STDIN + i] = NULL;
   }
-  qs_close(&process.hThread);
-  qs_close(&launch.extra);
-  for (int i = QS_STDIN; i < QS_HANDLES; i++) qs_close(&s->handles[i]);
-  return s->exec_stub || qs_fail_win32(err, "could not start %s inside the sandbox", helper);
+  bool started = (qs_make_pipe(&s->line, &order.line, GENERIC_READ | GENERIC_WRITE) ||
+                  qs_fail_win32(err, "could not make the command's pipes")) &&
+                 (s->lease ? qs_launcher_start_stub(&s->lease->launcher, &order, &s->launcher_line,
+                                                    &s->exec_stub, err)
+                           : start_here(s, &order, err));
+  qs_close(&order.line);
+  for (int i = 0; i < 3; i++) qs_close(&order.streams[i]);
+  return started;
 }
 
 static bool prepare(supervisor *s, unsigned cols, unsigned rows, qs_error *err) {
   const char *pipe = s->order.proxy_port ? qs_relay_name(&s->arena) : "-";
   uint64_t port = 0;
-  bool ready =
-      (s->order.direct || make_identity(s, err)) && qs_job_open(&s->job, err) &&
-      (!s->order.proxy_port || serve_proxy(s, pipe, err)) &&
-      (!s->order.terminal || qs_terminal_open(&s->terminal, cols, rows, &s->handles[QS_STDIN],
-                                              &s->handles[QS_STDOUT], err)) &&
-      start_exec_stub(s, pipe, err) && await_started(s, &port, err) &&
-      qs_job_limit(&s->job, &s->order.policy.limits, err);
+  bool ready = (s->order.direct || make_identity(s, err)) && qs_job_open(&s->job, err) &&
+               (!s->order.proxy_port || serve_proxy(s, pipe, err)) &&
+               start_exec_stub(s, pipe, cols, rows, err) &&
+               qs_await_started(s->line, s->exec_stub, &port, err) &&
+               qs_job_limit(&s->job, &s->order.policy.limits, err);
   s->proxy_port = (uint16_t)port;
   return ready;
 }
@@ -164,13 +162,13 @@ static bool launch(supervisor *s, qs_start start, qs_error *err) {
   qs_frame_end(&frame, 0);
   frame.failed = frame.failed || arena->failed;
   if (start.timeout_ms) s->deadline = GetTickCount64() + start.timeout_ms;
-  bool started = (qs_send_frame(s->line, &frame, EXEC_STUB_MS) ||
+  bool started = (qs_send_frame(s->line, &frame, QS_STUB_MS) ||
                   qs_fail_win32(err, "the command's process died before it could start")) &&
-                 await_started(s, &id, err);
-  s->first_id = (DWORD)id;
+                 qs_await_started(s->line, s->exec_stub, &id, err);
+  s->job.first = (DWORD)id;
   qs_buffer_free(&frame);
   if (!started || !start.keeps_jobs) return started;
-  s->shell = OpenProcess(SYNCHRONIZE | PROCESS_QUERY_LIMITED_INFORMATION, FALSE, s->first_id);
+  s->shell = OpenProcess(SYNCHRONIZE | PROCESS_QUERY_LIMITED_INFORMATION, FALSE, s->job.first);
   return s->shell || qs_fail_win32(err, "could not watch the shell");
 }
 
@@ -195,6 +193,7 @@ static void take_order(supervisor *s, const qs_buffer *frame) {
   unsigned first = (unsigned)qs_get_number(&order), second = (unsigned)qs_get_number(&order);
   if (type == QS_SIGNAL) send_signal(s, first);
   if (type == QS_RESIZE) qs_terminal_resize(&s->terminal, first, second);
+  if (type == QS_RESIZE && s->launcher_line) qs_send_frame(s->launcher_line, frame, ORDER_MS);
   if (type == QS_STOP) finish_with(s, QS_STOPPED, KILL);
 }
 
@@ -205,7 +204,7 @@ static void check_process(void *context, DWORD id) {
   DWORD size = QS_COUNT(image);
   BOOL ours = FALSE;
   HANDLE process =
-      id == s->first_id
+      id == s->job.first
           ? NULL
           : OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_TERMINATE, FALSE, id);
   /* Its id may be another process's by now. */
@@ -292,12 +291,15 @@ static void watch(supervisor *s) {
 static void clear_up(supervisor *s) {
   qs_job_end(&s->job, &s->end);
   qs_terminal_close(&s->terminal);
+  qs_launcher_end_stub(&s->launcher_line);
+  if (s->lease) qs_reclaim_repositories(&s->order.policy);
   if (s->relaying && SetEvent(s->relay.stop)) WaitForSingleObject(s->relaying, INFINITE);
   HANDLE *handles[] = {&s->relaying, &s->relay.stop, &s->relay.waiting, &s->exec_stub,
                        &s->line,     &s->script,     &s->shell};
   for (size_t i = 0; i < QS_COUNT(handles); i++) qs_close(handles[i]);
   if (s->script_path) DeleteFileW(qs_long_path(&s->arena, s->script_path));
   qs_identity_free(&s->identity);
+  if (s->lease) qs_lease_leave(s->lease);
 }
 
 void qs_supervise(qs_session_helper *session, qs_reader order, HANDLE *handles) {
@@ -305,16 +307,18 @@ void qs_supervise(qs_session_helper *session, qs_reader order, HANDLE *handles) 
   HANDLE channel = handles[QS_CHANNEL];
   qs_buffer frame = {0};
   qs_error err = {.code = QS_OK};
+  bool planned = read_plan(&s, &order, &err);
+  /* A console is made only at the start, at its size: resizing one draws it anew. And a slot that
+   * may never be used must not hold an account to its rules. */
+  bool ahead = !s.order.terminal && s.plan.way != QS_AS_ACCOUNT;
   /* A host that has no use for the slot closes it, and is told nothing. */
-  bool ran = (qs_get_order(&order, &s.arena, &s.order) || qs_fail_memory(&err)) &&
-             (s.order.terminal || prepare(&s, 0, 0, &err)) &&
+  bool ran = planned && (!ahead || prepare(&s, 0, 0, &err)) &&
              qs_receive_frame(channel, &frame, INFINITE) &&
              qs_frame_open(frame.data, &order) == QS_START;
   if (ran) {
     qs_start start = qs_get_start(&order, &s.arena);
-    /* A console is made only now, at its size: resizing one draws it anew. */
     ran = ((!order.failed && start.argv.count > 0) || qs_fail_memory(&err)) &&
-          (!s.order.terminal || prepare(&s, (unsigned)start.cols, (unsigned)start.rows, &err)) &&
+          (ahead || prepare(&s, (unsigned)start.cols, (unsigned)start.rows, &err)) &&
           launch(&s, start, &err);
   }
   if (ran && qs_send_number(channel, QS_STARTED, 0)) watch(&s);

@@ -97,3 +97,9 @@ bool qs_spawn(const qs_launch *launch, PROCESS_INFORMATION *process) {
   SetLastError(cause);
   return started;
 }
+
+const char *qs_own_program(qs_arena *arena) {
+  enum { LONGEST = 32768 };
+  wchar_t *path = qs_arena_alloc(arena, LONGEST * sizeof *path);
+  return path && GetModuleFileNameW(NULL, path, LONGEST) > 0 ? qs_narrow(arena, path, -1) : "";
+}

@@ -22,4 +22,7 @@ typedef struct {
  * GetLastError. The handles in `launch` are left inheritable. */
 bool qs_spawn(const qs_launch *launch, PROCESS_INFORMATION *process);
 
+/* Returns the path of this process's executable in `arena`, which is empty after a failure. */
+const char *qs_own_program(qs_arena *arena);
+
 #endif

@@ -190,7 +190,7 @@ const WINDOWS: Template[] = [
   ],
   [
     'Git Bash cannot run',
-    'Git Bash 无法在 AppContainer 中运行，而在其外只有资源限制生效。请使用 cmd 或 PowerShell。',
+    'Git Bash 无法在 AppContainer 中运行，而在其外只有资源限制生效。请完成沙箱的一次性设置，或使用 cmd 或 PowerShell。',
   ],
   [
     'Use Windows 10 1809 or later, with',
@@ -215,19 +215,39 @@ const WINDOWS: Template[] = [
     'A command cannot list the topmost',
     '命令无法列出磁盘最顶层的文件夹，而 npm、git 和 PowerShell 解析路径时需要这样做。',
   ],
-  [
-    'Once, as an administrator: `{}`',
-    '请以管理员身份运行一次：{}，并对 C:\\Users 及其他存放项目的磁盘做同样的操作。',
-  ],
   ['A command cannot open NUL', '命令无法打开 NUL，因此“> nul”和 git 都会失败。'],
-  [
-    'Update Windows, or',
-    '请更新 Windows，或让管理员在每次开机后把 \\Device\\Null 开放给 ALL APPLICATION PACKAGES。',
-  ],
   ['A command cannot connect to its own', '命令无法连接自己的 localhost，因而也无法连接它的代理。'],
   ['Check for a firewall', '请检查是否有防火墙拦截了 AppContainer。'],
   ['A command cannot run the programs in {}', '命令无法运行这些文件夹中的程序：{}'],
-  ['Once, as an administrator, for each: `{}`', '请以管理员身份对每个文件夹运行一次：{}'],
+  ['Run `{}`, which asks once', '请运行 {}，它只需要管理员同意一次。'],
+  ['Run `{}` again. Until then', '请再次运行 {}。在此之前，命令不会使用这些账户运行。'],
+  ["The sandbox's accounts do not work here: {}", '沙箱的专用账户在本机无法工作：{}'],
+  ["The sandbox's accounts did not hold", '以沙箱的专用账户运行时，自检命令没有受到规则的约束。'],
+  [
+    'In an AppContainer, Git Bash',
+    '在 AppContainer 中，Git Bash 和 pip 无法使用，npm 和 git 也可能无法使用。',
+  ],
+  [
+    'A command can read what every user',
+    '本机所有用户都能读取的内容（例如数据盘），命令也能读取；所有用户都能写入的位置（例如 ProgramData），命令也能写入。',
+  ],
+  [
+    "Windows' own services",
+    'Windows 自身的服务不受这些防火墙规则约束，因此命令可以通过 DNS 查询任意域名。',
+  ],
+  [
+    "A command cannot use Windows' own TLS",
+    '命令无法使用 Windows 自带的 TLS，因此 curl、git 和 PowerShell 访问 https 会失败。',
+  ],
+  [
+    'A command can connect to localhost only',
+    '命令只能通过代理连接 localhost，因此 Python 的 asyncio 以及访问自己所启动服务的测试会失败。',
+  ],
+  [
+    'A refused file is not reported',
+    '被拒绝的文件访问不会上报，因此没有提示，也不会询问；用户的软件包缓存也不与命令共享。',
+  ],
+  ['Open a path ahead', '请事先用 allowRead、allowWrite 或 requestAccess 开放路径。'],
   ['An AppContainer does not work here: {}', 'AppContainer 在本机无法工作：{}'],
   ['A restricted token does not work here either: {}', '受限令牌在本机也无法工作：{}'],
   ['Check that this user may write in {}', '请确认当前用户可以写入 {}。'],
