@@ -1,8 +1,11 @@
 // The parts of the decrypting thread whose cases no server can be made to hit on time.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
+import { gather } from '../../dist/secrets/thread/gather.js';
 import { SecretHolder } from '../../dist/secrets/thread/holder.js';
 import { Redaction } from '../../dist/secrets/thread/redaction.js';
 import { seeded } from './support/random-policies.mjs';
@@ -48,4 +51,14 @@ test('no value is sent unless the app will hear of its use', async () => {
   assert.equal(await send('0.test'), 'the-value');
   ended[0] = 1;
   await assert.rejects(send('0.test'), /has ended/);
+});
+
+test('chunks are joined, and a slow reader makes a slow source wait', async () => {
+  const stream = gather();
+  for (const chunk of 'abc') stream.write(chunk);
+  assert.equal(String((await once(stream, 'data'))[0]), 'abc');
+  stream.pause();
+  let turns = 0;
+  while (turns++ < 1000 && stream.write(Buffer.alloc(4096))) await setImmediate();
+  assert(turns < 100);
 });

@@ -21,9 +21,9 @@ async function withSecret(sandbox, project) {
   const delay = monitorEventLoopDelay({ resolution: 1 });
   let longest = 0;
   for (const kind of ['binary', 'text']) {
-    const url = `https://good.test/?megabytes=500&${kind}`;
+    const url = `https://good.test/?megabytes=200&${kind}`;
     const cpu = sides.map(() => []);
-    await race(`download 500 MB of ${kind} from a secret's host`, sides, {
+    await race(`200 MB of ${kind} from a secret's host`, sides, {
       target: 2,
       rounds: 5,
       async work(side) {

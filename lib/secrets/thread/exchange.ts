@@ -3,6 +3,7 @@ import http from 'node:http';
 import { type Duplex, pipeline, type Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import { messageOf } from '../../base/errors.js';
+import { gather } from './gather.js';
 import type { Rewritten, SecretHolder } from './holder.js';
 import { namesOf } from './names.js';
 import { passFrames } from './websocket.js';
@@ -141,7 +142,7 @@ function answer(
   // Node ends a reply that has no length as if it were whole, also when its connection fails.
   outgoing.on('error', () => reply.complete || abort());
   for (const stage of [reply, ...stages]) stage.on('error', abort);
-  pipeline([reply, ...stages, redaction.stream(), response], () => {});
+  pipeline([reply, ...stages, gather(), redaction.stream(), response], () => {});
 }
 
 /** Whatever goes wrong ends the connection, as it would without the sandbox. */

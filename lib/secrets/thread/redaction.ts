@@ -19,7 +19,8 @@ interface Needle {
   hash: number;
 }
 
-const BUCKET_BITS = 12;
+/** A hash's bucket is its top 14 bits. */
+const BUCKET_SHIFT = 18;
 
 /** Servers change the case of what they repeat, and base64 has two alphabets. */
 const FOLDED = Uint8Array.from({ length: 256 }, (_, byte) => {
@@ -71,7 +72,7 @@ export class Redaction {
   /** What the byte that leaves the window has been multiplied by. */
   readonly #leaving: number;
   /** By the top bits of a hash, whether a needle has them. */
-  readonly #buckets = new Uint8Array(1 << BUCKET_BITS);
+  readonly #buckets = new Uint8Array(1 << (32 - BUCKET_SHIFT));
 
   constructor(swaps: Swap[]) {
     const sorted = swaps.toSorted(([a], [b]) => b.length - a.length);
@@ -85,7 +86,7 @@ export class Redaction {
     this.#needles = sorted.map(([text, shown]) => {
       const hidden = Buffer.from(text, 'latin1').map((byte) => FOLDED[byte]);
       const hash = this.#hashAt(hidden, 0);
-      this.#buckets[hash >>> (32 - BUCKET_BITS)] = 1;
+      this.#buckets[hash >>> BUCKET_SHIFT] = 1;
       return { hidden, shown: Buffer.from(shown, 'latin1'), hash };
     });
   }
@@ -127,26 +128,38 @@ export class Redaction {
 
   #find(data: Buffer, from: number): { at: number; needle: Needle } | undefined {
     const folded = this.#folded;
-    const buckets = this.#buckets;
     const window = this.#window;
-    const key = this.#key;
-    const leaving = this.#leaving;
     for (let at = from; at + window <= data.length; ) {
       let last = at + window - 1;
       while (last >= at && folded[data[last]] !== 0) last--;
-      if (last < at) {
-        let hash = this.#hashAt(data, at);
-        for (last = at + window; ; at++, last++) {
-          const needle = buckets[hash >>> (32 - BUCKET_BITS)] && this.#needleAt(data, at, hash);
-          if (needle) return { at, needle };
-          if (last === data.length || folded[data[last]] === 0) break;
-          const change = folded[data[last]] - Math.imul(folded[data[at]], leaving);
-          hash = Math.imul(hash + change, key);
-        }
+      if (last >= at) {
+        at = last + 1;
+        continue;
       }
-      at = last + 1;
+      at = this.#slide(data, at);
+      const needle = this.#needleAt(data, at);
+      if (needle) return { at, needle };
+      at++;
     }
     return undefined;
+  }
+
+  /** Slides the window to the first place where a needle may be, or to the end of the text. */
+  #slide(data: Buffer, from: number): number {
+    const folded = this.#folded;
+    const buckets = this.#buckets;
+    const key = this.#key | 0;
+    const leaving = this.#leaving | 0;
+    const window = this.#window | 0;
+    const end = data.length - window;
+    let hash = this.#hashAt(data, from) | 0;
+    let at = from;
+    for (; at < end && buckets[hash >>> BUCKET_SHIFT] === 0; at++) {
+      const next = folded[data[at + window]];
+      if (next === 0) break;
+      hash = Math.imul((hash + next - Math.imul(folded[data[at]], leaving)) | 0, key);
+    }
+    return at;
   }
 
   #hashAt(data: Uint8Array, at: number): number {
@@ -155,7 +168,8 @@ export class Redaction {
     return hash;
   }
 
-  #needleAt(data: Buffer, at: number, hash: number): Needle | undefined {
+  #needleAt(data: Buffer, at: number): Needle | undefined {
+    const hash = this.#hashAt(data, at);
     for (const needle of this.#needles) {
       const { hidden } = needle;
       if (needle.hash !== hash || at + hidden.length > data.length) continue;

@@ -10,7 +10,7 @@ const VALUE = 'tok-4086a1c3e5f7';
 
 /** Prints what a host answers when it is sent $API_TOKEN. Unless it `checks`, any certificate will do. */
 export const withCurl = (host, checks) =>
-  `curl -sS ${checks ? '' : '-k'} -H "X-Key: $API_TOKEN" https://${host}/`;
+  `curl -sS --noproxy '' ${checks ? '' : '-k'} -H "X-Key: $API_TOKEN" https://${host}/`;
 
 /** `client(host, checks)` gives a command like withCurl's, which `output` runs. */
 export async function checkSecret(t, output, client = withCurl) {
