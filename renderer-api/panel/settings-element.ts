@@ -8,7 +8,6 @@ import { header, resetRow } from './sections/frame.js';
 import { networkSection } from './sections/network.js';
 import { protectionSection } from './sections/protection.js';
 import { outdatedSection, permissionsSection } from './sections/running.js';
-import { setupOffer } from './sections/setup.js';
 import {
   connectionsSection,
   filesSection,
@@ -28,7 +27,6 @@ export const SETTINGS_TAG = 'qiming-sandbox-settings';
 const FIRST = [
   outdatedSection,
   protectionSection,
-  setupOffer,
   modeSection,
   safeguardsSection,
   networkSection,

@@ -306,3 +306,20 @@ test('a limit that is still being typed is kept when the window closes, over a r
   assert.equal(await field('resources.timeout').inputValue(), '45');
   assert(fs.existsSync(`${running.userData}/qiming-sandbox/settings.db`));
 });
+
+test('the set-up is offered where it helps, and a page can pass it nothing', async () => {
+  const { page, running } = app;
+  await running.setStatus({ setup: 'offered', platform: 'win32' });
+  await inMain(running, ({ sandbox }) => {
+    const before = sandbox.getStatus.bind(sandbox);
+    sandbox.setup = async (...args) => {
+      sandbox.getStatus = () => ({ ...before(), setup: args.length ? 'offered' : 'done' });
+    };
+  });
+  await page.reload();
+  await button(page, 'Set up').waitFor();
+  const attempt = () => window.electron.invoke('sandbox:setup', { remove: true }).catch((it) => it);
+  assert.equal((await page.evaluate(attempt)).code, 'INVALID_CONFIG');
+  await button(page, 'Set up').click();
+  await button(page, 'Set up').waitFor({ state: 'hidden' });
+});

@@ -27,6 +27,8 @@ const STATUS_KEYS: (keyof SandboxStatus)[] = [
   'type',
   'enforcement',
   'notes',
+  'undo',
+  'setup',
 ];
 
 export function checkAnswers(answers: unknown): Answers | null {

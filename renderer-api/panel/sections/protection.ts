@@ -5,6 +5,7 @@ import { reachOf } from '../reach.js';
 import { coverageOf, weakAspects } from '../rules.js';
 import type { Text } from '../text/index.js';
 import type { View } from '../view.js';
+import { setupOffer } from './setup.js';
 import { statusDetails } from './status.js';
 
 const MAX_NAMED = 6;
@@ -67,5 +68,5 @@ export function protectionSection(view: View): HTMLElement {
     fill(body, ...describe(text, settings, status)),
   );
   store.watch((settings, status) => draw([settings, status]));
-  return card('status', text.sections.protection, body, statusDetails(view));
+  return card('status', text.sections.protection, setupOffer(view), body, statusDetails(view));
 }
