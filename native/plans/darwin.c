@@ -14,10 +14,15 @@
 
 enum { LONGEST_STRING = 1000 };
 
-#define READS "file-read* file-clone"
 #define WRITES "file-write* file-link"
 #define MOVES "file-write-unlink file-write-create"
 #define TOLD " (with message \"@MARK@\")"
+#define ABSENT " (with errno ENOENT)"
+
+/* What config/seatbelt.sb shows to every command. */
+#define ALWAYS_SHOWN                                                                               \
+  "(require-any (literal \"/\") (subpath \"/dev\") (path-ancestors "                               \
+  "\"/System/Volumes/Data/private\"))"
 
 /* Where the system's and the user's servers keep their sockets. */
 #define SOCKET_FOLDERS                                                                             \
@@ -28,6 +33,8 @@ typedef struct {
   qs_arena *arena;
   const qs_compiled *compiled;
   const qs_policy *policy;
+  unsigned features;
+  const char *reads, *looks; /* the operations that read a file, and those that only look at it */
   qs_buffer text;
   qs_table known; /* values, and what stands for each in the text */
   qs_table said;
@@ -70,10 +77,29 @@ static const char *filter(planner *p, const char *kind, const char *value) {
   return qs_arena_format(p->arena, "(%s %s)", kind, parameter(p, value));
 }
 
+/* `wide` is for a rule that denies, which may match too much but never too little. */
+static const char *regex_filter(planner *p, const char *regex, bool wide) {
+  return filter(p, "regex",
+                p->features & QS_SEATBELT_BYTES ? regex : qs_ascii_regex(p->arena, regex, wide));
+}
+
+/* For an expression that starts with the folder `base`. */
+static const char *regex_in(planner *p, const char *base, const char *regex, bool wide) {
+  size_t skipped = qs_regex_skips(base);
+  if (!skipped) return regex_filter(p, regex, wide);
+  const char *folder = filter(p, "subpath", qs_arena_slice(p->arena, base, skipped));
+  return qs_arena_format(p->arena, "(require-all %s %s)", folder, regex_filter(p, regex, wide));
+}
+
+static const char *pattern_filter(planner *p, const qs_rule *rule) {
+  return regex_in(p, rule->path, qs_pattern_regex(p->arena, p->policy, rule), true);
+}
+
 /* As in the matcher, ignoring case only ever denies more. */
 static const char *denied_place(planner *p, const char *path, bool below) {
-  if (!p->policy->ignore_case) return filter(p, below ? "subpath" : "literal", path);
-  return filter(p, "regex", qs_folded_regex(p->arena, path, below));
+  if (!p->policy->ignore_case || !(p->features & QS_SEATBELT_PATTERNS))
+    return filter(p, below ? "subpath" : "literal", path);
+  return regex_in(p, path, qs_folded_regex(p->arena, path, below), true);
 }
 
 static void say(planner *p, bool allow, const char *operations, const char *filters) {
@@ -103,12 +129,38 @@ static bool is_folder_rule(const qs_rule *rule) {
   return rule->kind <= QS_DENY_WRITE && !rule->pattern[0];
 }
 
-static const char *operations_of(const qs_rule *rule) {
+static bool is_own_scratch(const qs_rule *rule) {
+  return rule->kind == QS_ALLOW_WRITE && rule->flags & QS_RULE_SCRATCH &&
+         !(rule->flags & QS_RULE_SYSTEM);
+}
+
+static const char *operations_of(planner *p, const qs_rule *rule) {
   /* Making a folder cannot be told from moving one there, with all that it holds. */
   if (rule->kind == QS_NO_LINK) return MOVES;
-  return rule->kind == QS_ALLOW_READ                                  ? READS
-         : rule->kind == QS_ALLOW_WRITE || rule->kind == QS_DENY_READ ? READS " " WRITES
-                                                                      : WRITES;
+  if (rule->kind == QS_ALLOW_READ) return p->reads;
+  if (rule->kind != QS_ALLOW_WRITE && rule->kind != QS_DENY_READ) return WRITES;
+  return qs_arena_format(p->arena, "%s " WRITES, p->reads);
+}
+
+/* Whether what a rule hides is to look missing. In a folder that can be listed it must not, or git
+ * would record the file as deleted. */
+static bool looks_missing(const planner *p, const qs_rule *rule) {
+  if (rule->kind != QS_DENY_READ || !(p->features & QS_SEATBELT_ABSENCE)) return false;
+  for (size_t i = 0; i < p->compiled->root_count; i++) {
+    const char *root = p->compiled->roots[i].place.path;
+    if (qs_path_within(rule->path, root) || (rule->pattern[0] && qs_path_within(root, rule->path)))
+      return false;
+  }
+  return true;
+}
+
+static void deny(planner *p, const qs_rule *rule, const char *covered) {
+  if (looks_missing(p, rule)) {
+    say(p, false, WRITES, covered);
+    say(p, false, p->reads, qs_arena_format(p->arena, "%s" ABSENT, covered));
+  } else {
+    say(p, false, operations_of(p, rule), covered);
+  }
 }
 
 /* Narrows `covered`, the filter of a rule, by the rule's exceptions. */
@@ -116,10 +168,11 @@ static const char *less_exceptions(planner *p, const qs_rule *rule, const char *
   const qs_policy *policy = p->policy;
   qs_buffer all = {0};
   for (size_t i = 0; i < policy->exception_count; i++) {
-    if (!qs_exception_narrows(&policy->exceptions[i], rule)) continue;
-    const char *regex = qs_exception_regex(p->arena, policy, &policy->exceptions[i]);
-    qs_buffer_add_text(&all,
-                       qs_arena_format(p->arena, " (require-not %s)", filter(p, "regex", regex)));
+    const qs_exception *exception = &policy->exceptions[i];
+    if (!qs_exception_narrows(exception, rule) || !(p->features & QS_SEATBELT_PATTERNS)) continue;
+    const char *excepted =
+        regex_in(p, exception->path, qs_exception_regex(p->arena, policy, exception), false);
+    qs_buffer_add_text(&all, qs_arena_format(p->arena, " (require-not %s)", excepted));
   }
   if (all.failed)
     p->arena->failed = true;
@@ -143,15 +196,40 @@ static void add_folders(planner *p) {
   for (size_t i = 0; rules && i < policy->rule_count; i++)
     if (is_folder_rule(&policy->rules[i])) rules[count++] = policy->rules[i];
   if (count > 0) qsort(rules, count, sizeof *rules, compare_depth);
+  if (p->features & QS_SEATBELT_ABSENCE) {
+    heading(p,
+            "What is not allowed looks missing, as on Linux. Many tools stop at any other error.");
+    say(p, false, p->reads, "(require-not " ALWAYS_SHOWN ")" ABSENT);
+    say(p, true, "file-test-existence", ALWAYS_SHOWN);
+  }
   heading(p, "Folders: the deeper one later, and at one depth a denial last.");
+  const char *scratch = "";
   for (size_t i = 0; i < count; i++) {
     const qs_rule *rule = &rules[i];
-    say(p, allows(rule), operations_of(rule),
-        allows(rule) ? filter(p, "subpath", rule->path)
-                     : less_exceptions(p, rule, denied_place(p, rule->path, true)));
+    if (!allows(rule)) {
+      deny(p, rule, less_exceptions(p, rule, denied_place(p, rule->path, true)));
+      continue;
+    }
+    const char *place = filter(p, "subpath", rule->path);
+    say(p, true, operations_of(p, rule), place);
+    if (is_own_scratch(rule))
+      scratch = qs_arena_format(p->arena, "%s (require-not %s)", scratch, place);
   }
-  /* A clone of a folder is checked by that folder's name alone. */
-  say(p, false, "file-clone", "(vnode-type DIRECTORY)");
+  /* A clone of a folder is checked by that folder's name alone. bun clones those of its cache. */
+  say(p, false, "file-clone",
+      qs_arena_format(p->arena, "(require-all (vnode-type DIRECTORY)%s)", scratch));
+}
+
+/* The system's bash ignores TMPDIR for a here-document. It takes the first of /var/tmp, /tmp and
+ * the current folder that it may write to. */
+static void add_here_documents(planner *p) {
+  if (qs_folder_verdict(p->policy, "/private/tmp", true).allowed) return;
+  const char *folder = "(literal \"/private/var/tmp\")";
+  heading(p, "bash's here-documents");
+  say(p, true, qs_arena_format(p->arena, "%s file-write-data", p->looks), folder);
+  say(p, true, qs_arena_format(p->arena, "%s " WRITES, p->reads),
+      "(require-all (regex #\"^/private/var/tmp/sh-thd[-.0-9A-Za-z]+$\") "
+      "(require-not (vnode-type DIRECTORY)) (require-not (vnode-type SYMLINK)))");
 }
 
 /* The folders that the caller allowed, as a list of filters. */
@@ -169,17 +247,43 @@ static void add_overrides(planner *p) {
   heading(p, "Patterns and protected places, which beat any allowed folder.");
   for (const qs_rule *rule = p->policy->rules; rule < p->policy->rules + p->policy->rule_count;
        rule++) {
-    if (is_folder_rule(rule)) continue;
-    const char *covered = rule->pattern[0]
-                              ? filter(p, "regex", qs_pattern_regex(p->arena, p->policy, rule))
-                              : denied_place(p, rule->path, rule->kind != QS_PIN);
+    if (is_folder_rule(rule) || rule->flags & QS_RULE_GIT_NAME) continue;
+    if (rule->pattern[0] && !(p->features & QS_SEATBELT_PATTERNS)) continue;
+    const char *covered = rule->pattern[0] ? pattern_filter(p, rule)
+                                           : denied_place(p, rule->path, rule->kind != QS_PIN);
     if (rule->kind == QS_NO_LINK)
       covered = qs_arena_format(
           p->arena, "(require-all %s (require-not (vnode-type REGULAR-FILE)))", covered);
     if (qs_is_for_everywhere(rule))
       covered = qs_arena_format(p->arena, "(require-all %s (require-any%s))", covered,
                                 chosen_folders(p, false));
-    say_once(p, false, operations_of(rule), less_exceptions(p, rule, covered));
+    deny(p, rule, less_exceptions(p, rule, covered));
+  }
+}
+
+/* git's settings and pointers can be written, and the helper checks them when the command ends.
+ * Hooks stay closed, and the workspace's own repository stays where it is. */
+static void add_git(planner *p) {
+  const qs_policy *policy = p->policy;
+  if (!policy->guard_git) return;
+  heading(p, "git's files");
+  const char *dot_git = qs_path_join(p->arena, policy->workspace, ".git");
+  const char *own = policy->linked_repository[0] ? policy->linked_repository : dot_git;
+  say(p, false, "file-write-unlink", denied_place(p, dot_git, false));
+  say(p, false, "file-write-unlink", denied_place(p, qs_path_join(p->arena, own, "hooks"), false));
+  for (size_t i = 0; p->features & QS_SEATBELT_PATTERNS && i < policy->rule_count; i++) {
+    qs_rule rule = policy->rules[i];
+    if (!(rule.flags & QS_RULE_GIT_NAME)) continue;
+    qs_buffer_add_text(&p->text, qs_arena_format(p->arena,
+                                                 "(if (param \"GIT_BY_NAME\") (deny " WRITES
+                                                 " %s" TOLD "))\n",
+                                                 pattern_filter(p, &rule)));
+    if (!qs_ends_with(rule.pattern, "hooks")) continue;
+    rule.pattern = qs_path_join(p->arena, rule.pattern, "*");
+    say(p, false, WRITES,
+        qs_arena_format(p->arena,
+                        "(require-all %s (require-not (regex #\"[.](sample|set-aside)$\")))",
+                        pattern_filter(p, &rule)));
   }
 }
 
@@ -206,15 +310,28 @@ static void show_ways(planner *p) {
   for (size_t i = 0; i < p->compiled->root_count; i++) {
     const qs_resolved *place = &p->compiled->roots[i].place;
     if (!qs_may_read(p->policy, place->path).allowed) continue;
-    if (place->path[1])
-      say_once(p, true, "file-read-metadata", filter(p, "path-ancestors", place->path));
+    if (place->path[1]) say_once(p, true, p->looks, filter(p, "path-ancestors", place->path));
     for (size_t n = 0; n < place->links.count; n++) {
       const char *link = place->links.items[n];
-      say_once(p, true, "file-read-metadata",
+      say_once(p, true, p->looks,
                qs_arena_format(p->arena, "%s %s", filter(p, "literal", link),
                                filter(p, "path-ancestors", link)));
     }
   }
+}
+
+/* bun does not start unless it can list each folder above its own. */
+static void list_ancestors(planner *p, qs_resolver *resolver) {
+  const qs_policy *policy = p->policy;
+  if (!qs_find_program(resolver, qs_environment_get(&p->compiled->environment, "PATH"), "bun"))
+    return;
+  heading(p, "bun lists the folders above the workspace.");
+  for (const char *way = qs_path_parent(p->arena, policy->workspace); way[0] && way[1];
+       way = qs_path_parent(p->arena, way))
+    if (qs_equal(qs_may_read(policy, way).rule, QS_OUTSIDE_READ))
+      say(p, true, "file-read-data",
+          qs_arena_format(p->arena, "(require-all (vnode-type DIRECTORY) %s)",
+                          filter(p, "literal", way)));
 }
 
 /* ---- Programs ---- */
@@ -225,9 +342,10 @@ static void add_programs(planner *p, const qs_darwin_input *input) {
   heading(p, "commandPolicy");
   if (policy->whitelist) qs_buffer_add_text(&p->text, "(deny process-exec" TOLD ")\n");
   for (size_t i = 0; i < policy->programs.count; i++)
-    if (policy->programs.items[i][0] != '/')
+    if (policy->programs.items[i][0] != '/' && p->features & QS_SEATBELT_PATTERNS)
       say(p, policy->whitelist, "process-exec",
-          filter(p, "regex", qs_name_regex(p->arena, policy->programs.items[i], false)));
+          regex_filter(p, qs_name_regex(p->arena, policy->programs.items[i], false),
+                       !policy->whitelist));
   /* A name vouches for a program only where a command could not have given it that name. */
   if (policy->whitelist) say(p, false, "process-exec", chosen_folders(p, true) + 1);
   for (size_t i = 0; i < policy->program_files.count; i++)
@@ -246,10 +364,38 @@ static void allow_sockets_in(planner *p, const char *operations, const char *end
       qs_arena_format(p->arena, "(%s unix-socket %s)", end, filter(p, "subpath", path)));
 }
 
+/* A workspace that holds the home folder or /tmp would hold the user's agents and engines too. */
+static bool has_own_sockets(const planner *p) {
+  const qs_policy *policy = p->policy;
+  const char *temp = p->compiled->user_temp;
+  return qs_folder_verdict(policy, policy->workspace, true).allowed &&
+         !qs_path_within(policy->home, policy->workspace) &&
+         !qs_path_within("/private/tmp", policy->workspace) &&
+         !qs_path_within("/private/var/run", policy->workspace) &&
+         !(temp && qs_path_within(temp, policy->workspace));
+}
+
+static void add_workspace_sockets(planner *p) {
+  const qs_policy *policy = p->policy;
+  allow_sockets_in(p, "network-outbound", "remote", policy->workspace);
+  for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++)
+    if (rule->kind == QS_DENY_READ && rule->pattern[0] && p->features & QS_SEATBELT_PATTERNS)
+      say(p, false, "network-outbound", less_exceptions(p, rule, pattern_filter(p, rule)));
+    else if (rule->kind == QS_DENY_READ && !rule->pattern[0] &&
+             qs_path_within(rule->path, policy->workspace))
+      say(p, false, "network-outbound", denied_place(p, rule->path, true));
+}
+
 static void add_unix_sockets(planner *p) {
   const qs_policy *policy = p->policy;
   const char *own = "";
-  heading(p, "Unix sockets: the session's own, and the listed ones. No other can be moved there.");
+  heading(
+      p,
+      "Unix sockets: the workspace's, the session's and the listed ones. No other can be moved.");
+  if (has_own_sockets(p)) {
+    add_workspace_sockets(p);
+    own = qs_arena_format(p->arena, " (require-not %s)", filter(p, "subpath", policy->workspace));
+  }
   for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++) {
     if (rule->kind != QS_ALLOW_WRITE || rule->flags & QS_RULE_SYSTEM) continue;
     allow_sockets_in(p, "network-bind network-inbound", "local", rule->path);
@@ -265,18 +411,29 @@ static void add_unix_sockets(planner *p) {
   say(p, false, "file-write-unlink", SOCKET_FOLDERS);
 }
 
+/* A denial of any name for the loopback holds for them all, as Seatbelt has only the one. */
+static bool names_loopback(const char **entry, unsigned port, bool allow) {
+  const qs_strings one = {entry, 1};
+  qs_destination v4 = {.ip = qs_ip_from_v4((uint8_t[]){127, 0, 0, 1}), .port = port};
+  qs_destination v6 = {.ip = {{[15] = 1}}, .port = port};
+  return allow ? qs_find_domain(&one, &v4) && qs_find_domain(&one, &v6) && **entry != '*'
+               : qs_find_domain(&one, &v4) || qs_find_domain(&one, &v6);
+}
+
+qs_port_listing qs_loopback_listing(const qs_policy *policy, unsigned port) {
+  for (size_t i = 0; policy->network && i < policy->denied_domains.count; i++)
+    if (names_loopback(&policy->denied_domains.items[i], port, false)) return QS_PORT_DENIED;
+  for (size_t i = 0; policy->network && i < policy->allowed_domains.count; i++)
+    if (names_loopback(&policy->allowed_domains.items[i], port, true)) return QS_PORT_ALLOWED;
+  return QS_PORT_UNLISTED;
+}
+
 /* Clients do not send the loopback through a proxy, so the ports that are listed open directly. */
 static void add_loopback(planner *p, const qs_strings *list, bool allow) {
   for (size_t i = 0; i < list->count; i++) {
-    const qs_strings one = {&list->items[i], 1};
     const char *colon = strrchr(list->items[i], ':');
     unsigned port = colon && !strchr(colon, ']') ? (uint16_t)strtoul(colon + 1, NULL, 10) : 0;
-    /* A denial of any name for the loopback holds for them all, as Seatbelt has only the one. */
-    qs_destination v4 = {.ip = qs_ip_from_v4((uint8_t[]){127, 0, 0, 1}), .port = port};
-    qs_destination v6 = {.ip = {{[15] = 1}}, .port = port};
-    if (allow ? !qs_find_domain(&one, &v4) || !qs_find_domain(&one, &v6) || one.items[0][0] == '*'
-              : !qs_find_domain(&one, &v4) && !qs_find_domain(&one, &v6))
-      continue;
+    if (!names_loopback(&list->items[i], port, allow)) continue;
     say(p, allow, "network-outbound",
         port ? qs_arena_format(p->arena, "(remote tcp \"localhost:%u\")", port)
              : "(remote tcp \"localhost:*\")");
@@ -284,24 +441,37 @@ static void add_loopback(planner *p, const qs_strings *list, bool allow) {
 }
 
 static void add_network(planner *p) {
+  heading(p, "The loopback, less the ports on which the host listens: @LOOPBACK@");
   if (!p->policy->network) return;
   heading(p, "The network, through the gateway; and what TLS clients ask of the system.");
   add_loopback(p, &p->policy->allowed_domains, true);
   add_loopback(p, &p->policy->denied_domains, false);
   say(p, true, "network-outbound", "(remote tcp \"localhost:@PORT@\")");
   say(p, true, "mach-lookup",
-      "(global-name \"com.apple.trustd.agent\") (global-name \"com.apple.trustd\") "
-      "(global-name \"com.apple.SystemConfiguration.configd\")");
+      "(global-name \"com.apple.trustd.agent\") (global-name \"com.apple.trustd\")");
 }
 
-qs_darwin_plan qs_plan_darwin(qs_arena *arena, const qs_compiled *compiled,
+qs_darwin_plan qs_plan_darwin(qs_resolver *resolver, const qs_compiled *compiled,
                               const qs_darwin_input *input) {
-  planner p = {.arena = arena, .compiled = compiled, .policy = &compiled->policy};
+  qs_arena *arena = resolver->arena;
+  bool absence = input->features & QS_SEATBELT_ABSENCE;
+  planner p = {.arena = arena,
+               .compiled = compiled,
+               .policy = &compiled->policy,
+               .features = input->features,
+               .reads =
+                   absence ? "file-read* file-clone file-test-existence" : "file-read* file-clone",
+               .looks = absence ? "file-read-metadata file-test-existence" : "file-read-metadata"};
   qs_buffer_add_text(&p.text, input->base);
   add_folders(&p);
+  add_here_documents(&p);
   add_overrides(&p);
+  add_git(&p);
   pin_ways(&p);
   show_ways(&p);
+  list_ancestors(&p, resolver);
+  heading(&p, "The command's script, if it is too long for an argument.");
+  say(&p, true, p.reads, "(literal (param \"SCRIPT\"))");
   add_programs(&p, input);
   add_unix_sockets(&p);
   add_network(&p);

@@ -17,6 +17,10 @@ static bool is_letter(char c) {
   return qs_lower(c) >= 'a' && qs_lower(c) <= 'z';
 }
 
+static bool is_ascii(char c) {
+  return !(c & 0x80);
+}
+
 static void add_byte(qs_buffer *out, char c, bool fold) {
   if (fold && is_letter(c)) {
     const char both[] = {'[', qs_lower(c), (char)(c & ~0x20), ']'};
@@ -31,9 +35,18 @@ static void add_plain(qs_buffer *out, const char *text, bool fold) {
   for (; *text; text++) add_byte(out, *text, fold);
 }
 
+size_t qs_regex_skips(const char *path) {
+  size_t end = strlen(path);
+  while (end > 0 && is_ascii(path[end - 1])) end--;
+  return end ? end + strcspn(path + end, "/") : 0;
+}
+
 static void add_base(qs_buffer *out, const char *path, bool fold) {
+  size_t skipped = qs_regex_skips(path);
   qs_buffer_add_text(out, "^");
-  if (path[1]) add_plain(out, path, fold);
+  for (size_t i = 0; i < skipped; i++)
+    if (path[i] == '/') qs_buffer_add_text(out, "/[^/]+");
+  if (path[1]) add_plain(out, path + skipped, fold);
 }
 
 /* Asks the matcher about each printable character, so that the two read a set alike. Letters and
@@ -157,4 +170,14 @@ const char *qs_name_regex(qs_arena *arena, const char *name, bool fold) {
   qs_buffer_add_text(&out, "/");
   add_plain(&out, name, fold);
   return finish(arena, &out, "$");
+}
+
+const char *qs_ascii_regex(qs_arena *arena, const char *regex, bool wide) {
+  qs_buffer out = {0};
+  for (const char *at = regex; *at; at++)
+    if (is_ascii(*at))
+      qs_buffer_add(&out, at, 1);
+    else
+      qs_buffer_add_text(&out, wide ? "[^ -~]" : NOTHING);
+  return finish(arena, &out, "");
 }

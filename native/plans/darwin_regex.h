@@ -8,6 +8,10 @@
 
 #include "policy/policy.h"
 
+/* The next three expressions take any names for a path's first parts, up to the last that is not
+ * ASCII. This returns the length of those parts, which the caller must require with `subpath`. */
+size_t qs_regex_skips(const char *path);
+
 /* Matches `path`, and with `below` all in it, in any letter case. */
 const char *qs_folded_regex(qs_arena *arena, const char *path, bool below);
 
@@ -20,5 +24,9 @@ const char *qs_exception_regex(qs_arena *arena, const qs_policy *policy,
 
 /* Matches a file of that name in any folder. */
 const char *qs_name_regex(qs_arena *arena, const char *name, bool fold);
+
+/* Rewrites an expression in ASCII. Each other byte then matches any such byte with `wide`, and
+ * otherwise nothing. */
+const char *qs_ascii_regex(qs_arena *arena, const char *regex, bool wide);
 
 #endif

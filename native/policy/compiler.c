@@ -57,7 +57,7 @@ static bool is_singled_out(const qs_policy *policy, const char *path) {
   for (size_t i = 0; i < policy->rule_count; i++) {
     const qs_rule *rule = &policy->rules[i];
     if (rule->kind == QS_DENY_READ && !rule->pattern[0] && qs_path_within(path, rule->path) &&
-        !qs_path_within(policy->home, rule->path))
+        !qs_path_within(policy->home, rule->path) && !qs_equal(rule->label, QS_OUTSIDE_READ))
       return true;
   }
   return false;
@@ -139,6 +139,12 @@ static void add_own_folders(qs_compiler *c) {
 
 static void add_system_folders(qs_compiler *c) {
   qs_strings folders = qs_table_paths(c, c->facts->system, "readable");
+  qs_strings left_out = qs_table_paths(c, c->facts->system, "leftOut");
+  for (size_t i = 0; i < left_out.count; i++) {
+    const char *path = qs_resolve(c->resolver, left_out.items[i]).path;
+    if (!qs_folder_verdict(c->policy, path, false).allowed)
+      qs_add_rule(c, (qs_rule){QS_DENY_READ, 0, path, "", QS_OUTSIDE_READ});
+  }
   for (size_t i = 0; i < folders.count; i++) {
     qs_resolved place = qs_resolve(c->resolver, folders.items[i]);
     if (place.entry.type != QS_FOLDER && !c->facts->foreign) continue;
@@ -184,14 +190,16 @@ static void add_git_names(qs_compiler *c) {
   const qs_policy *policy = c->policy;
   qs_strings names =
       qs_json_strings(c->arena, qs_json_at(c->facts->tables, "protected"), "gitNames");
-  qs_add_rule(c, (qs_rule){QS_PIN, 0, policy->workspace, ".git", QS_GIT_SETTINGS_RULE});
+  qs_add_rule(c,
+              (qs_rule){QS_PIN, QS_RULE_GIT_NAME, policy->workspace, ".git", QS_GIT_SETTINGS_RULE});
   for (size_t i = 0; i < names.count; i++) {
     const char *name = names.items[i];
     const char *label = qs_ends_with(name, "hooks") ? QS_GIT_HOOK_RULE : QS_GIT_SETTINGS_RULE;
-    qs_add_rule(c, (qs_rule){QS_PROTECT, 0, policy->workspace,
+    qs_add_rule(c, (qs_rule){QS_PROTECT, QS_RULE_GIT_NAME, policy->workspace,
                              qs_arena_format(c->arena, "**/.git/%s", name), label});
     if (policy->linked_repository[0])
-      qs_add_rule(c, (qs_rule){QS_PROTECT, 0, policy->linked_repository, name, label});
+      qs_add_rule(c,
+                  (qs_rule){QS_PROTECT, QS_RULE_GIT_NAME, policy->linked_repository, name, label});
   }
 }
 

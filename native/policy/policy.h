@@ -22,7 +22,8 @@ enum {
   QS_RULE_SCRATCH = 2,            /* the sandbox's own folder: not listed in `changes` */
   QS_RULE_PROVIDED = 4,           /* made by the back end, not the host's file of that name */
   QS_RULE_SKIPS_DEPENDENCIES = 8, /* a pattern that is matched at any depth */
-  QS_RULE_DEVICE = 16             /* names something in /dev, so it may open a device */
+  QS_RULE_DEVICE = 16,            /* names something in /dev, so it may open a device */
+  QS_RULE_GIT_NAME = 32           /* protects git's files by name, for want of a check of content */
 };
 
 typedef struct {

@@ -30,8 +30,8 @@ static void describe_linux(qs_request *request, const char *helper, cJSON *json)
 static void describe_darwin(qs_request *request, const char *helper, cJSON *json) {
   const qs_host_facts *facts = &request->facts;
   qs_darwin_input input = {qs_json_text(facts->tables, "seatbelt"), helper,
-                           qs_json_text(facts->system, "shell")};
-  qs_darwin_plan plan = qs_plan_darwin(&request->arena, &request->compiled, &input);
+                           qs_json_text(facts->system, "shell"), QS_SEATBELT_ALL};
+  qs_darwin_plan plan = qs_plan_darwin(&request->resolver, &request->compiled, &input);
   cJSON_AddStringToObject(json, "profile", plan.profile);
   cJSON *parameters = cJSON_AddObjectToObject(json, "parameters");
   for (size_t i = 0; i < plan.parameters.count; i++) {

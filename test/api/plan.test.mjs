@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { test } from 'node:test';
-import { failureOf, home, makeFolder, setUp, writeFiles } from './support/fixture.mjs';
+import { failureOf, home, makeFolder, setHostEnv, setUp, writeFiles } from './support/fixture.mjs';
 import { cliPath, runOnHost } from './support/processes.mjs';
 import { randomPath, randomPolicy, seeded } from './support/random-policies.mjs';
 import { scratchFolder } from './support/scratch.mjs';
@@ -17,13 +17,20 @@ const DELETE = 0x10000;
 const verdicts = async (sandbox, workspace, config, platform, paths) =>
   (await sandbox.plan(workspace, { ...config, platform, paths })).verdicts;
 
+/** The model of the profile that a command in `workspace` would get. */
+const profileOf = async (sandbox, workspace, config, parameters) => {
+  const plan = await sandbox.plan(workspace, { ...config, platform: 'darwin' });
+  return readProfile({ ...plan, parameters: { ...plan.parameters, ...parameters } });
+};
+
 test('a Seatbelt profile decides as the matcher does', async (t) => {
   const { sandbox, workspace, outside } = setUp(t);
   const random = seeded(7);
   const seen = new Set();
   for (let round = 0; round < 150; round++) {
     const config = randomPolicy(random, workspace, outside);
-    const allows = readProfile(await sandbox.plan(workspace, { ...config, platform: 'darwin' }));
+    // The matcher knows git's files by name, as a profile does when they cannot be checked later.
+    const allows = await profileOf(sandbox, workspace, config, { GIT_BY_NAME: '1' });
     const paths = random.some(150, 150, () => randomPath(random, [workspace, workspace, outside]));
     for (const { path, read, write } of await verdicts(
       sandbox,
@@ -70,7 +77,7 @@ test('a profile pins the way to a denied path, and shows the way to an allowed o
   const moves = (name) => allows('file-write-unlink', { path: path.join(workspace, name) });
   const clones = (type) => allows('file-clone', { path: path.join(workspace, 'a'), type });
   assert.deepEqual(['DIRECTORY', 'REGULAR-FILE'].map(clones), [false, true]);
-  assert.deepEqual(['a', 'a/b', 'a/c', 'sub/.git'].map(moves), [false, false, true, false]);
+  assert.deepEqual(['a', 'a/b', 'a/c', '.git'].map(moves), [false, false, true, false]);
   assert.ok(
     allows('file-read-metadata', { path: home }) && !allows('file-read-data', { path: home }),
   );
@@ -93,6 +100,127 @@ test('a profile opens the network only to the gateway and to what is listed', as
   assert.equal(await on([]), 'localhost:@PORT@');
   assert.equal(await on(['*:22', '127.0.0.1:5432']), 'localhost:@PORT@ localhost:5432');
   assert.equal(await on(['localhost'], [':22']), 'localhost:@PORT@ localhost:5432');
+});
+
+test("a folder's name outside ASCII is matched by subpath, and is in no expression", async (t) => {
+  const { sandbox } = setUp(t);
+  const top = makeFolder();
+  const workspace = path.join(top, '项目/app');
+  writeFiles(top, { '项目/app/a': '', '文档/app/a': '' });
+  const config = { allowWrite: [top], denyWrite: ['*.key', '!test/**'] };
+  const { profile, parameters } = await sandbox.plan(workspace, { ...config, platform: 'darwin' });
+  const expressions = [...profile.matchAll(/\(regex \(param "(\w+)"/g)];
+  assert.ok(expressions.length > 1);
+  for (const [, name] of expressions) assert.match(parameters[name], /^[ -~]+$/);
+  const allows = readProfile({ profile, parameters });
+  const names = ['项目/app/密.key', '项目/app/test/a.key', '项目/app/a', '文档/app/a.key'];
+  assert.deepEqual(
+    names.map((name) => allows('file-write-data', { path: path.join(top, name) })),
+    [false, true, true, true],
+  );
+});
+
+test('a hidden file looks missing, unless its folder can be listed', async (t) => {
+  const { sandbox, workspace } = setUp(t);
+  const { errorOf } = await profileOf(sandbox, workspace, {
+    allowWrite: ['.'],
+    denyRead: ['~/.ssh', 'private', '*.secret'],
+  });
+  for (const operation of ['file-read-data', 'file-read-metadata', 'file-test-existence']) {
+    const errors = (...paths) => paths.map((path) => errorOf(operation, { path }));
+    assert.deepEqual(errors(`${home}/.yarnrc`, `${home}/.ssh/id`), ['ENOENT', 'ENOENT']);
+    assert.deepEqual(errors(`${workspace}/private`, `${workspace}/a.secret`), ['EPERM', 'EPERM']);
+    assert.deepEqual(errors(`${workspace}/a`, '/', '/dev/null'), [undefined, undefined, undefined]);
+  }
+  assert.equal(errorOf('file-write-create', { path: `${home}/.ssh/id` }), 'EPERM');
+});
+
+test("a profile hides Homebrew's databases, unless they are asked for", async (t) => {
+  const { sandbox, workspace } = setUp(t);
+  const paths = ['/opt/homebrew/bin/git', '/opt/homebrew/var/mysql/a', '/usr/local/var/redis/a'];
+  const read = async (config) => {
+    const allows = await profileOf(sandbox, workspace, config);
+    return paths.map((path) => allows('file-read-data', { path }));
+  };
+  assert.deepEqual(await read({}), [true, false, false]);
+  assert.deepEqual(await read({ allowRead: ['.', '/usr/local/var'] }), [true, false, true]);
+});
+
+test('a profile lets everyday tools work with the network off, and starts no XPC service', async (t) => {
+  const { sandbox, workspace } = setUp(t);
+  const allows = await profileOf(sandbox, workspace, { allowWrite: ['.'] });
+  const expected = [
+    [true, 'mach-lookup', { name: 'com.apple.SystemConfiguration.configd' }],
+    [false, 'mach-lookup', { name: 'com.apple.trustd' }],
+    [false, 'mach-lookup', { xpc: 'com.apple.any' }],
+    [true, 'ipc-sysv-shm', {}],
+    [true, 'signal', { target: 'self' }],
+    [false, 'signal', { target: 'others' }],
+    [true, 'network-bind', { local: 'any:0', protocol: 'udp' }],
+    [false, 'network-outbound', { local: 'any:0', remote: 'localhost:53', protocol: 'udp' }],
+    [true, 'file-write-create', { path: '/private/var/tmp/sh-thd-17', type: 'REGULAR-FILE' }],
+    [false, 'file-write-create', { path: '/private/var/tmp/sh-thd-17', type: 'SYMLINK' }],
+    [false, 'file-write-create', { path: '/private/var/tmp/other', type: 'REGULAR-FILE' }],
+    [true, 'file-read-data', { path: '/script' }],
+    [false, 'file-write-data', { path: '/script' }],
+  ];
+  for (const [wanted, ...question] of expected) {
+    assert.equal(allows(...question), wanted, JSON.stringify(question));
+  }
+});
+
+test('where bun is installed, the folders above the workspace can be listed', async (t) => {
+  const { sandbox, outside } = setUp(t);
+  const workspace = path.join(home, 'bun-projects/app');
+  writeFiles(workspace, { a: '' });
+  fs.writeFileSync(path.join(outside, 'bun'), '', { mode: 0o755 });
+  setHostEnv(t, { PATH: process.env.PATH });
+  const lists = async (PATH, denyRead = []) => {
+    process.env.PATH = PATH;
+    const allows = await profileOf(sandbox, workspace, {
+      denyRead,
+      allowWrite: ['.'],
+    });
+    return [path.dirname(workspace), `${home}/other`].map((path) =>
+      allows('file-read-data', { path, type: 'DIRECTORY' }),
+    );
+  };
+  assert.deepEqual(await lists(outside), [true, false]);
+  assert.deepEqual(await lists(outside, ['~/bun-projects']), [false, false]);
+  assert.deepEqual(await lists('/no/where'), [false, false]);
+  const plan = await sandbox.plan(workspace, { platform: 'darwin' });
+  const layer = Object.values(plan.parameters).find((it) => it.includes('/layer/'));
+  assert.ok(readProfile(plan)('file-clone', { path: `${layer}/bun/a`, type: 'DIRECTORY' }));
+});
+
+test("the workspace's Unix sockets can be used and deleted, unless it is the home folder", async (t) => {
+  const { sandbox, workspace, outside } = setUp(t);
+  const uses = async (folder, path) => {
+    const allows = await profileOf(sandbox, folder, { denyRead: ['private'] });
+    return ['network-outbound', 'file-write-unlink'].map((it) =>
+      allows(it, { path, type: 'SOCKET' }),
+    );
+  };
+  assert.deepEqual(await uses(workspace, `${workspace}/tmp/db.sock`), [true, true]);
+  assert.deepEqual(await uses(workspace, `${workspace}/private/db.sock`), [false, false]);
+  assert.deepEqual(await uses(workspace, `${outside}/db.sock`), [false, false]);
+  assert.deepEqual(await uses(home, `${home}/.docker/run/docker.sock`), [false, false]);
+});
+
+test('a profile lets git make a repository, but no hook', async (t) => {
+  const { sandbox, workspace } = setUp(t);
+  const made = ['new/.git', 'new/.git/hooks', 'new/.git/hooks/a.sample', '.git/config'];
+  const hooks = ['.git/hooks/pre-commit', 'new/.git/modules/a/hooks/pre-push'];
+  const writes = async (names, config, parameters) => {
+    const allows = await profileOf(sandbox, workspace, config, parameters);
+    return names.filter((name) => allows('file-write-create', { path: `${workspace}/${name}` }));
+  };
+  assert.deepEqual(await writes([...made, ...hooks]), made);
+  assert.deepEqual(await writes([...made, ...hooks], {}, { GIT_BY_NAME: '1' }), []);
+  assert.deepEqual(await writes(hooks, { allowGitConfig: true }), hooks);
+  const allows = await profileOf(sandbox, workspace);
+  const moves = (name) => allows('file-write-unlink', { path: `${workspace}/${name}` });
+  assert.deepEqual(['.git/hooks', 'new/.git/hooks'].map(moves), [false, true]);
 });
 
 test('a profile holds commandPolicy', async (t) => {

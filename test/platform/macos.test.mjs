@@ -7,7 +7,7 @@ import path from 'node:path';
 import { describe, test } from 'node:test';
 import { ADDON, HELPER } from '../../config/build/binaries.mjs';
 import { crossBuild, TARGETS } from '../../config/build/cross.mjs';
-import { outputOf } from '../../config/build/shared.mjs';
+import { fromRoot, outputOf } from '../../config/build/shared.mjs';
 import { skipUnless } from '../api/support/machine.mjs';
 import { assertPassed, stageFor } from './support/other-systems.mjs';
 
@@ -55,6 +55,13 @@ describe('the macOS back end on Linux', () => {
     assert.equal(status, 125);
     assert.match(stderr, /Seatbelt does not work here: a self-test command was not confined/);
     assert.ok(!fs.existsSync(path.join(folder, 'made')));
+  });
+
+  test('its probe, its profiles and its check of git work', () => {
+    fs.cpSync(fromRoot('test/platform/darwin'), path.join(folder, 'test/platform/darwin'), {
+      recursive: true,
+    });
+    assertPassed(node('--test-reporter=tap', 'test/platform/darwin/staged.mjs').stdout, 18);
   });
 
   for (const [name, least] of [

@@ -61,6 +61,21 @@ function hiddenPlaces(named: Diagnosis['paths'], result: ExecuteResult, top: str
   return hidden;
 }
 
+/**
+ * Seatbelt's refusals are known only from a log that not every user may read. Without it, a path
+ * that may be read and not written stands in for one, if the output blames it.
+ */
+function refusedWrites(named: Diagnosis['paths'], { result, lines }: Evidence) {
+  if (result.violations.some(({ operation }) => operation === 'write')) return [];
+  const errors = lines.filter((line) => /operation not permitted/i.test(line));
+  return named
+    .filter((place) => place !== null)
+    .filter((place) => place.read.allowed && !place.write.allowed)
+    .filter((place) => errors.some((line) => line.includes(path.basename(place.path))))
+    .filter((place, at, all) => all.findIndex((it) => it.path === place.path) === at)
+    .slice(0, MAX_HIDDEN_PATHS);
+}
+
 /** Gives the violations their grants, and returns what is opened of theirs and of `others`. */
 async function addGrants(ask: AskRules, violations: Violation[], others: Diagnosis['paths'] = []) {
   const files = violations.filter(isPathOutside);
@@ -102,7 +117,10 @@ function askRules(ask: AskRules, evidence: Evidence, allowed: string[]): Promise
       result,
       above,
     );
-    const opened = await addGrants(ask, result.violations, hidden).catch(() => undefined);
+    const refused = process.platform === 'darwin' ? refusedWrites(places, evidence) : [];
+    const opened = await addGrants(ask, result.violations, [...hidden, ...refused]).catch(
+      () => undefined,
+    );
     const grantFor = (place: string) => {
       if (opened?.write.has(place) && evidence.copiesTo(place)) return { write: [place] };
       return opened?.read.has(place) ? { read: [place] } : undefined;
@@ -115,6 +133,9 @@ function askRules(ask: AskRules, evidence: Evidence, allowed: string[]): Promise
           [path],
           grantFor(path),
         ),
+      ),
+      ...refused.map(({ path }) =>
+        makeHint('refused-write', [path], opened?.write.has(path) ? { write: [path] } : undefined),
       ),
     ]);
   })();

@@ -41,6 +41,12 @@ export const HINT_MESSAGES = {
     `The sandbox decrypts connections to ${hosts} to add a secret, and a program hung up without a request, so it probably does not trust the sandbox's certificate. Point it at the file in $SSL_CERT_FILE. One that cannot be, or that needs HTTP/2, cannot use the secret.`,
   'secret/unverified': (hosts: string) =>
     `The certificate of ${hosts} could not be verified, so the connection was closed and no secret was sent. For a private authority, ask the user to name it in the app's NODE_EXTRA_CA_CERTS.`,
+  'unsupported/nested': () =>
+    'A program tried to start a sandbox of its own, which macOS does not allow inside this one. Turn its own off: --disable-sandbox for swift, -IDEPackageSupportDisableManifestSandbox=YES for xcodebuild, --no-sandbox for a browser.',
+  'unsupported/chromium': () =>
+    'On macOS, Chromium cannot start its other processes in the sandbox. Start it with --single-process and --no-sandbox, or ask the user to run it outside.',
+  'refused-write': (paths: string) =>
+    `The sandbox does not let commands write ${paths}, which may be why the command failed. Write elsewhere, or ask the user to allow it.`,
   'unsupported/udp': () =>
     'Only TCP leaves the sandbox, so UDP and ping do not work, whatever the network rules are. Use a protocol over TCP, such as HTTPS.',
 };

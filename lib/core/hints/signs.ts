@@ -21,6 +21,8 @@ const CONTAINER_REFUSED =
   /\b(docker|podman|nerdctl|bwrap|unshare|clone|namespace)\b.*(not found|not permitted|permission|cannot connect)/i;
 const NO_ENGINE = /connect to the docker (daemon|API)/i;
 const ENGINE_SOCKET = /\/(docker|podman|containerd)\.sock$/;
+const NESTED_SEATBELT = /\bsandbox_(apply|init)\b.*not permitted/i;
+const CHROMIUM_REFUSED = /\bbootstrap_check_in\b.*Permission denied/;
 
 let agentConfig: { file: RegExp; dependency: RegExp } | undefined;
 
@@ -85,6 +87,8 @@ function unsupported(evidence: Evidence): Hint[] {
   return [
     ...(privileges ? [makeHint('unsupported/privileges')] : []),
     ...(container ? [makeHint('unsupported/container')] : []),
+    ...(evidence.printed(NESTED_SEATBELT) ? [makeHint('unsupported/nested')] : []),
+    ...(evidence.printed(CHROMIUM_REFUSED) ? [makeHint('unsupported/chromium')] : []),
     ...(udp ? [makeHint('unsupported/udp')] : []),
   ];
 }

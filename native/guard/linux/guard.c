@@ -20,7 +20,6 @@ enum { MOST_CHECKED_BYTES = 1 << 20 };
 
 #define SOCKET_RULE                                                                                \
   QS_PROTECTED("on-the-way", "a socket that is moved here would pass for a listed one")
-#define SYMLINK_RULE QS_GIT_RULE("git-link", "git would write through a symlink in its own folder")
 #define HARD_LINK_RULE                                                                             \
   QS_GIT_RULE("git-link", "git's own files may have no other name outside its folder")
 #define TOO_DEEP_RULE QS_PROTECTED("unchecked", "this folder has too many levels to be checked")
@@ -159,7 +158,7 @@ static const char *check_symlink(qs_git_view *view, const char *path, const char
   /* `git init` makes "tXXXXXX" to learn whether the disk has symlinks. */
   const char *name = qs_path_name(path);
   if (text && qs_equal(text, "testing") && name[0] == 't' && strlen(name) == 7) return NULL;
-  return unless_unchecked(view, qs_git_folder_above(view, path) ? SYMLINK_RULE : NULL);
+  return unless_unchecked(view, qs_git_folder_above(view, path) ? QS_GIT_SYMLINK_RULE : NULL);
 }
 
 /* Objects never change, and clones share them. git-lfs passes its own through "lfs/tmp". */

@@ -10,6 +10,8 @@
 
 #define QS_GIT_ELSEWHERE_RULE                                                                      \
   QS_GIT_RULE("git-link", "this would point git at a repository elsewhere")
+#define QS_GIT_SYMLINK_RULE                                                                        \
+  QS_GIT_RULE("git-link", "git would write through a symlink in its own folder")
 
 typedef enum {
   QS_GIT_NOTHING,

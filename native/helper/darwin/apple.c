@@ -1,16 +1,22 @@
 #include "helper/darwin/apple.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <libproc.h>
 #include <mach/mach_time.h>
 #include <stdio.h>
+#include <sys/acl.h>
 #include <sys/proc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "os/posix/disk.h"
+#include "os/posix/inet.h"
 #include "plans/darwin.h"
 
 const char *const qs_sandbox_exec = QS_SANDBOX_EXEC, *const qs_log_program = "/usr/bin/log";
+const char *const qs_netstat = "/usr/sbin/netstat", *const qs_nettop = "/usr/bin/nettop";
 
 size_t qs_list_processes(pid_t *pids, size_t most) {
   int bytes = proc_listpids(PROC_UID_ONLY, geteuid(), pids, (int)(most * sizeof *pids));
@@ -53,4 +59,46 @@ bool qs_has_mark(pid_t pid, const char *mark) {
   return check(pid, "mach-lookup", BY_GLOBAL_NAME | *no_report, other) == 1 &&
          check(pid, "mach-lookup", BY_GLOBAL_NAME | *no_report, mark) == 0 &&
          check(pid, "mach-lookup", BY_GLOBAL_NAME | *no_report, other) == 1;
+}
+
+size_t qs_listeners_of(pid_t pid, qs_listener *listeners, size_t most) {
+  static struct proc_fdinfo fds[16384];
+  struct socket_fdinfo info;
+  const struct tcp_sockinfo *tcp = &info.psi.soi_proto.pri_tcp;
+  size_t count = 0;
+  int bytes = proc_pidinfo(pid, PROC_PIDLISTFDS, 0, fds, sizeof fds);
+  for (int i = 0; i < bytes / (int)sizeof *fds && count < most; i++)
+    if (fds[i].proc_fdtype == PROX_FDTYPE_SOCKET &&
+        proc_pidfdinfo(pid, fds[i].proc_fd, PROC_PIDFDSOCKETINFO, &info, sizeof info) ==
+            sizeof info &&
+        info.psi.soi_kind == SOCKINFO_TCP && tcp->tcpsi_state == TSI_S_LISTEN)
+      listeners[count++] =
+          (qs_listener){info.psi.soi_so, ntohs((uint16_t)tcp->tcpsi_ini.insi_lport)};
+  return count;
+}
+
+/* The sandbox is asked before the kernel finds that a listening socket cannot connect. */
+unsigned qs_first_open_port(const uint16_t *ports, size_t count) {
+  unsigned open = 0;
+  for (int v6 = 0; v6 <= 1 && count > 0 && !open; v6++) {
+    qs_ip loopback = qs_loopback(v6);
+    int fd = qs_serve_on_loopback(SOCK_STREAM, v6, 0);
+    if (fd < 0) return v6 && errno == EADDRNOTAVAIL ? 0 : ports[0];
+    for (size_t i = 0; i < count && !open; i++) {
+      qs_address address = qs_address_of(&loopback, ports[i], v6);
+      if (connect(fd, &address.any, address.length) == 0 || errno != EPERM) open = ports[i];
+    }
+    close(fd);
+  }
+  return open;
+}
+
+void qs_unlock(const char *real_path) {
+  int fd = qs_open_real(real_path, O_EVTONLY | O_NONBLOCK);
+  if (fd < 0) return;
+  acl_t none = acl_init(0);
+  fchflags(fd, 0);
+  if (none) acl_set_fd(fd, none);
+  if (none) acl_free(none);
+  close(fd);
 }

@@ -45,8 +45,11 @@ static void read_message(const char *message, const char *mark, const qs_order *
   if (end && at && qs_equal(end + 1, mark) && (at = strchr(at + 2, ' ')) != NULL && at < end) {
     size_t length = strcspn(++at, " \n");
     const char *target = at + length + (at[length] == ' ');
-    add_denial(&arena, order, qs_arena_slice(&arena, at, length),
-               qs_arena_slice(&arena, target, (size_t)(end - target)), refusals);
+    /* The exec stub tries the host's ports before the command starts. */
+    bool of_stub = strstr(message, "Sandbox: qiming-sandbox") && qs_starts_with(target, "remote:");
+    if (!of_stub)
+      add_denial(&arena, order, qs_arena_slice(&arena, at, length),
+                 qs_arena_slice(&arena, target, (size_t)(end - target)), refusals);
   }
   qs_arena_free(&arena);
 }

@@ -7,38 +7,37 @@
 
 #include "base/text.h"
 #include "helper/darwin/apple.h"
+#include "helper/darwin/tool_variables.h"
 #include "helper/posix/program.h"
 #include "os/posix/disk.h"
 #include "os/posix/io.h"
 #include "os/posix/spawn.h"
-#include "protocols/handshake.h"
 
-/* In the session's folder, where no command can write. */
-static int make_file(const char *path, const char *text) {
-  int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  if (fd >= 0 && (!qs_write_all(fd, text, strlen(text)) || lseek(fd, 0, SEEK_SET) != 0))
-    qs_close(&fd);
-  return fd;
+/* Returns the path of one of the command's files, in the session's folder, where no command can
+ * write. */
+static const char *own_file(qs_arena *arena, const qs_slot_ends *slot, const char *ending) {
+  return qs_arena_format(arena, "%s/%s.%s", slot->folder, slot->mark, ending);
 }
 
-/* The text holds nothing of the user's, so every "@" in it is a placeholder. */
-static bool write_profile(qs_arena *arena, const char *path, const char *text, const char *mark,
-                          unsigned port) {
-  qs_buffer filled = {0};
-  while (*text) {
-    bool is_mark = qs_starts_with(text, "@MARK@"), is_port = qs_starts_with(text, "@PORT@");
-    size_t length = is_mark || is_port ? strlen("@MARK@") : 1 + strcspn(text + 1, "@");
-    if (is_mark || is_port)
-      qs_buffer_add_text(&filled, is_mark ? mark : qs_arena_format(arena, "%u", port));
-    else
-      qs_buffer_add(&filled, text, length);
-    text += length;
-  }
-  int fd = filled.data && !filled.failed && !arena->failed ? make_file(path, filled.data) : -1;
-  bool wrote = fd >= 0;
+static bool make_file(const char *path, const char *text) {
+  int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  bool made = fd >= 0 && qs_write_all(fd, text, strlen(text));
   qs_close(&fd);
+  return made;
+}
+
+/* The text holds nothing of the user's, so a blank cannot be forged. */
+static const char *fill(qs_arena *arena, const char *text, const char *blank, const char *value) {
+  qs_buffer filled = {0};
+  for (const char *at; (at = strstr(text, blank)) != NULL; text = at + strlen(blank)) {
+    qs_buffer_add(&filled, text, (size_t)(at - text));
+    qs_buffer_add_text(&filled, value);
+  }
+  qs_buffer_add_text(&filled, text);
+  if (filled.failed) arena->failed = true;
+  text = filled.failed || !filled.data ? "" : qs_arena_copy(arena, filled.data);
   qs_buffer_free(&filled);
-  return wrote;
+  return text;
 }
 
 static void add_words(qs_arena *arena, qs_strings *argv, const char *first, const char *second) {
@@ -47,16 +46,26 @@ static void add_words(qs_arena *arena, qs_strings *argv, const char *first, cons
 }
 
 static bool add_sandbox(qs_arena *arena, const qs_slot_ends *slot, const qs_order *order,
-                        int terminal, const char *profile, qs_strings *argv) {
+                        const qs_conditions *conditions, int terminal, qs_strings *argv) {
   qs_reader plan = order->plan;
+  qs_get_number(&plan);
   const char *text = qs_get_text(&plan), *device = terminal < 0 ? "/dev/null" : ttyname(terminal);
+  const char *profile = own_file(arena, slot, "sb");
+  const qs_buffer *loopback = &conditions->loopback.rules;
   qs_strings parameters = qs_get_strings(&plan, arena);
-  if (!device || plan.failed) return false;
+  if (!device || plan.failed || loopback->failed || conditions->loopback.closed.failed)
+    return false;
   qs_strings_add(arena, argv, qs_sandbox_exec);
   add_words(arena, argv, "-f", profile);
   add_words(arena, argv, "-D", qs_arena_format(arena, "TERMINAL=%s", device));
+  add_words(arena, argv, "-D", qs_arena_format(arena, "SCRIPT=%s", own_file(arena, slot, "sh")));
+  if (conditions->git_by_name) add_words(arena, argv, "-D", "GIT_BY_NAME=1");
   for (size_t i = 0; i < parameters.count; i++) add_words(arena, argv, "-D", parameters.items[i]);
-  return write_profile(arena, profile, text, slot->mark, order->proxy_port);
+  text = fill(arena, text, "@LOOPBACK@", loopback->length ? loopback->data : "");
+  text = fill(arena, text, "@MARK@", slot->mark);
+  text = fill(arena, text, "@SESSION@", slot->session_mark);
+  text = fill(arena, text, "@PORT@", qs_arena_format(arena, "%u", order->proxy_port));
+  return !arena->failed && make_file(profile, text);
 }
 
 /* Returns whether it said QS_STARTED. Otherwise `err` is set if it said why not. */
@@ -95,14 +104,17 @@ static bool launch(const qs_slot_ends *slot, const qs_strings *argv, int termina
   return inside;
 }
 
-bool qs_start_exec_stub(const qs_slot_ends *slot, const qs_order *order, int terminal,
-                        qs_exec_stub *stub, qs_error *err) {
+bool qs_start_exec_stub(const qs_slot_ends *slot, const qs_order *order,
+                        const qs_conditions *conditions, int terminal, qs_exec_stub *stub,
+                        qs_error *err) {
   qs_arena arena = {0};
   qs_strings argv = {0};
-  const char *profile = qs_arena_format(&arena, "%s/%s.sb", slot->folder, slot->mark);
-  bool ready = order->direct || add_sandbox(&arena, slot, order, terminal, profile, &argv) ||
+  const char *profile = own_file(&arena, slot, "sb");
+  bool ready = order->direct || add_sandbox(&arena, slot, order, conditions, terminal, &argv) ||
                qs_fail_errno(err, "could not write the profile %s", profile);
   add_words(&arena, &argv, slot->helper, "exec-stub");
+  qs_strings_add(&arena, &argv,
+                 conditions->loopback.closed.data ? conditions->loopback.closed.data : "");
   ready = ready && (arena.failed ? qs_fail_memory(err) : launch(slot, &argv, terminal, stub, err));
   unlink(profile);
   qs_arena_free(&arena);
@@ -113,23 +125,21 @@ bool qs_start_command(const qs_slot_ends *slot, const qs_order *order, qs_exec_s
                       qs_start start, qs_error *err) {
   qs_arena arena = {0};
   qs_resolver resolver = {.disk = &qs_real_disk, .arena = &arena};
-  qs_strings given = start.environment, proxies = {0};
   qs_buffer frame = {0};
-  int script = -1;
-  start.environment = (qs_strings){0};
-  for (size_t i = 0; i < given.count; i++)
-    qs_strings_add(&arena, &start.environment, given.items[i]);
-  if (order->proxy_port)
-    qs_add_proxy_variables(&arena, order->proxy_password, order->proxy_port, true, &proxies);
-  qs_environment_fill(&arena, &start.environment, &proxies);
+  start.environment = qs_with_tool_variables(&arena, order, slot->helper, &start.environment);
   const char *program =
       qs_choose_program(&resolver, order->direct ? NULL : &order->policy, &start, err);
   bool started = program != NULL;
+  /* Not /dev/fd/N, which on macOS shares its offset with whoever else has opened it. */
   if (started && start.script[0]) {
-    const char *path = qs_arena_format(&arena, "%s/%s.sh", slot->folder, slot->mark);
-    script = make_file(path, start.script);
-    started = script >= 0 || qs_fail_errno(err, "could not write the script %s", path);
-    unlink(path);
+    const char *path = own_file(&arena, slot, "sh");
+    qs_strings words = {0};
+    started =
+        make_file(path, start.script) || qs_fail_errno(err, "could not write the script %s", path);
+    for (size_t i = 0; i < start.argv.count; i++)
+      qs_strings_add(&arena, &words, start.argv.items[i]);
+    qs_strings_add(&arena, &words, path);
+    start.argv = words;
     start.script = "";
   }
   if (started) {
@@ -137,13 +147,18 @@ bool qs_start_command(const qs_slot_ends *slot, const qs_order *order, qs_exec_s
     qs_put_text(&frame, program);
     qs_frame_end(&frame, 0);
     frame.failed = frame.failed || arena.failed;
-    started = qs_send_frame(stub->line, &frame, &script, 1) ||
+    started = qs_send_frame(stub->line, &frame, NULL, 0) ||
               qs_fail_errno(err, "the command's process died before it could start");
   }
   if (started) started = !await_started(stub, err) && err->code == QS_OK;
   qs_close(&stub->line);
-  qs_close(&script);
   qs_buffer_free(&frame);
   qs_arena_free(&arena);
   return started;
+}
+
+void qs_remove_script(const qs_slot_ends *slot) {
+  qs_arena arena = {0};
+  unlink(own_file(&arena, slot, "sh"));
+  qs_arena_free(&arena);
 }

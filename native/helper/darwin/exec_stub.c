@@ -1,8 +1,11 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "helper/darwin/apple.h"
 #include "helper/darwin/roles.h"
 #include "ipc/protocol.h"
 #include "os/posix/io.h"
@@ -15,12 +18,10 @@ static bool take_streams(void) {
 }
 
 /* Returns only if the command could not start. */
-static void start(qs_reader order, int script, qs_error *err) {
+static void start(qs_reader order, qs_error *err) {
   qs_arena arena = {0};
   qs_start wanted = qs_get_start(&order, &arena);
   const char *program = qs_get_text(&order);
-  if (script >= 0 && fcntl(script, F_SETFD, 0) == 0)
-    qs_strings_add(&arena, &wanted.argv, qs_arena_format(&arena, "/dev/fd/%d", script));
   if (order.failed || arena.failed) {
     qs_fail_memory(err);
   } else if (chdir(wanted.cwd) != 0) {
@@ -34,20 +35,33 @@ static void start(qs_reader order, int script, qs_error *err) {
   }
 }
 
-int qs_exec_stub_main(void) {
+static bool check_closed(const char *list, qs_error *err) {
+  static uint16_t ports[UINT16_MAX];
+  size_t count = 0;
+  for (const char *end; count < QS_COUNT(ports) && (end = strchr(list, ',')) != NULL;
+       list = end + 1)
+    ports[count++] = (uint16_t)strtoul(list, NULL, 10);
+  unsigned open = qs_first_open_port(ports, count);
+  return !open ||
+         qs_fail(err, QS_SANDBOX_UNAVAILABLE,
+                 "Seatbelt does not keep commands from port %u of this machine, so nothing was "
+                 "run. In allowedDomains, give localhost only with the ports that are needed.",
+                 open);
+}
+
+int qs_exec_stub_main(const char *closed_ports) {
   qs_buffer frame = {0};
   qs_reader order;
   qs_error err;
-  int script;
-  if (take_streams()) {
+  /* The ports come first, because a terminal that a stub has taken cannot serve another. */
+  if (check_closed(closed_ports, &err) &&
+      (take_streams() || qs_fail_errno(&err, "could not set up the command's process"))) {
     qs_frame_end(&frame, qs_frame_begin(&frame, QS_STARTED));
     if (!qs_send_frame(QS_CONTROL_FD, &frame, NULL, 0) ||
-        !qs_receive_frame(QS_CONTROL_FD, &frame, &script, 1))
+        !qs_receive_frame(QS_CONTROL_FD, &frame, NULL, 0))
       return 0; /* the host had no use for this slot */
     qs_frame_open(frame.data, &order);
-    start(order, script, &err);
-  } else {
-    qs_fail_errno(&err, "could not set up the command's process");
+    start(order, &err);
   }
   qs_send_failure(QS_CONTROL_FD, &err, false);
   return 127;

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "helper/darwin/git_watch.h"
 #include "helper/darwin/roles.h"
 #include "helper/darwin/tree.h"
 #include "helper/posix/sweep.h"
@@ -24,6 +25,7 @@ enum { MOST_SUPERVISORS = 1024, CONTROL = 0, LOG = 1, FIRST = 2 };
 typedef struct {
   pid_t pid;
   char mark[64];
+  qs_buffer order;
 } supervisor;
 
 typedef struct {
@@ -105,7 +107,11 @@ static void start_supervisor(session_helper *self, qs_reader order, qs_slot_ends
     self->polls[self->count++] = (struct pollfd){ends[0], POLLIN, 0};
     if (self->polls[LOG].fd < 0) shutdown(ends[0], SHUT_WR);
     if ((s->pid = fork()) == 0) become_supervisor(self, order, slot);
-    if (s->pid > 0) return;
+    if (s->pid > 0) {
+      s->order = (qs_buffer){0};
+      qs_buffer_add(&s->order, order.at, (size_t)(order.end - order.at));
+      return;
+    }
     qs_close(&self->polls[--self->count].fd);
   }
   qs_fail_errno(&err, "could not start a process for the command");
@@ -113,7 +119,7 @@ static void start_supervisor(session_helper *self, qs_reader order, qs_slot_ends
 }
 
 static bool take_order(session_helper *self) {
-  qs_slot_ends slot = {self->helper, self->folder, NULL, {[QS_FD_DENIALS] = -1}};
+  qs_slot_ends slot = {self->helper, self->folder, NULL, self->name, {[QS_FD_DENIALS] = -1}};
   qs_buffer frame = {0};
   qs_reader order;
   bool taken = qs_receive_frame(QS_CONTROL_FD, &frame, slot.fds, QS_FD_DENIALS) &&
@@ -126,7 +132,22 @@ static bool take_order(session_helper *self) {
   return taken;
 }
 
-/* One that was killed has left its command running. */
+/* It has a process of its own, so that the session's other commands need not wait. */
+static void check_git_for(session_helper *self, const supervisor *s) {
+  pid_t child = fork();
+  if (child > 0) TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+  if (child != 0) return;
+  if (fork() != 0) _exit(0);
+  for (size_t i = 0; i < self->count; i++) qs_close(&self->polls[i].fd);
+  qs_reader bytes = qs_reader_of(&s->order);
+  qs_refusals unheard = {0};
+  qs_order order;
+  qs_git_watch watch = {.order = &order, .session_folder = self->folder, .refusals = &unheard};
+  if (qs_get_order(&bytes, &self->arena, &order)) qs_git_watch_end(&watch);
+  _exit(0);
+}
+
+/* One that was killed has left its command running, and git's files unchecked. */
 static void reap_supervisor(session_helper *self, size_t index) {
   supervisor *s = &self->supervisors[index];
   int status = 0;
@@ -136,6 +157,8 @@ static void reap_supervisor(session_helper *self, size_t index) {
     qs_tree_kill(&tree);
     qs_tree_free(&tree);
   }
+  if (WIFSIGNALED(status)) check_git_for(self, s);
+  qs_buffer_free(&s->order);
   qs_close(&self->polls[index].fd);
   self->polls[index] = self->polls[--self->count];
   *s = self->supervisors[self->count];

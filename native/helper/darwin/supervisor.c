@@ -10,9 +10,11 @@
 
 #include "helper/darwin/denials.h"
 #include "helper/darwin/entry.h"
+#include "helper/darwin/git_watch.h"
 #include "helper/darwin/monitor.h"
 #include "helper/posix/terminal.h"
 #include "os/posix/io.h"
+#include "plans/darwin.h"
 #include "policy/strength.h"
 
 /* The log is a moment behind. Only a command that failed waits for it. */
@@ -23,6 +25,9 @@ typedef struct {
   qs_slot_ends *slot;
   qs_order order;
   qs_exec_stub exec_stub;
+  unsigned features;        /* see plans/darwin.h */
+  qs_conditions conditions; /* those of the stub */
+  qs_git_watch git;
   qs_tree tree;
   qs_monitor monitor;
   qs_terminal terminal;
@@ -65,6 +70,49 @@ static bool wait_for(struct pollfd *polls, size_t count, uint64_t microseconds) 
   return ready >= 0 || errno == EINTR;
 }
 
+static void end_stub(supervisor *s, int *status, struct rusage *usage) {
+  if (!s->exec_stub.pid) return;
+  kill(-s->exec_stub.pid, SIGKILL);
+  TEMP_FAILURE_RETRY(wait4(s->exec_stub.pid, status, 0, usage));
+  qs_close(&s->exec_stub.line);
+  s->exec_stub.pid = 0;
+}
+
+/* Makes sure of a stub whose profile fits the host as it is now. One that was made ahead serves
+ * unless a server has come or gone since. */
+static bool fit_stub(supervisor *s, bool git_by_name, qs_error *err) {
+  qs_conditions now = {qs_survey_loopback(&s->order, s->features, s->slot->session_mark),
+                       git_by_name};
+  const qs_loopback_rules *had = &s->conditions.loopback;
+  bool fits = s->exec_stub.pid && git_by_name == s->conditions.git_by_name &&
+              !now.loopback.rules.failed && !now.loopback.closed.failed &&
+              qs_buffer_equal(&now.loopback.rules, &had->rules) &&
+              qs_buffer_equal(&now.loopback.closed, &had->closed);
+  qs_loopback_rules_free(&s->conditions.loopback);
+  s->conditions = now;
+  if (fits) return true;
+  end_stub(s, NULL, NULL);
+  int terminal = s->order.terminal ? s->terminal.far_end : -1;
+  if (qs_start_exec_stub(s->slot, &s->order, &s->conditions, terminal, &s->exec_stub, err))
+    return true;
+  end_stub(s, NULL, NULL);
+  return false;
+}
+
+static bool ensure_stub(supervisor *s, bool git_by_name, qs_error *err) {
+  if (!fit_stub(s, git_by_name, err)) {
+    /* Seatbelt may have ignored the denial of a port. */
+    if (!(s->features & QS_SEATBELT_ALL_PORTS)) return false;
+    s->features &= ~QS_SEATBELT_ALL_PORTS;
+    if (!fit_stub(s, git_by_name, err)) return false;
+  }
+  /* A mark that this process seemed to have too would end the user's other programs. */
+  s->marked = !s->order.direct && qs_has_mark(s->exec_stub.pid, s->slot->mark) &&
+              !qs_has_mark(getpid(), s->slot->mark);
+  s->tree = (qs_tree){.mark = s->marked ? s->slot->mark : NULL, .root = s->exec_stub.pid};
+  return true;
+}
+
 static bool prepare(supervisor *s, qs_error *err) {
   struct sigaction action = {.sa_handler = on_child, .sa_flags = SA_RESTART | SA_NOCLDSTOP};
   int *fds = s->slot->fds;
@@ -74,15 +122,21 @@ static bool prepare(supervisor *s, qs_error *err) {
   if (s->order.terminal &&
       !qs_terminal_open(&s->terminal, fds[QS_FD_STDIN], fds[QS_FD_STDOUT], err))
     return false;
-  int terminal = s->order.terminal ? s->terminal.far_end : -1;
-  if (!qs_start_exec_stub(s->slot, &s->order, terminal, &s->exec_stub, err)) return false;
-  if (!s->order.terminal) qs_close_all(fds + QS_FD_STDIN, 3);
-  /* A mark that this process seemed to have too would end the user's other programs. */
-  s->marked = !s->order.direct && qs_has_mark(s->exec_stub.pid, s->slot->mark) &&
-              !qs_has_mark(getpid(), s->slot->mark);
-  s->tree = (qs_tree){.mark = s->marked ? s->slot->mark : NULL, .root = s->exec_stub.pid};
   s->monitor.limits = s->order.policy.limits;
-  return true;
+  qs_reader plan = s->order.plan;
+  if (!s->order.direct) s->features = (unsigned)qs_get_number(&plan);
+  /* No stub is made ahead for a terminal, which macOS revokes if that stub has to be replaced, nor
+   * for a command that is waiting already. */
+  return s->order.terminal || qs_wait_readable(fds[QS_FD_CHANNEL], 0) || ensure_stub(s, false, err);
+}
+
+static bool launch(supervisor *s, qs_start wanted, qs_error *err) {
+  if (!ensure_stub(s, !qs_git_watch_begin(&s->git), err)) return false;
+  if (!s->order.terminal) qs_close_all(s->slot->fds + QS_FD_STDIN, 3);
+  if (wanted.timeout_ms) s->deadline = qs_now_us() + wanted.timeout_ms * 1000;
+  if (!qs_tree_begin(&s->tree))
+    return qs_fail(err, QS_EXECUTION_FAILED, "could not list processes");
+  return qs_start_command(s->slot, &s->order, &s->exec_stub, wanted, err);
 }
 
 /* Leaves `err` at QS_OK if the host had no use for this slot. */
@@ -98,11 +152,9 @@ static bool start(supervisor *s, qs_error *err) {
     if (s->order.terminal)
       qs_terminal_resize(&s->terminal, (unsigned)wanted.cols, (unsigned)wanted.rows);
     s->keeps_jobs = wanted.keeps_jobs;
-    if (wanted.timeout_ms) s->deadline = qs_now_us() + wanted.timeout_ms * 1000;
-    started =
-        order.failed || wanted.argv.count == 0 || !qs_tree_begin(&s->tree)
-            ? qs_fail(err, QS_EXECUTION_FAILED, "could not read the command, or list processes")
-            : qs_start_command(s->slot, &s->order, &s->exec_stub, wanted, err);
+    started = order.failed || wanted.argv.count == 0
+                  ? qs_fail(err, QS_EXECUTION_FAILED, "could not read the command")
+                  : launch(s, wanted, err);
   }
   if (started) {
     qs_monitor_start(&s->monitor);
@@ -182,6 +234,7 @@ static bool keep_jobs(supervisor *s, const siginfo_t *exit) {
                 .peak_memory = s->monitor.peak_memory};
   s->script_ended = true;
   s->deadline = 0;
+  qs_git_watch_check(&s->git);
   if (!s->order.direct) await_denials(s, end.exit_code != 0 ? LOG_DELAY_US : 0);
   qs_put_plain_end(&s->refusals.frames, QS_SCRIPT_END, &end, &(qs_buffer){0},
                    s->refusals.truncated);
@@ -264,6 +317,8 @@ int qs_supervisor_main(qs_reader order, qs_slot_ends *slot) {
   int status = 0;
   qs_error err;
   s.slot = slot;
+  s.git =
+      (qs_git_watch){.order = &s.order, .session_folder = slot->folder, .refusals = &s.refusals};
   bool ran = (qs_get_order(&order, &s.arena, &s.order) || qs_fail_memory(&err)) &&
              prepare(&s, &err) && start(&s, &err);
   if (ran) watch(&s);
@@ -275,10 +330,10 @@ int qs_supervisor_main(qs_reader order, qs_slot_ends *slot) {
     qs_terminal_gather(&s.terminal);
     qs_close(&s.terminal.master);
   }
-  if (s.exec_stub.pid) {
-    kill(-s.exec_stub.pid, SIGKILL);
-    TEMP_FAILURE_RETRY(wait4(s.exec_stub.pid, &status, 0, &usage));
-  }
+  end_stub(&s, &status, &usage);
+  qs_remove_script(slot);
+  /* This comes after a timeout, a stop and the death of the app too. */
+  if (ran || s.git.open) qs_git_watch_end(&s.git);
   if (s.unwatched)
     qs_fail(&err, QS_EXECUTION_FAILED,
             "the command was ended because the sandbox could no longer list its processes.");

@@ -294,6 +294,9 @@ export const en = {
     'ssh/no-key': 'Your SSH agent has no key that was accepted. Add one with ssh-add.',
     'ssh/unknown-host':
       "The server's key is new or has changed. Connect once in a terminal, and check it.",
+    'unsupported/nested': 'A program cannot start a sandbox of its own inside this one.',
+    'unsupported/chromium': 'On macOS, Chromium runs in the sandbox only as a single process.',
+    'refused-write': 'The command may have failed because it could not write a file.',
     'unsupported/udp': 'UDP and ping do not leave the sandbox.',
   },
   activity: {

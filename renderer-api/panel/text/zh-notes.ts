@@ -160,22 +160,61 @@ const LINUX: Template[] = [
 const MACOS: Template[] = [
   [
     'Seatbelt checks a renamed folder',
-    'Seatbelt 只按文件夹自身的名称检查重命名，因此命令可以通过移动外层文件夹，让文件进入或脱离文件名规则的范围，或带入含有钩子的仓库。',
+    'Seatbelt 只按文件夹自身的名称检查重命名，因此命令可以通过移动外层文件夹，让文件进入或脱离文件名规则的范围。git 的配置和被移入的钩子要到命令结束时才会检查；在此之前，在沙箱外运行的 git 可能启动命令指定的程序。',
   ],
   [
     'A session has no localhost of its own',
-    '会话没有独立的 localhost：其他程序和电脑可以访问它的服务，而它自己只有在“允许的网站”中列出 localhost 时才能访问。可写文件夹中的 Unix 套接字可以通过移动该文件夹来访问。网络开启时，trustd 会获取证书中指定的地址。',
+    '会话没有独立的 localhost：其他程序和电脑可以访问它的服务。它可以访问工作区内的任何 Unix 套接字，其他可写文件夹中的套接字也可以通过移动该文件夹来访问。网络开启时，trustd 会获取证书中指定的地址。',
   ],
   [
     'This macOS does not tell',
     '此版本的 macOS 不提供沙箱内的进程列表，因此脱离了父进程和会话的进程既不会被计数，也不会被终止。',
   ],
   ['Seatbelt knows a program', 'Seatbelt 只按真实路径识别程序，并且始终允许 shell。'],
+  ['Seatbelt here does not hold rules', '本机的 Seatbelt 无法执行按名称匹配的规则（如 *.key）。'],
   [
-    "What is written to git's settings",
-    '本机无法检查写入 git 配置的内容，因此工作区内的 git init、clone 和 remote add 会被拒绝。',
+    'In a rule that matches a name',
+    '在本机，按名称匹配的规则中，一个非 ASCII 字符（如汉字）会匹配任意同类字符，因此拒绝的范围比所写的更大。',
   ],
-  ['Set allowGitConfig', '运行这些命令前，请开启“允许修改 git 钩子和配置”。'],
+  ['Give the whole path of each', '请写出每个此类文件的完整路径。'],
+  [
+    'A command can reach a server that another',
+    '命令运行期间，本机其他程序新启动的服务可以被该命令访问。',
+  ],
+  [
+    "A command can reach its session's servers",
+    '在本机，命令只能访问本会话中的这些服务：在它启动时已在运行的、使用常见端口（如 3000）的，或分配到随后几个空闲端口的。',
+  ],
+  ['Start the server as a command', '请先用单独的命令启动服务，再运行要连接它的命令。'],
+  [
+    'The servers on this machine cannot',
+    '本机无法区分电脑上已有的服务和命令自己的服务，因此两者都无法访问。',
+  ],
+  ['Turn the network on, and allow localhost', '请开启网络，并允许 localhost 及该服务的端口。'],
+  [
+    'A hidden file looks forbidden',
+    '在本机，被隐藏的文件显示为“无权访问”而不是“不存在”，这会使 yarn 1 无法运行，也会暴露该文件的存在。',
+  ],
+  [
+    'Some versions of macOS let',
+    '某些版本的 macOS 允许命令读取你的其他程序启动时的参数和环境变量。',
+  ],
+  ['Do not start programs with tokens', '启动程序时，请不要把令牌放在环境变量中。'],
+  [
+    'Where bun is installed',
+    '如果安装了 bun，命令可以列出工作区各级上层文件夹中的名称，因为 bun 需要这样做。',
+  ],
+  ['On macOS, commands do not see', '在 macOS 上，命令看不到你已下载的软件包。'],
+  ['Turn the network on for the first', '在每个工作区首次安装依赖时，请开启网络。'],
+  [
+    'On macOS, nobody is asked',
+    '在 macOS 上，命令运行期间不会就被拒绝的文件询问你，而且只有管理员账户才能看到这些拒绝记录。开启网络或修改 localhost 的规则，只对之后的命令生效。',
+  ],
+  ["Read the result's hints", '请查看结果中的提示，允许所需的访问，然后重新运行命令。'],
+  [
+    'On macOS, commands cannot use your SSH',
+    '在 macOS 上，命令无法使用你的 ssh-agent，用 Go 或 Java 编写的程序也无法使用凭据。',
+  ],
   ['Seatbelt does not work here: {}', 'Seatbelt 在本机无法工作：{}'],
   [
     'It cannot be used from inside another',

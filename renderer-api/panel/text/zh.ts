@@ -257,6 +257,9 @@ export const zh: Text = {
     'ssh/no-agent': '未找到 ssh-agent。请运行 eval "$(ssh-agent)" 和 ssh-add，再从该终端启动应用。',
     'ssh/no-key': 'ssh-agent 中没有可用的密钥。请用 ssh-add 添加。',
     'ssh/unknown-host': '服务器的密钥未知或已变更。请先在终端中连接一次并核对。',
+    'unsupported/nested': '程序无法在沙箱内再启动自己的沙箱。',
+    'unsupported/chromium': '在 macOS 上，Chromium 在沙箱内只能以单进程方式运行。',
+    'refused-write': '命令失败可能是因为无法写入某个文件。',
     'unsupported/udp': 'UDP 和 ping 无法离开沙箱。',
   },
   activity: {

@@ -24,9 +24,12 @@ function parse(text) {
 const bytes = (text) => Buffer.from(text).toString('latin1');
 const isBelow = (path, folder) => path.startsWith(folder === '/' ? '/' : `${folder}/`);
 
-/** Returns `(operation, { path, type, remote, name }) => allowed`. */
+/**
+ * Returns `(operation, subject) => allowed`, whose `errorOf` gives the errno of a refusal instead. A
+ * subject has some of `path`, `type`, `remote`, `local`, `name`, `xpc` and `target`.
+ */
 export function readProfile({ profile, parameters }) {
-  const given = { TERMINAL: '/dev/null', ...parameters };
+  const given = { TERMINAL: '/dev/null', SCRIPT: '/script', ...parameters };
   const textOf = (form) => {
     if (form[0] === 'string-append') return form.slice(1).map(textOf).join('');
     const text = form[0] === 'param' ? given[form[1].text] : form.text;
@@ -41,10 +44,15 @@ export function readProfile({ profile, parameters }) {
       return (it) => parts.some((part) => part(it)) === (kind === 'require-any');
     }
     if (kind === 'vnode-type') return ({ type }) => type === args[0];
+    if (kind === 'target') return ({ target }) => target === args[0];
+    if (kind === 'xpc-service-name-prefix') return ({ xpc }) => xpc?.startsWith(args[0].text);
     if (kind === 'remote' && args[0] === 'unix-socket') return compile(args[1]);
-    if (kind === 'remote') {
-      const wanted = args[1].text;
-      return ({ remote }) => remote === wanted || remote?.replace(/\d+$/, '*') === wanted;
+    if (kind === 'remote' || (kind === 'local' && args[0] !== 'unix-socket')) {
+      const wanted = args[1].text.split(':');
+      assert.match(wanted[0], /^(\*|localhost)$/, 'Seatbelt takes no other host');
+      return (it) =>
+        (args[0] === 'ip' || args[0] === (it.protocol ?? 'tcp')) &&
+        it[kind]?.split(':').every((part, at) => wanted[at] === '*' || wanted[at] === part);
     }
     if (!['literal', 'subpath', 'path-ancestors', 'regex', 'global-name'].includes(kind)) {
       return () => false;
@@ -61,6 +69,7 @@ export function readProfile({ profile, parameters }) {
   const [version, ...forms] = parse(profile);
   assert.deepEqual(version, ['version', '1']);
   const rules = forms
+    .filter((form) => form[0] !== 'if' || form[1][0] !== 'param' || form[1][1].text in given)
     .map((form) => (form[0] === 'if' ? form[2] : form))
     .reverse()
     .map(([action, ...rest]) => {
@@ -70,14 +79,18 @@ export function readProfile({ profile, parameters }) {
       return {
         allows: action === 'allow',
         operations: rest.filter((it) => !Array.isArray(it)),
+        errno: rest.find((it) => it[0] === 'with' && it[1] === 'errno')?.[2] ?? 'EPERM',
         matches,
       };
     });
-  return (operation, subject) => {
+  const errorOf = (operation, subject = {}) => {
     for (const name of [operation, operation.replace(/-[^-]+$/, '*'), 'default']) {
+      // "default" does not reach an XPC service.
+      if (name === 'default' && subject.xpc) break;
       const rule = rules.find((it) => it.operations.includes(name) && it.matches(subject));
-      if (rule) return rule.allows;
+      if (rule) return rule.allows ? undefined : rule.errno;
     }
-    return true;
+    return undefined;
   };
+  return Object.assign((operation, subject) => !errorOf(operation, subject), { errorOf });
 }
