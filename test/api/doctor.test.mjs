@@ -26,13 +26,15 @@ test('the report tells what broke, and has nothing of a lived-in home, which sta
     '.gitconfig': '[user]\nname = 王芳\n[commit]\ngpgSign = true\n',
     '.cache/qiming-sandbox/undo/old': 'history',
     '.config/qiming-sandbox/settings.db': 'settings',
+    '.rustup/answer': 'it-worked',
+    '.cargo/bin/cargo': '#!/bin/sh\ncat "$RUSTUP_HOME/answer"',
     // This npm fails only in the sandbox, and this pnpm everywhere.
     '.tools/bin/npm': `#!/bin/sh\n[ "$DOCTOR_SIDE" = outside ] && echo 9.8.7 it-worked && exit\n${gossip}; exit 3`,
     '.tools/bin/pnpm': `#!/bin/sh\n${gossip}; exit 4`,
   });
   const env = {
     HOME: home,
-    PATH: `${home}/.tools/bin:/usr/bin:/bin`,
+    PATH: `${home}/.tools/bin:${home}/.cargo/bin:/usr/bin:/bin`,
     XDG_CACHE_HOME: `${home}/.cache`,
     USER: 'wangfang',
     GIT_AUTHOR_NAME: '王芳 (Fang)',
@@ -40,7 +42,16 @@ test('the report tells what broke, and has nothing of a lived-in home, which sta
     npm_config_registry: `https://${registry}/`,
   };
   const before = digests(home);
-  const working = ['git', 'localhost', 'long-script', 'chinese-names', 'undo', 'shell', 'secret'];
+  const working = [
+    'git',
+    'cargo',
+    'localhost',
+    'long-script',
+    'chinese-names',
+    'undo',
+    'shell',
+    'secret',
+  ];
   const args = ['--full', '--job', working.join(), '--job', 'NPM， pnpm,bun'];
   const { code, stdout, stderr } = await doctor(args, { cwd, env });
   assert.match(stdout, /The report to attach/, stdout + stderr);

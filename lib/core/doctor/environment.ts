@@ -1,6 +1,8 @@
 /** The variables of a user who has this user's tools, and none of their settings or caches. */
 import fs from 'node:fs';
 import path from 'node:path';
+import { isInside } from '../../base/host.js';
+import { readPackageJson } from '../../base/package-files.js';
 import type { Env } from '../../base/types.js';
 import { hasDeveloperTools, holdsStoreAliases, thisMachine } from './tools.js';
 
@@ -65,6 +67,26 @@ export function scratchEnvironment(user: Env, scratch: string): Env {
   if (process.platform === 'darwin')
     fs.mkdirSync(path.join(scratch, 'home/Library/Caches'), { recursive: true });
   return env;
+}
+
+/**
+ * The folders that the sandbox opens for the version managers on this user's PATH. It finds them
+ * from the home folder, so under a scratch one they must be granted.
+ */
+export function toolchainFolders(user: Env): string[] {
+  const table = readPackageJson('config/toolchains.json') as {
+    managers: { onPath: string; read: string[] }[];
+  };
+  const expand = (entry: string) => {
+    const [first, ...rest] = entry.split('/');
+    const base = first === '~' ? user.HOME : first[0] === '$' ? user[first.slice(1)] : `${first}/`;
+    return base ? [path.join(base, ...rest)] : [];
+  };
+  const folders = (user.PATH ?? '').split(path.delimiter).filter(path.isAbsolute);
+  return table.managers
+    .filter(({ onPath }) => expand(onPath).some((root) => folders.some((it) => isInside(it, root))))
+    .flatMap(({ read }) => read.flatMap(expand))
+    .filter((folder) => fs.existsSync(folder));
 }
 
 /** Makes `env` the whole environment of this process. */

@@ -9,7 +9,7 @@ import { IN_MEMORY } from '../../settings/location.js';
 import { SandboxConfigManager } from '../../settings/manager.js';
 import { QimingSandbox } from '../sandbox.js';
 import { type DoctorReport, runDoctor } from './checks.js';
-import { replaceEnvironment, scratchEnvironment } from './environment.js';
+import { replaceEnvironment, scratchEnvironment, toolchainFolders } from './environment.js';
 import type { Job } from './jobs.js';
 import { makeRedactor } from './redact.js';
 import { type JobResult, runJob } from './run-job.js';
@@ -59,7 +59,7 @@ function versions(): FullReport['versions'] {
 }
 
 /** Jobs run under the default rules, as a new user's commands would. */
-async function runJobs(scratch: string, options: FullOptions): Promise<void> {
+async function runJobs(scratch: string, toolchains: string[], options: FullOptions): Promise<void> {
   const servers = await startServers();
   const authority = path.join(scratch, 'authority.pem');
   await fs.writeFile(authority, servers.certificate);
@@ -67,7 +67,14 @@ async function runJobs(scratch: string, options: FullOptions): Promise<void> {
   const settings = new SandboxConfigManager({ path: IN_MEMORY });
   settings.setMode('on-demand');
   const sandbox = new QimingSandbox({ settings, config: { unenforced: 'report' } });
-  const bench = { sandbox, servers, scratch, machine: thisMachine(), signal: options.signal };
+  const bench = {
+    sandbox,
+    servers,
+    scratch,
+    toolchains,
+    machine: thisMachine(),
+    signal: options.signal,
+  };
   try {
     for (const job of options.jobs) {
       const result = await runJob(bench, job);
@@ -98,7 +105,7 @@ export async function runFullDoctor(options: FullOptions): Promise<FullReport> {
     replaceEnvironment(scratchEnvironment(user, scratch));
     const { status } = await runDoctor({ onCheck: addTo(checks) });
     if (checks[0].outcome === 'held') {
-      await runJobs(scratch, { ...options, onResult: addTo(jobs) });
+      await runJobs(scratch, toolchainFolders(user), { ...options, onResult: addTo(jobs) });
     } else {
       for (const { name, claim } of options.jobs)
         addTo(jobs)({ name, claim, outcome: 'skipped', detail: 'no command runs' });

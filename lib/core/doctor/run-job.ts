@@ -25,6 +25,8 @@ export interface Bench {
   machine: Machine;
   servers: Servers;
   scratch: string;
+  /** Every job may read these. */
+  toolchains: string[];
   signal?: AbortSignal;
 }
 
@@ -35,7 +37,7 @@ type Failure = Pick<JobResult, 'detail' | 'output' | 'refused'>;
 const JOB_SECONDS = 300;
 const MAX_REFUSED = 20;
 
-function optionsFor({ servers, signal }: Bench, job: Job, side: Side): Options {
+function optionsFor({ servers, signal, toolchains }: Bench, job: Job, side: Side): Options {
   const env = { ...JOB_VARIABLES, DOCTOR_SIDE: side };
   const common = { timeout: JOB_SECONDS, signal, sessionId: job.name };
   if (side === 'outside') {
@@ -47,6 +49,7 @@ function optionsFor({ servers, signal }: Bench, job: Job, side: Side): Options {
   return {
     ...common,
     sandbox: true,
+    grant: { read: toolchains },
     env,
     networkEnabled: hosts.length > 0,
     allowedDomains: hosts,
