@@ -27,9 +27,15 @@ async function createdBy(sandbox: QimingSandbox, id: string): Promise<PathTest> 
 }
 
 /** What was skipped comes last, where a long list does not hide it. */
-function outcomeLines({ restored, skipped }: UndoResult, removes: PathTest, dryRun: boolean): string[] {
+function outcomeLines(
+  { restored, skipped }: UndoResult,
+  removes: PathTest,
+  dryRun: boolean,
+): string[] {
   const nameOf = pathWriter();
-  const [restore, remove, skip] = dryRun ? ['would restore', 'would remove ', 'would skip   '] : ['restored', 'removed ', 'skipped '];
+  const [restore, remove, skip] = dryRun
+    ? ['would restore', 'would remove ', 'would skip   ']
+    : ['restored', 'removed ', 'skipped '];
   const total = countText(restored.length, 'path');
   const rest = skipped.length > 0 ? ` and ${skip.trim()} ${skipped.length}` : '';
   return [
