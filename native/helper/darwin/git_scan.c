@@ -205,16 +205,17 @@ static void add_named(scanner *s, qs_resolver *resolver, const qs_strings *paths
   }
 }
 
-/* One of `work_tree` and `own` is NULL. */
-static void add_places(scanner *s, const char *work_tree, const char *own) {
+/* `folder` is a work tree or a git folder. */
+static void add_places(scanner *s, const char *folder, bool is_work_tree) {
   qs_arena arena = {0};
   qs_resolver resolver = {.disk = &qs_real_disk, .arena = &arena};
   qs_git_places places = {0};
-  if (!own) own = qs_git_folder_of(&resolver, work_tree);
-  if (own) qs_git_add_repository(&resolver, s->policy->home, work_tree, own, &places);
+  const char *own = is_work_tree ? qs_git_folder_of(&resolver, folder) : folder;
+  if (!is_work_tree || own)
+    qs_git_add_repository(&resolver, s->policy->home, is_work_tree ? folder : NULL, own, &places);
   add_named(s, &resolver, &places.hooks);
   add_named(s, &resolver, &places.settings);
-  if (arena.failed) add_unseen(s, work_tree ? work_tree : own);
+  if (arena.failed) add_unseen(s, folder);
   qs_arena_free(&arena);
 }
 
@@ -222,8 +223,8 @@ bool qs_scan_git_files(const qs_policy *policy, size_t most_folders, qs_git_scan
   scanner s = {.policy = policy, .scan = scan, .folders_left = most_folders};
   scan_folder(&s, policy->workspace, false);
   if (policy->linked_repository[0]) scan_folder(&s, policy->linked_repository, false);
-  for (size_t i = 0; i < s.work_trees.count; i++) add_places(&s, s.work_trees.items[i], NULL);
-  for (size_t i = 0; i < s.git_folders.count; i++) add_places(&s, NULL, s.git_folders.items[i]);
+  for (size_t i = 0; i < s.work_trees.count; i++) add_places(&s, s.work_trees.items[i], true);
+  for (size_t i = 0; i < s.git_folders.count; i++) add_places(&s, s.git_folders.items[i], false);
   return !s.too_large && !scan->arena.failed;
 }
 

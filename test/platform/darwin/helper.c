@@ -79,12 +79,11 @@ static size_t all_listeners(qs_listener *all, size_t most) {
   for (int v6 = 0; v6 <= 1; v6++) {
     FILE *table = fopen(v6 ? "/proc/net/tcp6" : "/proc/net/tcp", "re");
     for (char line[512]; table && count < most && fgets(line, sizeof line, table);) {
-      unsigned port, state;
-      unsigned long inode;
-      if (sscanf(line, "%*s %*[^:]:%x %*s %x %*s %*s %*s %*s %*s %lu", &port, &state, &inode) ==
+      char port[8], state[4], inode[24];
+      if (sscanf(line, "%*s %*[^:]:%7s %*s %3s %*s %*s %*s %*s %*s %23s", port, state, inode) ==
               3 &&
-          state == 10)
-        all[count++] = (qs_listener){inode, (uint16_t)port};
+          qs_equal(state, "0A"))
+        all[count++] = (qs_listener){strtoull(inode, NULL, 10), (uint16_t)strtoul(port, NULL, 16)};
     }
     if (table) fclose(table);
   }
