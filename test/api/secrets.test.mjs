@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { failureOf, setUp } from './support/fixture.mjs';
+import { node, packageRoot, runOnHost } from './support/processes.mjs';
 import { TOKEN } from './support/secret-host.mjs';
 import { testSecrets } from './support/secrets-table.mjs';
 import { setUpWithSettings } from './support/settings.mjs';
@@ -42,4 +43,17 @@ test('where a secret cannot be kept from the command, the command is refused', a
   const portable = setUp(t, { backend: 'portable' });
   assert.match((await failureOf(portable.run('true', { secrets }))).message, /portable/);
   assert.throws(() => settings.updateConfig({ secrets }), /never stored/);
+});
+
+test('only a command with secrets loads them, and their idle thread lets Node end', async (t) => {
+  const { workspace } = setUp(t);
+  const app = node(
+    `const sandbox = new (require('@qiming/sandbox-native').QimingSandbox)();
+    const loads = (config) => sandbox.execute('true', process.argv[1], config)
+      .then(() => console.log(Object.keys(require.cache).some((it) => it.includes('command-secrets'))));
+    loads({}).then(() => loads({ secrets: { A: ${JSON.stringify(good)} } }))`,
+    workspace,
+  );
+  const { code, stdout, stderr } = await runOnHost(app, { cwd: packageRoot });
+  assert.deepEqual([code, stdout], [0, 'false\ntrue\n'], stderr);
 });

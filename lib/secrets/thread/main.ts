@@ -6,6 +6,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
+import { setDefaultHighWaterMark } from 'node:stream';
 import tls from 'node:tls';
 import { parentPort } from 'node:worker_threads';
 import type { Registration, Report } from '../messages.js';
@@ -21,6 +22,9 @@ const OPENING_MS = 30_000;
 /** Of one command at a time. Each costs the app six descriptors. */
 const MAX_CONNECTIONS = 512;
 const GREETING = /^(\w+) (command|server) (\d+) (\d+) \[?(\S+?)\]?:(\d+)\n/;
+
+// At Node 20's 16 KiB, a socket stops and starts again for each TLS record.
+setDefaultHighWaterMark(false, 128 << 10);
 
 interface Command {
   holder: SecretHolder;

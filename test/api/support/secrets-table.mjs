@@ -261,6 +261,17 @@ export function testSecrets(type) {
     assert.equal(await output(`${CURL} ${host.url}`), '0 bytes\n');
   });
 
+  test('a command has a limited number of connections at a time', async (t) => {
+    const { output, host } = await withHosts(t);
+    const code = `const open = [];
+      for (let i = 0; i < 32; i++) open.push(...(await Promise.all(Array.from({ length: 16 }, connect))));
+      const opens = () => connect().then(() => true, () => false);
+      console.log(open.length, await opens());
+      open[0].destroy();
+      while (!(await opens()));`;
+    assert.equal(await output(rawClient(host, code)), '512 false\n');
+  });
+
   test("a command's WebSockets share one limit on what is held for them", async (t) => {
     const { output, host } = await withHosts(t);
     const client = node(`const open = () => new Promise((done) => {
