@@ -72,6 +72,12 @@ jobs:
       - run: npm run setup && npm run build
       - run: node dist/cli/main.js doctor
       - run: npm run test:api
+      - if: runner.os == 'Windows'
+        name: The same as hidden accounts
+        run: |
+          node dist/cli/main.js setup --silent
+          node test/run-node.mjs api windows any-system-commands any-system-rules any-system-undo
+          node dist/cli/main.js setup --remove --silent
       - run: node config/build/prebuild.mjs && tar -cf "prebuilds-$RUNNER_ARCH-$RUNNER_OS.tar" prebuilds
       - uses: actions/upload-artifact@v4
         with:

@@ -47,6 +47,9 @@ describe('under Wine', { skip }, () => {
 
   test('the status says that nothing is held', () => {
     run('localedef', '-i', 'C', '-f', 'UTF-8', './zh_CN.UTF-8');
+    // Without this, Wine starts all its services again for each program.
+    fs.mkdirSync(path.join(folder, 'wine'));
+    run('wineserver', '--persistent=60');
     run('wine', 'winecfg', '-v', 'win10');
     const status = JSON.parse(run('wine', nodeExe, '-p', SHOW));
     assert.deepEqual(

@@ -99,6 +99,12 @@ static void note_hindrances(qs_host *host) {
               "A refused file is not reported, so it brings no hint and no question, and the "
               "user's package caches are not shared with commands.",
               "", "Open a path ahead with allowRead, allowWrite or requestAccess.");
+  qs_add_note(
+      host,
+      "sshAgent is refused, secrets do not reach programs that use Windows' own TLS, and a "
+      "command that started with the network off cannot be given it.",
+      "",
+      "For git, use an HTTPS remote with a token in secrets, and set http.sslBackend to openssl.");
 }
 
 /* Node's installer, for one, takes away the right that Program Files gives containers. */

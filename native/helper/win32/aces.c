@@ -98,6 +98,7 @@ static DWORD hand_down(const char *folder, const void *above, qs_acl_entry entry
     const char *path = qs_path_join(&scratch, folder, names.items[i]);
     object o;
     bool opened = open_reclaimed(&scratch, path, entry, &o);
+    if (!opened && qs_is_account(o.owner)) cause = ERROR_ACCESS_DENIED;
     if (opened && o.acl &&
         !write_acl(&o, qs_acl_below(&scratch, o.acl, entry, o.kind,
                                     o.control & SE_DACL_PROTECTED ? NULL : above)))

@@ -286,6 +286,14 @@ const WINDOWS: Template[] = [
     'A refused file is not reported',
     '被拒绝的文件访问不会上报，因此没有提示，也不会询问；用户的软件包缓存也不与命令共享。',
   ],
+  [
+    'sshAgent is refused, secrets',
+    '不支持 sshAgent；使用 Windows 自带 TLS 的程序用不上 secrets；启动时网络关闭的命令无法在运行中获得网络。',
+  ],
+  [
+    'For git, use an HTTPS remote',
+    '使用 git 时，请改用 HTTPS 远程地址，把令牌放进 secrets，并把 http.sslBackend 设为 openssl。',
+  ],
   ['Open a path ahead', '请事先用 allowRead、allowWrite 或 requestAccess 开放路径。'],
   ['An AppContainer does not work here: {}', 'AppContainer 在本机无法工作：{}'],
   ['A restricted token does not work here either: {}', '受限令牌在本机也无法工作：{}'],
