@@ -136,6 +136,7 @@ test('readFile and writeFile follow the rules', async (t) => {
 test('sshAgent is refused outside Linux, with the way out', async (t) => {
   const { run } = setUpAnywhere(t);
   const ending = await run(js(''), { sshAgent: true }).catch((error) => error);
-  if (process.platform === 'linux') assert.equal(ending.exitCode, 0, ending.message);
+  if (process.platform === 'linux' && !process.env.QIMING_TEST_WITHOUT_SEATBELT)
+    assert.equal(ending.exitCode, 0, ending.message);
   else assert.match(`${ending.code} ${ending.message}`, /^SANDBOX_UNAVAILABLE .*HTTPS remote/);
 });
