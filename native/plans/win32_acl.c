@@ -126,7 +126,7 @@ const void *qs_acl_below(qs_arena *arena, const void *acl, qs_acl_entry entry, q
   take_out(&list, whole, INHERITED, INHERITED);
   take_out(&list, linked, INHERITED, INHERITED);
   size_t source = find(&handed, whole, TO_FILES, TO_FILES), place = first_inherited(&list);
-  if (source == handed.count) return write_acl(arena, acl, &list);
+  if (!above || source == handed.count) return write_acl(arena, acl, &list);
   for (size_t i = 0; i < source; i++) {
     size_t copy = find(&list, handed.aces[i], INHERITED, INHERITED);
     if (handed.aces[i][1] & (TO_FILES | TO_FOLDERS) && copy < list.count && copy >= place)
