@@ -132,6 +132,12 @@ static void add_notes(qs_host *host) {
     qs_add_note(host, PATTERN_GAP, "", USE_DOCKER);
   else
     qs_add_note(host, NO_PATTERNS, "", USE_DOCKER);
+  qs_add_note(host,
+              "The check of git's files covers the workspace alone, and does not run in one that "
+              "holds the home folder or over 50,000 folders, which a command can make. It also "
+              "sets aside what you change there while a command runs, if that could start a "
+              "program.",
+              "", "Change git's settings when no command runs, or with allowGitConfig.");
   if (features & QS_SEATBELT_PATTERNS && !(features & QS_SEATBELT_BYTES))
     qs_add_note(host,
                 "In a rule that matches a name, a character outside ASCII stands for any such "

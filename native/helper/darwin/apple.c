@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libproc.h>
+#include <limits.h>
 #include <mach/mach_time.h>
 #include <stdio.h>
 #include <sys/acl.h>
+#include <sys/attr.h>
 #include <sys/proc.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -14,6 +16,7 @@
 #include "os/posix/disk.h"
 #include "os/posix/inet.h"
 #include "plans/darwin.h"
+#include "policy/path.h"
 
 const char *const qs_sandbox_exec = QS_SANDBOX_EXEC, *const qs_log_program = "/usr/bin/log";
 const char *const qs_netstat = "/usr/sbin/netstat", *const qs_nettop = "/usr/bin/nettop";
@@ -73,7 +76,7 @@ size_t qs_listeners_of(pid_t pid, qs_listener *listeners, size_t most) {
             sizeof info &&
         info.psi.soi_kind == SOCKINFO_TCP && tcp->tcpsi_state == TSI_S_LISTEN)
       listeners[count++] =
-          (qs_listener){info.psi.soi_so, ntohs((uint16_t)tcp->tcpsi_ini.insi_lport)};
+          (qs_listener){tcp->tcpsi_ini.insi_gencnt, ntohs((uint16_t)tcp->tcpsi_ini.insi_lport)};
   return count;
 }
 
@@ -93,11 +96,20 @@ unsigned qs_first_open_port(const uint16_t *ports, size_t count) {
   return open;
 }
 
+/* The flags go by name, because a file that may only be run cannot be opened. */
 void qs_unlock(const char *real_path) {
-  int fd = qs_open_real(real_path, O_EVTONLY | O_NONBLOCK);
+  struct attrlist wanted = {.bitmapcount = ATTR_BIT_MAP_COUNT, .commonattr = ATTR_CMN_FLAGS};
+  uint32_t flags = 0;
+  const char *name = qs_path_name(real_path);
+  char above[PATH_MAX];
+  snprintf(above, sizeof above, "%.*s", (int)(name - real_path), real_path);
+  int folder = qs_open_real(above, O_RDONLY | O_DIRECTORY);
+  if (folder < 0) return;
+  setattrlistat(folder, name, &wanted, &flags, sizeof flags, FSOPT_NOFOLLOW);
+  int fd = openat(folder, name, O_EVTONLY | O_SYMLINK | O_NONBLOCK | O_CLOEXEC);
+  close(folder);
   if (fd < 0) return;
   acl_t none = acl_init(0);
-  fchflags(fd, 0);
   if (none) acl_set_fd(fd, none);
   if (none) acl_free(none);
   close(fd);

@@ -29,7 +29,7 @@ bool qs_describe_process(pid_t pid, qs_process *process);
 bool qs_has_mark(pid_t pid, const char *mark);
 
 typedef struct {
-  uint64_t socket; /* the same in each process that has the socket */
+  uint64_t socket; /* the same in each process that has the socket, and never used again */
   uint16_t port;
 } qs_listener;
 
@@ -40,7 +40,8 @@ size_t qs_listeners_of(pid_t pid, qs_listener *listeners, size_t most);
  * or 0. It sends nothing. */
 unsigned qs_first_open_port(const uint16_t *ports, size_t count);
 
-/* Takes the flags and the access list off a file or a folder, as far as its owner can. */
+/* Takes the flags and the access list off a file, a folder or a symlink, as far as its owner can.
+ */
 void qs_unlock(const char *real_path);
 
 #endif

@@ -7,7 +7,7 @@
 
 /* Renames each file that has changed since `before` so that it could start a program, puts the
  * earlier one back, and adds a violation. With `hooks_held`, the profile has kept commands out of
- * the workspace's own hooks folder, so changes there are the user's.
+ * the workspace's own hooks folder, so changes there are the user's while it is the same folder.
  *
  * It leaves what is on the disk afterwards in `now`, which the caller frees. It returns false, with
  * a violation, if `now` is not whole. */

@@ -15,18 +15,25 @@
 #include "os/posix/io.h"
 #include "policy/path.h"
 
-enum { MOST_CHECKED_BYTES = 1 << 20 };
+enum { MOST_CHECKED_BYTES = 1 << 20, MOST_BYTES_IN_ALL = 128 << 20 };
 
 typedef struct {
   const qs_policy *policy;
+  const qs_git_scan *before;
   qs_git_scan *scan;
-  size_t folders_left;
+  size_t folders_left, bytes;
   bool too_large;
+  const char *bare; /* for the files that are added now */
   qs_strings work_trees, git_folders;
 } scanner;
 
 void qs_git_scan_add(qs_git_scan *scan, const char *path, qs_git_file file) {
-  if (qs_git_scan_at(scan, path)) return;
+  const qs_table_entry *known = qs_table_find(&scan->files, path, strlen(path));
+  if (known) {
+    qs_git_file *first = known->value;
+    if (file.origin < first->origin) first->origin = file.origin;
+    return;
+  }
   qs_git_file *copy = qs_arena_alloc(&scan->arena, sizeof *copy);
   char *text = qs_arena_alloc(&scan->arena, file.text.length + 1);
   qs_table_entry *entry =
@@ -42,6 +49,12 @@ void qs_git_scan_add(qs_git_scan *scan, const char *path, qs_git_file file) {
 const qs_git_file *qs_git_scan_at(const qs_git_scan *scan, const char *path) {
   const qs_table_entry *entry = qs_table_find(&scan->files, path, strlen(path));
   return entry ? entry->value : NULL;
+}
+
+bool qs_git_unchanged(const qs_git_scan *before, const qs_git_scan *now, const char *path) {
+  const qs_git_file *was = qs_git_scan_at(before, path), *file = qs_git_scan_at(now, path);
+  return was && file && was->type == file->type && (was->mode & 0100) == (file->mode & 0100) &&
+         qs_buffer_equal(&was->text, &file->text);
 }
 
 static void add_unseen(scanner *s, const char *path) {
@@ -120,22 +133,27 @@ static listing list(scanner *s, qs_arena *arena, const char *path, bool all) {
 
 /* ---- Files ---- */
 
-static bool read_file(const char *path, qs_buffer *text) {
-  qs_file file;
-  bool read = qs_file_open(path, QS_OPEN_READ, &file) == 0 &&
+static bool read_file(scanner *s, const char *path, qs_buffer *text) {
+  qs_file file = QS_NO_FILE;
+  bool read = s->bytes < MOST_BYTES_IN_ALL && qs_file_open(path, QS_OPEN_READ, &file) == 0 &&
               qs_read_all((int)file, text, MOST_CHECKED_BYTES);
   qs_file_close(&file);
+  if (read) s->bytes += text->length;
   return read;
 }
 
-/* Adds the entry at `path` unless it is a folder, and returns its type. */
-static qs_entry_type add_entry(scanner *s, const char *path, qs_git_role role, bool named) {
+/* Adds the entry at `path`, and returns its type. Only a hooks folder is added if it is a folder or
+ * is missing. */
+static qs_entry_type add_entry(scanner *s, const char *path, qs_git_role role,
+                               qs_git_origin origin) {
   qs_state state = {0};
   if (qs_entry_state(path, &state) != 0) add_unseen(s, path);
-  if (state.type == QS_MISSING || state.type == QS_FOLDER) return state.type;
-  qs_git_file file = {role, state.type, state.mode & 0777, named, {0}};
-  if (state.type == QS_LINK ? qs_entry_read_link(path, &file.text) != 0
-                            : state.type != QS_FILE || !read_file(path, &file.text)) {
+  qs_git_file file = {role, state.type, state.mode & 0777, origin, {0}, s->bare};
+  if (state.type == QS_MISSING || state.type == QS_FOLDER) {
+    if (role != QS_GIT_HOOKS_FOLDER) return state.type;
+    qs_buffer_add(&file.text, &state.inode, sizeof state.inode);
+  } else if (state.type == QS_LINK ? qs_entry_read_link(path, &file.text) != 0
+                                   : state.type != QS_FILE || !read_file(s, path, &file.text)) {
     file.type = QS_SPECIAL;
     qs_buffer_free(&file.text);
     qs_buffer_add_text(&file.text, qs_arena_format(&s->scan->arena, "%" PRIu64 " %" PRIu64,
@@ -147,61 +165,70 @@ static qs_entry_type add_entry(scanner *s, const char *path, qs_git_role role, b
   return state.type;
 }
 
-static void add_hooks(scanner *s, qs_arena *arena, const char *path, bool named) {
+static void add_hooks(scanner *s, qs_arena *arena, const char *path, qs_git_origin origin) {
   if (qs_ends_with(path, ".sample") || qs_ends_with(path, QS_SET_ASIDE) ||
-      add_entry(s, path, QS_GIT_HOOK, named) != QS_FOLDER)
+      add_entry(s, path, QS_GIT_HOOK, origin) != QS_FOLDER)
     return;
   listing found = list(s, arena, path, true);
   const qs_strings *lists[] = {&found.folders, &found.links, &found.others};
   for (size_t n = 0; n < QS_COUNT(lists); n++)
-    for (size_t i = 0; i < lists[n]->count; i++) add_hooks(s, arena, lists[n]->items[i], named);
+    for (size_t i = 0; i < lists[n]->count; i++) add_hooks(s, arena, lists[n]->items[i], origin);
 }
 
 static void add_git_folder(scanner *s, qs_arena *arena, const char *folder) {
   const char *hooks = qs_path_join(arena, folder, "hooks");
-  add_entry(s, qs_path_join(arena, folder, "config"), QS_GIT_CONFIG, false);
-  add_entry(s, qs_path_join(arena, folder, "config.worktree"), QS_GIT_CONFIG, false);
-  add_entry(s, qs_path_join(arena, folder, "commondir"), QS_GIT_COMMONDIR, false);
-  if (add_entry(s, hooks, QS_GIT_HOOKS_FOLDER, false) == QS_FOLDER) {
-    qs_git_scan_add(s->scan, hooks, (qs_git_file){.role = QS_GIT_HOOKS_FOLDER, .type = QS_FOLDER});
-    add_hooks(s, arena, hooks, false);
-  }
-  qs_strings_add(&s->scan->arena, &s->git_folders, qs_arena_copy(&s->scan->arena, folder));
+  add_entry(s, qs_path_join(arena, folder, "config"), QS_GIT_CONFIG, QS_BY_PLACE);
+  add_entry(s, qs_path_join(arena, folder, "config.worktree"), QS_GIT_CONFIG, QS_BY_PLACE);
+  add_entry(s, qs_path_join(arena, folder, "commondir"), QS_GIT_COMMONDIR, QS_BY_PLACE);
+  if (add_entry(s, hooks, QS_GIT_HOOKS_FOLDER, QS_BY_PLACE) == QS_FOLDER)
+    add_hooks(s, arena, hooks, QS_BY_PLACE);
 }
 
 static void scan_folder(scanner *s, const char *path, bool in_git) {
   qs_arena arena = {0};
   qs_git_view view = {.arena = &arena};
+  const char *outer = s->bare;
+  bool is_dot_git = qs_equal_fold(qs_path_name(path), ".git");
   listing found = list(s, &arena, path, false);
   if (found.has_dot_git) {
-    add_entry(s, qs_path_join(&arena, path, ".git"), QS_GIT_POINTER, false);
+    s->bare = NULL;
+    add_entry(s, qs_path_join(&arena, path, ".git"), QS_GIT_POINTER, QS_BY_PLACE);
     qs_strings_add(&s->scan->arena, &s->work_trees, qs_arena_copy(&s->scan->arena, path));
+    s->bare = outer;
   }
-  if ((found.may_be_git || qs_equal_fold(qs_path_name(path), ".git")) &&
-      qs_is_git_folder(&view, path)) {
+  if ((found.may_be_git || is_dot_git) && qs_is_git_folder(&view, path)) {
+    const char *folder = qs_arena_copy(&s->scan->arena, path);
+    qs_strings_add(&s->scan->arena, &s->git_folders, folder);
+    s->bare = in_git || is_dot_git ? NULL : folder;
     in_git = true;
     add_git_folder(s, &arena, path);
   }
-  for (size_t i = 0; in_git && i < found.links.count; i++) {
-    const char *link = found.links.items[i];
-    if (!qs_ends_with(link, QS_SET_ASIDE) && qs_git_folder_above(&view, link))
-      add_entry(s, link, QS_GIT_NOTHING, false);
-  }
+  for (size_t i = 0; in_git && i < found.links.count; i++)
+    if (qs_git_folder_above(&view, found.links.items[i]))
+      add_entry(s, found.links.items[i], QS_GIT_NOTHING, QS_BY_PLACE);
   if (view.error) add_unseen(s, path);
   for (size_t i = 0; i < found.folders.count; i++) scan_folder(s, found.folders.items[i], in_git);
+  s->bare = outer;
   s->scan->arena.failed = s->scan->arena.failed || arena.failed;
   qs_arena_free(&arena);
 }
 
 /* ---- What the settings name ---- */
 
-static void add_named(scanner *s, qs_resolver *resolver, const qs_strings *paths) {
+/* Adds the symlinks on the way to each path, and with the role of a hook all that is there. */
+static void add_named(scanner *s, qs_resolver *resolver, const qs_strings *paths,
+                      qs_git_role role) {
   for (size_t i = 0; i < paths->count; i++) {
     qs_resolved place = qs_resolve(resolver, paths->items[i]);
-    qs_strings_add(resolver->arena, &place.links, place.path);
-    for (size_t n = 0; n < place.links.count; n++)
-      if (qs_in_project(s->policy, place.links.items[n]))
-        add_hooks(s, resolver->arena, place.links.items[n], true);
+    qs_git_origin origin = QS_BY_SETTINGS;
+    for (size_t n = 0; n < place.links.count; n++) {
+      const char *link = place.links.items[n];
+      if (!qs_in_project(s->policy, link)) continue;
+      add_entry(s, link, role, origin);
+      if (!qs_git_unchanged(s->before, s->scan, link)) origin = QS_BEHIND_NEW_LINK;
+    }
+    if (role == QS_GIT_HOOK && qs_in_project(s->policy, place.path))
+      add_hooks(s, resolver->arena, place.path, origin);
   }
 }
 
@@ -213,14 +240,17 @@ static void add_places(scanner *s, const char *folder, bool is_work_tree) {
   const char *own = is_work_tree ? qs_git_folder_of(&resolver, folder) : folder;
   if (!is_work_tree || own)
     qs_git_add_repository(&resolver, s->policy->home, is_work_tree ? folder : NULL, own, &places);
-  add_named(s, &resolver, &places.hooks);
-  add_named(s, &resolver, &places.settings);
+  if (is_work_tree) qs_strings_add(&arena, &places.routes, qs_path_join(&arena, folder, ".git"));
+  add_named(s, &resolver, &places.hooks, QS_GIT_HOOK);
+  add_named(s, &resolver, &places.settings, QS_GIT_HOOK);
+  add_named(s, &resolver, &places.routes, QS_GIT_NOTHING);
   if (arena.failed) add_unseen(s, folder);
   qs_arena_free(&arena);
 }
 
-bool qs_scan_git_files(const qs_policy *policy, size_t most_folders, qs_git_scan *scan) {
-  scanner s = {.policy = policy, .scan = scan, .folders_left = most_folders};
+bool qs_scan_git_files(const qs_policy *policy, size_t most_folders, const qs_git_scan *before,
+                       qs_git_scan *scan) {
+  scanner s = {.policy = policy, .before = before, .scan = scan, .folders_left = most_folders};
   scan_folder(&s, policy->workspace, false);
   if (policy->linked_repository[0]) scan_folder(&s, policy->linked_repository, false);
   for (size_t i = 0; i < s.work_trees.count; i++) add_places(&s, s.work_trees.items[i], true);

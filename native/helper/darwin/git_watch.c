@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "guard/posix/git_content.h"
 #include "helper/darwin/git_check.h"
 #include "os/posix/io.h"
 #include "plans/darwin.h"
@@ -98,7 +99,7 @@ static bool renew(const qs_git_watch *watch, bool judge, bool *settled) {
   bool known = load(watch, &before);
   bool whole = known && judge
                    ? qs_check_git_files(policy, hooks_held, &before, &now, watch->refusals)
-                   : qs_scan_git_files(policy, known ? SIZE_MAX : MOST_FOLDERS, &now);
+                   : qs_scan_git_files(policy, known ? SIZE_MAX : MOST_FOLDERS, &before, &now);
   *settled = whole || !known;
   bool saved = whole && save(watch, &now);
   qs_git_scan_free(&before);
@@ -112,10 +113,23 @@ static void leave(qs_git_watch *watch, bool settled) {
   watch->open = false;
 }
 
+/* While a command that cannot write in the project runs, changes there are somebody else's. */
+static bool concerns(const qs_order *order) {
+  const qs_policy *policy = &order->policy;
+  for (size_t i = 0; !order->direct && i < policy->rule_count; i++) {
+    const char *path = policy->rules[i].path;
+    if (policy->rules[i].kind == QS_ALLOW_WRITE &&
+        (qs_in_project(policy, path) || qs_path_within(policy->workspace, path) ||
+         qs_path_within(policy->linked_repository, path)))
+      return true;
+  }
+  return false;
+}
+
 bool qs_git_watch_begin(qs_git_watch *watch) {
   const qs_policy *policy = &watch->order->policy;
   bool settled;
-  if (watch->order->direct) return true;
+  if (!concerns(watch->order)) return true;
   /* Searching the home folder would also make macOS ask the user about each private folder. */
   if (qs_path_within(policy->home, policy->workspace) ||
       !take_turn(watch, policy->guard_git ? O_CREAT : 0))
@@ -139,7 +153,7 @@ void qs_git_watch_check(qs_git_watch *watch) {
 /* What a command with allowGitConfig leaves is accepted, also for those that run beside it. */
 void qs_git_watch_end(qs_git_watch *watch) {
   bool settled;
-  if (!watch->order->direct && take_turn(watch, 0)) {
+  if (concerns(watch->order) && take_turn(watch, 0)) {
     renew(watch, watch->order->policy.guard_git, &settled);
     leave(watch, settled);
   }

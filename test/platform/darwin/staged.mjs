@@ -60,6 +60,7 @@ test('the status names what differs from Linux', (t) => {
   assert.deepEqual([enforcement.patterns, enforcement.network], ['partial', 'partial']);
   for (const gap of [
     /only when the command ends/,
+    /sets aside what you change/,
     /downloaded already/,
     /nobody is asked/,
     /SSH agent/,
@@ -260,11 +261,12 @@ test('init, clone, worktree add, submodule add and push -u pass the check', asyn
 test('what would start a program is set aside, unless allowGitConfig is set', async (t) => {
   const script = `${PLANT}; git init -q new; git -C new remote add origin 'https://example.com/a "b"'
     git -C new config core.hooksPath src; mkdir new/src; echo mine > new/src/main.c
-    git init -q --bare bare; echo x > bare/hooks/update; ln -s ../a bare/index
+    echo x > bare/hooks/update; ln -s ../a bare/index
     mkdir tree; echo 'gitdir: /elsewhere' > tree/.git; echo new > old/run/pre-push; chmod 100 bare`;
   for (const allowGitConfig of [false, true]) {
     const { sandbox, workspace } = withRepository(t);
     const at = (name) => path.join(workspace, name);
+    git(workspace, 'init', '-q', '--bare', 'bare');
     git(workspace, 'init', '-q', 'old');
     git(at('old'), 'config', 'core.hooksPath', 'run');
     writeFiles(workspace, { 'old/run/pre-push': 'old\n' });
@@ -301,6 +303,72 @@ test("the user's own changes between commands stay, and so do deleted settings",
     '.git/config',
   ]);
   assert.ok(planted(workspace));
+});
+
+/** Runs a script, and returns the paths in its violations. */
+async function checked({ sandbox, workspace }, script, config) {
+  const result = await sandbox.execute(`set -e; ${script}`, workspace, config);
+  assert.equal(result.exitCode, 0, result.stderr);
+  return targetsOf(result, workspace).join(' ');
+}
+const textAt = (workspace, name) => fs.readFileSync(path.join(workspace, name), 'utf8');
+
+test("a new symlink is set aside as text, and the user's files behind it stay", async (t) => {
+  const made = withRepository(t);
+  const { workspace } = made;
+  git(workspace, 'init', '-q', 'old');
+  git(`${workspace}/old`, 'config', 'core.hooksPath', 'run');
+  writeFiles(workspace, { 'src/main.c': 'mine', 'lib/a.c': 'mine', 'doc/a.md': 'mine' });
+  const script = `ln -s ../../../src old/.git/hooks/update; ln -s ../lib old/run
+    ln -s ../../doc .git/hooks/a.set-aside`;
+  assert.equal(await checked(made, script), '.git/hooks/a.set-aside old/.git/hooks/update old/run');
+  for (const name of ['src/main.c', 'lib/a.c', 'doc/a.md'])
+    assert.equal(textAt(workspace, name), 'mine');
+  const aside = fs.readdirSync(`${workspace}/old`).find((it) => it.startsWith('run.'));
+  assert.equal(textAt(workspace, `old/${aside}`), '../lib');
+});
+
+test("a folder of the user's that is given a repository's shape loses only that", async (t) => {
+  const made = withRepository(t);
+  writeFiles(made.workspace, { 'src/hooks/use.ts': 'mine', 'src/config': 'mine' });
+  const shape = 'mkdir -p src/objects src/refs; echo ref: refs/heads/a > src/HEAD';
+  assert.equal(await checked(made, shape), 'src/HEAD');
+  assert.equal(await checked(made, `${shape}; mkdir src/worktrees`), 'src/HEAD src/worktrees');
+  for (const name of ['src/hooks/use.ts', 'src/config'])
+    assert.equal(textAt(made.workspace, name), 'mine');
+});
+
+test('no file is renamed from under a deny rule', async (t) => {
+  const made = withRepository(t);
+  writeFiles(made.workspace, { 'a/hooks/.env': 'mine', 'a/hooks/token': 'mine', 'a/hooks/b': '' });
+  await checked(made, 'mv a .git/a; cd .git/a; mkdir objects refs; touch HEAD', {
+    denyRead: ['token'],
+  });
+  const names = fs.readdirSync(`${made.workspace}/.git/a/hooks`).sort();
+  assert.match(names.join(' '), /^\.env b\.\w+\.set-aside token$/);
+  assert.equal(await checked(made, 'true'), '');
+});
+
+test('a pointer that has passed cannot be led elsewhere by a symlink', async (t) => {
+  const made = withRepository(t);
+  assert.equal(await checked(made, 'git init -q --bare a/b; echo gitdir: b > a/.git'), '');
+  assert.equal(await checked(made, 'rm -r a/b; ln -s /elsewhere a/b'), 'a/b');
+});
+
+test("the workspace's own hooks are the user's only in the same folder", async (t) => {
+  const made = withRepository(t);
+  writeFiles(made.workspace, { script: 'mine' });
+  // Nothing is confined here, so the first command stands for the user.
+  assert.equal(await checked(made, 'ln -s ../../script .git/hooks/update'), '');
+  assert.equal(textAt(made.workspace, 'script'), 'mine');
+  const swap = 'mkdir new; echo x > new/pre-push; rm .git/hooks/*; mv -T new .git/hooks';
+  assert.equal(await checked(made, swap), '.git/hooks/pre-push');
+});
+
+test('changes stay if the command could not write in the workspace', async (t) => {
+  const made = withRepository(t);
+  assert.equal(await checked(made, PLANT, { allowWrite: [] }), '');
+  assert.ok(planted(made.workspace));
 });
 
 /** Starts a command that plants a setting and stays. Resolves once it has. */
