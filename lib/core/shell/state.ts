@@ -2,6 +2,7 @@
  * What a shell remembers. A command wrote it, so it is only ever given back to a later command of
  * the same shell. It has no part in the rules, and the folder alone is shown or logged.
  */
+import { escapeQuotes } from '../../base/command-text.js';
 import { type EnvChanges, variableName } from '../../base/host.js';
 import type { Dialect, Restored, Variable } from './dialect.js';
 
@@ -15,7 +16,7 @@ const NEVER_CARRIED =
 
 type Variables = Map<string, Variable | null>;
 
-const quotedSize = (text: string): number => Buffer.byteLength(text.replaceAll("'", "'\\''"));
+const quotedSize = (text: string): number => Buffer.byteLength(escapeQuotes(text));
 
 function sizeOf(variables: Variables, functions: string): number {
   let bytes = quotedSize(functions);
@@ -57,6 +58,8 @@ export class ShellState {
   folder: string | undefined;
   /** Only what scripts have changed, since the sandbox sets others anew for each command. */
   #variables: Variables = new Map();
+  /** All that the last ordinary script had, then what each approved one has defined since. */
+  #definitions: string[] = [];
   #functions = '';
   /** The last run that changed no variable. Most are like the one before, and need no reading. */
   #idle: { before: string; after: string; variables: Variables } | undefined;
@@ -103,15 +106,16 @@ export class ShellState {
       this.#idle = { before, after, variables: this.#variables };
     const variables =
       changes.length > 0 ? new Map([...this.#variables, ...changes]) : this.#variables;
-    let functions = defined.trim();
-    // The script did not run, or was not given the earlier functions.
-    if (startFolder === '-' || (approved && this.#functions.includes(functions)))
-      functions = this.#functions;
-    else if (approved) functions = `${this.#functions}\n${functions}`;
+    // An approved script was not given the earlier functions, so it could not hand them back.
+    const own = defined.trim();
+    const earlier = approved ? this.#definitions.filter((it) => it !== own) : [];
+    const definitions = startFolder === '-' ? this.#definitions : [...earlier, own];
+    const functions = definitions.filter(Boolean).join('\n');
     const changed = variables !== this.#variables || functions !== this.#functions;
     if (folder.length > MAX_FOLDER || (changed && sizeOf(variables, functions) > MAX_STATE_BYTES))
       return 'not-kept';
     this.#variables = variables;
+    this.#definitions = definitions;
     this.#functions = functions;
     if (folder === startFolder) return 'kept';
     this.folder = /^([/\\]|[a-z]:\\)/i.test(folder) ? folder : undefined;
