@@ -93,7 +93,7 @@ export class NativeBackend implements Backend {
   #start(session: number, request: CommandRequest, events: CommandEvents): SlotControl {
     const core = this.#core;
     const id = ++this.#lastId;
-    callCore(() => core.start(id, session, commandText(request)));
+    callCore(() => core.start(id, session, requestText(request)));
     const cuts: (() => void)[] = [];
     this.#tasks.set(id, {
       events,
@@ -118,7 +118,7 @@ export class NativeBackend implements Backend {
       keepAlive: (keep) => core.keepAlive(id, keep),
       abort: () => core.abort(id),
       id,
-      restart: (changed) => core.restart(id, commandText(changed)),
+      restart: (changed) => core.restart(id, requestText(changed)),
       feed: (stream, data) => core.feed(id, stream, data),
       report: (report) => core.report(id, JSON.stringify(report, wellFormed)),
     };
@@ -184,7 +184,7 @@ export class NativeBackend implements Backend {
   }
 }
 
-function commandText({
+function requestText({
   command,
   cwd,
   origin,

@@ -56,6 +56,11 @@ export function checkBoolean(place: string, value: unknown): boolean {
   return value;
 }
 
+export function checkFunction<Type>(place: string, value: unknown): Type {
+  if (typeof value !== 'function') throw wrongType(place, 'a function', value);
+  return value as Type;
+}
+
 export function checkCount(place: string, value: unknown, max: number, min = 1): number {
   if (typeof value !== 'number' || !Number.isInteger(value) || value < min || value > max) {
     throw wrongType(place, `an integer from ${min} to ${max}`, value);

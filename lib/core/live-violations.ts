@@ -1,7 +1,5 @@
+import { MAX_VIOLATIONS } from '../base/limits.js';
 import type { Violation } from '../base/types.js';
-
-/** As many as a result lists. */
-const MAX_REPORTED = 1000;
 
 /** Tells of each violation of a command once, whether it comes while that runs or with its result. */
 export class LiveViolations {
@@ -16,7 +14,7 @@ export class LiveViolations {
 
   /** `complete` adds their grants, and never fails. */
   add(violations: Violation[], complete: () => Promise<void>): void {
-    const wanted = () => !this.#ended && this.#told.size < MAX_REPORTED;
+    const wanted = () => !this.#ended && this.#told.size < MAX_VIOLATIONS;
     this.#queue = this.#queue.then(async () => {
       if (wanted()) await complete();
       for (const violation of violations) if (wanted()) this.#tellOnce(violation);

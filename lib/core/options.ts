@@ -14,6 +14,7 @@ import {
   checkBoolean,
   checkBytes,
   checkCount,
+  checkFunction,
   checkName,
   checkObject,
   checkPath,
@@ -80,7 +81,7 @@ export function checkSandboxOptions(options: unknown) {
     settings: optional('settings', given.settings, checkManager),
     loginPath:
       optional('loginPath', given.loginPath, checkBoolean) ?? 'electron' in process.versions,
-    onAsk: optional('onAsk', given.onAsk, checkAskHandler),
+    onAsk: optional('onAsk', given.onAsk, checkFunction<AskHandler>),
     askTimeout: optional('askTimeout', given.askTimeout, checkAskTimeout) ?? DEFAULT_ASK_SECONDS,
   };
 }
@@ -109,11 +110,6 @@ function checkMountPath(place: string, value: unknown): string {
 function checkManager(place: string, value: unknown): SandboxConfigManager {
   if (sourceOf(value) === undefined) throw wrongType(place, 'a SandboxConfigManager', value);
   return value as SandboxConfigManager;
-}
-
-export function checkAskHandler(place: string, value: unknown): AskHandler {
-  if (typeof value !== 'function') throw wrongType(place, 'a function', value);
-  return value as AskHandler;
 }
 
 function checkAskTimeout(place: string, value: unknown): number {
@@ -196,7 +192,7 @@ export function checkCommandCall(
     shell: optional('shell', shell, checkName),
     grant: optional('grant', grant, snapshot),
     signal: optional('signal', signal, checkAbortSignal),
-    onOutput: optional('onOutput', onOutput, checkOutputHandler),
+    onOutput: optional('onOutput', onOutput, checkFunction<RunOptions['onOutput']>),
     maxOutputBytes: checkCount('maxOutputBytes', maxOutputBytes, constants.MAX_STRING_LENGTH),
     reportReads: optional('reportReads', reportReads, checkBoolean),
     pty: optional('pty', pty, checkPty),
@@ -256,9 +252,4 @@ export function checkAbortSignal(place: string, value: unknown): AbortSignal {
     throw wrongType(place, 'an AbortSignal', value);
   }
   return signal as AbortSignal;
-}
-
-function checkOutputHandler(place: string, value: unknown): RunOptions['onOutput'] {
-  if (typeof value !== 'function') throw wrongType(place, 'a function', value);
-  return value as RunOptions['onOutput'];
 }

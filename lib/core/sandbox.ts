@@ -36,6 +36,7 @@ import type {
 import {
   checkBytes,
   checkCount,
+  checkFunction,
   checkName,
   checkObject,
   checkPath,
@@ -51,12 +52,7 @@ import { startChildProcess } from './child-process/child.js';
 import { Command } from './command.js';
 import type { SandboxEvents } from './events.js';
 import { Instance } from './instance.js';
-import {
-  checkAskHandler,
-  checkExplainOptions,
-  checkPlanOptions,
-  type SandboxOptions,
-} from './options.js';
+import { checkExplainOptions, checkPlanOptions, type SandboxOptions } from './options.js';
 import { SpawnedProcess } from './process.js';
 import { DEFAULT_SESSION_ID } from './session.js';
 import { runSetup } from './setup.js';
@@ -143,7 +139,7 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
 
   /** A command that started while there was no handler asks nothing. */
   set onAsk(handler: AskHandler | undefined) {
-    this.#instance.questions.handler = optional('onAsk', handler, checkAskHandler);
+    this.#instance.questions.handler = optional('onAsk', handler, checkFunction<AskHandler>);
   }
 
   /** Optional. Lays `config` over the constructor's, and checks that this host can enforce it. */

@@ -6,6 +6,7 @@ import path from 'node:path';
 import type { Backend } from '../backends/backend.js';
 import { loadBackend } from '../backends/choose.js';
 import { invalid, messageOf } from '../base/errors.js';
+import { MAX_TIMEOUT_MS } from '../base/limits.js';
 import type { CommandPolicy, ExecuteResult, RunOptions, SandboxConfig } from '../base/types.js';
 import {
   checkBoolean,
@@ -32,7 +33,6 @@ export interface SmallResult extends ExecuteResult {
 
 const WORKSPACE = '/workspace';
 const DEFAULT_TIMEOUT_MS = 5000;
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 /** The last folder has `python`, for hosts that have only python3. */
 const SYSTEM_PATH = '/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin:/.qiming/bin';
 

@@ -3,7 +3,7 @@ import { rulesIn } from '../addon/binding.js';
 import { SandboxError, SandboxErrorCode } from '../base/errors.js';
 import type { ExecuteResult, Secret } from '../base/types.js';
 import type { CommandSecrets, SecretsRequest } from '../secrets/command-secrets.js';
-import { makeHint } from './hints/messages.js';
+import { addHints, makeHint } from './hints/messages.js';
 import type { Session } from './session.js';
 
 export function holdSecrets(secrets: Map<string, Secret>): CommandSecrets {
@@ -34,10 +34,9 @@ export async function openSecrets(
 
 /** Adds to a result what has become of the secrets since the last one. */
 export function reportSecrets(secrets: CommandSecrets, result: ExecuteResult): void {
-  const { used, unverified, distrusted } = secrets.takeNews();
+  const { used, unverified, distrusted } = secrets.takeReports();
   if (used.length > 0) result.secretsUsed = used;
-  if (unverified.length > 0)
-    result.hints = [makeHint('secret/unverified', unverified), ...(result.hints ?? [])];
+  if (unverified.length > 0) addHints(result, [makeHint('secret/unverified', unverified)]);
   if (distrusted.length > 0 && result.exitCode !== 0)
-    result.hints = [makeHint('secret/distrusted', distrusted), ...(result.hints ?? [])];
+    addHints(result, [makeHint('secret/distrusted', distrusted)]);
 }

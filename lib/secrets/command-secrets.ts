@@ -97,14 +97,14 @@ export class CommandSecrets {
    * What the thread has reported since the last call. A host is `distrusted` if the command hung up
    * on the sandbox's certificate and sent no request, and `unverified` if its own was refused.
    */
-  takeNews(): { used: SecretUse[]; unverified: string[]; distrusted: string[] } {
+  takeReports(): { used: SecretUse[]; unverified: string[]; distrusted: string[] } {
     this.#takeAll();
     const { greeted, requested, unverified } = this.#hosts;
     const distrusted = [...greeted].filter((host) => !requested.has(host));
-    const news = { used: this.#used.splice(0), unverified: [...unverified], distrusted };
+    const reports = { used: this.#used.splice(0), unverified: [...unverified], distrusted };
     greeted.clear();
     unverified.clear();
-    return news;
+    return reports;
   }
 
   /**
@@ -128,7 +128,7 @@ export class CommandSecrets {
     };
   }
 
-  /** Every use of a value has been reported by then, and is in the next news. */
+  /** Every use of a value has been reported by then, and `takeReports` has it. */
   close(): void {
     Atomics.store(this.#ended, 0, 1);
     this.#takeAll();

@@ -37,6 +37,17 @@ export function button(label: string, click: () => unknown, attributes: Attribut
   return h('button', { type: 'button', click, ...attributes }, label);
 }
 
+/** It ignores clicks while `work` runs. Unlike one that is `disabled`, it keeps the focus. */
+export function busyButton(label: string, work: () => Promise<unknown>, attributes?: Attributes) {
+  const click = async () => {
+    if (element.hasAttribute('aria-disabled')) return;
+    element.setAttribute('aria-disabled', 'true');
+    await work().finally(() => element.removeAttribute('aria-disabled'));
+  };
+  const element = button(label, click, attributes);
+  return element;
+}
+
 /** A command, path or domain, which must read as what it is. */
 export function literal(text: string, attributes: Attributes = {}): HTMLElement {
   const spell = (sign: string) => `\\u{${sign.codePointAt(0)?.toString(16)}}`;

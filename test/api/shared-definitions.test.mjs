@@ -95,7 +95,8 @@ test('constants that are repeated are equal', () => {
     ['backends/docker/container', 'HAS_BROKER', 'ipc/linux_spec', 'QS_HAS_BROKER'],
     ['backends/docker/runner', 'MAX_EXPOSURES', 'backends/backend', 'QS_MOST_EXPOSURES'],
     ['backends/external/network', 'PROXY_USER', 'protocols/handshake', 'QS_HANDSHAKE_USER'],
-    ['backends/portable/changes', 'MAX_CHANGES', 'ipc/protocol', 'QS_MOST_CHANGES'],
+    ['base/limits', 'MAX_CHANGES', 'ipc/protocol', 'QS_MOST_CHANGES'],
+    ['base/limits', 'MAX_VIOLATIONS', 'ipc/protocol', 'QS_MOST_VIOLATIONS'],
   ])
     assert.equal(
       constant(`lib/${module}.ts`, name),

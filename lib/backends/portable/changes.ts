@@ -1,9 +1,9 @@
 /** The net effect of a command on the workspace. */
 import { type BigIntStats, lstatSync, readdirSync } from 'node:fs';
 import path from 'node:path';
+import { MAX_CHANGES } from '../../base/limits.js';
 import type { ExecuteResult, FileChange } from '../../base/types.js';
 
-const MAX_CHANGES = 10_000;
 const MAX_NOTED = 100_000;
 
 function stateOf(file: string): BigIntStats | undefined {

@@ -9,8 +9,7 @@ const GRANT_LISTS = ['read', 'write', 'domains'] as const;
 /** A list of the policy holds 1024, with the call's own. */
 export const MAX_GRANTED = 256;
 
-export const sizeOf = (grant: Grant | undefined): number =>
-  Object.values(grant ?? {}).flat().length;
+const sizeOf = (grant: Grant | undefined): number => Object.values(grant ?? {}).flat().length;
 
 function withDomains(grant: unknown = {}, added: string[]): unknown {
   if (typeof grant !== 'object' || grant === null || Array.isArray(grant)) return grant;

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { DEFAULT_CONFIG } from '../../base/defaults.js';
 import { invalid } from '../../base/errors.js';
 import { homeFolder, isInside, realPath } from '../../base/host.js';
+import { MAX_TIMEOUT_MS } from '../../base/limits.js';
 import type { Env } from '../../base/types.js';
 import { checkName, checkObject, checkText, optional, wrongType } from '../../base/values.js';
 import { checkAbortSignal } from '../options.js';
@@ -11,7 +12,6 @@ import { checkStdio } from './stdio.js';
 
 /** The streams carry all the output, so the result keeps only its two ends. */
 const KEPT_OUTPUT_BYTES = 64 << 10;
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 /** Node ignores options that it does not know, but a rule must not be lost that way. */
 const RULES = [

@@ -67,7 +67,7 @@ async function runJobs(scratch: string, toolchains: string[], options: FullOptio
   const settings = new SandboxConfigManager({ path: IN_MEMORY });
   settings.setMode('on-demand');
   const sandbox = new QimingSandbox({ settings, config: { unenforced: 'report' } });
-  const bench = {
+  const context = {
     sandbox,
     servers,
     scratch,
@@ -77,7 +77,7 @@ async function runJobs(scratch: string, toolchains: string[], options: FullOptio
   };
   try {
     for (const job of options.jobs) {
-      const result = await runJob(bench, job);
+      const result = await runJob(context, job);
       options.onResult?.(result);
       if (options.signal?.aborted) break;
     }

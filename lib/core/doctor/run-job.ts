@@ -19,7 +19,7 @@ export interface JobResult extends CheckResult {
   refused?: string[];
 }
 
-export interface Bench {
+export interface JobContext {
   /** It must allow `sandbox: false`. */
   sandbox: QimingSandbox;
   machine: Machine;
@@ -37,7 +37,7 @@ type Failure = Pick<JobResult, 'detail' | 'output' | 'refused'>;
 const JOB_SECONDS = 300;
 const MAX_REFUSED = 20;
 
-function optionsFor({ servers, signal, toolchains }: Bench, job: Job, side: Side): Options {
+function optionsFor({ servers, signal, toolchains }: JobContext, job: Job, side: Side): Options {
   const env = { ...JOB_VARIABLES, DOCTOR_SIDE: side };
   const common = { timeout: JOB_SECONDS, signal, sessionId: job.name };
   if (side === 'outside') {
@@ -58,8 +58,8 @@ function optionsFor({ servers, signal, toolchains }: Bench, job: Job, side: Side
   };
 }
 
-async function runInShell(bench: Bench, steps: string[], folder: string, options: Options) {
-  const shell = bench.sandbox.openShell(folder, options);
+async function runInShell(context: JobContext, steps: string[], folder: string, options: Options) {
+  const shell = context.sandbox.openShell(folder, options);
   try {
     let result = await shell.run(steps[0]);
     for (const step of steps.slice(1)) if (result.exitCode === 0) result = await shell.run(step);
@@ -69,7 +69,7 @@ async function runInShell(bench: Bench, steps: string[], folder: string, options
   }
 }
 
-async function checkUndo({ sandbox }: Bench, job: Job, folder: string, result: ExecuteResult) {
+async function checkUndo({ sandbox }: JobContext, job: Job, folder: string, result: ExecuteResult) {
   if (!result.checkpoint) throw new Error('it left no checkpoint');
   await sandbox.undo(result.checkpoint);
   const found: Record<string, string> = {};
@@ -89,49 +89,53 @@ function failureOf(detail: string, result: ExecuteResult | undefined): Failure {
 }
 
 /** Resolves to undefined if the job worked. */
-async function attempt(bench: Bench, job: Job, side: Side): Promise<Failure | undefined> {
-  const folder = path.join(bench.scratch, side, job.name);
+async function attempt(context: JobContext, job: Job, side: Side): Promise<Failure | undefined> {
+  const folder = path.join(context.scratch, side, job.name);
   await fs.mkdir(folder, { recursive: true });
   for (const [name, content] of Object.entries(job.files ?? {})) {
     await fs.mkdir(path.dirname(path.join(folder, name)), { recursive: true });
     await fs.writeFile(path.join(folder, name), content);
   }
-  const options = optionsFor(bench, job, side);
+  const options = optionsFor(context, job, side);
   try {
     const result = await (job.feature === 'shell'
-      ? runInShell(bench, job.steps, folder, options)
-      : bench.sandbox.execute(job.steps.join(' && '), folder, options));
+      ? runInShell(context, job.steps, folder, options)
+      : context.sandbox.execute(job.steps.join(' && '), folder, options));
     if (result.exitCode !== 0) return failureOf(`exit code ${result.exitCode}`, result);
     if (!result.stdout.includes(WORKED)) return failureOf('it did not print its result', result);
-    if (job.feature === 'undo' && side === 'inside') await checkUndo(bench, job, folder, result);
+    if (job.feature === 'undo' && side === 'inside') await checkUndo(context, job, folder, result);
     return undefined;
   } catch (error) {
     return failureOf(messageOf(error), error instanceof SandboxError ? error.result : undefined);
   } finally {
-    await bench.sandbox.cleanup(job.name);
+    await context.sandbox.cleanup(job.name);
   }
 }
 
 /** Only the number is taken, since the rest of the text can name a folder or a company. */
-async function versionOf(bench: Bench, job: Job, tool: FoundTool): Promise<string | undefined> {
-  const options = { ...optionsFor(bench, job, 'outside'), timeout: 30 };
-  const result = await bench.sandbox
-    .execute(tool.versionCommand, bench.scratch, options)
+async function versionOf(
+  context: JobContext,
+  job: Job,
+  tool: FoundTool,
+): Promise<string | undefined> {
+  const options = { ...optionsFor(context, job, 'outside'), timeout: 30 };
+  const result = await context.sandbox
+    .execute(tool.versionCommand, context.scratch, options)
     .catch(() => undefined);
   if (result?.exitCode !== 0) return undefined;
   return /(?<![\d.])\d{1,4}\.\d{1,4}(\.\d{1,4})?(?![\d.])/.exec(result.stdout + result.stderr)?.[0];
 }
 
 /** The result's texts are as the tools gave them, and may hold personal data. */
-export async function runJob(bench: Bench, row: Job): Promise<JobResult> {
+export async function runJob(context: JobContext, row: Job): Promise<JobResult> {
   const { name, claim } = row;
   if (row.notOnWindows && process.platform === 'win32')
     return { name, claim, outcome: 'skipped', detail: row.notOnWindows };
   const values = new Map<string, unknown>();
-  if (row.server) values.set('port', bench.servers.ports[row.server]);
+  if (row.server) values.set('port', context.servers.ports[row.server]);
   const tools: FoundTool[] = [];
   for (const tool of row.tools) {
-    const found = findTool(tool, bench.machine);
+    const found = findTool(tool, context.machine);
     if (!found) return { name, claim, outcome: 'skipped', detail: `${tool} is not installed` };
     tools.push(found);
     values.set(tool, found.name);
@@ -139,11 +143,12 @@ export async function runJob(bench: Bench, row: Job): Promise<JobResult> {
   const fill = (step: string) =>
     step.replace(/\{(\w+)\}/g, (all, key) => `${values.get(key) ?? all}`);
   const job = { ...row, steps: row.steps.map(fill) };
-  const known = { name, claim, version: tools[0] && (await versionOf(bench, job, tools[0])) };
+  const known = { name, claim, version: tools[0] && (await versionOf(context, job, tools[0])) };
 
-  const outside = await attempt(bench, job, 'outside');
-  const inside = outside ? undefined : await attempt(bench, job, 'inside');
-  if (bench.signal?.aborted) return { ...known, outcome: 'skipped', detail: 'it was interrupted' };
+  const outside = await attempt(context, job, 'outside');
+  const inside = outside ? undefined : await attempt(context, job, 'inside');
+  if (context.signal?.aborted)
+    return { ...known, outcome: 'skipped', detail: 'it was interrupted' };
   if (outside) {
     const detail = `it fails outside the sandbox too (${outside.detail})`;
     return { ...known, outcome: 'skipped', detail, output: outside.output };

@@ -4,12 +4,12 @@ import { type CommandRequest, type Diagnosis, rulesIn } from '../../addon/bindin
 import type { BackendResult } from '../../backends/backend.js';
 import { type Failure, SandboxErrorCode } from '../../base/errors.js';
 import { isInside, realPath } from '../../base/host.js';
-import type { ExecuteResult, Hint, Violation } from '../../base/types.js';
+import type { ExecuteResult, Violation } from '../../base/types.js';
 import { findWorkspace } from '../../base/workspace.js';
 import type { Session } from '../session.js';
 import { Evidence } from './evidence.js';
 import { type AskRules, isPathOutside, isUnlistedDestination, tryGrants } from './grants.js';
-import { makeHint } from './messages.js';
+import { addHints, makeHint } from './messages.js';
 import { namedPaths } from './named-paths.js';
 import type { OutputSample } from './output-sample.js';
 import { hintsFromResult } from './signs.js';
@@ -25,10 +25,6 @@ export interface EndedCommand {
   sample: OutputSample;
   /** What the user opened to it while it ran. */
   allowed: string[];
-}
-
-function addHints(result: ExecuteResult, hints: Hint[]): void {
-  if (hints.length > 0) result.hints = [...hints, ...(result.hints ?? [])];
 }
 
 function repositoryAbove(workspace: string): string | undefined {

@@ -13,7 +13,8 @@ export type AskRules = (
 const MAX_OFFERS = 200;
 /** Anything else would mean more than one destination as an entry of a list. */
 const ONE_DESTINATION = /^([\w.-]+|\[[\da-f:.]+\]):\d+$/i;
-const VIRTUAL = /^\/(proc|sys|dev)(\/|$)/;
+/** These are the sandbox's own, and no grant opens the host's. */
+export const VIRTUAL = /^\/(proc|sys|dev)(\/|$)/;
 
 /** git goes on to rename this over its settings, which are protected. */
 const GIT_CONFIG_LOCK = /[./]git\/?config\.lock$/;

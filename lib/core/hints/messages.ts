@@ -1,5 +1,5 @@
 /** The English sentence of each hint. The panel has its own, by the same keys. */
-import type { Grant, Hint } from '../../base/types.js';
+import type { ExecuteResult, Grant, Hint } from '../../base/types.js';
 
 /** By kind, or by kind and detail. `paths` is a list in words. */
 export const HINT_MESSAGES = {
@@ -64,4 +64,9 @@ export function makeHint(key: keyof typeof HINT_MESSAGES, all: string[] = [], gr
     ...(paths.length > 0 && { paths }),
     ...(grant && { grant }),
   };
+}
+
+/** Puts `hints` before those that the result has. */
+export function addHints(result: ExecuteResult, hints: Hint[]): void {
+  if (hints.length > 0) result.hints = [...hints, ...(result.hints ?? [])];
 }

@@ -1,6 +1,7 @@
 /** Finds the paths that a failed command, or its output, names. It never looks at the disk. */
 import path from 'node:path';
 import type { Evidence } from './evidence.js';
+import { VIRTUAL } from './grants.js';
 
 const MAX_PATHS = 100;
 const MAX_PATH_LENGTH = 1024;
@@ -19,8 +20,6 @@ const ROOTED = /^(~$|~?\/[^/]|~\\|[A-Za-z]:[\\/])/;
 /** Where people keep files. Any other word with a slash is more often a route or a pattern. */
 const USUAL_ROOTS =
   /^(~|[A-Za-z]:|\/(home|Users|root|mnt|media|srv|var|run|Volumes|private|tmp|etc|opt|usr)\/.)/;
-/** These are the sandbox's own, and no grant opens the host's. */
-const VIRTUAL = /^\/(proc|sys|dev)(\/|$)/;
 const CHANGES_FOLDER = /(^|[\s;&|(])(cd|pushd|-C|--prefix|--cwd)\s/;
 
 /** A quoted text that is one path counts whole, so that a name may have spaces. */

@@ -20,8 +20,8 @@ export interface Restored {
 /**
  * A wrapper appends five sections to the file that QIMING_SHELL_FILE names, and ends each with a
  * line that holds only the mark. They are the variables and the folder before the script, the same
- * after it, and the functions. The first variables may lack those that
- * were restored, and the second folder is empty if it is gone.
+ * after it, and the functions. The first variables may lack those that were restored, and the
+ * second folder is empty if it is gone.
  */
 export interface Dialect {
   /** `variables` are NAME=value. They carry what must not show in a list of processes. */

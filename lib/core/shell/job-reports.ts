@@ -1,10 +1,7 @@
 import { SandboxErrorCode } from '../../base/errors.js';
+import { MAX_CHANGES, MAX_VIOLATIONS } from '../../base/limits.js';
 import type { ExecuteResult, FileChange, Violation } from '../../base/types.js';
 import { makeHint } from '../hints/messages.js';
-
-/** As many as a result lists. */
-const MAX_VIOLATIONS = 1000;
-const MAX_CHANGES = 10_000;
 
 /** What a shell's jobs have done since its last result, to be added to the next. */
 export class JobReports {

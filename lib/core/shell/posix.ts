@@ -1,8 +1,9 @@
 /** The wrapper for bash, zsh and sh. It uses only what is built in, and starts no process. */
+import { escapeQuotes } from '../../base/command-text.js';
 import { readDeclarations } from './declarations.js';
 import { asVariables, type Dialect, FOLDER_GONE, type Restored } from './dialect.js';
 
-const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+const quoted = (text: string): string => `'${escapeQuotes(text)}'`;
 
 const ZSH_VARIABLES = `() { emulate -L zsh; local qiming_shell_name
 for qiming_shell_name in \${(k)parameters[(R)(scalar|integer)*export*]}; do

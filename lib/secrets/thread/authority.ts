@@ -18,7 +18,7 @@ const COMMON_NAME = '2.5.4.3';
 /** A wildcard host lets a command choose any number of names. */
 const MAX_CACHED = 256;
 
-class Holder {
+class NamedKey {
   readonly privateKey: KeyObject;
   readonly publicKey: Buffer;
   readonly keyId: Buffer;
@@ -49,7 +49,7 @@ function extension(extnID: string, critical: boolean, value: unknown): x509.Exte
 }
 
 /** Returns the certificate in PEM. */
-function issue(issuer: Holder, subject: Holder, extensions: x509.Extension[]): string {
+function issue(issuer: NamedKey, subject: NamedKey, extensions: x509.Extension[]): string {
   const signatureAlgorithm = new x509.AlgorithmIdentifier({ algorithm: ECDSA_WITH_SHA256 });
   const keyIdentifier = new x509.KeyIdentifier(issuer.keyId);
   const tbsCertificate = new x509.TBSCertificate({
@@ -91,8 +91,8 @@ interface Identity {
 
 export class Authority {
   readonly certificate: string;
-  readonly #own = new Holder('Qiming Sandbox CA');
-  readonly #server = new Holder('Qiming Sandbox');
+  readonly #own = new NamedKey('Qiming Sandbox CA');
+  readonly #server = new NamedKey('Qiming Sandbox');
   readonly #identities = new Map<string, Identity>();
 
   /** It can vouch for these names and their subdomains, and for no other name. */

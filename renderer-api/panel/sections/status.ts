@@ -1,7 +1,7 @@
 /** How well this computer holds each kind of rule, and the doctor's checks. */
 import type { SandboxStatus, Strength } from '@qiming/sandbox-native';
 import type { CheckReport } from '../../channels.js';
-import { badge, button, fill, h, type Tone, whenChanged } from '../dom.js';
+import { badge, busyButton, fill, h, type Tone, whenChanged } from '../dom.js';
 import { Problem, reported } from '../problem.js';
 import { coverageOf } from '../rules.js';
 import type { Text } from '../text/index.js';
@@ -54,9 +54,7 @@ function checksRow({ store, text }: View): HTMLElement {
   const problem = new Problem(text);
   const progress = h('p', { class: 'hint', role: 'status' }, text.checks.hint);
   const results = h('ul', { class: 'checks' });
-  const start = button(text.checks.run, async () => {
-    if (start.hasAttribute('aria-disabled')) return;
-    start.setAttribute('aria-disabled', 'true');
+  const start = busyButton(text.checks.run, async () => {
     fill(progress, text.checks.running);
     fill(results);
     const running = store.bridge.invoke('sandbox:run-checks').then(({ checks }) => {
@@ -65,7 +63,6 @@ function checksRow({ store, text }: View): HTMLElement {
       fill(results, ...checks.map((check) => describeCheck(text, check)));
     });
     if (!(await problem.watch(running))) fill(progress, text.checks.hint);
-    start.removeAttribute('aria-disabled');
   });
   const row = h('div', { class: 'row' }, progress, start);
   return h('div', { class: 'field' }, row, problem.element, results);

@@ -54,7 +54,7 @@ function real(size: number, letter: string, digits = 6): string {
 /** Gives the next argument, as the conversion with this letter needs it. */
 export type Arguments = (letter: string) => string | number | bigint;
 
-export const CONVERSION = /%([-+ #0']*)(\*|\d*)(?:\.(\*|\d*))?[lh]*(.?)/gs;
+const CONVERSION = /%([-+ #0']*)(\*|\d*)(?:\.(\*|\d*))?[lh]*(.?)/gs;
 
 export function format(template: string, next: Arguments): string {
   return template.replace(CONVERSION, (all, flags: string, wide, precise, letter: string) => {
