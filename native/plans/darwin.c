@@ -451,6 +451,14 @@ static void add_network(planner *p) {
       "(global-name \"com.apple.trustd.agent\") (global-name \"com.apple.trustd\")");
 }
 
+/* It comes last, so that the probe would reach the host if it matched a connection. */
+static void add_sendfile(planner *p) {
+  if (!(p->features & QS_SEATBELT_SENDFILE)) return;
+  heading(p, "sendfile on a socket that is connected already, which is checked with no address.");
+  say(p, true, "network-outbound",
+      "(require-all (local tcp \"*:*\") (require-not (remote ip \"*:*\")))");
+}
+
 qs_darwin_plan qs_plan_darwin(qs_resolver *resolver, const qs_compiled *compiled,
                               const qs_darwin_input *input) {
   qs_arena *arena = resolver->arena;
@@ -475,6 +483,7 @@ qs_darwin_plan qs_plan_darwin(qs_resolver *resolver, const qs_compiled *compiled
   add_programs(&p, input);
   add_unix_sockets(&p);
   add_network(&p);
+  add_sendfile(&p);
   if (p.text.failed) arena->failed = true;
   qs_darwin_plan plan = {arena->failed ? "" : qs_arena_copy(arena, p.text.data), p.parameters};
   qs_buffer_free(&p.text);

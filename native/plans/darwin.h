@@ -15,7 +15,8 @@ enum {
   QS_SEATBELT_ABSENCE = 4,    /* hidden files give ENOENT */
   QS_SEATBELT_SOME_PORTS = 8, /* likely ports of the loopback are opened one by one */
   QS_SEATBELT_ALL_PORTS = 16, /* the loopback is opened, and the host's ports closed again */
-  QS_SEATBELT_ALL = 31
+  QS_SEATBELT_SENDFILE = 32,  /* the rule for sendfile, which must open no connection */
+  QS_SEATBELT_ALL = 63
 };
 
 /* The probe denies this name, which is not ASCII, by a pattern. */

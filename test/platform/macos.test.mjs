@@ -61,7 +61,7 @@ describe('the macOS back end on Linux', () => {
     fs.cpSync(fromRoot('test/platform/darwin'), path.join(folder, 'test/platform/darwin'), {
       recursive: true,
     });
-    assertPassed(node('--test-reporter=tap', 'test/platform/darwin/staged.mjs').stdout, 25);
+    assertPassed(node('--test-reporter=tap', 'test/platform/darwin/staged.mjs').stdout, 26);
   });
 
   for (const [name, least] of [

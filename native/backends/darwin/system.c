@@ -84,7 +84,7 @@ typedef struct {
 
 /* Returns whether the rules hold in a profile that has `features`, and each of those works. */
 static bool works(probe *p, unsigned features) {
-  const unsigned shown = features & ~QS_SEATBELT_PATTERNS;
+  const unsigned shown = features & ~(QS_SEATBELT_PATTERNS | QS_SEATBELT_SENDFILE);
   const unsigned excused =
       features & QS_SEATBELT_PATTERNS ? 0 : QS_WROTE_OLD_MATCH | QS_WROTE_NEW_MATCH;
   qs_selftest_run selftest = {0};
@@ -155,6 +155,9 @@ static void add_notes(qs_host *host) {
                 "The servers on this machine cannot be told from a command's own here, so it can "
                 "reach neither.",
                 "", "Turn the network on, and allow localhost with the server's port.");
+  if (!(features & QS_SEATBELT_SENDFILE))
+    qs_add_note(host, "A server that uses sendfile may cut files off here.", "",
+                "Turn sendfile off in the server.");
   if (!(features & QS_SEATBELT_ABSENCE))
     qs_add_note(host,
                 "A hidden file looks forbidden here and not missing, which stops yarn 1 and tells "
@@ -162,7 +165,7 @@ static void add_notes(qs_host *host) {
                 "", USE_DOCKER);
   qs_add_note(host,
               "Some versions of macOS let a command read the arguments and variables with which "
-              "your other programs were started.",
+              "your other programs were started. On all, it can open their named shared memory.",
               "", "Do not start programs with tokens in their variables.");
   qs_add_note(host,
               "Where bun is installed, commands can list the names in each folder above the "

@@ -196,13 +196,15 @@ const MACOS: Template[] = [
     '本机无法区分电脑上已有的服务和命令自己的服务，因此两者都无法访问。',
   ],
   ['Turn the network on, and allow localhost', '请开启网络，并允许 localhost 及该服务的端口。'],
+  ['A server that uses sendfile', '在本机，使用 sendfile 的服务发送的文件可能被截断。'],
+  ['Turn sendfile off', '请在该服务中关闭 sendfile。'],
   [
     'A hidden file looks forbidden',
     '在本机，被隐藏的文件显示为“无权访问”而不是“不存在”，这会使 yarn 1 无法运行，也会暴露该文件的存在。',
   ],
   [
     'Some versions of macOS let',
-    '某些版本的 macOS 允许命令读取你的其他程序启动时的参数和环境变量。',
+    '某些版本的 macOS 允许命令读取你的其他程序启动时的参数和环境变量。在所有版本上，命令都可以打开这些程序的具名共享内存。',
   ],
   ['Do not start programs with tokens', '启动程序时，请不要把令牌放在环境变量中。'],
   [

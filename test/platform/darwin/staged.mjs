@@ -95,6 +95,18 @@ test('a macOS that rejects a Chinese pattern denies more, and one without ENOENT
   assert.match(plain.notes, /yarn 1/);
 });
 
+test('sendfile is allowed where its rule holds, and opens no connection', (t) => {
+  const { workspace } = setUp(t);
+  const sends = ({ allows }) =>
+    [undefined, 'elsewhere:80'].map((remote) =>
+      allows('network-outbound', { local: 'localhost:3000', remote }),
+    );
+  assert.deepEqual(sends(onMacThat('', workspace)), [true, false]);
+  const without = onMacThat('rejects (local tcp', workspace);
+  assert.deepEqual([sends(without), without.enforcement.patterns], [[false, false], 'partial']);
+  assert.match(without.notes, /sendfile/);
+});
+
 // ---- The loopback ----
 
 test("a command reaches its session's servers and free ports, but not the host's", async (t) => {
