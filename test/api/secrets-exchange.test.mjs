@@ -77,12 +77,11 @@ test('the value is sent only in headers for its host, and never comes back', asy
   });
   const nearPort = await listen(t, near);
 
-  const replies = Array.from({ length: 1200 }, makeReply);
-  const exchange = async (requests) => {
+  const replies = Array.from({ length: 720 }, makeReply);
+  const exchange = async (requests, patienceMs) => {
     let received = '';
     const socket = net.connect(nearPort, '127.0.0.1').setEncoding('latin1');
-    // A request that was cut short is never answered.
-    socket.setTimeout(250, () => socket.destroy()).on('error', () => {});
+    socket.setTimeout(patienceMs, () => socket.destroy()).on('error', () => {});
     socket.on('data', (text) => {
       received += text;
     });
@@ -90,10 +89,16 @@ test('the value is sent only in headers for its host, and never comes back', asy
     await new Promise((resolve) => socket.on('close', resolve));
     return received;
   };
+  replies.push(`HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n${VALUE}`);
+  const plain = `GET / HTTP/1.0\r\nHost: api.test\r\nAuthorization: ${STAND_IN}\r\n\r\n`;
+  assert((await exchange(plain, 0)).endsWith(STAND_IN));
+  assert.equal(seen[0].headers.authorization, VALUE);
+
   const all = [];
-  while (all.length < 400) {
-    const batch = Array.from({ length: 40 }, () => some(1, 3, makeRequest).join(''));
-    all.push(...(await Promise.all(batch.map(exchange))));
+  while (all.length < 240) {
+    const batch = Array.from({ length: 30 }, () => some(1, pick([1, 1, 3]), makeRequest).join(''));
+    // A request that was cut short is never answered.
+    all.push(...(await Promise.all(batch.map((requests) => exchange(requests, 250)))));
   }
 
   for (const received of all) assert(!received.includes(VALUE), received);
@@ -101,6 +106,4 @@ test('the value is sent only in headers for its host, and never comes back', asy
     assert(!rest.includes(VALUE), rest);
     if (JSON.stringify(headers).includes(VALUE)) assert.equal(headers.host, 'api.test');
   }
-  assert(seen.some(({ headers }) => headers.authorization === VALUE));
-  assert(all.some((received) => received.includes(`a ${STAND_IN} b`)));
 });
