@@ -137,7 +137,7 @@ static void add_notes(qs_host *host) {
               "holds the home folder or over 50,000 folders, which a command can make. It also "
               "sets aside what you change there while a command runs, if that could start a "
               "program.",
-              "", "Change git's settings when no command runs, or with allowGitConfig.");
+              "", "Change git's settings when no command runs.");
   if (features & QS_SEATBELT_PATTERNS && !(features & QS_SEATBELT_BYTES))
     qs_add_note(host,
                 "In a rule that matches a name, a character outside ASCII stands for any such "

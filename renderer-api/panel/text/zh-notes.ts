@@ -166,7 +166,7 @@ const MACOS: Template[] = [
     "The check of git's files covers",
     '对 git 文件的检查只覆盖工作区；如果工作区包含主目录或超过 50,000 个文件夹（命令可以自行创建这么多），则不会检查。命令运行期间你自己所做的修改，如果可能启动程序，也会被改名搁置。',
   ],
-  ["Change git's settings when no", '请在没有命令运行时修改 git 的配置，或使用 allowGitConfig。'],
+  ["Change git's settings when no", '请在没有命令运行时修改 git 的配置。'],
   [
     'A session has no localhost of its own',
     '会话没有独立的 localhost：其他程序和电脑可以访问它的服务。它可以访问工作区内的任何 Unix 套接字，其他可写文件夹中的套接字也可以通过移动该文件夹来访问。网络开启时，trustd 会获取证书中指定的地址。',
