@@ -20,10 +20,14 @@ int qs_logon_main(const char *user) {
                                 (unsigned long long)(uintptr_t)control);
   if (qs_is_user_sid(user) ? qs_identity_as_account(&identity, &arena, user, &err)
                            : qs_fail(&err, QS_EXECUTION_FAILED, "the user's SID is not one")) {
-    /* The launcher is outside the commands' jobs, so they may not open it, though they own it. */
+    /* The launcher is outside the commands' jobs, so they may not open it, though they own it. Nor
+     * may they open this process, whose whole token outlasts it while a service holds its handle.
+     */
     identity.access = qs_parse_access(
         &arena, qs_arena_format(&arena, "D:(A;;GA;;;SY)(A;;GA;;;%s)(A;;RC;;;OW)", user));
-    if (identity.access) launcher = qs_spawn_as(&identity, launch);
+    if (identity.access &&
+        SetKernelObjectSecurity(GetCurrentProcess(), DACL_SECURITY_INFORMATION, identity.access))
+      launcher = qs_spawn_as(&identity, launch);
     if (!launcher) qs_fail_win32(&err, "could not start the account's launcher");
   }
   if (!launcher) qs_send_failure(control, &err);

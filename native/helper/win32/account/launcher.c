@@ -26,12 +26,13 @@ static bool open_job(qs_launcher *launcher) {
                                                   &limits, sizeof limits);
 }
 
-/* Only the standard handles reach the new process. With no environment given it gets that of the
- * account's profile, and so none of the app's secrets. */
+/* Only the standard handles reach the new process. Its environment has none of the app's secrets,
+ * and is not the profile's, in which an earlier session may have pointed SystemRoot at its DLLs. */
 static bool log_on(qs_arena *arena, const char *helper, const char *name,
                    const qs_account_record *record, const char *desktop, HANDLE control,
                    PROCESS_INFORMATION *process) {
   wchar_t *password = qs_wide(arena, record->password);
+  wchar_t environment[2 * MAX_PATH] = L"SystemRoot=";
   const char *line = qs_arena_format(arena, "\"%s\" logon %s", helper, qs_own_sid(arena));
   STARTUPINFOW startup = {.cb = sizeof startup,
                           .lpDesktop = qs_wide(arena, desktop),
@@ -40,10 +41,12 @@ static bool log_on(qs_arena *arena, const char *helper, const char *name,
                           .hStdOutput = control,
                           .hStdError = control};
   bool started =
+      GetSystemWindowsDirectoryW(environment + wcslen(environment), MAX_PATH) > 0 &&
       SetHandleInformation(control, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT) &&
       CreateProcessWithLogonW(qs_wide(arena, name), L".", password, LOGON_WITH_PROFILE,
                               qs_wide(arena, helper), qs_wide(arena, line),
-                              CREATE_NO_WINDOW | CREATE_SUSPENDED, NULL, NULL, &startup, process);
+                              CREATE_NO_WINDOW | CREATE_SUSPENDED | CREATE_UNICODE_ENVIRONMENT,
+                              environment, NULL, &startup, process);
   SecureZeroMemory(password, wcslen(password) * sizeof *password);
   return started;
 }

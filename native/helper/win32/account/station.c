@@ -5,8 +5,9 @@
 #include <winternl.h>
 
 enum {
-  USE_STATION = READ_CONTROL | WINSTA_ENUMDESKTOPS | WINSTA_READATTRIBUTES |
-                WINSTA_ACCESSGLOBALATOMS | WINSTA_ENUMERATE | WINSTA_READSCREEN,
+  /* user32.dll does not load without each of the first three. */
+  USE_STATION =
+      READ_CONTROL | WINSTA_ACCESSGLOBALATOMS | WINSTA_EXITWINDOWS | WINSTA_READATTRIBUTES,
   USE_FOLDER = 0xf, /* query, traverse, and make objects and folders */
   TURN_MS = 5000
 };
