@@ -54,7 +54,14 @@ export interface CoreOptions {
   appPaths: string[];
   /** The files of `config/`, by name without the extension. */
   tables: Record<
-    'defaults' | 'system' | 'toolchains' | 'caches' | 'environment' | 'protected' | 'seatbelt',
+    | 'defaults'
+    | 'system'
+    | 'toolchains'
+    | 'caches'
+    | 'environment'
+    | 'protected'
+    | 'seatbelt'
+    | 'ports',
     unknown
   >;
 }

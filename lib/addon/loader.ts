@@ -105,6 +105,7 @@ export function coreOptions(helperPath: string, customHelper: string | undefined
       caches: readPackageJson('config/caches.json'),
       protected: readPackageJson('config/protected.json'),
       seatbelt: readPackageText('config/seatbelt.sb'),
+      ports: readPackageText('config/ports.py'),
     },
   };
 }

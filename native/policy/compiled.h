@@ -30,6 +30,7 @@ typedef struct {
   bool private_tmp;                         /* the back end can make a private /tmp */
   const char *user_temp;         /* the user's temporary folder, which "/tmp" stands for; or NULL */
   const cJSON *preset;           /* variables that this machine needs, or NULL */
+  const char *sitecustomize;     /* what Python is to run as it starts, or NULL */
   bool git_by_name;              /* the back end cannot check what is written to git's files */
   const char *linked_repository; /* one that a checkpoint names, or NULL to look for it */
   bool foreign;                  /* the disk is another system's, and lacks this one's folders */

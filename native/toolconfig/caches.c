@@ -414,5 +414,10 @@ void qs_compile_layer(qs_compiler *c, qs_cache_sharing wanted) {
       qs_set_variable(c, item->string,
                       qs_path_for_commands(c, qs_seen_path(&b, item->valuestring)));
   }
+  if (facts->sitecustomize) {
+    qs_add_layer_entry(
+        &b, (qs_layer_entry){"python-site/sitecustomize.py", facts->sitecustomize, false});
+    qs_set_variable(c, "PYTHONPATH", qs_fill_template(&b, "{python-site}"));
+  }
   add_rules(&b);
 }

@@ -173,6 +173,19 @@ test(
   },
 );
 
+test(
+  'as accounts, commands are told their ports, and Python how to use them',
+  afterSetup,
+  async (t) => {
+    const { output } = setUpAnywhere(t);
+    const rules = { networkEnabled: true, allowedDomains: ['example.invalid'] };
+    const said = await output('echo %QIMING_LOCAL_PORTS% %HTTP_PROXY%', rules);
+    const [first, last, proxy] = /^(\d+)-(\d+) .*:(\d+)$/m.exec(said).slice(1).map(Number);
+    assert.ok(last === first + 31 && proxy >= first && proxy <= last, said);
+    assert.match(await output('type "%PYTHONPATH%\\sitecustomize.py"'), /QIMING_LOCAL_PORTS/);
+  },
+);
+
 test('as accounts, commands use git and TLS, and leave a repository to the user', {
   skip: afterSetup.skip || withRealWindows.skip,
 }, async (t) => {

@@ -110,11 +110,13 @@ describe('under Wine', { skip }, () => {
       );
       assert.deepEqual([honest.setup, honest.available], ['offered', false]);
       assert.match(honest.notes[0].problem, /accounts did not hold/);
-      assert.equal(JSON.parse(node('-p', SHOW)).setup, 'done');
+      const { setup, notes } = JSON.parse(node('-p', SHOW));
+      assert.equal(setup, 'done');
+      assert.ok(notes.some(({ problem }) => /get round its limits/.test(problem)));
     });
 
     for (const [name, pattern, least] of [
-      ['windows', 'as accounts', 1],
+      ['windows', 'as accounts', 2],
       ['any-system-rules', 'gateway|exposePort', 2],
       ['any-system-commands', 'a terminal|a timeout', 2],
     ]) {

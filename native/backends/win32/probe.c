@@ -23,7 +23,10 @@ enum { WAY_SHIFT = 16 };
   "where they all can, such as in ProgramData."
 #define SERVICES_GAP                                                                               \
   "Windows' own services are outside the firewall rules, so a command can have any name looked "   \
-  "up in DNS."
+  "up in DNS, and may reach other computers through one, such as file sharing."
+#define ACCOUNT_GAP                                                                                \
+  "A hostile command can get round its limits through its account's other processes, and can "     \
+  "leave something behind for a later session that gets the same account."
 #define USE_DOCKER "Where that matters, use backend: 'docker'."
 #define RUN_SETUP "Run `qiming-sandbox setup`, which asks once for an administrator's consent."
 
@@ -92,9 +95,9 @@ static void note_hindrances(qs_host *host) {
                 "", account ? USE_DOCKER : RUN_SETUP);
   if (account && !(host->features & QS_HAS_LOCALHOST))
     qs_add_note(host,
-                "A command can connect to localhost only through its proxy, so Python's asyncio "
-                "and tests that call a server of their own fail.",
-                "", USE_DOCKER);
+                "A command can connect to localhost only on the ports in QIMING_LOCAL_PORTS, so a "
+                "test that calls its own server on another port fails.",
+                "", "Have the server listen on 127.0.0.1, on the last port of that range.");
   qs_add_note(host,
               "A refused file is not reported, so it brings no hint and no question, and the "
               "user's package caches are not shared with commands.",
@@ -166,6 +169,14 @@ static bool try_accounts(qs_selftest_run *selftest, qs_host *host, qs_end *end) 
   return host->setup == QS_SETUP_DONE;
 }
 
+static void rate_accounts_limits(qs_host *host) {
+  static const qs_aspect limits[] = {QS_MEMORY, QS_CPU, QS_PROCESSES};
+  for (size_t i = 0; i < QS_COUNT(limits); i++)
+    if (host->enforcement.of[limits[i]] != QS_NONE)
+      qs_set_strength(host, limits[i], QS_PARTIAL, ACCOUNT_GAP);
+  qs_add_note(host, ACCOUNT_GAP, "", USE_DOCKER);
+}
+
 static void try_all(qs_selftest_run *selftest, qs_host *host) {
   qs_error err;
   qs_end end;
@@ -188,6 +199,7 @@ static void try_all(qs_selftest_run *selftest, qs_host *host) {
            is_ended(selftest, host, "processes", (qs_limits){.processes = QS_SELFTEST_PROCESSES},
                     QS_TOO_MANY_PROCESSES),
            "A self-test command went over its job's process limit.", "Set processLimit to null.");
+  if (qs_way_of(host->features) == QS_AS_ACCOUNT) rate_accounts_limits(host);
   note_hindrances(host);
 }
 

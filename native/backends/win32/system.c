@@ -21,10 +21,12 @@ void qs_system_gather_facts(const qs_context *context, const qs_host *host, qs_r
   if (temp && temp[0] == '/') facts->user_temp = qs_path_absolute(resolver->arena, "/", temp);
   qs_strings_add(resolver->arena, &facts->app_paths, qs_inner_path(resolver, context->helper));
   facts->git_by_name = true;
-  if (host && qs_way_of(host->features) == QS_AS_ACCOUNT)
+  if (host && qs_way_of(host->features) == QS_AS_ACCOUNT) {
     facts->preset = qs_json_at(context->system, "presetForAccount");
-  else if (host && !(host->features & QS_SEES_DRIVE))
+    facts->sitecustomize = qs_json_text(context->tables, "ports");
+  } else if (host && !(host->features & QS_SEES_DRIVE)) {
     facts->preset = qs_json_at(context->system, "presetWithoutDrive");
+  }
 }
 
 static qs_win32_way way_for(const qs_host *host, const qs_slot_options *options) {

@@ -149,6 +149,10 @@ static bool launch(supervisor *s, qs_start start, qs_error *err) {
   if (!qs_choose_command(arena, s->order.direct ? NULL : &s->order.policy, &start, &command, err) ||
       (command.file && !write_script(s, &command, err)))
     return false;
+  if (s->lease)
+    qs_strings_add(arena, &environment,
+                   qs_arena_format(arena, "QIMING_LOCAL_PORTS=%u-%u", s->lease->account.first_port,
+                                   s->lease->account.last_port));
   for (size_t i = 0; i < start.environment.count; i++)
     qs_strings_add(arena, &environment, start.environment.items[i]);
   if (s->proxy_port)

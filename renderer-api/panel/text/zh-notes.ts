@@ -279,7 +279,11 @@ const WINDOWS: Template[] = [
   ],
   [
     "Windows' own services",
-    'Windows 自身的服务不受这些防火墙规则约束，因此命令可以通过 DNS 查询任意域名。',
+    'Windows 自身的服务不受这些防火墙规则约束，因此命令可以通过 DNS 查询任意域名，也可能借助文件共享等服务访问其他电脑。',
+  ],
+  [
+    'A hostile command can get round',
+    '恶意命令可以借助同一账户的其他进程绕过资源限制，也可以给之后使用同一账户的会话留下东西。',
   ],
   [
     "A command cannot use Windows' own TLS",
@@ -287,8 +291,9 @@ const WINDOWS: Template[] = [
   ],
   [
     'A command can connect to localhost only',
-    '命令只能通过代理连接 localhost，因此 Python 的 asyncio 以及访问自己所启动服务的测试会失败。',
+    '命令只能连接 localhost 上 QIMING_LOCAL_PORTS 范围内的端口，因此在其他端口上访问自己所启动服务的测试会失败。',
   ],
+  ['Have the server listen on', '请让服务监听 127.0.0.1 上该范围内的最后一个端口。'],
   [
     'A refused file is not reported',
     '被拒绝的文件访问不会上报，因此没有提示，也不会询问；用户的软件包缓存也不与命令共享。',
