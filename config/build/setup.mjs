@@ -1,4 +1,5 @@
-// Installs what is missing for a job: `setup.mjs [JOB]`. Needs only Node to run.
+// Installs what is missing for a job: `setup.mjs [JOB]`, or `--npm-only` to leave the system alone.
+// Needs only Node to run.
 import fs from 'node:fs';
 import { attempt, fail, fromRoot, outputOf, readJson, run } from './shared.mjs';
 import { SYSTEM_PACKAGES } from './system-packages.mjs';
@@ -67,8 +68,9 @@ function installNpmPackages() {
   );
   if (current) return;
   console.error('Installing the npm packages');
-  run('npm', ['ci', '--include=dev', '--ignore-scripts', '--loglevel=warn']);
+  run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-dry-run', '--loglevel=warn']);
 }
 
-installSystemPackages(packagesFor(process.argv[2] ?? 'build'));
+if (process.argv[2] !== '--npm-only')
+  installSystemPackages(packagesFor(process.argv[2] ?? 'build'));
 installNpmPackages();
