@@ -52,7 +52,11 @@ export async function log(args: string[]): Promise<number> {
     return 0;
   }
   page.entries.forEach(printEntry);
-  if (page.entries.length === 0) say(["no entries. For an app's log, name its --settings FILE."]);
+  const why = settings
+    ? ''
+    : ' A log is kept once settings are stored, as by "qiming-sandbox config set".';
+  if (page.entries.length === 0)
+    say([`no entries.${why} For an app's log, name its --settings FILE.`]);
   if (page.next !== undefined) say([`for older entries, add --before ${page.next}`]);
   return 0;
 }

@@ -11,13 +11,24 @@ const SWITCH = new Map([
   ...['false', 'off', 'no'].map((word) => [word, false] as const),
 ]);
 
+/** Node's own message gives no line. */
+function locateMistake(text: string): string | undefined {
+  const { parseJsonc }: typeof import('../opencode/jsonc.js') = require('../opencode/jsonc.js');
+  try {
+    parseJsonc(text);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
 function parseJson(field: string, text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
     const outsideStrings = text.replace(/"(?:[^"\\\n]|\\.)*"/g, (it) => '_'.repeat(it.length));
     const stray = /[，：“”｛｝［］\u3000\u00a0']|\/[/*]|,(?=\s*[\]}])/.exec(outsideStrings);
-    if (!stray) throw invalid(field, `is not JSON: ${messageOf(error)}.`);
+    if (!stray) throw invalid(field, locateMistake(text) ?? `is not JSON: ${messageOf(error)}.`);
     const line = text.slice(0, stray.index).split('\n').length;
     const way = 'JSON has no comments, final commas, single quotes or full-width signs.';
     throw invalid(field, `line ${line} has a stray ${JSON.stringify(stray[0])}. ${way}`);

@@ -72,6 +72,7 @@ test('an export imports again, however an editor saved it', async () => {
   for (const [input, cause] of [
     ['{\n"mode": "off"，\n}', /line 2 has a stray "，"/],
     [Buffer.from('{"mode":"\xbb\xfa"}', 'latin1'), /Save it as UTF-8/],
+    ['{\n"cpuLimit": NaN\n}', /line 2 is not JSON .*"NaN"/],
     [' ', /is empty/],
   ]) {
     assert.match((await cli(['config', 'import', '-'], input)).stderr, cause);
