@@ -1,18 +1,13 @@
+import { patchHeader } from '../base/patch-header.js';
 import type { FileDiff } from '../base/undo-types.js';
 import { parse, UsageError } from './arguments.js';
 import { chooseCheckpoint, openStore, STORE_OPTIONS, titleOf } from './checkpoints.js';
 import { printJson, say } from './report.js';
 import { blockText, pathWriter, timeText } from './text.js';
 
-/** A patch's own header has the whole path, which is quoted there if it has a line break. */
-function hunksOf({ path, patch = '' }: FileDiff): string {
-  const plain = `--- ${path}\n+++ ${path}\n`;
-  return patch.startsWith(plain) ? patch.slice(plain.length) : patch.replace(/^([^\n]*\n){2}/, '');
-}
-
 /** Off a terminal the hunks stay exact, so that `patch` can apply them. */
 function textOf(change: FileDiff, name: string): string {
-  const hunks = hunksOf(change);
+  const hunks = change.patch?.slice(patchHeader(change.path, change.path).length) ?? '';
   const summary = `${change.kind} ${name}\n`;
   if (hunks === '') return summary;
   const from = change.kind === 'created' ? '/dev/null' : name;

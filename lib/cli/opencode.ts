@@ -1,4 +1,5 @@
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { createPatch, OMIT_HEADERS } from 'diff';
+import { patchHeader } from '../base/patch-header.js';
 import { checkOpenCode } from '../opencode/doctor.js';
 import { install, planInstall, planLoader, planUninstall, uninstall } from '../opencode/install.js';
 import { FLAG, parse, UsageError } from './arguments.js';
@@ -41,10 +42,12 @@ export async function opencode(args: string[]): Promise<number> {
   const changes = [config, planLoader(name === 'install')].filter((it) => it.before !== it.after);
   const [file, changed, dryRun] = [config.file, changes.length > 0, values['dry-run'] ?? false];
   // With no context, since the lines round it may hold keys.
-  const options = { context: 0, headerOptions: FILE_HEADERS_ONLY };
+  const options = { context: 0, headerOptions: OMIT_HEADERS };
   const diff = changes
-    .map(({ file, before = '', after = '' }) =>
-      createTwoFilesPatch(file, file, before, after, undefined, undefined, options),
+    .map(
+      ({ file, before = '', after = '' }) =>
+        patchHeader(file, file) +
+        createPatch('', before, after, undefined, undefined, options).trimStart(),
     )
     .join('');
   if (!dryRun) action.act();

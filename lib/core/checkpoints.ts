@@ -1,8 +1,10 @@
 /** The arguments and answers of the undo methods. native/undo/ does the work. */
+
 import type { Call, KeptChange, Origin } from '../addon/binding.js';
 import type { CallAnswer } from '../backends/backend.js';
 import { startOf } from '../base/command-text.js';
 import { invalid } from '../base/errors.js';
+import { patchHeader } from '../base/patch-header.js';
 import type { FileDiff } from '../base/undo-types.js';
 import {
   checkBoolean,
@@ -87,12 +89,13 @@ export function undoCall(id: unknown, options: unknown = {}): Call {
 
 /** Resolves to undefined if the patch takes too long to work out. */
 function patchOf(path: string, before: string, after: string): Promise<string | undefined> {
-  const { createTwoFilesPatch, FILE_HEADERS_ONLY }: typeof import('diff') = require('diff');
-  return new Promise((callback) =>
-    createTwoFilesPatch(path, path, before, after, undefined, undefined, {
-      headerOptions: FILE_HEADERS_ONLY,
+  const { createPatch, OMIT_HEADERS }: typeof import('diff') = require('diff');
+  return new Promise((resolve) =>
+    createPatch('', before, after, undefined, undefined, {
+      headerOptions: OMIT_HEADERS,
       timeout: FILE_DIFF_MS,
-      callback,
+      callback: (hunks?: string) =>
+        resolve(hunks === undefined ? undefined : patchHeader(path, path) + hunks.trimStart()),
     }),
   );
 }

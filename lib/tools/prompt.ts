@@ -17,6 +17,10 @@ export function describeSandbox(
   const online = config.networkEnabled ?? stored?.network.enabled;
   const domains =
     rules.allowedDomains.length > 0 ? `, to ${rules.allowedDomains.join(', ')} only` : '';
+  const readable = [
+    ...rules.allowRead.filter((it) => !rules.allowWrite.includes(it)),
+    "the system's tools",
+  ];
   return [
     `Your tools run in a sandbox, for the project in ${workspace}.`,
     ...(mountPath
@@ -24,7 +28,7 @@ export function describeSandbox(
       : []),
     `- They write only in: ${rules.allowWrite.join(', ')}; and in $TMPDIR. "." is the project.`,
     `- They never write: ${listDenied([...rules.denyWrite, "git's hooks"])}.`,
-    `- They read those places, ${rules.allowRead.join(', ')} and the system's tools, but never: ${listDenied(rules.denyRead)}.`,
+    `- They read those places and ${readable.join(', ')}, but never: ${listDenied(rules.denyRead)}.`,
     `- The network is ${online ? `on${domains}` : 'off'}. Start a server with background, and give the user its URL from get-preview-url.`,
     ...((config.sshAgent ?? stored?.sshAgent)
       ? ["- ssh and git log in and sign through the user's SSH agent, with their host aliases."]

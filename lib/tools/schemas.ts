@@ -49,8 +49,9 @@ const MUST_READ = 'An existing file must have been read first.';
 /** What `bash` says of itself with `shell.remember`. */
 export const REMEMBERING_BASH =
   'Runs a shell command in the sandbox. The folder, exported variables and functions carry over ' +
-  'to the next call. A job started with & goes on, but its later output is not shown: use ' +
-  'background for a server. To read, search and edit files use the other tools.';
+  'to the next call. A job started with & goes on, but its later output is shown only once it has ' +
+  'ended: use background for a server. To read, search and edit files use the other tools, whose ' +
+  "relative paths start at the project's folder wherever the shell is.";
 
 export const SCHEMAS = {
   bash: {

@@ -95,6 +95,7 @@ export class SandboxTools {
     const sessionId =
       optional('sessionId', options.sessionId, checkName) ?? `tools-${randomUUID()}`;
     const workspace = checkPath('workspace', options.workspace);
+    if (env !== process.env) optional('env', env, checkObject);
     const session = new ToolSession(sandbox, sessionId, workspace, config, env);
     const hostPrograms = sandbox.backend !== 'portable';
     const files = new Files(session);

@@ -9,6 +9,7 @@ import { type Call, type Reply, ToolError, type ToolSession } from './session.js
 
 const MAX_STEPS = 1000;
 const MAX_LISTED = 50;
+const MAX_NAMED = 20;
 
 /** All that one tool call changed. */
 interface Step {
@@ -33,6 +34,25 @@ function listed(heading: string, lines: string[]): string[] {
   if (lines.length === 0) return [];
   const more = lines.length > MAX_LISTED ? [`and ${lines.length - MAX_LISTED} more`] : [];
   return [heading, ...[...lines.slice(0, MAX_LISTED), ...more].map((it) => `- ${printable(it)}`)];
+}
+
+/**
+ * Names folders in place of what is in them, as far up as it takes for the list to be short.
+ * Otherwise one large folder, such as node_modules or .git, would crowd out all the rest.
+ */
+function summarize(paths: string[]): string[] {
+  if (paths.length <= MAX_NAMED) return paths;
+  const names = paths.map((path) => path.split('/'));
+  let lines: string[] = [];
+  for (let depth = 1; ; depth++) {
+    const inside = new Map<string, number>();
+    for (const parts of names) {
+      const top = parts.slice(0, depth).join('/');
+      inside.set(top, (inside.get(top) ?? 0) + Number(parts.length > depth));
+    }
+    if (depth > 1 && inside.size > MAX_NAMED) return lines;
+    lines = [...inside].map(([top, count]) => (count > 0 ? `${top}/ (${count} in it)` : top));
+  }
 }
 
 /** It knows only the ids that its own tools were given, and never looks one up in the store. */
@@ -81,7 +101,10 @@ export class UndoHistory {
     const { notes, metadata } = this.record(made, false, step);
     const shown = (path: string) => this.session.shown(path);
     const lines = [
-      ...listed(`As they were before ${id}, or removed if it made them:`, restored.map(shown)),
+      ...listed(
+        `As they were before ${id}, or removed if it made them:`,
+        summarize(restored.map(shown)),
+      ),
       ...listed(
         'Left as they are. Trying again will not change this, so tell the user:',
         skipped.map(({ path, reason }) => `${shown(path)}: ${SKIP_REASONS[reason]}`),

@@ -199,8 +199,25 @@ test('the bash tool remembers only with its option', async (t) => {
   await until(async () => /Ended/.test(await ok('bash-status', {})));
   assert.match(await ok('bash-output', { id: 'bash-1' }), /^sub 1\nfunction/);
   assert.match(await ok('bash', { command: 'cd /usr' }), /outside the project/);
-  assert.equal((await ok('bash', { command: 'pwd' })).split('\n')[0], workspace);
+  assert.equal(await ok('bash', { command: 'pwd' }), workspace);
+  assert.match(await ok('bash', { command: 'cd /usr' }), /outside the project/);
   assert.match(tools.definitions[0].description, /carry over/);
+});
+
+test('what a call of the bash tool leaves running is a background command', async (t) => {
+  const { ok, workspace } = setUpTools(t, {}, { shell: { remember: true }, undo: true });
+  const job = (then) => `(until [ -e go ]; do sleep 0.02; done; ${then}) &`;
+  assert.equal(await ok('bash', { command: 'sleep 0 & wait' }), '(no output)');
+  assert.match(await ok('bash', { command: job('touch stopped') }), /goes on as bash-1/);
+  assert.match(await ok('bash', { command: job('touch left; echo late') }), /goes on as bash-2/);
+  assert.match(await ok('bash-status', { id: 'bash-1' }), /Running/);
+  assert.match(await ok('bash-stop', { id: 'bash-1' }), /Stopped/);
+  writeFiles(workspace, { go: '' });
+  await until(async () => /Ended/.test(await ok('bash-status', { id: 'bash-2' })));
+  assert.match(await ok('bash-output', { id: 'bash-2' }), /^late\n\nEnded.\nCheckpoint/);
+  assert.deepEqual([exists(workspace, 'stopped'), exists(workspace, 'left')], [false, true]);
+  await ok('undo', {});
+  assert(!exists(workspace, 'left'));
 });
 
 test('a sandboxed command cannot add to the state of a shell that runs outside', async (t) => {

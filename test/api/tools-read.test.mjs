@@ -51,9 +51,11 @@ for (const [name, env] of [
         'many.txt': 'hay\n'.repeat(9000),
       },
     };
-    const { ok, refused } = setUpTools(t, files, { env });
+    const { ok, refused, workspace } = setUpTools(t, files, { env });
     assert.equal(await ok('glob', { pattern: '**/*.ts' }), '.hidden.ts\nsrc/a.ts');
     assert.equal(await ok('glob', { pattern: '*.js', path: 'src' }), 'src/中 b.js');
+    for (const pattern of ['out/*.ts', './out/**', `${workspace}/out/a.ts`])
+      assert.equal(await ok('glob', { pattern }), 'out/a.ts', 'a folder that is named is searched');
     assert.equal(
       await ok('grep', { pattern: 'needle$' }),
       'src/a.ts:2:the needle\nsrc/中 b.js:1:-needle',
@@ -79,6 +81,7 @@ for (const [name, env] of [
     for (const place of ['.env', 'link', 'private', 'private/a', 'private/none', outside]) {
       assert.match(await refused('read', { filePath: place }), /refused/);
       assert.match(await refused('ls', { path: place }), /refused/);
+      assert.equal(await ok('glob', { pattern: `${place}/*` }), 'Nothing matches.');
       assert.match(
         await refused('grep', { pattern: 'KEY', path: place }),
         /refused|may not be read/,

@@ -127,3 +127,36 @@ test('the tool is off by default, and is apart from the settings of undo', async
   assert.doesNotMatch(await unkept.ok('write', { filePath: 'a', content: '' }), /Checkpoint/);
   await unkept.refused('undo', {});
 });
+
+test('a long list of what was restored names folders, so that none crowds out the rest', async (t) => {
+  const many = Array.from({ length: 60 }, (_, index) => [`modules/${index}/index.js`, '']);
+  const { ok } = setUpTools(t, { ...Object.fromEntries(many), 'src/a': '', z: '' }, { undo: true });
+  await ok('bash', { command: 'rm -r modules src z' });
+  assert.match(await ok('undo', {}), /:\n- modules\/ \(120 in it\)\n- src\/ \(1 in it\)\n- z\n/);
+});
+
+test('git status is no change, so it does not get in the way of undoing a commit', async (t) => {
+  const { ok, workspace } = setUpTools(t, { a: '' }, { undo: true });
+  const commit = 'git add . && git -c user.name=a -c user.email=a@example.test commit -qm a';
+  await ok('bash', { command: `git init -q && ${commit}` });
+  await ok('bash', { command: `echo > b && ${commit}` });
+  fs.utimesSync(path.join(workspace, 'a'), 1, 1);
+  assert.equal(await ok('bash', { command: 'git status -s' }), '(no output)');
+  await ok('undo', {});
+  assert.equal(await ok('bash', { command: 'git status -s; git ls-files; ls' }), 'a\na');
+});
+
+test('a diff gives a Chinese name as it is, and quotes one with a line break', async (t) => {
+  const sandbox = new QimingSandbox();
+  const { ok, workspace } = setUpTools(t, {}, { undo: true, sandbox });
+  for (const [filePath, shown] of [
+    ['说明.md', String],
+    ['a\nb', JSON.stringify],
+  ]) {
+    const output = await ok('write', { filePath, content: 'x\n' });
+    assert(output.includes(`\n+++ ${shown(filePath)}\n@@ `), output);
+    const [{ patch }] = await sandbox.diff(checkpointIn(output));
+    const name = shown(path.join(workspace, filePath));
+    assert.equal(patch, `--- ${name}\n+++ ${name}\n@@ -0,0 +1,1 @@\n+x\n`);
+  }
+});

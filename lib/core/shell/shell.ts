@@ -38,6 +38,13 @@ export interface ShellHost {
   ): SandboxProcess;
 }
 
+/** The processes that outlived one script. */
+export interface ScriptJobs {
+  /** Gives what happened after the script's end, and the error if they were ended. */
+  ended: Promise<{ result: ExecuteResult | undefined; error: unknown }>;
+  stop(): void;
+}
+
 /** The jobs of each script have limits of their own, so their number has one too. */
 const MAX_WITH_JOBS = 32;
 const WINDOWS = process.platform === 'win32';
@@ -63,7 +70,8 @@ export class RememberingShell implements SandboxShell {
   #state = new ShellState();
   readonly #jobs = new JobReports();
   /** The one that is running, and those whose jobs are. Each promise resolves at the very end. */
-  readonly #commands = new Map<Command, Promise<void>>();
+  readonly #commands = new Map<Command, ScriptJobs['ended']>();
+  readonly #outliving = new WeakMap<ExecuteResult, ScriptJobs>();
   #queue: Promise<unknown> = Promise.resolve();
   #cwd: string;
   /** Once it is set, a sandboxed command may have written the state, so it is never cleared. */
@@ -120,6 +128,17 @@ export class RememberingShell implements SandboxShell {
     );
   }
 
+  /** @internal What the script with this result left running, if anything. */
+  jobsOf(result: ExecuteResult): ScriptJobs | undefined {
+    return this.#outliving.get(result);
+  }
+
+  /** @internal Goes back to the folder that the shell was opened in. */
+  goBack(): void {
+    this.#state.folder = undefined;
+    this.#cwd = this.#opening.cwd;
+  }
+
   #optionsOf(run: CheckedRun): object {
     if (this.#closedBy === undefined) return optionsOf(this.#opening, run, this.#confined);
     const message = `the shell was closed by ${this.#closedBy}, so nothing was run. Open another with openShell().`;
@@ -134,6 +153,9 @@ export class RememberingShell implements SandboxShell {
     try {
       const result = await command.result;
       this.#jobs.moveTo(result);
+      const ended = this.#commands.get(command);
+      const stop = () => command.stop(new Error('The jobs were stopped.'));
+      if (ended) this.#outliving.set(result, { ended, stop });
       return result;
     } catch (error) {
       if (Object(error).result) this.#jobs.moveTo(Object(error).result);
@@ -144,7 +166,7 @@ export class RememberingShell implements SandboxShell {
   /** Makes `command` a run of this shell. Without `remembers` it only borrows the state. */
   #adopt(command: Command, run: CheckedRun, remembers: boolean): void {
     let take: ((result: ExecuteResult, text: string) => void) | undefined;
-    let over: () => void;
+    let over: (ending: Awaited<ScriptJobs['ended']>) => void;
     this.#commands.set(
       command,
       new Promise((resolve) => {
@@ -192,7 +214,7 @@ export class RememberingShell implements SandboxShell {
       ended: (jobs, error) => {
         if (jobs) this.#jobs.ended(jobs, error);
         this.#commands.delete(command);
-        over();
+        over({ result: jobs, error });
       },
     };
   }

@@ -1,8 +1,9 @@
 /** `write`, `edit`, `multiedit` and `apply_patch`: each makes drafts, and all are saved one way. */
 import { lstatSync } from 'node:fs';
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { createPatch, OMIT_HEADERS } from 'diff';
 import { messageOf } from '../../base/errors.js';
 import { realPath } from '../../base/host.js';
+import { patchHeader } from '../../base/patch-header.js';
 import type { LanguageServers } from '../lsp/servers.js';
 import type { ToolArguments } from '../schemas.js';
 import { type Call, type Reply, ToolError, type ToolSession } from '../session.js';
@@ -157,15 +158,13 @@ export class Editor {
   }
 
   #diff(drafts: Draft[]): string {
-    const options = { context: 3, timeout: DIFF_MS, headerOptions: FILE_HEADERS_ONLY };
+    const options = { context: 3, timeout: DIFF_MS, headerOptions: OMIT_HEADERS };
     const diffOf = ({ path, before, after, text }: Draft) => {
       const name = this.session.shown(path);
       const [from, to] = [before ? name : '/dev/null', after ? name : '/dev/null'];
       const old = (before && decode(before)?.text) ?? '';
-      const whole =
-        text !== undefined &&
-        createTwoFilesPatch(from, to, old, text, undefined, undefined, options);
-      return whole || `--- ${from}\n+++ ${to}\n`;
+      const hunks = text !== undefined && createPatch('', old, text, undefined, undefined, options);
+      return patchHeader(from, to) + (hunks || '').trimStart();
     };
     return drafts.map(diffOf).join('');
   }

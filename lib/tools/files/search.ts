@@ -137,17 +137,32 @@ async function approveSearch(
   return [path.dirname(place), `./${path.basename(place)}`];
 }
 
+/**
+ * Moves the folder that a pattern starts with into `path`, if it can be searched. A search from
+ * above would miss a folder that git ignores, or one outside the project.
+ */
+async function fromNamedFolder(session: ToolSession, args: ToolArguments<'glob'>) {
+  const pattern = args.pattern.replaceAll(path.sep, '/');
+  const start = /^[^*?[{!\\]*\//.exec(pattern)?.[0];
+  if (start === undefined) return args;
+  const folder = path.resolve(session.locate(args.path ?? '.'), start);
+  const [{ read }] = await session.sandbox.explainAll(session.sessionId, [folder]);
+  const searchable = read.allowed && statusOf(folder)?.isDirectory();
+  return searchable ? { path: folder, pattern: `./${pattern.slice(start.length)}` } : args;
+}
+
 export async function glob(
   session: ToolSession,
-  args: ToolArguments<'glob'>,
+  given: ToolArguments<'glob'>,
   call: Call,
 ): Promise<Reply> {
-  const [cwd, target] = await approveSearch(session, 'glob', args, call);
+  const args = await fromNamedFolder(session, given);
+  const [cwd, target] = await approveSearch(session, 'glob', { ...given, path: args.path }, call);
   const pattern = path.isAbsolute(args.pattern)
     ? `/${path.relative(cwd, args.pattern)}`
     : args.pattern;
   const filter = pattern.replaceAll(path.sep, '/').replace(/^\.\//, '/');
-  return report(session, args.pattern, { cwd, target, filter }, call);
+  return report(session, given.pattern, { cwd, target, filter }, call);
 }
 
 export async function grep(

@@ -5,14 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { loadAddon } from '../../addon/loader.js';
 import { messageOf, SandboxErrorCode } from '../../base/errors.js';
 import { absolutePath, isInside, realPath } from '../../base/host.js';
-import type {
-  ExecuteResult,
-  FileChange,
-  SandboxProcess,
-  ShellRunOptions,
-} from '../../base/types.js';
+import type { ExecuteResult, FileChange, ShellRunOptions } from '../../base/types.js';
 import { printable } from '../../base/violation-text.js';
-import type { RememberingShell } from '../../core/shell/shell.js';
+import type { RememberingShell, ScriptJobs } from '../../core/shell/shell.js';
 import type { ToolArguments } from '../schemas.js';
 import { type Call, type Reply, ToolError, type ToolSession } from '../session.js';
 import type { ShellOptions } from '../types.js';
@@ -37,9 +32,9 @@ interface Place {
 
 interface Job {
   command: string;
-  child: SandboxProcess;
   output: Output;
-  stop: AbortController;
+  /** Ends it, so that `ended` resolves. */
+  stop(): Promise<void> | void;
   ended: Promise<void>;
   /** Lines about its end, once it has come. */
   ending?: string[];
@@ -50,6 +45,10 @@ function placesIn(commands: string[], cwd: string): Set<string> {
   const words = commands.filter((it) => ON_FILES.test(it)).flatMap((it) => it.split(' ').slice(1));
   const paths = words.filter((word) => /^(~$|~?\/|\.\.)/.test(word) && !word.startsWith('/dev/'));
   return new Set(paths.map((it) => (it[0] === '~' ? absolutePath(it) : path.resolve(cwd, it))));
+}
+
+function describeEnd(error: unknown): string {
+  return Object(error).code in SandboxErrorCode ? `Ended: ${messageOf(error)}` : 'Stopped.';
 }
 
 function join(output: string, notes: string[]): string {
@@ -110,9 +109,7 @@ export class Shell {
 
   async stop(id: string): Promise<Reply> {
     const job = this.#find(id);
-    job.child.kill();
-    await Promise.race([job.ended, sleep(GRACE_MS, undefined, { ref: false })]);
-    job.stop.abort();
+    await job.stop();
     await job.ended;
     return this.output(id);
   }
@@ -180,14 +177,17 @@ export class Shell {
     this.onChanges(result.changes ?? []);
     const text = output.take();
     const ending = failure ?? (result.exitCode !== 0 && `Exit code ${result.exitCode}.`);
-    const strayed = this.#shell && this.#folder === undefined ? [STRAYED] : [];
+    const strayed = this.#shell !== undefined && this.#folder === undefined;
+    if (strayed) this.#shell?.goBack();
+    const jobs = this.#shell?.jobsOf(result);
     const { exitCode: exit, violations, hints, unenforced } = result;
     const { notes, metadata } = this.record([result.checkpoint], result.checkpointIncomplete);
     return {
       output: join(text, [
         ...(ending ? [ending] : []),
         ...findings(result, watch),
-        ...strayed,
+        ...(strayed ? [STRAYED] : []),
+        ...(jobs ? [this.#adopt(command, result, jobs)] : []),
         ...notes,
       ]),
       isError: failure !== undefined,
@@ -201,13 +201,11 @@ export class Shell {
     timeout: number | undefined,
     signal: AbortSignal,
   ) {
-    const all = [...this.#jobs];
-    if (all.filter(([, job]) => !job.ending).length >= MAX_RUNNING) {
+    if ([...this.#jobs.values()].filter((job) => !job.ending).length >= MAX_RUNNING) {
       throw new ToolError(
         `${MAX_RUNNING} background commands are running. End one with bash-stop.`,
       );
     }
-    if (all.length >= MAX_KEPT) this.#jobs.delete(all.find(([, job]) => job.ending)?.[0] ?? '');
     const output = this.#newOutput();
     const stop = new AbortController();
     const options = {
@@ -230,12 +228,19 @@ export class Shell {
     };
     const ended = child.result.then(
       (result) => end(`Ended with exit code ${result.exitCode}.`, result),
-      (error) =>
-        end(error.code in SandboxErrorCode ? `Ended: ${error.message}` : 'Stopped.', error.result),
+      (error) => end(describeEnd(error), error.result),
     );
-    const job: Job = { command, child, output, stop, ended };
-    const id = `bash-${++this.#lastId}`;
-    this.#jobs.set(id, job);
+    const job: Job = {
+      command,
+      output,
+      ended,
+      stop: async () => {
+        child.kill();
+        await Promise.race([ended, sleep(GRACE_MS, undefined, { ref: false })]);
+        stop.abort();
+      },
+    };
+    const id = this.#add(job);
     // A risky command waits here for the user's answer.
     await Promise.race([once(child, 'spawn', { signal }), child.result]).catch((error) => {
       stop.abort();
@@ -243,6 +248,31 @@ export class Shell {
       throw error;
     });
     return { output: `Started in the background as ${id}.`, metadata: { id } };
+  }
+
+  /** No later script can signal what one left running, so it becomes a background command. */
+  #adopt(command: string, script: ExecuteResult, { ended, stop }: ScriptJobs): string {
+    const job: Job = {
+      command,
+      output: this.#newOutput(),
+      stop,
+      // The shell's next result has their violations and changes.
+      ended: ended.then(({ result, error }) => {
+        if (result) job.output.add(result.stdout + result.stderr);
+        const made = result?.checkpoint === script.checkpoint ? undefined : result?.checkpoint;
+        const { notes } = this.record([made], result?.checkpointIncomplete);
+        job.ending = [error === undefined ? 'Ended.' : describeEnd(error), ...notes];
+      }),
+    };
+    return `What it left running goes on as ${this.#add(job)}. End that with bash-stop, since kill and ps in a later call cannot reach it.`;
+  }
+
+  #add(job: Job): string {
+    if (this.#jobs.size >= MAX_KEPT)
+      this.#jobs.delete([...this.#jobs].find(([, it]) => it.ending)?.[0] ?? '');
+    const id = `bash-${++this.#lastId}`;
+    this.#jobs.set(id, job);
+    return id;
   }
 
   #find(id: string): Job {
