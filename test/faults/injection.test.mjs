@@ -12,8 +12,7 @@ import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import v8 from 'node:v8';
 import vm from 'node:vm';
 import { Worker } from 'node:worker_threads';
-import { fromRoot } from '../../config/build/shared.mjs';
-import { exists, makeFolder, read } from '../api/support/fixture.mjs';
+import { exists, home, makeFolder, read, writeFiles } from '../api/support/fixture.mjs';
 import { countDescriptors, descendants } from '../api/support/leftovers.mjs';
 import { treeOf } from '../api/support/undo-property.mjs';
 import { Faults } from './support/injection.mjs';
@@ -26,7 +25,6 @@ const SLOW_MS = 20_000;
 
 const tableFolder = makeFolder();
 const faults = new Faults(tableFolder);
-fs.symlinkSync(fromRoot('node_modules'), path.join(faults.package, 'node_modules'));
 const entry = path.join(faults.package, 'dist/index.js');
 const api = createRequire(entry)(entry);
 
@@ -68,6 +66,8 @@ const CONFIG = {
   grant: { write: [tableFolder] },
 };
 process.env.HOST_ONLY = 'SECRET';
+delete process.env.SSH_AUTH_SOCK;
+writeFiles(home, { '.ssh/config': 'User li\nProxyCommand SECRET\n', '.ssh/id': 'SECRET\n' });
 
 /** Gives the output, or the error. It names nothing outside itself, so a worker can run it too. */
 async function command({ QimingSandbox, SandboxError }, script, workspace, config) {
@@ -169,6 +169,18 @@ async function undoCalls() {
   return got.every(Boolean);
 }
 
+/** There is no agent: the copies of ssh's files are made all the same. */
+async function shellWithSsh(timeout = 30) {
+  const [workspace, sandbox] = [makeFolder({ 'sub/note': '' }), new api.QimingSandbox()];
+  const shell = sandbox.openShell(workspace, { sshAgent: true, timeout });
+  await unlessRefused(() => shell.run('cd sub; export A=kept; sleep 100 &'));
+  const last = await unlessRefused(() => shell.run('echo $A; cat ~/.ssh/{config,id}'));
+  await unlessRefused(() => sandbox.cleanup());
+  assert.doesNotMatch(last?.stdout ?? '', /SECRET/);
+  fs.rmSync(workspace, { recursive: true });
+  return /^kept\n.*^user li$/ms.test(last?.stdout);
+}
+
 async function storing() {
   const { SandboxConfigManager: Unfaulted } = await import('@qiming/sandbox-native');
   const options = { path: path.join(makeFolder(), 'settings.db') };
@@ -222,6 +234,7 @@ for (const [name, work, count] of [
   ['a command', confined(command), 80],
   ['readFile and writeFile', fileCalls, 40],
   ['the undo calls', undoCalls, 40],
+  ['a shell with jobs and sshAgent', shellWithSsh, 40],
   ['the first command in a thread', confined(commandInWorker), 12],
   ['saving a setting', storing, 60],
 ]) {

@@ -2,7 +2,6 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
-import path from 'node:path';
 import { after, test } from 'node:test';
 import { fromRoot, listFiles, outputOf } from '../../config/build/shared.mjs';
 import { stageVariant } from '../faults/support/variant.mjs';
@@ -24,7 +23,6 @@ function runUnder(name, kinds, files, before = []) {
     flags: [`-fsanitize=${kinds}`, '-fno-omit-frame-pointer'],
     linking: [`-DREPORTS="${reports}/${name}"`, `${SUPPORT}/sanitizer_options.c`],
   });
-  fs.symlinkSync(fromRoot('node_modules'), path.join(folder, 'node_modules'));
   const env = {
     ...process.env,
     NODE_TEST_CONTEXT: undefined,
