@@ -94,6 +94,13 @@ const char *qs_tidy(qs_arena *arena, const char *text) {
   return tidy;
 }
 
+const char *qs_take_text(qs_arena *arena, qs_buffer *buffer) {
+  if (buffer->failed) arena->failed = true;
+  const char *text = qs_arena_copy(arena, buffer->data && !arena->failed ? buffer->data : "");
+  qs_buffer_free(buffer);
+  return text;
+}
+
 uint64_t qs_hash(const void *bytes, size_t length) {
   uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
   for (size_t i = 0; i < length; i++) hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3U;

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/buffer.h"
 
 char qs_lower(char c);
 bool qs_equal(const char *a, const char *b);
@@ -25,6 +26,10 @@ const char *qs_trim(qs_arena *arena, const char *text);
 
 /* Works like qs_trim, and also makes the text lower case and its full-width characters ASCII. */
 const char *qs_tidy(qs_arena *arena, const char *text);
+
+/* Returns a copy of the buffer's text, and frees the buffer. One that has failed fails the arena.
+ */
+const char *qs_take_text(qs_arena *arena, qs_buffer *buffer);
 
 /* Reads one UTF-8 character of at most `length` bytes and returns its size. A byte that is not
  * part of one is a character of its own, with a value that no real one has. */

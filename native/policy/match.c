@@ -217,3 +217,10 @@ bool qs_is_routine_write(const char *path, const char *rule) {
   const char *rest = found + sizeof folder - 1;
   return !rest[0] || (rest[0] == '/' && !strchr(rest + 1, '/') && strstr(rest, ".pyc"));
 }
+
+const char *qs_session_temp(const qs_policy *policy) {
+  for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++)
+    if (rule->flags & QS_RULE_SCRATCH && qs_equal(rule->label, QS_SESSION_TEMP_RULE))
+      return rule->path;
+  return NULL;
+}

@@ -98,8 +98,7 @@ typedef struct {
 
 #define QS_OUTSIDE_READ QS_OUTSIDE("allowRead")
 #define QS_OUTSIDE_WRITE QS_OUTSIDE("allowWrite")
-/* The label of the rule for the session's TMPDIR. That folder's age tells when the session began.
- */
+/* The label of the rule for the session's TMPDIR. */
 #define QS_SESSION_TEMP_RULE "TMPDIR"
 #define QS_OWN_FILES_RULE QS_PROTECTED("sandbox-files", "this is part of the sandbox itself")
 
@@ -107,6 +106,9 @@ typedef struct {
  * `failed` shows it, and the policy must not be used. */
 void qs_policy_add(qs_arena *arena, qs_policy *policy, qs_rule rule);
 void qs_policy_except(qs_arena *arena, qs_policy *policy, qs_exception exception);
+
+/* Returns the session's TMPDIR, or NULL if the policy has none. */
+const char *qs_session_temp(const qs_policy *policy);
 
 /* These decide on `path`, which must be real: absolute, normalised, and with no symlink before its
  * last part. They do not look at the disk. A verdict's `rule` is a reason (see base/reason.h) that

@@ -122,16 +122,14 @@ static void remove_file(call *c, qs_request *request) {
 /* Puts a file in the session's TMPDIR unless it is there, and answers its path for commands. */
 static void share_file(call *c, qs_request *request) {
   const qs_policy *policy = &request->compiled.policy;
-  const qs_rule *temp = policy->rules, *end = temp + policy->rule_count;
-  while (temp < end && !qs_equal(temp->label, QS_SESSION_TEMP_RULE)) temp++;
-  if (temp == end) {
+  const char *temp = qs_session_temp(policy);
+  if (!temp) {
     qs_fail(&c->error, QS_SANDBOX_UNAVAILABLE,
             "secrets do not work with the portable back end, so nothing was run. Use another back "
             "end.");
     return;
   }
-  const char *path =
-      qs_path_join(&request->arena, temp->path, qs_json_text(request->command, "name"));
+  const char *path = qs_path_join(&request->arena, temp, qs_json_text(request->command, "name"));
   qs_buffer now = {0};
   qs_error absent;
   if (!request->arena.failed &&

@@ -15,13 +15,9 @@ enum { MOST_STATE_BYTES = 2 << 20, MOST_JOB_OUTPUT = 64 << 10 };
  * cannot write, since it runs what it finds there. The portable back end reports the state itself.
  */
 static const char *folder_for_state(qs_request *request) {
-  const qs_policy *policy = &request->compiled.policy;
   if (qs_request_flag(request, "direct"))
     return qs_resolve(&request->resolver, qs_backend_direct_folder(request->session->os)).path;
-  for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++)
-    if (rule->flags & QS_RULE_SCRATCH && qs_equal(rule->label, QS_SESSION_TEMP_RULE))
-      return rule->path;
-  return NULL;
+  return qs_session_temp(&request->compiled.policy);
 }
 
 bool qs_prepare_shell_run(qs_command *command, qs_request *request, qs_start *start) {

@@ -252,10 +252,7 @@ static const char *origin_of_undo(const store_call *c, const qs_checkpoint *sour
   qs_add_text(&text, "kind", "undo");
   qs_add_text(&text, "label", qs_arena_format(c->arena, "undo %s", argument(c, "id")));
   qs_buffer_add_text(&text, "}");
-  if (text.failed) c->arena->failed = true;
-  const char *origin = qs_arena_copy(c->arena, text.failed ? "" : text.data);
-  qs_buffer_free(&text);
-  return origin;
+  return qs_take_text(c->arena, &text);
 }
 
 /* Returns the name of the undo's own checkpoint, or NULL. */

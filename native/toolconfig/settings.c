@@ -447,11 +447,9 @@ const char *qs_settings_without_credentials(qs_arena *arena, const char *format,
   qs_arena scratch = {0};
   qs_buffer out = {0};
   copy_file(&scratch, format, text, NULL, &out);
-  if (scratch.failed || out.failed) arena->failed = true;
-  const char *copy = qs_arena_copy(arena, out.data && !arena->failed ? out.data : "");
+  if (scratch.failed) arena->failed = true;
   qs_arena_free(&scratch);
-  qs_buffer_free(&out);
-  return copy;
+  return qs_take_text(arena, &out);
 }
 
 /* Every value that can be read, also those that a copy leaves out. */

@@ -68,9 +68,8 @@ static bool copy_content(reader *in, const char *parent, const char *name, size_
     copy_element(in, name, depth + 1);
   }
   read_until(in, ">");
-  const char *value = is_leaf && text.data ? qs_trim(in->arena, text.data) : "";
-  if (text.failed) in->arena->failed = true;
-  qs_buffer_free(&text);
+  const char *value = qs_take_text(in->arena, &text);
+  value = is_leaf ? qs_trim(in->arena, value) : "";
   const char *plain = in->found ? unescaped(in->arena, value) : NULL;
   if (plain) qs_add_setting(in->arena, in->found, (qs_setting){name, plain, depth + 1});
   value = qs_text_without_credentials(in->arena, value);

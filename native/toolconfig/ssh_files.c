@@ -3,7 +3,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/text.h"
 
 #define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
@@ -20,13 +19,6 @@ static const char *next_line(qs_arena *arena, const char **text) {
 static const char *after_word(const char *text) {
   text += strcspn(text, SPACES);
   return text + strspn(text, SPACES);
-}
-
-static const char *finish(qs_arena *arena, qs_buffer *out) {
-  const char *text = qs_arena_slice(arena, out->length ? out->data : "", out->length);
-  arena->failed |= out->failed;
-  qs_buffer_free(out);
-  return text;
 }
 
 /* ---- Keys ---- */
@@ -65,7 +57,7 @@ const char *qs_ssh_known_hosts(qs_arena *arena, const char *text) {
     qs_buffer_add(&out, line, (size_t)(encoded - line) + strcspn(encoded, SPACES));
     qs_buffer_add_text(&out, "\n");
   }
-  return finish(arena, &out);
+  return qs_take_text(arena, &out);
 }
 
 /* ---- ssh_config ---- */
@@ -162,5 +154,5 @@ const char *qs_ssh_config(qs_arena *arena, const char *text, qs_ssh_file_handler
       for (size_t n = 0; n < included.count; n++) add_option(&out, keyword, &included.items[n], 1);
     }
   }
-  return finish(arena, &out);
+  return qs_take_text(arena, &out);
 }

@@ -98,28 +98,28 @@ void qs_comparison_cut(qs_comparison *c) {
   take_baseline(c, &c->later);
 }
 
-bool qs_comparison_restart(qs_comparison *c, qs_difference_visitor *visit, void *context) {
+/* Visits all changes since the first scan and frees the scans. Returns whether they were whole. */
+static bool conclude(qs_comparison *c, void (*settle)(qs_tracker *), qs_difference_visitor *visit,
+                     void *context) {
   qs_manifest after = {0};
   record_changes(c, &after);
-  qs_tracker_cut(&c->tracker);
-  compare(&c->first, &after, visit, context);
-  bool whole = !c->first.truncated && !after.truncated;
-  qs_manifest_free(&after);
-  qs_manifest_free(&c->later);
-  qs_manifest_free(&c->first);
-  take_baseline(c, &c->first);
-  return whole;
-}
-
-bool qs_comparison_end(qs_comparison *c, qs_difference_visitor *visit, void *context) {
-  qs_manifest after = {0};
-  record_changes(c, &after);
-  qs_tracker_finish(&c->tracker);
+  settle(&c->tracker);
   if (visit) compare(&c->first, &after, visit, context);
   bool whole = !c->first.truncated && !after.truncated;
   qs_manifest_free(&after);
   qs_manifest_free(&c->later);
   qs_manifest_free(&c->first);
+  return whole;
+}
+
+bool qs_comparison_restart(qs_comparison *c, qs_difference_visitor *visit, void *context) {
+  bool whole = conclude(c, qs_tracker_cut, visit, context);
+  take_baseline(c, &c->first);
+  return whole;
+}
+
+bool qs_comparison_end(qs_comparison *c, qs_difference_visitor *visit, void *context) {
+  bool whole = conclude(c, qs_tracker_finish, visit, context);
   qs_buffer_free(&c->encoded);
   qs_arena_free(&c->arena);
   free(c);

@@ -76,8 +76,7 @@ static int set_mode(restoring *r, qs_state like) {
 
 /* ---- Deciding ---- */
 
-/* In a dry run the later moves have not been taken back, so an entry is still where they left it.
- */
+/* In a dry run the later moves are not taken back, so an entry is still where they left it. */
 static const char *present_path(restoring *r, const char *path) {
   for (const qs_step *step = r->undone; !r->options->tracker && step < r->undone_end; step++) {
     const qs_edit *move = step->edits;
@@ -218,8 +217,7 @@ static int put_back(restoring *r) {
   return outcome;
 }
 
-/* If a later step changed the file that was moved, and has been undone, this gives its old state.
- */
+/* If a later step changed the moved file, and has been undone, this gives its old state. */
 static const qs_state *undone_at(const restoring *r, const char *path, const qs_state *now) {
   const qs_table_entry *entry = qs_table_find(r->outcomes, path, strlen(path));
   for (const qs_step *step = r->undone; step < r->undone_end; step++) {

@@ -34,7 +34,7 @@ qs_journal_name qs_new_journal_name(qs_journal_kind kind, const char *workspace,
   return name;
 }
 
-bool qs_is_journal_name(const char *name) {
+static bool is_journal_name(const char *name) {
   return strlen(name) == HASH_AT + HASH_DIGITS && strspn(name, DIGITS) == QS_ID_LENGTH &&
          name[QS_ID_LENGTH] == '.' && strchr("cms", name[QS_ID_LENGTH + 1]) &&
          name[HASH_AT - 1] == '.' && strspn(name + HASH_AT, DIGITS) == HASH_DIGITS;
@@ -70,7 +70,7 @@ static bool make_folder(qs_arena *arena, const char *folder, int levels) {
 qs_file qs_create_journal(const qs_strings *stores, const char *name) {
   qs_arena arena = {0};
   qs_file file = QS_NO_FILE;
-  for (size_t i = 0; file == QS_NO_FILE && i < stores->count && qs_is_journal_name(name); i++) {
+  for (size_t i = 0; file == QS_NO_FILE && i < stores->count && is_journal_name(name); i++) {
     const char *path = qs_path_join(&arena, stores->items[i], name);
     if (qs_file_open(path, QS_OPEN_NEW, &file) == ENOENT && !arena.failed &&
         make_folder(&arena, stores->items[i], 2))
@@ -87,7 +87,7 @@ int qs_open_journal(qs_arena *arena, const qs_strings *stores, const char *name,
                     qs_journal_file *journal) {
   int error = ENOENT;
   journal->file = QS_NO_FILE;
-  for (size_t i = 0; error && i < stores->count && qs_is_journal_name(name); i++) {
+  for (size_t i = 0; error && i < stores->count && is_journal_name(name); i++) {
     journal->path = qs_path_join(arena, stores->items[i], name);
     error = qs_file_open(journal->path, mode, &journal->file);
   }
@@ -102,7 +102,7 @@ typedef struct {
 
 static bool add_stored(void *context, const char *name, const qs_state *state) {
   listing *l = context;
-  if (state->type != QS_FILE || !qs_is_journal_name(name)) return true;
+  if (state->type != QS_FILE || !is_journal_name(name)) return true;
   const char *path = qs_path_join(l->arena, l->folder, name);
   qs_stored *items = qs_arena_grow(l->arena, l->list.items, l->list.count, sizeof *items);
   if (!items || l->arena->failed) return false;

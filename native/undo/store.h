@@ -17,9 +17,8 @@ typedef struct {
 
 /* Returns a new name. `salt` tells it from those that others make in the same microsecond. */
 qs_journal_name qs_new_journal_name(qs_journal_kind kind, const char *workspace, uint64_t salt);
-bool qs_is_journal_name(const char *name);
 
-/* These read a valid name. */
+/* These read a valid name, such as qs_list_store gives. */
 qs_journal_kind qs_kind_of(const char *name);
 uint64_t qs_time_of(const char *name); /* in nanoseconds */
 bool qs_is_of_workspace(const char *name, const char *workspace);

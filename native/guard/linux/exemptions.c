@@ -123,12 +123,10 @@ bool qs_is_manifest(const char *path) {
 
 /* A session makes its TMPDIR before it changes anything. */
 static bool predates_session(const qs_policy *policy, const entry *subject) {
-  for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++) {
-    if (!(rule->flags & QS_RULE_SCRATCH) || !qs_equal(rule->label, QS_SESSION_TEMP_RULE)) continue;
-    entry temp = look(rule->path);
-    return subject->identified && temp.identified && subject->id.born_ns < temp.id.born_ns;
-  }
-  return false;
+  const char *folder = qs_session_temp(policy);
+  if (!folder) return false;
+  entry temp = look(folder);
+  return subject->identified && temp.identified && subject->id.born_ns < temp.id.born_ns;
 }
 
 /* Editors and git replace a file to change it, so a manifest goes by its path. */
