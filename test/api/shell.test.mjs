@@ -204,6 +204,16 @@ test('the bash tool remembers only with its option', async (t) => {
   assert.match(tools.definitions[0].description, /carry over/);
 });
 
+test('the timeout of the bash tool starts when the calls before it have ended', async (t) => {
+  const { ok, refused } = setUpTools(t, {}, { shell: { remember: true } });
+  const ended = [];
+  await Promise.all([
+    ok('bash', { command: 'sleep 0.3' }).then(() => ended.push('first')),
+    refused('bash', { command: 'sleep 60', timeout: 100 }).then(() => ended.push('second')),
+  ]);
+  assert.deepEqual(ended, ['first', 'second']);
+});
+
 test('what a call of the bash tool leaves running is a background command', async (t) => {
   const { ok, workspace } = setUpTools(t, {}, { shell: { remember: true }, undo: true });
   const job = (then) => `(until [ -e go ]; do sleep 0.02; done; ${then}) &`;

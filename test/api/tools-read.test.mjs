@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import iconv from 'iconv-lite';
 import { makeFolder } from './support/fixture.mjs';
 import { PICTURE, setUpTools } from './support/tools.mjs';
 
@@ -64,6 +65,14 @@ for (const [name, env] of [
     assert.equal(await ok('grep', { pattern: 'x', path: 'src/a.ts' }), 'src/a.ts:1:x');
     assert.match(await ok('grep', { pattern: 'hay' }), /many.txt:200:hay\n\n\(There are more/);
     assert.match(await refused('grep', { pattern: '(' }), /regex parse error/);
+  });
+
+  test(`${name}: grep reads a file in GBK as read does, and no other file as GBK`, async (t) => {
+    const line = '// TODO 这是中文的说明文件，请不要删除';
+    const { ok, workspace } = setUpTools(t, { utf8: line, cafe: 'café' }, { env });
+    fs.writeFileSync(path.join(workspace, 'gbk'), iconv.encode(line, 'GBK'));
+    for (const pattern of ['说明文件', 'TODO', '\\p{Han}'])
+      assert.equal(await ok('grep', { pattern }), `gbk:1:${line}\nutf8:1:${line}`, pattern);
   });
 
   test(`${name}: no tool shows what denyRead hides, nor what is outside`, async (t) => {

@@ -128,6 +128,11 @@ export class RememberingShell implements SandboxShell {
     );
   }
 
+  /** @internal Resolves when the scripts given so far have ended. */
+  get idle(): Promise<unknown> {
+    return this.#queue;
+  }
+
   /** @internal What the script with this result left running, if anything. */
   jobsOf(result: ExecuteResult): ScriptJobs | undefined {
     return this.#outliving.get(result);

@@ -1,11 +1,13 @@
 /** A search for a machine with no ripgrep. It lists and reads through the session, so the rules hold. */
 import path from 'node:path';
 import vm from 'node:vm';
+import iconv from 'iconv-lite';
 import ignore, { type Ignore } from 'ignore';
 import { messageOf } from '../../base/errors.js';
 import { isInside } from '../../base/host.js';
 import { statusOf, ToolError, type ToolSession } from '../session.js';
 import { expandBraces } from './portable-ripgrep.js';
+import { isGbk } from './text.js';
 
 export interface Search {
   cwd: string;
@@ -101,6 +103,13 @@ function isIgnored(rules: Rules[], file: string, isFolder: boolean): boolean {
   return false;
 }
 
+/** Undefined for a file that is too large or refused. */
+export async function bytesOf({ sandbox, sessionId }: ToolSession, file: string) {
+  const status = statusOf(file);
+  if (!status?.isFile() || status.size > MAX_FILE_BYTES) return undefined;
+  return sandbox.readFile(sessionId, file, null).catch(() => undefined);
+}
+
 class Walk {
   /** Whether some entries were not looked at. */
   cutShort = false;
@@ -113,13 +122,14 @@ class Walk {
 
   /** Gives nothing for a file that is binary, too large or refused. */
   async textOf(file: string): Promise<string> {
-    const status = statusOf(file);
-    if (!status?.isFile() || status.size > MAX_FILE_BYTES) return '';
-    const { sandbox, sessionId } = this.session;
-    const bytes = await sandbox.readFile(sessionId, file, null).catch(() => undefined);
+    const bytes = await bytesOf(this.session, file);
     if (!bytes) return '';
     if (bytes[0] === 0xff && bytes[1] === 0xfe) return bytes.toString('utf16le', 2);
-    return bytes.includes(0) ? '' : new TextDecoder().decode(bytes);
+    return bytes.includes(0)
+      ? ''
+      : isGbk(bytes)
+        ? iconv.decode(bytes, 'GB18030')
+        : new TextDecoder().decode(bytes);
   }
 
   /** Those of the project's folders above `start`, unless they ignore `start` itself. */

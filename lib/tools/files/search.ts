@@ -10,9 +10,10 @@ import {
   ToolError,
   type ToolSession,
 } from '../session.js';
-import { type Found, ownSearch, type Search } from './own-search.js';
+import { bytesOf, type Found, ownSearch, type Search } from './own-search.js';
 import { fromPortable, toPortable } from './portable-ripgrep.js';
 import { notFound, shortened } from './read.js';
+import { isGbk } from './text.js';
 
 const MAX_SHOWN = 200;
 /** More are gathered than shown, since the rules may hide some. */
@@ -74,12 +75,13 @@ async function firstReadable(session: ToolSession, found: Found[]): Promise<Foun
   return kept;
 }
 
-async function withRipgrep(
+async function runRipgrep(
   session: ToolSession,
   { cwd, target, filter, regex }: Search,
   call: Call,
+  options: string[] = [],
 ) {
-  const common = [...(filter ? [`--glob=${filter}`] : []), NOT_GIT, target];
+  const common = [...options, ...(filter ? [`--glob=${filter}`] : []), NOT_GIT, target];
   const lines = [
     ...['--line-number', '--with-filename', '--no-heading', '--crlf'],
     ...[`--max-columns=${4 * MAX_LINE}`, '--max-columns-preview', `--regexp=${regex}`],
@@ -94,6 +96,35 @@ async function withRipgrep(
     return [{ file: path.join(cwd, name), rest: rest.replace(/\r$/, '') }];
   });
   return { found, more: printed.more };
+}
+
+/**
+ * ripgrep reads every file in one encoding. Where that can matter it runs again for GBK, and the
+ * files that really are in GBK get their lines from that run.
+ */
+async function withRipgrep(session: ToolSession, search: Search, call: Call) {
+  const first = await runRipgrep(session, search, call);
+  if (!first || search.regex === undefined || session.sandbox.backend === 'portable') return first;
+  const notAscii = /[^\0-~]|\\p\{Han\}/.test(search.regex);
+  const garbled = new Set(
+    first.found.flatMap(({ file, rest }) => (rest.includes('\uFFFD') ? file : [])),
+  );
+  if (!notAscii && garbled.size === 0) return first;
+  const { found = [], more = false } =
+    (await runRipgrep(session, search, call, ['--encoding=gb18030'])) ?? {};
+  const inGbk = new Set<string>();
+  for (const file of notAscii ? new Set(found.map(({ file }) => file)) : garbled) {
+    call.signal.throwIfAborted();
+    const bytes = await bytesOf(session, file);
+    if (bytes && isGbk(bytes)) inGbk.add(file);
+  }
+  return {
+    found: [
+      ...first.found.filter(({ file }) => !inGbk.has(file)),
+      ...found.filter(({ file }) => inGbk.has(file)),
+    ],
+    more: first.more || (more && inGbk.size > 0),
+  };
 }
 
 async function report(

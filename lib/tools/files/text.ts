@@ -45,6 +45,11 @@ function identify(bytes: Buffer): Pick<TextFile, 'encoding' | 'guess'> {
   return encoding ? { encoding } : { encoding, guess: guess?.name };
 }
 
+/** Whether a file is clearly in GBK or GB18030. */
+export function isGbk(bytes: Buffer): boolean {
+  return identify(bytes).encoding?.startsWith('GB') ?? false;
+}
+
 /** Undefined for a binary file. */
 export function decode(bytes: Buffer): TextFile | undefined {
   const { encoding, guess } = identify(bytes);

@@ -31,6 +31,7 @@ export class CommandWatch {
   readonly #open = new Set<object>();
   #limit: { left: number; since: number; expire(): void } | undefined;
   #timer: NodeJS.Timeout | undefined;
+  #ended = false;
 
   constructor(session: ToolSession, command: string) {
     this.#session = session;
@@ -54,13 +55,14 @@ export class CommandWatch {
   }
 
   end(): void {
+    this.#ended = true;
     this.#unwatch();
     clearTimeout(this.#timer);
   }
 
   #setTimer(): void {
     const limit = this.#limit;
-    if (!limit) return;
+    if (!limit || this.#ended) return;
     if (this.#timer) limit.left -= performance.now() - limit.since;
     limit.since = performance.now();
     clearTimeout(this.#timer);

@@ -151,7 +151,8 @@ export class Shell {
     const stop = new AbortController();
     const abort = () => stop.abort();
     const watch = new CommandWatch(this.session, command);
-    watch.limit(timeout, abort);
+    // A script's time starts with its turn.
+    Promise.resolve(this.#shell?.idle).then(() => watch.limit(timeout, abort));
     signal.addEventListener('abort', abort);
     const options = {
       signal: stop.signal,
