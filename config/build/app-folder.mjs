@@ -14,7 +14,7 @@ export function makeAppFolder(source, folder) {
     'package.json',
     'dist',
     'renderer-api/channels.d.ts',
-    ...listFiles('config', /\.(json|sb)$/),
+    ...listFiles('config', /\.(json|sb|py|sh)$/),
     ...[ADDON, HELPER].map((name) => `build/Release/${name}`),
   ];
   fs.rmSync(folder, { recursive: true, force: true });
