@@ -1,6 +1,9 @@
 /** The wrapper for cmd, which has no functions. It has several lines, so it runs as a batch file. */
 import { type Dialect, FOLDER_GONE, type Variable } from './dialect.js';
 
+/** cmd refuses a longer line, and searching one for a loop would be slow. */
+const LONGEST_LINE = 8191;
+
 /** Makes text plain outside quotes. cmd has no way to write a line end in a value. */
 const plain = (text: string): string =>
   text
@@ -10,9 +13,8 @@ const plain = (text: string): string =>
 
 /** One line is written as it is typed, where `for` has %i. A batch file needs %%i. */
 function forBatchFile(script: string): string {
-  if (/[\r\n]/.test(script)) return script;
-  const loops = script.matchAll(/\bfor\s(?:[^%]*\s)?%([a-z])\s+in\b/gi);
-  if (!loops.next().value) return script;
+  if (script.length > LONGEST_LINE || /[\r\n]/.test(script)) return script;
+  if (!/\bfor\s(?:[^%]*\s)?%[a-z]\s+in\b/i.test(script)) return script;
   return script.replace(/%[a-z_]\w+%|%(?=(?:~[a-z]*)?[a-z])/gi, (it) => (it === '%' ? '%%' : it));
 }
 
