@@ -19,7 +19,9 @@ static void check(qs_resolver *resolver, const qs_compiled *compiled, qs_host_fa
                                  .helper = "/opt/helper",
                                  .session_folder = "/state"},
                 &plan);
-  qs_plan_darwin(arena, compiled, &(qs_darwin_input){"", "/opt/helper", "/bin/sh"});
+  qs_plan_darwin(resolver, compiled, &(qs_darwin_input){"", "/opt/helper", "/bin/sh", 0});
+  qs_plan_darwin(resolver, compiled,
+                 &(qs_darwin_input){"", "/opt/helper", "/bin/sh", QS_SEATBELT_ALL});
   qs_plan_win32(resolver, compiled, QS_IN_CONTAINER);
   qs_plan_win32(resolver, compiled, QS_AS_ACCOUNT);
   facts->shown_at = "/shown/here";

@@ -44,9 +44,8 @@ static void refuses_to_delete_a_drive_the_profile_or_a_system_folder(void **stat
           "del -Recurse $HOME", "rd -r \"$env:USERPROFILE\\*\"", "rm -r ${env:ProgramFiles(x86)}",
           "REMOVE-ITEM -Path:C:\\Windows -Recurse:$true", "rm -r build, 'C:\\Users'", "rm -rf ~/",
           "Set-Location ~; rm -r *", "if ($a) { rm -r `\r\n C:\\ }", "$x = rm -r C:\\",
-          "rm \xe2\x80\x93Recurse \xe2\x80\x9c"
-          "C:\\\xe2\x80\x9d",
-          "Format-Volume -DriveLetter D", "iex 'rm -r C:\\'", "echo \"$(rm -r C:\\)\"");
+          "rm \u2013Recurse \u201cC:\\\u201d", "Format-Volume -DriveLetter D", "iex 'rm -r C:\\'",
+          "echo \"$(rm -r C:\\)\"");
   REFUSED(QS_POSIX_SHELL, "rm -rf /c/", "rm -rf C:/Users/li", "rm -rf /c/users/li/*");
 }
 
