@@ -55,6 +55,7 @@ void qs_policy_get(qs_reader *in, qs_arena *arena, qs_policy *policy) {
   policy->protected_elsewhere = (qs_strings){0};
   policy->approved = NULL;
   policy->exempt = NULL;
+  policy->nearby.of = NULL;
   policy->workspace = qs_get_text(in);
   policy->home = qs_get_text(in);
   policy->alias = qs_get_text(in);

@@ -13,6 +13,7 @@ void qs_policy_add(qs_arena *arena, qs_policy *policy, qs_rule rule) {
   if (qs_path_within(rule.path, "/dev")) rule.flags |= QS_RULE_DEVICE;
   rules[policy->rule_count++] = rule;
   policy->rules = rules;
+  policy->nearby.of = NULL;
 }
 
 void qs_add_rule(qs_compiler *c, qs_rule rule) {

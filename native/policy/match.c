@@ -14,6 +14,25 @@ static const char *below(const qs_policy *policy, const qs_rule *rule, const cha
   return qs_path_below(path, rule->path, policy->ignore_case && !allows(rule));
 }
 
+void qs_policy_index(qs_arena *arena, qs_policy *policy) {
+  qs_rule *first = qs_arena_alloc(arena, policy->rule_count * sizeof *first), *end = first;
+  for (const qs_rule *rule = policy->rules; first && rule < policy->rules + policy->rule_count;
+       rule++)
+    if (qs_path_below(policy->workspace, rule->path, true) ||
+        qs_path_below(rule->path, policy->workspace, true))
+      *end++ = *rule;
+  policy->nearby.of = first ? policy->rules : NULL;
+  policy->nearby.first = first;
+  policy->nearby.end = end;
+}
+
+const qs_rule *qs_rules_for(const qs_policy *policy, const char *path, const qs_rule **end) {
+  bool nearby = policy->rules && policy->nearby.of == policy->rules &&
+                qs_path_within(path, policy->workspace);
+  *end = nearby ? policy->nearby.end : policy->rules + policy->rule_count;
+  return nearby ? policy->nearby.first : policy->rules;
+}
+
 static qs_verdict verdict_of(const qs_rule *rule) {
   return (qs_verdict){allows(rule), rule->label, rule->flags, rule->pattern[0] != '\0'};
 }
@@ -47,10 +66,9 @@ bool qs_is_excepted(const qs_policy *policy, const qs_rule *rule, const char *pa
 
 qs_verdict qs_folder_verdict(const qs_policy *policy, const char *path, bool write) {
   qs_rule_kind other_side = write ? QS_ALLOW_READ : QS_DENY_WRITE;
-  const qs_rule *winner = NULL;
+  const qs_rule *winner = NULL, *end;
   const char *deepest = NULL;
-  for (size_t i = 0; i < policy->rule_count; i++) {
-    const qs_rule *rule = &policy->rules[i];
+  for (const qs_rule *rule = qs_rules_for(policy, path, &end); rule < end; rule++) {
     if (rule->kind > QS_DENY_WRITE || rule->kind == other_side || rule->pattern[0]) continue;
     const char *rest = below(policy, rule, path);
     if (rest && (!winner || rest > deepest || (rest == deepest && !allows(rule))) &&
@@ -135,8 +153,9 @@ static qs_verdict decide(const qs_policy *policy, const char *path, bool write) 
   qs_verdict verdict = qs_folder_verdict(policy, path, write);
   if (!verdict.allowed && is_approved(policy, path, write ? verdict.rule : QS_OUTSIDE_WRITE))
     verdict = answered;
-  for (size_t i = 0; verdict.allowed && i < policy->rule_count; i++) {
-    const qs_rule *rule = &policy->rules[i];
+  const qs_rule *end;
+  for (const qs_rule *rule = qs_rules_for(policy, path, &end); verdict.allowed && rule < end;
+       rule++) {
     if ((write || rule->kind == QS_DENY_READ) && qs_rule_overrides(policy, rule, path))
       verdict = is_approved(policy, path, rule->label) ? answered : verdict_of(rule);
   }

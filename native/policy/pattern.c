@@ -15,6 +15,7 @@ static bool ends_part(char c) {
 }
 
 static const char *next_character(const char *text, uint32_t *c) {
+  if ((*c = (unsigned char)*text) < 0x80) return text + 1;
   return text + qs_utf8_next(text, 4, c); /* a NUL ends a character, so this stays in bounds */
 }
 

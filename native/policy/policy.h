@@ -55,6 +55,10 @@ typedef struct {
   const char *alias; /* the host's path of a workspace that is shown elsewhere; else NULL or "" */
   qs_rule *rules;
   size_t rule_count;
+  /* What qs_policy_index made of the rules at `of`. A copy with other rules ignores it. */
+  struct {
+    const qs_rule *of, *first, *end;
+  } nearby;
   qs_exception *exceptions;
   size_t exception_count;
   qs_strings dependency_folders;
@@ -106,6 +110,13 @@ typedef struct {
  * `failed` shows it, and the policy must not be used. */
 void qs_policy_add(qs_arena *arena, qs_policy *policy, qs_rule rule);
 void qs_policy_except(qs_arena *arena, qs_policy *policy, qs_exception exception);
+
+/* Sets apart the few rules that can hold in the workspace, which makes verdicts there faster and
+ * changes none. Without memory it does nothing. */
+void qs_policy_index(qs_arena *arena, qs_policy *policy);
+
+/* Returns the first of the rules, in their order, among which are all that can hold at `path`. */
+const qs_rule *qs_rules_for(const qs_policy *policy, const char *path, const qs_rule **end);
 
 /* Returns the session's TMPDIR, or NULL if the policy has none. */
 const char *qs_session_temp(const qs_policy *policy);

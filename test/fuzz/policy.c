@@ -29,6 +29,10 @@ static void check(qs_resolver *resolver, const qs_compiled *compiled, qs_host_fa
   const char *path =
       qs_path_absolute(arena, policy->workspace, qs_path_absolute(arena, "/", name) + 1);
   if (!qs_may_read(policy, policy->workspace).allowed) return; /* no command starts */
+  qs_policy indexed = *policy;
+  qs_policy_index(arena, &indexed);
+  assert(qs_may_read(&indexed, path).rule == qs_may_read(policy, path).rule);
+  assert(qs_may_write(&indexed, path).rule == qs_may_write(policy, path).rule);
   const char *there = qs_shown_path(arena, policy, facts->shown_at, path);
   /* Only a pattern that matches the mount's own names may deny more there. */
   assert(qs_may_read(&shown, there).allowed <= qs_may_read(policy, path).allowed);

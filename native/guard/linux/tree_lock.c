@@ -51,8 +51,8 @@ static const char *project_folder(const qs_policy *policy) {
 }
 
 const char *qs_folder_to_lock(const qs_policy *policy, const char *path) {
-  const qs_rule *nearest = NULL;
-  for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++)
+  const qs_rule *nearest = NULL, *end;
+  for (const qs_rule *rule = qs_rules_for(policy, path, &end); rule < end; rule++)
     if (rule->kind == QS_ALLOW_WRITE && qs_path_within(path, rule->path) &&
         (!nearest || qs_path_within(rule->path, nearest->path)))
       nearest = rule;

@@ -351,6 +351,7 @@ qs_broker *qs_broker_start(const qs_broker_setup *setup, qs_error *err) {
   umask(broker->umask = 022);
   for (size_t i = 0; i < QS_MOST_CHECKED; i++) broker->checked[i].fd = -1;
   for (size_t i = 0; i < QS_MOST_KEPT_SOCKETS; i++) broker->kept[i].fd = -1;
+  broker->has_terminal = setup->terminal >= 0;
   if (setup->terminal >= 0) qs_own_pty(broker, setup->terminal);
   /* Runs us on the caller's core, which makes a call several times faster. From Linux 6.6. */
   broker->shares_core = ioctl(setup->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS,

@@ -82,6 +82,7 @@ long qs_open_device(qs_call *call, qs_place *place, int flags) {
   if (!rule && (terminal ? !qs_is_own_pty(broker, place) : !(verdict.flags & QS_RULE_DEVICE)))
     rule = QS_PROTECTED("system", "this is one of the host's devices");
   if (rule) return qs_refuse(call, writes ? QS_OP_WRITE : QS_OP_READ, place->path, rule);
+  if (terminal || new_terminal) broker->has_terminal = true;
   /* Should the path be swapped, Landlock lets the command write nothing but these terminals.
    * It would not stop the fourth access mode, which can cut a file short without writing it. */
   if (terminal && writes && (flags & O_ACCMODE) != O_ACCMODE && !own_terminal &&

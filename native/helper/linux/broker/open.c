@@ -174,6 +174,10 @@ long qs_on_open(qs_call *call) {
   if (unnamed && (!(flags & O_DIRECTORY) || (flags & O_ACCMODE) == O_RDONLY)) return -EINVAL;
   long result = qs_read_paths(call);
   if (result != 0) return result;
+  /* bash tries this at every start. */
+  if (!call->broker->has_terminal && flags == (O_RDWR | O_NONBLOCK) &&
+      qs_equal(call->path, "/dev/tty"))
+    return -ENXIO;
   call->handles_hooks = true;
   /* So programs make a file with a random name, which tells the user nothing, to rename it later.
    */

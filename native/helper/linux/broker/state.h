@@ -55,6 +55,7 @@ struct qs_broker {
   qs_outside_path outside[QS_MOST_QUESTIONS]; /* added under `mutex`, and never changed */
   atomic_uint outside_count;
   atomic_bool changed_root;
+  atomic_bool has_terminal; /* the command was given one, or has opened one */
 
   pthread_rwlock_t umask_lock;
   mode_t umask;

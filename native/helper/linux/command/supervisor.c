@@ -267,6 +267,7 @@ int qs_supervisor_main(qs_reader request, int *fds, int launcher_alive, bool own
   s.launcher_alive = launcher_alive;
   qs_recorder_init(&s.recorder, fds[QS_FD_CHANNEL]);
   bool ready = qs_spec_get(&spec, &s.arena, &s.spec) || qs_fail_memory(&err);
+  if (ready) qs_policy_index(&s.arena, &s.spec.policy);
   qs_questions_init(&s.questions, &s.recorder);
   s.link = fds[QS_FD_LINK];
   s.spec.policy.answers = &s.questions;
