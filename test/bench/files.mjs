@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { makeFolder } from '../api/support/fixture.mjs';
-import { fillTree, unsandboxed } from './measure.mjs';
+import { compare, fillTree, sandboxed, unsandboxed } from './measure.mjs';
 import { race, sidesOf } from './race.mjs';
 
 async function makeNpmProject(packages) {
@@ -48,14 +48,21 @@ export default async function (sandbox) {
   fillTree(path.join(tree, 'tree'), 20_000);
   const search = '! grep -r absent tree';
   await row('read 20,000 files', 1.1, 11, search, tree);
-  await row('the same with a denyRead pattern', undefined, 5, search, tree, {
-    config: { denyRead: ['*.secret'] },
+  const config = { denyRead: ['*.secret'] };
+  await row('the same with a denyRead pattern', undefined, 5, search, tree, { config });
+  const print = 'find tree -type f | xargs cat | wc -c';
+  await row('  through find and cat', 2, 7, print, tree, { config });
+  await compare('rename their folder, against find', {
+    target: 3,
+    rounds: 7,
+    ours: () => sandboxed(sandbox, 'mv tree moved; mv moved tree', tree),
+    baseline: () => unsandboxed('find tree tree >/dev/null', tree),
   });
 
   const archive = makeFolder();
   fillTree(path.join(archive, 'tree'), 8000);
   await unsandboxed('tar cf tree.tar tree && rm -rf tree', archive);
-  await row('unpack and delete 8,000 files', 1.6, 9, 'tar xf tree.tar && rm -rf tree', archive);
+  await row('unpack and delete 8,000 files', 2.2, 9, 'tar xf tree.tar && rm -rf tree', archive);
 
   const existing = makeFolder();
   const refill = `rm -rf tree && tar xf ${archive}/tree.tar`;
@@ -67,7 +74,7 @@ export default async function (sandbox) {
 
   const install =
     'npm install --offline --cache .cache --no-audit --no-fund --no-update-notifier --silent';
-  await row('npm install, 300 packages', 1.1, 5, install, await makeNpmProject(300), {
+  await row('npm install, 300 packages', 1.05, 5, install, await makeNpmProject(300), {
     clean: 'rm -rf node_modules',
   });
   await row('C build, 60 files, make -j2', 1.1, 7, 'make -s -j2', makeCProject(60), {

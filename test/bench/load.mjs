@@ -23,15 +23,6 @@ async function longestTurn(work) {
   return longest;
 }
 
-async function footprint() {
-  await sleep(300);
-  return [
-    fs.readdirSync('/proc/self/fd').length,
-    pidsBelow().length,
-    process.memoryUsage.rss() / 2 ** 20,
-  ];
-}
-
 export default async function (sandbox) {
   const project = makeFolder();
   const echo = async (text, sessionId) =>
@@ -52,8 +43,7 @@ export default async function (sandbox) {
   const inARow = async (count) => {
     for (let i = 0; i < count; i++) await echo(i);
   };
-  await inARow(2000);
-  const first = await footprint();
+  await inARow(500);
   const start = performance.now();
   report(
     '10,000 in a row, longest loop turn',
@@ -62,9 +52,6 @@ export default async function (sandbox) {
     10,
     `${(1e7 / (performance.now() - start)).toFixed(0)} commands a second`,
   );
-  const [descriptors, processes, memory] = (await footprint()).map((now, i) => now - first[i]);
-  report('  growth in descriptors and processes', descriptors + processes, '', 0);
-  report('  growth in memory (RSS)', memory, 'MB');
 
   const atOnce = async () => {
     const runs = [];

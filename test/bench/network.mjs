@@ -61,11 +61,10 @@ export default async function (sandbox) {
     });
 
   // First, since the download makes this process grow, and with it the baseline's fork.
-  await row('warm start, network on', 0.6, 300, 'true');
-  // 0.7 times the speed is 1.43 times the time.
+  await row('warm start, network on', 0.7, 300, 'true');
   await row(
     'download 1,000 MB',
-    1.43,
+    1.25,
     9,
     'curl -fsS -o /dev/null good.test/?megabytes=1000',
     sides,

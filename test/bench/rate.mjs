@@ -9,6 +9,7 @@ export default async function (sandbox) {
   const [sides, project] = [sidesOf(sandbox), makeFolder()];
   for (const width of [1, 8, 64]) {
     const { inside, outside } = await race(`${BATCH} commands, ${width} at once`, sides, {
+      target: width === 1 ? 0.95 : undefined,
       rounds: 3,
       work: (side) =>
         Promise.all(

@@ -5,7 +5,17 @@ import { fileURLToPath } from 'node:url';
 import { QimingSandbox, SandboxConfigManager } from '@qiming/sandbox-native';
 import { installed } from '../programs.mjs';
 
-const GROUPS = ['start', 'shell', 'files', 'load', 'rate', 'network', 'tools', 'portable'];
+const GROUPS = [
+  'start',
+  'shell',
+  'files',
+  'load',
+  'rate',
+  'network',
+  'tools',
+  'portable',
+  'memory',
+];
 const chosen = process.argv.slice(2);
 
 if (chosen[0] === '--only') {
@@ -24,7 +34,7 @@ if (chosen[0] === '--only') {
   const machine = `${os.availableParallelism()} cores, Linux ${os.release()}, Node ${process.version}`;
   console.log(`${machine}; ${type}, memory ${enforcement.memory}`);
   for (const group of chosen.length > 0 ? chosen : GROUPS) {
-    const args = [fileURLToPath(import.meta.url), '--only', group];
+    const args = ['--expose-gc', fileURLToPath(import.meta.url), '--only', group];
     process.exitCode ||= spawnSync(process.execPath, args, { stdio: 'inherit' }).status ?? 1;
   }
 }

@@ -37,9 +37,9 @@ export default async function (sandbox) {
   const project = makeFolder();
   const sides = sidesOf(sandbox);
   const work = (side) => side.run('true', project);
-  await race('warm start', sides, { target: 0.6, rounds: 150, work });
+  await race('warm start', sides, { target: 0.7, rounds: 150, work });
   const alone = sides.slice(0, 2);
-  await race('  with no peer between', alone, { target: 0.6, rounds: 500, work });
+  await race('  with no peer between', alone, { target: 0.7, rounds: 500, work });
 
   const settings = new SandboxConfigManager({ path: `${makeFolder()}/settings.db` });
   settings.updateConfig({ preferences: { auditLogging: false } });
