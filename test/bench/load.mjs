@@ -1,27 +1,10 @@
 // Much output, many commands, and the cost of watching one.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { makeFolder } from '../api/support/fixture.mjs';
-import { cpuMs, pidsBelow, report, sandboxed } from './measure.mjs';
+import { cpuMs, longestTurn, pidsBelow, report, sandboxed } from './measure.mjs';
 import { race, sidesOf } from './race.mjs';
-
-/** The most CPU time that the main thread spent in one turn of the event loop during `work`. */
-async function longestTurn(work) {
-  const used = () =>
-    Number.parseInt(fs.readFileSync('/proc/thread-self/schedstat', 'utf8'), 10) / 1e6;
-  let last = used();
-  let longest = 0;
-  const timer = setInterval(() => {
-    const now = used();
-    longest = Math.max(longest, now - last);
-    last = now;
-  }, 1);
-  await work();
-  clearInterval(timer);
-  return longest;
-}
 
 export default async function (sandbox) {
   const project = makeFolder();

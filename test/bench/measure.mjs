@@ -81,3 +81,19 @@ export function cpuMs(pids) {
   const all = pids.flatMap((pid) => fs.readdirSync(`/proc/${pid}/task`).map((t) => used(pid, t)));
   return all.reduce((sum, text) => sum + Number.parseInt(text, 10) / 1e6, 0);
 }
+
+/** The most CPU time that the main thread spent in one turn of the event loop during `work`. */
+export async function longestTurn(work) {
+  const used = () =>
+    Number.parseInt(fs.readFileSync('/proc/thread-self/schedstat', 'utf8'), 10) / 1e6;
+  let last = used();
+  let longest = 0;
+  const timer = setInterval(() => {
+    const now = used();
+    longest = Math.max(longest, now - last);
+    last = now;
+  }, 1);
+  await work();
+  clearInterval(timer);
+  return longest;
+}

@@ -1,9 +1,8 @@
 // The gateway against a direct connection, to a server in another network namespace.
 
-import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { makeFolder } from '../api/support/fixture.mjs';
 import { far, only } from '../api/support/network/private.mjs';
-import { median, report } from './measure.mjs';
+import { longestTurn, median, report } from './measure.mjs';
 import { race, sidesOf } from './race.mjs';
 
 const CONNECT = "net.connect(2222, 'good.test')";
@@ -18,8 +17,6 @@ async function withSecret(sandbox, project) {
   process.env.CURL_CA_BUNDLE = `${far}/ca.crt`;
   const secrets = { TOKEN: { value: `ghp_${'4086a1c3e5f7'.repeat(3)}`, hosts: ['good.test'] } };
   const sides = sidesOf(sandbox, { ...only('good.test'), secrets }).slice(0, 2);
-  const delay = monitorEventLoopDelay({ resolution: 1 });
-  let longest = 0;
   for (const kind of ['binary', 'text']) {
     const url = `https://good.test/?megabytes=200&${kind}`;
     const cpu = sides.map(() => []);
@@ -28,15 +25,11 @@ async function withSecret(sandbox, project) {
       rounds: 5,
       async work(side) {
         const before = process.cpuUsage();
-        delay.reset();
-        delay.enable();
         const { stdout } = await side.run(
           `TIMEFORMAT='%U %S'; { time curl -fsS -o /dev/null -H "X-Key: $TOKEN" '${url}'; } 2>&1`,
           project,
         );
-        delay.disable();
         const ours = side === sides[0][1];
-        if (ours) longest = Math.max(longest, delay.max / 1e6);
         const { user, system } = process.cpuUsage(before);
         const [curlUser, curlSystem] = stdout.split(' ').map(Number);
         cpu[ours ? 0 : 1].push((user + system) / 1e6 + curlUser + curlSystem);
@@ -46,6 +39,8 @@ async function withSecret(sandbox, project) {
     const detail = `${inside.toFixed(2)} s against ${outside.toFixed(2)} s`;
     report("  the app's and the client's CPU time", inside / outside, 'times', undefined, detail);
   }
+  const download = 'curl -fsS -o /dev/null "https://good.test/?megabytes=200&text"';
+  const longest = await longestTurn(() => sides[0][1].run(download, project));
   report("  the event loop's longest turn", longest, 'ms', 10);
 }
 
