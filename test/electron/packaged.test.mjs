@@ -38,6 +38,7 @@ const version = fs.readFileSync(path.join(dist, 'version'), 'utf8').trim();
 function pack() {
   const copy = fs.mkdtempSync(path.join(scratch, 'package-'));
   const manifest = readJson('package.json');
+  delete manifest.scripts.prepack;
   delete manifest.scripts.prepare;
   runIn(root, [process.execPath, 'config/build/prebuild.mjs']);
   for (const part of manifest.files) {
