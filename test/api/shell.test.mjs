@@ -53,6 +53,9 @@ test('the state has a limit, and is in no list of processes', async (t) => {
   assert.deepEqual(hintsOf(await fill('_big', 30_000)), []);
   assert.deepEqual(hintsOf(await fill('_huge', 140_000)), ['shell/not-kept']);
   assert.deepEqual(hintsOf(await shell.run('export A=1; exec true')), ['shell/not-kept']);
+  const flood = (lines) => shell.run(`yes '' | head -n ${lines} >> "$qiming_shell_file"`);
+  assert.deepEqual(hintsOf(await flood(1000)), []);
+  assert.deepEqual(hintsOf(await flood(1_000_000)), ['shell/not-kept']);
   assert.equal(await say('printf %s "$_big$_huge$A" | wc -c'), '120000');
   await shell.run('export TOKEN=hunter2');
   assert.equal(await say('echo $TOKEN; grep -c "hunte[r]" /proc/$$/cmdline'), 'hunter2\n0');
@@ -116,6 +119,29 @@ test('nothing that is carried changes what an approved script does', async (t) =
   await shell.run(risky);
   assert.equal(asked.length, 2);
   assert.match(await say('git --version', { approved: true }), /^git version/);
+});
+
+test('arithmetic in an approved script runs no command from a carried value', async (t) => {
+  const { shell, say, workspace } = open(setUp(t));
+  await shell.run("export A=2 B='UID[$(touch b)]' C='UID[`touch c`]'");
+  const script = 'echo $(($A + 1)); : $(($B + 1)) $(($C + 1))';
+  assert.equal(await say(script, { approved: true }), '3');
+  assert.deepEqual(fs.readdirSync(workspace), []);
+  await shell.run(script);
+  assert.deepEqual(fs.readdirSync(workspace), ['b', 'c']);
+});
+
+test('a script that runs while a question is open does not move the one in question', async (t) => {
+  let answer;
+  const onAsk = () => new Promise((resolve) => (answer = resolve));
+  const { shell, workspace } = open(setUp(t, { onAsk }));
+  await shell.run('mkdir a b; cd a; export B=one');
+  const background = shell.spawn('echo $B > seen; false && git push --force');
+  await until(() => answer);
+  await shell.run('cd ../b; export B=two');
+  answer('allow');
+  await background.result;
+  assert.deepEqual([read(workspace, 'a/seen'), exists(workspace, 'b/seen')], ['one\n', false]);
 });
 
 test('scripts run in order, and one that waits can be aborted', async (t) => {

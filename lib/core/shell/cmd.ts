@@ -1,5 +1,5 @@
 /** The wrapper for cmd, which has no functions. It has several lines, so it runs as a batch file. */
-import { type Dialect, FOLDER_GONE, type Variable } from './dialect.js';
+import { type Dialect, FOLDER_GONE, MAX_PARTS, type Variable } from './dialect.js';
 
 /** cmd refuses a longer line, and searching one for a loop would be slow. */
 const LONGEST_LINE = 8191;
@@ -45,8 +45,11 @@ export const cmd: Dialect = {
   },
   readVariables(section) {
     const variables = new Map<string, Variable>();
-    for (const [, name, value] of section.matchAll(/^([A-Za-z_]\w*)=(.*)$/gm))
+    let parts = 0;
+    for (const [, name, value] of section.matchAll(/^([A-Za-z_]\w*)=(.*)$/gm)) {
+      if (++parts > MAX_PARTS) return undefined;
       variables.set(name, { value, exported: true });
+    }
     return variables;
   },
 };

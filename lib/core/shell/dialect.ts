@@ -26,8 +26,12 @@ export interface Restored {
 export interface Dialect {
   /** `variables` are NAME=value. They carry what must not show in a list of processes. */
   wrap(script: string, state: Restored, mark: string): { command: string; variables: string[] };
-  readVariables(section: string): Map<string, Variable>;
+  /** Gives undefined for a section of more than MAX_PARTS parts. */
+  readVariables(section: string): Map<string, Variable> | undefined;
 }
+
+/** A command can write any state, and it is read on the app's thread. A variable has a few parts. */
+export const MAX_PARTS = 50_000;
 
 export const FOLDER_GONE = 'The folder of the shell is gone, so the script was not run.';
 

@@ -178,16 +178,19 @@ export class RememberingShell implements SandboxShell {
         over = resolve;
       }),
     );
+    // While the user is asked about one script, another can run and change the state.
+    const [original, atCall] = [this.#state, this.#state.copy()];
     command.shellRun = {
       cwd: run.folder ?? this.#cwd,
       config: this.#opening.config,
-      approvedState: () => this.#state.restoreForApproved(run.script).mentioned,
+      approvedState: () => atCall.restoreForApproved(run.script).mentioned,
       wrap: ({ session, workspace, confined, asked, hide }) => {
         this.#enter(session, confined);
+        const from = confined && this.#state !== original ? this.#state : atCall;
         const approved = asked || run.approved;
         const dialect = dialectOf(this.#host.backend, this.#opening.shell, confined);
         const mark = `qiming-shell-${crypto.randomUUID()}`;
-        const withheld = approved && this.#state.hasMoreThanFolder;
+        const withheld = approved && from.hasMoreThanFolder;
         take = (result, text) => {
           const outcome = remembers
             ? this.#state.take(text, { dialect, mark, approved, restored: state })
@@ -198,9 +201,7 @@ export class RememberingShell implements SandboxShell {
           if (notable) result.hints = [makeHint(`shell/${outcome}`)];
           if (withheld) result.hints = [...(result.hints ?? []), makeHint('shell/approved')];
         };
-        const state = approved
-          ? this.#state.restoreForApproved(run.script)
-          : this.#state.restore(run.env);
+        const state = approved ? from.restoreForApproved(run.script) : from.restore(run.env);
         if (run.folder !== undefined) state.folder = undefined;
         const cwd = run.folder ?? this.#opening.cwd;
         return {

@@ -2,7 +2,6 @@
  * What a shell remembers. A command wrote it, so it is only ever given back to a later command of
  * the same shell. It has no part in the rules, and the folder alone is shown or logged.
  */
-import { escapeQuotes } from '../../base/command-text.js';
 import { type EnvChanges, variableName } from '../../base/host.js';
 import type { Dialect, Restored, Variable } from './dialect.js';
 
@@ -13,10 +12,17 @@ const BYTES_PER_VARIABLE = 32;
 /** The shell or the wrapper sets these by itself. */
 const NEVER_CARRIED =
   /^(_|PWD|SHLVL|LOGNAME|SHELLOPTS|BASHOPTS|QIMING_SHELL_\w*|qiming_shell_\w*)$/;
+/** A shell runs this in a value that it takes as a number or as a name, as in `$(($N + 1))`. */
+const SUBSTITUTION = /`|\$[({]/;
 
 type Variables = Map<string, Variable | null>;
 
-const quotedSize = (text: string): number => Buffer.byteLength(escapeQuotes(text));
+/** A wrapper writes each quote as four characters. */
+function quotedSize(text: string): number {
+  let bytes = Buffer.byteLength(text);
+  for (let at = text.indexOf("'"); at >= 0; at = text.indexOf("'", at + 1)) bytes += 3;
+  return bytes;
+}
 
 function sizeOf(variables: Variables, functions: string): number {
   let bytes = quotedSize(functions);
@@ -38,9 +44,10 @@ function changesOf(
   first: string,
   restored: Restored,
   last: string,
-): Restored['variables'] {
-  const before: Variables = dialect.readVariables(first);
+): Restored['variables'] | undefined {
+  const before: Variables | undefined = dialect.readVariables(first);
   const after = dialect.readVariables(last);
+  if (!before || !after) return undefined;
   for (const [name, variable] of restored.variables) before.set(name, variable);
   for (const [name, value] of restored.mentioned)
     if (after.has(name) && !before.has(name)) before.set(name, { value, exported: false });
@@ -64,6 +71,15 @@ export class ShellState {
   /** The last run that changed no variable. Most are like the one before, and need no reading. */
   #idle: { before: string; after: string; variables: Variables } | undefined;
 
+  /** What a script would start with now. Later scripts do not change the copy. */
+  copy(): ShellState {
+    const copy = new ShellState();
+    copy.folder = this.folder;
+    copy.#variables = this.#variables;
+    copy.#functions = this.#functions;
+    return copy;
+  }
+
   /** Whether it holds anything that an approved script goes without. */
   get hasMoreThanFolder(): boolean {
     return this.#functions !== '' || [...this.#variables.keys()].some((it) => it !== 'OLDPWD');
@@ -84,7 +100,7 @@ export class ShellState {
   restoreForApproved(script: string): Restored {
     const names = new Set(Array.from(script.matchAll(/\$\{?(\w+)/g), (match) => match[1]));
     const mentioned = [...this.#variables].flatMap(([name, it]): [string, string][] =>
-      it && names.has(name) ? [[name, it.value]] : [],
+      it && names.has(name) && !SUBSTITUTION.test(it.value) ? [[name, it.value]] : [],
     );
     return { folder: this.folder, variables: [], mentioned, functions: '' };
   }
@@ -102,6 +118,7 @@ export class ShellState {
     const idle = whole && this.#idle?.variables === this.#variables ? this.#idle : undefined;
     const unchanged = startFolder === '-' || (idle?.before === before && idle.after === after);
     const changes = unchanged ? [] : changesOf(dialect, before, restored, after);
+    if (!changes) return 'not-kept';
     if (whole && !unchanged && changes.length === 0)
       this.#idle = { before, after, variables: this.#variables };
     const variables =
