@@ -11,7 +11,8 @@
 #include "policy/planted.h"
 #include "toolconfig/steps.h"
 
-enum { MOST_PACKAGES = 1000 };
+/* MOST_SEARCH_BYTES leaves room below the size at which the resolver gives up. */
+enum { MOST_PACKAGES = 1000, MOST_SEARCH_BYTES = 28 << 20 };
 
 #define LABEL "the program's own files"
 #define MODULES "node_modules"
@@ -116,11 +117,16 @@ static bool is_package_name(const char *name) {
          !strpbrk(name, "\\:");
 }
 
+/* A command can write a manifest with any number of names, and each look takes the app's memory. */
+static bool may_search(const program_search *s) {
+  return !s->c->arena->failed && s->c->arena->size < MOST_SEARCH_BYTES;
+}
+
 /* Finds a dependency as Node does. A forged manifest gets no folder that is only linked in. */
 static void add_dependency(program_search *s, const char *from, const char *name, bool forged) {
   qs_arena *arena = s->c->arena;
   const char *below = qs_path_join(arena, MODULES, name);
-  for (const char *at = from; !arena->failed; at = qs_path_parent(arena, at)) {
+  for (const char *at = from; may_search(s); at = qs_path_parent(arena, at)) {
     qs_resolved place = qs_resolve(s->c->resolver, qs_path_join(arena, at, below));
     if (place.entry.type == QS_FOLDER) {
       if (!forged || is_installed(arena, place.path) || is_commands_own(s, place.path))
@@ -138,7 +144,7 @@ static void add_dependencies(program_search *s, const char *folder) {
   for (size_t i = 0; i < QS_COUNT(kinds); i++) {
     const cJSON *list = qs_json_at(manifest, kinds[i]), *item;
     cJSON_ArrayForEach(item, list) {
-      if (item->string && is_package_name(item->string))
+      if (may_search(s) && item->string && is_package_name(item->string))
         add_dependency(s, folder, item->string, forged);
     }
   }
@@ -286,6 +292,7 @@ bool qs_compile_program(qs_compiler *c, const qs_config *config, qs_error *err) 
   /* Windows finds a program without its extension, and the helper knows how. */
   const cJSON *interpreter = path ? NULL : interpreter_named(&s, name);
   if (interpreter && !add_scripts(&s, interpreter, err)) return false;
-  for (size_t i = 0; i < s.packages.count; i++) add_dependencies(&s, s.packages.items[i]);
+  for (size_t i = 0; i < s.packages.count && may_search(&s); i++)
+    add_dependencies(&s, s.packages.items[i]);
   return true;
 }

@@ -104,6 +104,17 @@ test('a package with hundreds of dependencies starts', async (t) => {
   assert.equal(await setUpPrograms(t).printed(['node', cli]), 'loaded');
 });
 
+test('a manifest with a huge list of missing dependencies does not stop the start', async (t) => {
+  const { printed, workspace } = setUpPrograms(t);
+  const names = Array.from({ length: 70_000 }, (_, index) => `p${index}`);
+  const dependencies = Object.fromEntries(names.map((name) => [name, '*']));
+  writeFiles(workspace, {
+    'package.json': JSON.stringify({ dependencies }),
+    'main.js': 'console.log("started")',
+  });
+  assert.equal(await printed(['node', 'main.js']), 'started');
+});
+
 test('a Python script reads its project, and a program its virtual environment', async (t) => {
   const { printed, start } = setUpPrograms(t);
   const project = makeFolder({
