@@ -97,7 +97,8 @@ static bool skip_prefix(qs_word_stack *s) {
   } else if (take_word(s, "if")) {
     skip_condition(s);
   } else if (take_word(s, "for")) {
-    while (*s->at && !qs_words_take(s, ")")) s->at++;
+    for (bool quoted = false; *s->at && (quoted || !qs_words_take(s, ")")); s->at++)
+      quoted = *s->at != '\n' && quoted != (*s->at == '"');
   } else if (take_word(s, "start")) {
     for (bool titled = false; *s->at == '/' || (*s->at == '"' && !titled); skip_word(s)) {
       titled |= *s->at == '"';

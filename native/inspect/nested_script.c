@@ -75,25 +75,25 @@ static void drop_plain_quotes(qs_buffer *script) {
 }
 
 static bool takes_value(const char *option) {
-  static const char *const valued[] = {"-ExecutionPolicy",   "-ep", "-WindowStyle",     "-Version",
-                                       "-InputFormat",       "-if", "-OutputFormat",    "-of",
-                                       "-ConfigurationName", "-wd", "-WorkingDirectory"};
+  static const char *const valued[] = {"ExecutionPolicy",   "ep", "WindowStyle",     "Version",
+                                       "InputFormat",       "if", "OutputFormat",    "of",
+                                       "ConfigurationName", "wd", "WorkingDirectory"};
   for (size_t i = 0; i < QS_COUNT(valued); i++)
-    if (qs_is_parameter(option, valued[i], 2)) return true;
+    if (qs_is_parameter(option, valued[i], 1)) return true;
   return false;
 }
 
+/* An option starts with "-", "--" or "/". */
 static bool find_powershell_script(qs_shell_program *program, qs_buffer *script) {
   const qs_simple_command *command = &program->command;
   size_t at = command->program + 1;
   while (at < command->count && (command->words[at][0] == '-' || command->words[at][0] == '/')) {
-    const char *option = command->words[at++];
-    if (qs_is_parameter(option, "-Command", 2) || qs_equal_fold(option, "/c") ||
-        qs_equal_fold(option, "/Command"))
-      break;
-    if (qs_is_parameter(option, "-File", 2) || qs_is_parameter(option, "-EncodedCommand", 2))
-      return false;
-    if (qs_is_parameter(option, "-WorkingDirectory", 3) || qs_equal_fold(option, "-wd"))
+    const char *word = command->words[at++], *option = word + strspn(word, "-/");
+    if (qs_is_parameter(option, "Command", 1)) break;
+    program->runs_encoded =
+        qs_is_parameter(option, "EncodedCommand", 1) || qs_equal_fold(option, "ec");
+    if (program->runs_encoded || qs_is_parameter(option, "File", 1)) return false;
+    if (qs_is_parameter(option, "WorkingDirectory", 2) || qs_equal_fold(option, "wd"))
       program->elsewhere = true;
     at += takes_value(option);
   }

