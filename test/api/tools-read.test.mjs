@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import { QimingSandbox } from '@qiming/sandbox-native';
 import iconv from 'iconv-lite';
 import { makeFolder } from './support/fixture.mjs';
 import { PICTURE, setUpTools } from './support/tools.mjs';
@@ -39,6 +40,28 @@ test('read gives a picture, by its bytes and up to a size, unless the rules hide
 
 const NO_RIPGREP = { PATH: '/nowhere' };
 
+for (const [name, options] of Object.entries({
+  'with ripgrep': () => ({}),
+  'without ripgrep': () => ({ env: NO_RIPGREP }),
+  portable: () => ({ sandbox: new QimingSandbox({ backend: 'portable' }) }),
+})) {
+  test(`${name}: grep reads a file in GBK as read does, and no other file as GBK`, async (t) => {
+    const line = '// TODO 这是中文的说明文件，请不要删除';
+    const config = { denyRead: ['hidden'] };
+    const { ok, workspace } = setUpTools(t, { utf8: line, cafe: 'café' }, { ...options(), config });
+    for (const file of ['gbk', 'hidden'])
+      fs.writeFileSync(path.join(workspace, file), iconv.encode(line, 'GBK'));
+    for (const pattern of ['说明文件', 'TODO', '\\p{Han}'])
+      assert.equal(await ok('grep', { pattern }), `gbk:1:${line}\nutf8:1:${line}`, pattern);
+  });
+}
+
+test('portable: grep takes a pattern that only ripgrep knows', async (t) => {
+  const sandbox = new QimingSandbox({ backend: 'portable' });
+  const { ok } = setUpTools(t, { a: '第1章' }, { sandbox });
+  assert.equal(await ok('grep', { pattern: '第[[:digit:]]' }), 'a:1:第1章');
+});
+
 for (const [name, env] of [
   ['with ripgrep', undefined],
   ['without ripgrep', NO_RIPGREP],
@@ -65,14 +88,6 @@ for (const [name, env] of [
     assert.equal(await ok('grep', { pattern: 'x', path: 'src/a.ts' }), 'src/a.ts:1:x');
     assert.match(await ok('grep', { pattern: 'hay' }), /many.txt:200:hay\n\n\(There are more/);
     assert.match(await refused('grep', { pattern: '(' }), /regex parse error/);
-  });
-
-  test(`${name}: grep reads a file in GBK as read does, and no other file as GBK`, async (t) => {
-    const line = '// TODO 这是中文的说明文件，请不要删除';
-    const { ok, workspace } = setUpTools(t, { utf8: line, cafe: 'café' }, { env });
-    fs.writeFileSync(path.join(workspace, 'gbk'), iconv.encode(line, 'GBK'));
-    for (const pattern of ['说明文件', 'TODO', '\\p{Han}'])
-      assert.equal(await ok('grep', { pattern }), `gbk:1:${line}\nutf8:1:${line}`, pattern);
   });
 
   test(`${name}: no tool shows what denyRead hides, nor what is outside`, async (t) => {

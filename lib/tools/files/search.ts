@@ -21,6 +21,8 @@ const MAX_GATHERED = 2000;
 const MAX_LINE = 500;
 const RIPGREP = ['rg', '--no-config', '--no-messages', '--hidden', '--null'];
 const NOT_GIT = '--glob=!.git/';
+/** Bytes that are not UTF-8 arrive as U+FFFD, or from the portable back end as Latin-1. */
+const GARBLED = /\uFFFD|[\x80-\xff]{2}/;
 
 /**
  * Returns what ripgrep printed, in records that end with `end`, and whether there were more.
@@ -98,20 +100,30 @@ async function runRipgrep(
   return { found, more: printed.more };
 }
 
+/** The portable back end's ripgrep reads only UTF-8, so `ownSearch` takes its place here. */
+async function searchAsGbk(session: ToolSession, search: Search, call: Call) {
+  if (session.sandbox.backend !== 'portable')
+    return runRipgrep(session, search, call, ['--encoding=gb18030']);
+  return ownSearch(session, search, MAX_GATHERED, call.signal).catch((error) => {
+    // A pattern that only ripgrep can match still gives its results in the other files.
+    if (!(error instanceof ToolError)) throw error;
+    return undefined;
+  });
+}
+
 /**
- * ripgrep reads every file in one encoding. Where that can matter it runs again for GBK, and the
- * files that really are in GBK get their lines from that run.
+ * ripgrep reads every file in one encoding. Where that can matter there is a second search for GBK,
+ * and the files that really are in GBK get their lines from that one.
  */
 async function withRipgrep(session: ToolSession, search: Search, call: Call) {
   const first = await runRipgrep(session, search, call);
-  if (!first || search.regex === undefined || session.sandbox.backend === 'portable') return first;
+  if (!first || search.regex === undefined) return first;
   const notAscii = /[^\0-~]|\\p\{Han\}/.test(search.regex);
   const garbled = new Set(
-    first.found.flatMap(({ file, rest }) => (rest.includes('\uFFFD') ? file : [])),
+    first.found.flatMap(({ file, rest }) => (GARBLED.test(rest) ? file : [])),
   );
   if (!notAscii && garbled.size === 0) return first;
-  const { found = [], more = false } =
-    (await runRipgrep(session, search, call, ['--encoding=gb18030'])) ?? {};
+  const { found = [], more = false } = (await searchAsGbk(session, search, call)) ?? {};
   const inGbk = new Set<string>();
   for (const file of notAscii ? new Set(found.map(({ file }) => file)) : garbled) {
     call.signal.throwIfAborted();
