@@ -266,6 +266,25 @@ test('a script that commandPolicy refuses keeps its mode through chmod and cp', 
   assert.equal((await run('./a')).stdout, 'ran\n');
 });
 
+test('git rm keeps an edited file without -f, also beside one that is gone', async (t) => {
+  const { run, output, workspace } = setUpPortable(t);
+  await output('git init; echo 1 > a; echo 1 > b; git add .; git commit -m x; rm a; echo 2 > b');
+  assert.match((await run('git rm a b')).stderr, /'b' has local modifications/);
+  assert.equal(read(workspace, 'b'), '2\n');
+  await output('git rm -f a b');
+  assert.equal(exists(workspace, 'b'), false);
+});
+
+test('git takes a glob for paths, and names a detached HEAD', async (t) => {
+  const { output } = setUpPortable(t);
+  await output('git init; mkdir d; touch d/a.js d/b.ts c.md; git add "*.[jt]s"; git commit -m x');
+  assert.equal(
+    await output('git checkout -q HEAD~0; git status -sb'),
+    '## HEAD (no branch)\n?? c.md\n',
+  );
+  assert.match(await output('git add .; git commit -m y'), /^\[detached HEAD \w{7}\] y\n$/);
+});
+
 test('git checkout -f HEAD drops edits, and without -f keeps them', async (t) => {
   const { output } = setUpPortable(t);
   await output(

@@ -1,6 +1,7 @@
 /** `git status` and `git diff`: what differs between a commit, the index and the files. */
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import type { WalkerEntry } from 'isomorphic-git';
+import { glob } from '../tools/pattern.js';
 import { FLAG, flag, library, type Repository } from './repository.js';
 
 /** A commit's hash, or one of these. Undefined is a history that has no commit yet. */
@@ -22,21 +23,11 @@ const BINARY_PROBE = 8000;
 
 const letterOf = ({ before, after }: Difference) => (!before ? 'A' : after ? 'M' : 'D');
 
-/** A star also stands for slashes, as in git. */
-function matchesGlob(file: string, glob: string): boolean {
-  const [first, ...rest] = glob.split('*');
-  const last = rest.pop() as string;
-  let at = first.length;
-  for (const part of rest)
-    at = file.includes(part, at) ? file.indexOf(part, at) + part.length : Infinity;
-  return file.startsWith(first) && file.endsWith(last) && at <= file.length - last.length;
-}
-
 export function isChosen(file: string, paths: string[]): boolean {
   const covers = (chosen: string) =>
     chosen === '.' ||
     `${file}/`.startsWith(`${chosen}/`) ||
-    (chosen.includes('*') && matchesGlob(file, chosen));
+    (chosen.includes('*') && glob(chosen).test(file));
   return paths.length === 0 || paths.some(covers);
 }
 
@@ -140,7 +131,7 @@ export async function status(repository: Repository): Promise<void> {
     const files = [...new Set([...left.keys(), ...right.keys()])].sort();
     const lines = files.map((file) => `${left.get(file) ?? ' '}${right.get(file) ?? ' '} ${file}`);
     repository.print(
-      ...(values.branch ? [`## ${branch}`] : []),
+      ...(values.branch ? [`## ${branch ?? 'HEAD (no branch)'}`] : []),
       ...lines,
       ...others.map((it) => `?? ${it}`),
     );

@@ -44,8 +44,9 @@ export async function rm(repository: Repository): Promise<void> {
     throw new Error('the pathspec did not match any files');
   if (!values.recursive && files.some((it) => !chosen.includes(it)))
     throw new Error('not removing a folder without -r');
-  const [changed] = await compare(repository, await repository.resolve('HEAD'), 'files', chosen);
-  if (changed?.after && !values.cached && !values.force)
+  const differences = await compare(repository, await repository.resolve('HEAD'), 'files', chosen);
+  const changed = differences.find(({ after }) => after);
+  if (changed && !values.cached && !values.force)
     throw new Error(`'${changed.file}' has local modifications`);
   for (const filepath of files) {
     if (!values.cached) {
@@ -88,8 +89,8 @@ export async function commit(repository: Repository): Promise<number> {
     message,
     author: await authorOf(repository),
   });
-  if (!values.quiet)
-    repository.print(`[${await repository.branch()} ${oid.slice(0, 7)}] ${message.split('\n')[0]}`);
+  const branch = (await repository.branch()) ?? 'detached HEAD';
+  if (!values.quiet) repository.print(`[${branch} ${oid.slice(0, 7)}] ${message.split('\n')[0]}`);
   return 0;
 }
 
