@@ -9,7 +9,7 @@
 #include "toolconfig/ssh_files.h"
 #include "toolconfig/steps.h"
 
-enum { DEEPEST_INCLUDE = 8, MOST_CONFIGS = 256, MOST_STAND_INS = 512 };
+enum { DEEPEST_INCLUDE = 8, MOST_CONFIGS = 256, MOST_STAND_INS = 512, MOST_OWN_KEYS = 4 };
 
 /* ssh would try to write known_hosts, and the address that it sees for a name is made up. */
 #define FIXED_OPTIONS "UpdateHostKeys no\nCheckHostIP no\n"
@@ -159,7 +159,8 @@ static qs_strings on_named_file(void *context, qs_ssh_file_kind kind, const char
   return copies;
 }
 
-/* Those of the user's git settings, and of the workspace's repository. */
+/* Those of the user's git settings, and of the workspace's repository. A command can list any
+ * number in the second, and git uses the last, so only the last few are looked for. */
 static void add_signing_keys(builder *b) {
   qs_compiler *c = b->c;
   const cJSON *table = qs_json_at(qs_json_at(c->facts->tables, "toolchains"), "git");
@@ -168,11 +169,14 @@ static void add_signing_keys(builder *b) {
                         ? c->policy->linked_repository
                         : qs_git_folder_of(c->resolver, c->policy->workspace);
   qs_git_places git = {0};
-  if (own) qs_strings_add(c->arena, &configs, qs_path_join(c->arena, own, "config"));
   for (size_t i = 0; i < configs.count; i++)
     qs_git_add_settings(c->resolver, c->facts->home, configs.items[i], &git);
+  size_t users = git.signing_keys.count;
+  if (own)
+    qs_git_add_settings(c->resolver, c->facts->home, qs_path_join(c->arena, own, "config"), &git);
   for (size_t i = 0; i < git.signing_keys.count; i++)
-    add_public_key(b, qs_path_absolute(c->arena, "/", git.signing_keys.items[i]));
+    if (i < users || i + MOST_OWN_KEYS >= git.signing_keys.count)
+      add_public_key(b, qs_path_absolute(c->arena, "/", git.signing_keys.items[i]));
 }
 
 /* ssh stops if it cannot find the user's account, and an image has none for the host's user. */

@@ -76,6 +76,23 @@ export function testSsh(type) {
     assert.match(hint.message, /sshAgent/);
   });
 
+  test('a long list of signing keys in the repository stops nothing, and the last one counts', async (t) => {
+    const { output, home, workspace, publicKey } = await setUpSsh(t);
+    const deep = `${workspace}/${'a/'.repeat(600)}`;
+    const keys = [
+      ...Array.from({ length: 400 }, (_, index) => deep + index),
+      `${home}/keys/own.pub`,
+    ];
+    writeFiles(home, { 'keys/own.pub': publicKey });
+    fs.mkdirSync(deep, { recursive: true });
+    execFileSync('git', ['init', '-q'], { cwd: workspace });
+    fs.appendFileSync(
+      `${workspace}/.git/config`,
+      `[user]\n${keys.map((key) => `signingkey = ${key}\n`).join('')}`,
+    );
+    assert.equal((await output(['cat', keys.at(-1)])).trim(), publicKey.trim());
+  });
+
   test('the network rules still decide the destination', async (t) => {
     const { run, server } = await setUpSsh(t);
     const { exitCode, violations } = await run(`${SSH} work true`, { networkEnabled: false });
