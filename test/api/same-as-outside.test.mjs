@@ -35,6 +35,29 @@ print(won.count("ok"), won.count("EEXIST"), {os.stat("log%d" % n).st_size for n 
   assert.equal(await setUp(t).output(python(code)), '200 3000 {16}\n');
 });
 
+test('whatever is deleted or replaced is freed while the command still runs', async (t) => {
+  // The kernel sends IN_DELETE_SELF only once nothing holds the entry.
+  const code = `
+import ctypes
+libc = ctypes.CDLL(None)
+events = libc.inotify_init()
+for n in range(100):
+    os.mkdir("folder%d" % n)
+    for name in "file%d" % n, "old%d" % n, "new%d" % n: put(name)
+os.truncate("file0", 1 << 20)
+os.truncate("file1", 1 << 25)
+watched = {libc.inotify_add_watch(events, name.encode(), 0x400)
+           for name in os.listdir() if not name.startswith("new")}
+print(len(watched))
+for n in range(100):
+    os.rmdir("folder%d" % n)
+    os.unlink("file%d" % n)
+    os.rename("new%d" % n, "old%d" % n)
+while watched: watched.discard(int.from_bytes(os.read(events, 16)[:4], "little"))
+print("freed")`;
+  assert.equal(await setUp(t).output(python(code), { timeout: 60 }), '300\nfreed\n');
+});
+
 test('a file that is replaced by renaming is never missing or partial', async (t) => {
   const code = `
 put("file", "whole")

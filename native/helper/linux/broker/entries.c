@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "helper/linux/broker/caller.h"
-#include "helper/linux/broker/dispatch.h"
+#include "helper/linux/broker/freeing.h"
 #include "helper/linux/broker/hooks.h"
 #include "helper/linux/broker/linked_caches.h"
 #include "helper/linux/broker/outside.h"
@@ -17,7 +17,7 @@
 #include "os/posix/io.h"
 #include "policy/path.h"
 
-enum { LARGE_FILE = 16 << 20, MOST_COPIED = 1 << 20 };
+enum { MOST_COPIED = 1 << 20 };
 
 /* The name as the kernel should see it: a trailing slash changes some errors. */
 static const char *spelt(qs_call *call, const qs_place *place) {
@@ -79,13 +79,6 @@ long qs_on_symlink(qs_call *call) {
   return make_entry(call, S_IFLNK, 0);
 }
 
-/* Freeing a large file is slow. Holding it moves that past the lock, to when the place is closed.
- */
-static bool hold_if_large(qs_place *place) {
-  return S_ISREG(place->status.st_mode) && place->status.st_size > LARGE_FILE &&
-         qs_place_open(place) == 0;
-}
-
 long qs_on_unlink(qs_call *call) {
   qs_place *place = &call->place;
   int flags = qs_flags(call);
@@ -104,11 +97,11 @@ long qs_on_unlink(qs_call *call) {
   if (rule) return folder && !flags ? -EISDIR : qs_refuse(call, QS_OP_WRITE, place->path, rule);
   qs_note(call, place->path, &place->status, QS_DISCARDS_CONTENT);
   qs_before_removal(&call->check, place->path);
-  bool slow = hold_if_large(place);
+  bool held = qs_hold_entry(place);
   result = qs_result(unlinkat(place->folder, place->name, flags));
   if (result == 0 && folder)
     qs_changes_after_rmdir(&call->broker->setup.recorder->changes, place->path);
-  if (slow) qs_may_block(call);
+  if (held) qs_release_entry(call, place);
   return result;
 }
 
@@ -255,11 +248,11 @@ long qs_on_rename(qs_call *call) {
       qs_may_write(call->broker->policy, from->path).allowed)
     return -EXDEV;
   const char *rule = rename_refusal(call, replaces, flags);
-  bool slow = !rule && replaces && hold_if_large(to);
+  bool held = !rule && replaces && qs_hold_entry(to);
   if (!rule) result = rename_checked(call, replaces, flags);
   qs_copies_finish(&call->check.copies, rule || result != 0 ? QS_COPIES_UNDO : QS_COPIES_MOVED);
   if (rule) return qs_refuse(call, QS_OP_WRITE, to->path, rule);
-  if (slow) qs_may_block(call);
+  if (held) qs_release_entry(call, to);
   return result;
 }
 
