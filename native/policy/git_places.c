@@ -68,11 +68,11 @@ void qs_git_add_settings(qs_resolver *resolver, const char *home, const char *pa
       else if (qs_equal(key, "core.worktree"))
         add_once(arena, &places->work_trees, value);
       else if (!loose && qs_equal(key, "init.templatedir"))
-        add_once(arena, &places->templates, locate(resolver, home, "/", value));
+        qs_strings_add(arena, &places->templates, locate(resolver, home, "/", value));
       else if (!loose && qs_equal(key, "user.signingkey"))
-        add_once(arena, &places->signing_keys, locate(resolver, home, "/", value));
+        qs_strings_add(arena, &places->signing_keys, locate(resolver, home, "/", value));
       else if (!loose && names_a_list(key))
-        add_once(arena, &places->lists, locate(resolver, home, "/", value));
+        qs_strings_add(arena, &places->lists, locate(resolver, home, "/", value));
     }
   }
 }

@@ -14,7 +14,8 @@
 /* How a ".git" file starts. */
 #define QS_GIT_POINTER_PREFIX "gitdir: "
 
-/* What a set of config files names. The paths are absolute, and may pass through symlinks. */
+/* What a set of config files names. The paths are absolute, and may pass through symlinks. `lists`,
+ * `signing_keys` and `templates` may repeat one. */
 typedef struct {
   qs_strings settings;     /* the files themselves and all that they include */
   qs_strings lists;        /* files that git only reads, such as ignore lists */
