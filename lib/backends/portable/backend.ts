@@ -1,4 +1,4 @@
-/** `backend: 'portable'`. */
+/** The portable back end, which runs each command in a worker thread of the app. */
 import path from 'node:path';
 import type { Gaps, Layout } from '../../addon/binding.js';
 import { invalid, SandboxError, SandboxErrorCode } from '../../base/errors.js';

@@ -15,7 +15,7 @@ import type { Runtime } from './runtime.js';
 const MAX_INPUT_BYTES = 64 << 20;
 /** The shell takes its whole input at its start. A process that is sent none by then gets none. */
 const INPUT_WAIT_MS = 50;
-const HARMLESS = ['SIGCHLD', 'SIGCONT', 'SIGURG', 'SIGWINCH'] as const;
+const IGNORED_SIGNALS = ['SIGCHLD', 'SIGCONT', 'SIGURG', 'SIGWINCH'] as const;
 
 export class WorkerSlot implements Slot, Listener {
   readonly #temp: string;
@@ -82,7 +82,7 @@ export class WorkerSlot implements Slot, Listener {
   }
 
   signal(signal: number): void {
-    if (HARMLESS.some((name) => constants.signals[name] === signal)) return;
+    if (IGNORED_SIGNALS.some((name) => constants.signals[name] === signal)) return;
     this.job.report({ kind: 'started' });
     this.#end({ signal });
   }
@@ -124,7 +124,7 @@ export class WorkerSlot implements Slot, Listener {
     this.#end({ failure: { code: SandboxErrorCode.EXECUTION_FAILED, message } });
   }
 
-  /** `clean`: the worker has finished, and has removed the command's /tmp. */
+  /** `clean` means that the worker has finished, and has removed the command's /tmp. */
   async #end(ending: Ending, clean = false): Promise<void> {
     if (this.#ended) return;
     this.#ended = true;

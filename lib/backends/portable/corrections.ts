@@ -1,14 +1,14 @@
 /** Small corrections to programs of just-bash that tools/ leaves in place. */
 import type { Command, ExecResult } from 'just-bash';
 import type { ShellFiles } from './shell-files.js';
-import { mended } from './text.js';
+import { repairUtf8 } from './text.js';
 
 /** Follows each `read`, which leaves bytes in its variables. Its argument is that one's exit code. */
 export const AFTER_READ = '__decode_variables';
 const YES_LINES = 100_000;
 
-/** Parts "-so" into "-s" and "-o". */
-const apart = (word: string) =>
+/** Splits "-so" into "-s" and "-o". */
+const splitFlags = (word: string) =>
   /^-[sSfLiIvOo]{2,}$/.test(word) ? [...word.slice(1)].map((it) => `-${it}`) : word;
 
 const done = (exitCode: number, stdout = ''): ExecResult => ({ stdout, stderr: '', exitCode });
@@ -21,9 +21,10 @@ export function corrections(files: ShellFiles): Command[] {
     })) as ExecResult;
   };
   const curl: Command['execute'] = async (args, { origCommand }) =>
-    (await origCommand?.(args.flatMap(apart))) as ExecResult;
+    (await origCommand?.(args.flatMap(splitFlags))) as ExecResult;
   const afterRead: Command['execute'] = async ([exitCode], { env }) => {
-    for (const [name, value] of env) if (mended(value) !== value) env.set(name, mended(value));
+    for (const [name, value] of env)
+      if (repairUtf8(value) !== value) env.set(name, repairUtf8(value));
     return done(Number(exitCode));
   };
   // A pipe's parts run in turn, so an endless one would never be read.

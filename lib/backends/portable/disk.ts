@@ -14,7 +14,7 @@ import { type Task, WORKSPACE } from './messages.js';
 
 const { O_RDONLY, O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND } = fs.constants;
 /** Windows has neither. */
-const SAFELY = (fs.constants.O_NOFOLLOW ?? 0) | (fs.constants.O_NONBLOCK ?? 0);
+const SAFE_OPEN_FLAGS = (fs.constants.O_NOFOLLOW ?? 0) | (fs.constants.O_NONBLOCK ?? 0);
 const TMP = '/tmp';
 const MAX_LINKS = 40;
 const MAX_OPEN = 256;
@@ -28,6 +28,7 @@ interface Place {
   shown: string;
   /** Absent outside the two folders. */
   real?: string;
+  /** The file rules apply, as they do in the workspace and not in /tmp. */
   ruled: boolean;
 }
 
@@ -37,7 +38,7 @@ export function diskError(code: string, file: string): Error {
   });
 }
 
-const below = (file: string, folder: string) => file === folder || file.startsWith(`${folder}/`);
+const isWithin = (file: string, folder: string) => file === folder || file.startsWith(`${folder}/`);
 
 export class Disk {
   readonly changes = new Changes();
@@ -79,7 +80,7 @@ export class Disk {
     const writes = (flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) !== 0;
     const open = (place: Place) => {
       const real = this.#allow(writes ? 'write' : 'read', place, undefined, content);
-      const fd = fs.openSync(real, flags | SAFELY, (mode & 0o777) | 0o400);
+      const fd = fs.openSync(real, flags | SAFE_OPEN_FLAGS, (mode & 0o777) | 0o400);
       const status = fs.fstatSync(fd);
       this.#open.add(fd);
       if (status.isFile()) return fd;
@@ -100,7 +101,7 @@ export class Disk {
     this.#at(file, true, check, true);
   }
 
-  /** As that, by the rules alone. */
+  /** Throws if the rules refuse a change to this entry. */
   requireAllowed(file: string): void {
     this.#at(file, false, (place) => this.#check('touch', place));
   }
@@ -138,7 +139,7 @@ export class Disk {
     this.#at(file, false, (place) => fs.symlinkSync(text, this.#allow('symlink', place, text)));
   }
 
-  /** A file, a symlink or an empty folder. */
+  /** Removes a file, a symlink or an empty folder. */
   remove(file: string, folder: boolean): void {
     this.#at(file, false, (place) =>
       (folder ? fs.rmdirSync : fs.unlinkSync)(this.#allow('remove', this.#movable(place))),
@@ -175,13 +176,13 @@ export class Disk {
     );
   }
 
-  /** For a write that no rule could allow. */
+  /** Reports a write that no rule could allow, and returns the error to throw. */
   refuse(file: string): Error {
     this.#report('write', file, OUTSIDE_WRITE);
     return diskError('EACCES', file);
   }
 
-  /** Whether commandPolicy refuses it, and by which rule. */
+  /** If commandPolicy refuses the program, returns a function that reports that and gives the rule. */
   programRefusal(name: string): (() => string) | undefined {
     const rule = this.#refusal(this.task.policy, 'exec', `/usr/bin/${name}`, '');
     if (rule === null) return undefined;
@@ -214,7 +215,7 @@ export class Disk {
     }
   }
 
-  /** An error names the path as the command knows it. */
+  /** Resolves `file` and acts on it under the lock. An error names the path as the command knows it. */
   #at<Result>(
     file: string,
     follow: boolean,
@@ -230,13 +231,13 @@ export class Disk {
   }
 
   #place(shown: string): Place {
-    if (below(shown, WORKSPACE))
+    if (isWithin(shown, WORKSPACE))
       return {
         shown,
         real: path.join(this.task.workspace, shown.slice(WORKSPACE.length)),
         ruled: true,
       };
-    if (!below(shown, TMP)) return { shown, ruled: false };
+    if (!isWithin(shown, TMP)) return { shown, ruled: false };
     if (!this.#hasTemp) fs.mkdirSync(this.task.temp);
     this.#hasTemp = true;
     return { shown, real: path.join(this.task.temp, shown.slice(TMP.length)), ruled: false };
@@ -278,7 +279,7 @@ export class Disk {
   #linkText(real: string): string {
     const text = fs.readlinkSync(real).replaceAll(path.sep, '/');
     const workspace = this.task.workspace.replaceAll(path.sep, '/');
-    return below(text, workspace) ? WORKSPACE + text.slice(workspace.length) : text;
+    return isWithin(text, workspace) ? WORKSPACE + text.slice(workspace.length) : text;
   }
 
   #movable(place: Place): Place {
@@ -304,12 +305,12 @@ export class Disk {
     const rule = ruled ? this.#refusal(this.task.policy, operation, real, other, content) : null;
     if (rule === null) return;
     if (operation !== 'read')
-      this.#report('write', operation === 'move' && this.#mayGo(real) ? other : real, rule);
+      this.#report('write', operation === 'move' && this.#mayRemove(real) ? other : real, rule);
     else if (this.task.reportReads) this.#report('read', real, rule);
     throw diskError('EACCES', shown);
   }
 
-  #mayGo(real: string): boolean {
+  #mayRemove(real: string): boolean {
     return this.#refusal(this.task.policy, 'remove', real, '') === null;
   }
 

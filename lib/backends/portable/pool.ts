@@ -10,7 +10,7 @@ const IDLE_MS = 60_000;
 const OWN_BYTES = 96 << 20;
 /** V8 ends the whole process if one allocation goes far past a heap's limit. */
 const HEAP_HEADROOM_MIB = 1024;
-const LOOK_MS = 10;
+const MEMORY_CHECK_MS = 10;
 
 export interface Listener {
   report(report: Report): void;
@@ -25,7 +25,7 @@ let watch: NodeJS.Timeout | undefined;
 let baseline = 0;
 
 /** Memory outside the heap has no limit of its own, so the process's growth is watched. */
-function look(): void {
+function checkMemory(): void {
   const resident = process.memoryUsage.rss();
   const allowed = [...busy].reduce((sum, it) => sum + (it.memoryBytes || Infinity) + OWN_BYTES, 0);
   baseline = Math.min(baseline, resident);
@@ -80,7 +80,7 @@ export class Thread {
     this.peakBytes = 0;
     if (busy.size === 0) baseline = process.memoryUsage.rss();
     busy.add(this);
-    watch ??= setInterval(look, LOOK_MS).unref();
+    watch ??= setInterval(checkMemory, MEMORY_CHECK_MS).unref();
     this.#worker.ref();
     this.#worker.postMessage(task);
   }

@@ -1,5 +1,4 @@
 /** Changes to a script's syntax tree, for what just-bash does not do by itself. */
-
 import type {
   CommandNode,
   parse,
@@ -9,7 +8,7 @@ import type {
   WordNode,
 } from 'just-bash';
 import { AFTER_READ } from './corrections.js';
-import { OUTLETS, type ShellFiles } from './shell-files.js';
+import { OUTPUT_DEVICES, type ShellFiles } from './shell-files.js';
 import { type Refuse, Unsupported } from './tools/options.js';
 
 export function visit(node: unknown, see: (node: Record<string, unknown>) => void): void {
@@ -140,7 +139,7 @@ function guardArithmetic(script: ScriptNode, refuse: Refuse): void {
   }
 }
 
-/** The shell gives its output at its end. Sent to the outlets, each statement's comes at its own. */
+/** The shell holds all output until it ends. This redirects a statement's, so that it is sent at once. */
 function streamed(statement: StatementNode, model: StatementNode): StatementNode {
   const [{ commands }, ...more] = statement.pipelines;
   const [only] = commands;
@@ -173,7 +172,9 @@ export function rewrites(files: ShellFiles, parser: typeof parse, refuse: Refuse
       decodeAfterRead(ast, parser);
       announceRedirections(ast, files);
       if (outermost && !redirectsItself) {
-        const [model] = parser(`{ :; } >>${OUTLETS.stdout} 2>>${OUTLETS.stderr}`).statements;
+        const [model] = parser(
+          `{ :; } >>${OUTPUT_DEVICES.stdout} 2>>${OUTPUT_DEVICES.stderr}`,
+        ).statements;
         ast.statements = ast.statements.map((it) =>
           it.pipelines.length > 0 ? streamed(it, model) : it,
         );

@@ -13,10 +13,13 @@ import type {
 import type { OutputStream } from '../../base/types.js';
 import { type Disk, diskError } from './disk.js';
 import { write } from './host.js';
-import { bytesOf, mended } from './text.js';
+import { bytesOf, repairUtf8 } from './text.js';
 
 /** What is written to these is the command's own output. */
-export const OUTLETS = { stdout: '/dev/command/stdout', stderr: '/dev/command/stderr' } as const;
+export const OUTPUT_DEVICES = {
+  stdout: '/dev/command/stdout',
+  stderr: '/dev/command/stderr',
+} as const;
 const NULL = '/dev/null';
 const PROGRAM = /^(?:\/usr)?\/bin\/([^/]+)$/;
 
@@ -25,8 +28,8 @@ type Encoding = BufferEncoding | { encoding?: BufferEncoding | null };
 
 const encodingOf = (given?: Encoding) =>
   (typeof given === 'string' ? given : given?.encoding) ?? 'utf8';
-const outletOf = (file: string) =>
-  (Object.keys(OUTLETS) as OutputStream[]).find((it) => OUTLETS[it] === file);
+const streamOf = (file: string) =>
+  (Object.keys(OUTPUT_DEVICES) as OutputStream[]).find((it) => OUTPUT_DEVICES[it] === file);
 
 function toStat(status: Stats): FsStat {
   const { size, mtime, dev, ino } = status;
@@ -100,8 +103,8 @@ export class ShellFiles implements IFileSystem {
 
   async appendFile(file: string, content: Content, encoding?: Encoding): Promise<void> {
     if (this.muted) return;
-    const [outlet, bytes] = [outletOf(file), this.toBytes(content, encoding)];
-    if (outlet) write(outlet, bytes);
+    const [stream, bytes] = [streamOf(file), this.toBytes(content, encoding)];
+    if (stream) write(stream, bytes);
     else if (file !== NULL) this.disk.append(file, bytes);
   }
 
@@ -181,7 +184,7 @@ export class ShellFiles implements IFileSystem {
   }
 
   resolvePath(base: string, file: string): string {
-    return path.resolve('/', base, mended(file));
+    return path.resolve('/', base, repairUtf8(file));
   }
 
   getAllPaths(): string[] {
@@ -224,7 +227,7 @@ export class ShellFiles implements IFileSystem {
   #builtIn(file: string): FsStat | undefined {
     if (
       file !== NULL &&
-      !outletOf(file) &&
+      !streamOf(file) &&
       !this.#substitutions.has(file) &&
       !this.programs.has(PROGRAM.exec(file)?.[1] ?? '')
     )

@@ -46,7 +46,7 @@ const BUILT_IN = [
   'help',
   'time',
 ];
-/** The timeout bounds the work. */
+/** These limits of just-bash are lifted, since the timeout bounds the work. */
 const UNCOUNTED = [
   'maxCommandCount',
   'maxLoopIterations',
@@ -67,7 +67,7 @@ function toCommand(
   name: string,
   program: Program,
   disk: Disk,
-  onBreach: () => void,
+  onOutOfMemory: () => void,
 ): JustBash.Command {
   return {
     name,
@@ -75,7 +75,10 @@ function toCommand(
       const pieces: Record<'stdout' | 'stderr', Buffer[]> = { stdout: [], stderr: [] };
       let held = 0;
       const call: ProgramCall = {
-        ...{ args, cwd, disk, env: exportedEnv },
+        args,
+        cwd,
+        disk,
+        env: exportedEnv,
         stdin: Buffer.from(stdin as unknown as string, 'latin1'),
         write(stream, content) {
           held += content.length;
@@ -84,7 +87,7 @@ function toCommand(
         },
       };
       const exitCode = await program(call).catch((error) => {
-        if (error instanceof OutOfMemory) onBreach();
+        if (error instanceof OutOfMemory) onOutOfMemory();
         pieces.stderr.push(Buffer.from(`${name}: ${messageOf(error)}\n`));
         return 1;
       });
@@ -122,7 +125,7 @@ function startFailure([program]: string[], disk: Disk): Ending['failure'] {
 
 export async function runShell(disk: Disk): Promise<Ending> {
   const { command, cwd, environment, stdin, wrapper } = disk.task;
-  const memory = wrapper && new Remembering(wrapper, { parse, serialize });
+  const remembering = wrapper && new Remembering(wrapper, { parse, serialize });
   const failure = Array.isArray(command) ? startFailure(command, disk) : undefined;
   if (failure) return { failure };
   const script = Array.isArray(command) ? command.map(quoted).join(' ') : command;
@@ -139,27 +142,27 @@ export async function runShell(disk: Disk): Promise<Ending> {
     files.muted = true;
   };
   const variables = environment.map((entry) => entry.split(/=(.*)/s).slice(0, 2));
-  const breach = () => tell({ kind: 'ended', outOfMemory: 'certain' });
-  const own = Object.entries(OWN_PROGRAMS).map(([name, it]) => toCommand(name, it, disk, breach));
+  const outOfMemory = () => tell({ kind: 'ended', outOfMemory: 'certain' });
+  const own = Object.entries(OWN_PROGRAMS).map(([name, it]) =>
+    toCommand(name, it, disk, outOfMemory),
+  );
   const shell = new Bash({
-    ...{
-      fs: files,
-      cwd,
-      fetch,
-      executionLimits: LIMITS,
-      commands: BUNDLED as JustBash.CommandName[],
-    },
+    fs: files,
+    cwd,
+    fetch,
+    executionLimits: LIMITS,
+    commands: BUNDLED as JustBash.CommandName[],
     env: { HOME: WORKSPACE, LANG: 'C.UTF-8', ...Object.fromEntries(variables) },
     customCommands: [
       ...corrections(files),
       ...tools(files, refuse),
       scriptCheck(parse, refuse),
       ...own,
-      ...(memory ? [memory.command] : []),
+      ...(remembering ? [remembering.command] : []),
       ...refusedPrograms(disk),
     ],
   });
-  if (memory) shell.registerTransformPlugin(memory.plugin);
+  if (remembering) shell.registerTransformPlugin(remembering.plugin);
   shell.registerTransformPlugin({
     name: 'precheck',
     transform({ ast }) {
@@ -177,10 +180,10 @@ export async function runShell(disk: Disk): Promise<Ending> {
   } as const;
   tell({ kind: 'started' });
   const { stdout, stderr, exitCode } = await shell
-    .exec(memory && !script.trim() ? ':' : script, options)
+    .exec(remembering && !script.trim() ? ':' : script, options)
     .catch((error) => ({ stdout: '', stderr: `bash: ${messageOf(error)}\n`, exitCode: 1 }));
   if (refusal.signal.aborted) return { exitCode: REFUSED };
   write('stdout', files.toBytes(stdout));
   write('stderr', files.toBytes(stderr));
-  return { exitCode, shellState: memory?.state };
+  return { exitCode, shellState: remembering?.state };
 }

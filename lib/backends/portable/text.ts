@@ -1,6 +1,7 @@
 /** just-bash keeps both text and bytes in strings, and in places forgets which. This guesses. */
 import { isUtf8 } from 'node:buffer';
 import type { ExecResult } from 'just-bash';
+import { escapeQuotes } from '../../base/command-text.js';
 
 const MAY_BE_UTF8 = /(?:[\xc2-\xf4][\x80-\xbf]{1,3})+/g;
 const WIDE = /[\u0100-\uffff]/;
@@ -9,26 +10,29 @@ const UNLIKE_TEXT = /[\0\x80-\x9f]/;
 /** Rare in those languages, and usual in GBK. */
 const MAYBE_BYTES = /[\xa0-\xff]{4}/;
 
-/** Decodes the parts that are UTF-8. */
-export function mended(text: string): string {
+/** Decodes the runs of UTF-8 that were read as Latin-1. */
+export function repairUtf8(text: string): string {
   return text.replace(MAY_BE_UTF8, (run) => {
     const bytes = Buffer.from(run, 'latin1');
     return isUtf8(bytes) ? bytes.toString() : run;
   });
 }
 
-/** `encoding` is what the shell takes it for. `sawBytes`: it has read something that is not UTF-8. */
+/**
+ * Guesses the bytes that `content` stands for. `encoding` is what the shell takes it for, and
+ * `sawBytes` tells whether the command has read anything that is not UTF-8.
+ */
 export function bytesOf(
   content: string,
   sawBytes: boolean,
   encoding: BufferEncoding = 'utf8',
 ): Buffer {
-  if (WIDE.test(content)) return Buffer.from(mended(content));
+  if (WIDE.test(content)) return Buffer.from(repairUtf8(content));
   if (!encoding.startsWith('utf')) return Buffer.from(content, encoding);
-  const unexplained = content.replace(MAY_BE_UTF8, (run) => (mended(run) === run ? run : ' '));
+  const unexplained = content.replace(MAY_BE_UTF8, (run) => (repairUtf8(run) === run ? run : ' '));
   return UNLIKE_TEXT.test(unexplained) || (sawBytes && MAYBE_BYTES.test(unexplained))
     ? Buffer.from(content, 'latin1')
-    : Buffer.from(mended(content));
+    : Buffer.from(repairUtf8(content));
 }
 
 const CHARACTER_OR_BYTE =
@@ -59,13 +63,11 @@ export function encode(text: string): Buffer {
 /** The order of the C.UTF-8 locale. */
 export const compare = (a: string, b: string) => (a < b ? -1 : Number(a > b));
 
-export const quoted = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
+export const quoted = (word: string) => `'${escapeQuotes(word)}'`;
 
 /** A program's result, which tells the shell whether its output is text. */
 export function toResult(exitCode: number, stdout: Buffer, stderr: string): ExecResult {
   if (isUtf8(stdout)) return { exitCode, stderr, stdout: stdout.toString(), stdoutKind: 'text' };
-  return {
-    ...{ exitCode, stderr, stdout: stdout.toString('latin1') },
-    ...{ stdoutKind: 'bytes', stdoutEncoding: 'binary' },
-  };
+  const bytes = stdout.toString('latin1');
+  return { exitCode, stderr, stdout: bytes, stdoutKind: 'bytes', stdoutEncoding: 'binary' };
 }

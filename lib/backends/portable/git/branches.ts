@@ -89,7 +89,7 @@ async function restore(repository: Repository, paths: string[], from = 'index'):
 }
 
 /** isomorphic-git would drop what is staged, so only the files that differ are checked out. */
-async function enter(repository: Repository, ref: string, force = false): Promise<void> {
+async function moveHead(repository: Repository, ref: string, force = false): Promise<void> {
   const { at } = repository;
   const head = await repository.resolve('HEAD');
   const target = (await repository.resolve(ref)) ?? (await repository.require(`origin/${ref}`));
@@ -118,7 +118,7 @@ export async function checkout(repository: Repository, takesPaths = true): Promi
   const known =
     first && ((await repository.resolve(first)) ?? (await repository.resolve(`origin/${first}`)));
   const ref = known || fresh || !takesPaths || paths.length > 0 ? words.shift() : undefined;
-  paths.push(...words.map((it) => repository.inside(it)));
+  paths.push(...words.map((it) => repository.relative(it)));
   if (paths.length > 0 && (fresh || !takesPaths)) throw new Error('it takes no paths here');
   if (paths.length > 0) return restore(repository, paths, ref && (await repository.require(ref)));
   if (ref === 'HEAD' && !fresh)
@@ -127,11 +127,11 @@ export async function checkout(repository: Repository, takesPaths = true): Promi
     await nameUnborn(repository, fresh);
   } else if (fresh) {
     await create(repository, fresh, ref);
-    await enter(repository, fresh);
+    await moveHead(repository, fresh);
   } else if (!ref) {
     throw new Error('name a branch or a path');
   } else {
-    await enter(repository, ref, values.force);
+    await moveHead(repository, ref, values.force);
   }
   const news = fresh ? `a new branch '${fresh}'` : `branch '${ref}'`;
   if (!values.quiet) repository.call.write('stderr', `Switched to ${news}\n`);

@@ -119,7 +119,7 @@ export async function status(repository: Repository): Promise<void> {
     porcelain: FLAG,
     branch: flag('b'),
   });
-  paths.push(...words.map((it) => repository.inside(it)));
+  paths.push(...words.map((it) => repository.relative(it)));
   const staged = await compare(repository, await repository.resolve('HEAD'), 'index', paths);
   const unstaged = await compare(repository, 'index', 'files', paths);
   const others = (await untracked(repository)).filter((it) => isChosen(it, paths));
@@ -189,7 +189,7 @@ export async function diff(repository: Repository): Promise<number> {
     stat: FLAG,
     'exit-code': FLAG,
   });
-  const { commits, files } = await repository.sort(words);
+  const { commits, files } = await repository.splitRevisions(words);
   paths.push(...files);
   const staged = values.cached || values.staged;
   const from = commits[0] ?? (staged ? await repository.resolve('HEAD') : 'index');

@@ -10,8 +10,8 @@ import { FLAG, http, library, Repository, text } from './repository.js';
 const FATAL = 128;
 const USAGE = 129;
 
-/** isomorphic-git writes those of a Windows disk everywhere. */
-async function fitToDisk({ at }: Repository): Promise<void> {
+/** isomorphic-git gives every new repository the settings that suit a Windows disk. */
+async function correctSettings({ at }: Repository): Promise<void> {
   if (process.platform === 'win32') return;
   await library.setConfig({ ...at, path: 'core.filemode', value: true });
   await library.setConfig({ ...at, path: 'core.symlinks', value: undefined });
@@ -27,7 +27,7 @@ async function init(repository: Repository): Promise<void> {
   if (await repository.setting('core.bare'))
     return repository.print(`${at.dir}/.git/ exists already`);
   await library.init({ ...at, defaultBranch });
-  await fitToDisk(repository);
+  await correctSettings(repository);
   if (!values.quiet) repository.print(`Initialized empty Git repository in ${at.dir}/.git/`);
 }
 
@@ -50,7 +50,7 @@ async function clone(repository: Repository): Promise<void> {
   const singleBranch = values['single-branch'] || depth !== undefined;
   if (!values.quiet) call.write('stderr', `Cloning into '${folder}'...\n`);
   await library.clone({ ...at, http, url, ref: values.branch, depth, singleBranch });
-  await fitToDisk(repository);
+  await correctSettings(repository);
 }
 
 async function config(repository: Repository): Promise<number> {

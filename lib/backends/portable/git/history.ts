@@ -20,7 +20,7 @@ export async function add(repository: Repository): Promise<void> {
     update: flag('u'),
     force: flag('f'),
   });
-  const chosen = [...words.map((it) => repository.inside(it)), ...paths];
+  const chosen = [...words.map((it) => repository.relative(it)), ...paths];
   if (chosen.length === 0 && !values.all && !values.update)
     throw new Error('nothing specified, nothing added');
   const others = values.update ? [] : await untracked(repository, values.force);
@@ -38,7 +38,7 @@ export async function rm(repository: Repository): Promise<void> {
     recursive: flag('r'),
     force: flag('f'),
   });
-  const chosen = [...words.map((it) => repository.inside(it)), ...paths];
+  const chosen = [...words.map((it) => repository.relative(it)), ...paths];
   const files = (await library.listFiles(repository.at)).filter((it) => isChosen(it, chosen));
   if (chosen.length === 0 || files.length === 0)
     throw new Error('the pathspec did not match any files');
@@ -115,7 +115,7 @@ export async function log(repository: Repository): Promise<void> {
     pretty,
     patch: flag('p'),
   });
-  const { commits: named, files } = await repository.sort(words);
+  const { commits: named, files } = await repository.splitRevisions(words);
   if (named.length > 1 || paths.push(...files) > 1)
     throw new Error('it takes one commit and one path here, and no range');
   const ref = named[0] ?? (await repository.require('HEAD'));

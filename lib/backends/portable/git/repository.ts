@@ -91,11 +91,12 @@ export class Repository {
     return {
       values: values as never,
       words: positionals,
-      paths: args.slice(split + 1).map((it) => this.inside(it)),
+      paths: args.slice(split + 1).map((it) => this.relative(it)),
     };
   }
 
-  inside(given: string): string {
+  /** Returns the path from the repository's top. */
+  relative(given: string): string {
     const file = path.relative(this.at.dir, path.resolve(this.call.cwd, given));
     if (file.split('/')[0] === '..') throw new Error(`'${given}' is outside the repository`);
     return file || '.';
@@ -136,7 +137,7 @@ export class Repository {
   }
 
   /** Tells commits, also the two of "A..B", from the paths that exist. */
-  async sort(words: string[]): Promise<{ commits: string[]; files: string[] }> {
+  async splitRevisions(words: string[]): Promise<{ commits: string[]; files: string[] }> {
     const [commits, files]: string[][] = [[], []];
     for (const word of words) {
       const found = await Promise.all(word.split('..').map((it) => this.resolve(it || 'HEAD')));
@@ -144,7 +145,7 @@ export class Repository {
       else if (
         await this.at.fs.promises.lstat(path.resolve(this.call.cwd, word)).catch(() => false)
       )
-        files.push(this.inside(word));
+        files.push(this.relative(word));
       else throw new Error(`'${word}' is neither a revision nor a path in the working tree`);
     }
     return { commits, files };

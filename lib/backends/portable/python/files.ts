@@ -125,7 +125,7 @@ export function freezeFolders(FS: FileSystem, disk: Disk): void {
   Object.assign(FS.root.node_ops, refusing(FS, disk, changes));
 }
 
-/** Its bytes also serve later commands. */
+/** Makes a file read-only, since later commands share its bytes. */
 export function freezeFile(FS: FileSystem, disk: Disk, file: FsNode): void {
   file.node_ops = { ...file.node_ops, ...refusing(FS, disk, ['setattr']) };
   file.stream_ops = { read: file.stream_ops.read, llseek: file.stream_ops.llseek };

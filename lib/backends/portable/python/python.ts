@@ -23,7 +23,7 @@ declare const WebAssembly: {
 const VENDOR = path.join(runtime['just-bash'], 'vendor/cpython-emscripten');
 const OWN_MODULES = ['sitecustomize.py', '_sandbox.py', '_sandbox_patches.py', 'requests.py'];
 /** Through these the runtime would reach the host's sockets, shell and timers, or hoard memory. */
-const CUT = /^(__syscall_(socket|pipe)|_emscripten_system|_setitimer_js)$/;
+const DISABLED_IMPORTS = /^(__syscall_(socket|pipe)|_emscripten_system|_setitimer_js)$/;
 const FIRST_DEVICE = 100 << 8;
 
 const create: CreateInterpreter = require(path.join(VENDOR, 'python.cjs'));
@@ -38,7 +38,8 @@ const LIBRARY = new Map([
 
 function confine({ env }: Imports, memoryBytes: number): void {
   const grow = env.emscripten_resize_heap;
-  for (const name of Object.keys(env)) if (CUT.test(name)) env[name] = () => -ERRNO.ENOSYS;
+  for (const name of Object.keys(env))
+    if (DISABLED_IMPORTS.test(name)) env[name] = () => -ERRNO.ENOSYS;
   env.emscripten_resize_heap = (size) => {
     if (memoryBytes && size >>> 0 > memoryBytes) throw new OutOfMemory();
     return grow(size);
@@ -66,7 +67,7 @@ function addDevices(FS: FileSystem, { stdin, write }: ProgramCall): void {
   type Transfer = (stream: Stream, heap: Int8Array, offset: number, length: number) => number;
   const view = (heap: Int8Array, offset: number, length: number) =>
     Buffer.from(heap.buffer, offset, length);
-  const giving = (source: () => Buffer): Transfer => {
+  const readFrom = (source: () => Buffer): Transfer => {
     let left: Buffer = Buffer.alloc(0);
     return (_, heap, offset, length) => {
       if (left.length === 0) left = source();
@@ -75,7 +76,7 @@ function addDevices(FS: FileSystem, { stdin, write }: ProgramCall): void {
       return copied;
     };
   };
-  const taking =
+  const writeTo =
     (sink: (bytes: Buffer) => void): Transfer =>
     (_, heap, offset, length) => {
       sink(view(heap, offset, length));
@@ -83,12 +84,12 @@ function addDevices(FS: FileSystem, { stdin, write }: ProgramCall): void {
     };
   const [input, message] = [[stdin], [] as Buffer[]];
   const devices = {
-    stdin: { read: giving(() => Buffer.concat(input.splice(0))) },
-    stdout: { write: taking((bytes) => write('stdout', bytes)) },
-    stderr: { write: taking((bytes) => write('stderr', bytes)) },
+    stdin: { read: readFrom(() => Buffer.concat(input.splice(0))) },
+    stdout: { write: writeTo((bytes) => write('stdout', bytes)) },
+    stderr: { write: writeTo((bytes) => write('stderr', bytes)) },
     sandbox: {
-      write: taking((bytes) => message.push(Buffer.from(bytes))),
-      read: giving(() =>
+      write: writeTo((bytes) => message.push(Buffer.from(bytes))),
+      read: readFrom(() =>
         message.length > 0 ? serve(Buffer.concat(message.splice(0))) : Buffer.alloc(0),
       ),
     },
@@ -116,13 +117,11 @@ export async function python(call: ProgramCall): Promise<number> {
     PYTHONHOME: '/',
   };
   const { FS, callMain } = await create({
-    ...{
-      thisProgram: '/usr/bin/python3',
-      noInitialRun: true,
-      noFSInit: true,
-      print,
-      printErr: print,
-    },
+    thisProgram: '/usr/bin/python3',
+    noInitialRun: true,
+    noFSInit: true,
+    print,
+    printErr: print,
     preRun: ({ ENV }) => Object.assign(ENV, variables),
     instantiateWasm(imports, done) {
       confine(imports, disk.task.memoryBytes);

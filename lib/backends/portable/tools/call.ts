@@ -20,6 +20,9 @@ export function linesOf(text: string, end = '\n'): string[] {
   return lines;
 }
 
+/** Joins without normalising, since programs print a path as it was given. */
+export const childOf = (folder: string, name: string) => folder.replace(/\/?$/, '/') + name;
+
 export class Call {
   exitCode = 0;
   #stdout = '';

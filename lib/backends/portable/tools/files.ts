@@ -2,12 +2,11 @@
 import type { Stats } from 'node:fs';
 import path from 'node:path/posix';
 import { diskError } from '../disk.js';
-import type { Call, Tool } from './call.js';
+import { type Call, childOf, type Tool } from './call.js';
 import { unescaped } from './format.js';
 import { Options, Unsupported } from './options.js';
 
 const TARGETS = 't|target-directory= T|no-target-directory f|force v|verbose';
-const inside = (folder: string, name: string) => folder.replace(/\/?$/, '/') + name;
 
 /** Does the work for each source, with the name that it is to get. */
 async function eachPair(
@@ -22,7 +21,7 @@ async function eachPair(
   const isFolder = !options.has('T') && call.stat(target, follow)?.isDirectory();
   if (!isFolder && (sources.length > 1 || options.has('t'))) throw diskError('ENOTDIR', target);
   await call.each(sources, (from) => {
-    if (isFolder) return work(from, inside(target, path.basename(from).replace(/^\.\.$/, '.')));
+    if (isFolder) return work(from, childOf(target, path.basename(from).replace(/^\.\.$/, '.')));
     if (target.endsWith('/') && !call.stat(from)?.isDirectory()) throw diskError('ENOTDIR', target);
     return work(from, target);
   });
@@ -73,7 +72,7 @@ export const cp: Tool = (args) => {
       if (status.isDirectory()) {
         if (!old) disk.makeFolder(target, (status.mode & 0o777) | 0o700);
         await call.each(await files.readdir(source), (it) =>
-          copy(inside(from, it), inside(to, it)),
+          copy(childOf(from, it), childOf(to, it)),
         );
       } else disk.write(target, disk.read(source), status.mode & 0o777);
       if (!options.has('p', 'a')) return;
@@ -132,7 +131,7 @@ export const rm: Tool = (args) => {
       }
       if (isFolder && !options.has('r', 'd')) throw diskError('EISDIR', name);
       if (isFolder && options.has('r'))
-        await call.each(disk.list(call.path(name)), (it) => remove(inside(name, it)));
+        await call.each(disk.list(call.path(name)), (it) => remove(childOf(name, it)));
       disk.remove(call.path(name), isFolder);
       if (options.has('v')) call.print(`removed ${isFolder ? 'directory ' : ''}'${name}'\n`);
     }

@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import path from 'node:path/posix';
-import type { Call, Tool } from './call.js';
+import { type Call, childOf, type Tool } from './call.js';
 import { format, unescaped } from './format.js';
 import { Unsupported } from './options.js';
 import { glob, translate } from './pattern.js';
@@ -263,7 +263,7 @@ export const find: Tool = (args) => {
       if (!query.contentsFirst && depth >= query.least) await query.test(entry);
       if (status.isDirectory() && depth < query.most && !entry.pruned) {
         const inside = await files.readdir(call.path(name));
-        await call.each(inside, (it) => visit(name.replace(/\/?$/, '/') + it, root, depth + 1));
+        await call.each(inside, (it) => visit(childOf(name, it), root, depth + 1));
       }
       if (query.contentsFirst && depth >= query.least && !query.quit) await query.test(entry);
     }

@@ -4,7 +4,7 @@
  */
 import type { Command } from 'just-bash';
 import type { ShellFiles } from '../shell-files.js';
-import { mended } from '../text.js';
+import { repairUtf8 } from '../text.js';
 import { awk } from './awk.js';
 import { Call, type Tool } from './call.js';
 import { cp, ln, mkdir, mv, rm, stat, tee } from './files.js';
@@ -85,7 +85,7 @@ export function tools(files: ShellFiles, refuse: Refuse): Command[] {
     async execute(args, context) {
       const call = new Call(name, context, files);
       try {
-        await tool(args.map(mended))(call);
+        await tool(args.map(repairUtf8))(call);
       } catch (error) {
         if (error instanceof Unsupported) refuse(name, error);
         // To grep and diff, 1 is an answer and not a failure.
