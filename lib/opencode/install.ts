@@ -2,27 +2,19 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
-import {
-  applyEdits,
-  createScanner,
-  findNodeAtLocation,
-  type JSONPath,
-  modify,
-  type Node,
-  parseTree,
-} from 'jsonc-parser';
 import { invalid, messageOf } from '../base/errors.js';
 import { realPath } from '../base/host.js';
 import { decode } from '../tools/files/text.js';
-import { parseJsonc } from './jsonc.js';
-import { ownFolder } from './project.js';
+import { parseJsonc, withoutValue, withValue } from './jsonc.js';
+import { openCodeFolder } from './project.js';
 import { ALL_LOCKS, LOCK } from './protocol.js';
 
 const PLUGIN_URL = pathToFileURL(path.join(__dirname, 'index.mjs')).href;
 const V2_URL = pathToFileURL(path.join(__dirname, 'plugin-v2.js')).href;
+const OPTIONS = { node: process.execPath };
+const ENTRY = [PLUGIN_URL, OPTIONS];
 
 const OURS = /\/(@|%40)qiming\/sandbox-native\/dist\/opencode\/index\.mjs$/;
-const BOM = '\uFEFF';
 
 export interface UserConfig {
   plugin?: (string | [string, { node?: string }?])[];
@@ -38,18 +30,18 @@ export interface ConfigChange {
   after: string | undefined;
 }
 
-/** The two that OpenCode merges, the one that wins first. */
+/** OpenCode merges these two, and the first wins. */
 const configFiles = () =>
-  ['opencode.jsonc', 'opencode.json'].map((name) => path.join(ownFolder('CONFIG'), name));
+  ['opencode.jsonc', 'opencode.json'].map((name) => path.join(openCodeFolder('CONFIG'), name));
 
-/** The one whose list of plugins counts, which replaces the other's. */
+/** Returns the file whose list of plugins counts. OpenCode does not merge the two lists. */
 export function configFile(): string {
   const present = configFiles().filter((file) => fs.existsSync(file));
   return present.find((file) => readConfig(file).config.plugin) ?? present[0] ?? configFiles()[1];
 }
 
 /** What the last install did, so that uninstall can give back the very bytes. */
-const recordFile = () => path.join(ownFolder('CONFIG'), 'qiming-sandbox-install.json');
+const recordFile = () => path.join(openCodeFolder('CONFIG'), 'qiming-sandbox-install.json');
 
 export function readConfig(file: string): { text: string | undefined; config: UserConfig } {
   try {
@@ -65,7 +57,7 @@ export function readConfig(file: string): { text: string | undefined; config: Us
 }
 
 function configIn(text: string): UserConfig {
-  const config = (parseJsonc(text.replace(BOM, '')) ?? {}) as UserConfig;
+  const config = (parseJsonc(text) ?? {}) as UserConfig;
   if (typeof config !== 'object' || Array.isArray(config))
     throw new Error('it must hold an object.');
   if (!Array.isArray(config.plugin ?? [])) throw new Error('"plugin" must be an array.');
@@ -79,60 +71,17 @@ export function ownEntry({ plugin }: UserConfig): number {
   return urls.findIndex((url) => known.includes(url) || OURS.test(url));
 }
 
-function edit(whole: string, place: JSONPath, value: unknown): string {
-  const text = whole.replace(BOM, '');
-  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
-  const formattingOptions = {
-    insertSpaces: indent[0] === ' ',
-    tabSize: indent.length,
-    eol: text.includes('\r\n') ? '\r\n' : '\n',
-  };
-  return (
-    (whole.startsWith(BOM) ? BOM : '') +
-    applyEdits(text, modify(text, place, value, { formattingOptions }))
-  );
-}
-
 function withoutPlugin(text: string): string {
   let result = text;
   const index = ownEntry(configIn(text));
-  if (index >= 0) result = removed(result, ['plugin', index]);
+  if (index >= 0) result = withoutValue(result, ['plugin', index]);
   const rule = configIn(text).permissions?.findLastIndex((it) => it?.action === LOCK) ?? -1;
-  if (rule >= 0) result = removed(result, ['permissions', rule]);
+  if (rule >= 0) result = withoutValue(result, ['permissions', rule]);
   for (const lock of ALL_LOCKS) {
     if (Object.hasOwn(Object(configIn(text).permission), lock))
-      result = removed(result, ['permission', lock]);
+      result = withoutValue(result, ['permission', lock]);
   }
   return result;
-}
-
-/** jsonc-parser's own removal also takes the comments before an entry. */
-function removed(text: string, place: JSONPath): string {
-  const plain = text.replace(BOM, ' ');
-  const found = findNodeAtLocation(
-    parseTree(plain, [], { allowTrailingComma: true }) as Node,
-    place,
-  ) as Node;
-  const node = found.parent?.type === 'property' ? found.parent : found;
-  const siblings = node.parent?.children as Node[];
-  const commaAfter = ({ offset, length }: Node) => {
-    const scanner = createScanner(plain, true);
-    scanner.setPosition(offset + length);
-    scanner.scan();
-    return plain[scanner.getTokenOffset()] === ',' ? scanner.getTokenOffset() : undefined;
-  };
-  const previous = siblings[siblings.indexOf(node) - 1];
-  const comma = commaAfter(node) ?? (previous && commaAfter(previous));
-  const before = text.slice(0, node.offset);
-  const start =
-    /\/\/.*\s*$/.test(before) && !/^\s*,?\s*\n/.test(text.slice(node.offset + node.length))
-      ? node.offset
-      : before.trimEnd().length;
-  const cuts = [{ offset: start, length: node.offset + node.length - start, content: '' }];
-  return applyEdits(
-    text,
-    comma === undefined ? cuts : [...cuts, { offset: comma, length: 1, content: '' }],
-  );
 }
 
 export function planInstall(): ConfigChange {
@@ -141,14 +90,14 @@ export function planInstall(): ConfigChange {
   if (isCurrent(config)) return { file, before, after: before };
   let after = withoutPlugin(before?.trim() ? before : '{}\n');
   const { plugin, permission, permissions } = configIn(after);
-  const entry = [PLUGIN_URL, { node: process.execPath }];
-  after = plugin ? edit(after, ['plugin', -1], entry) : edit(after, ['plugin'], [entry]);
-  if (typeof permission === 'string') after = edit(after, ['permission'], { '*': permission });
-  after = edit(after, ['permission', LOCK], 'deny');
+  after = plugin ? withValue(after, ['plugin', -1], ENTRY) : withValue(after, ['plugin'], [ENTRY]);
+  if (typeof permission === 'string') after = withValue(after, ['permission'], { '*': permission });
+  after = withValue(after, ['permission', LOCK], 'deny');
   if (permissions)
-    after = edit(after, ['permissions', -1], { action: LOCK, resource: '*', effect: 'deny' });
+    after = withValue(after, ['permissions', -1], { action: LOCK, resource: '*', effect: 'deny' });
   // OpenCode adds this itself at its next start, and the file would no longer be as it was left.
-  if (!('$schema' in config)) after = edit(after, ['$schema'], 'https://opencode.ai/config.json');
+  if (!('$schema' in config))
+    after = withValue(after, ['$schema'], 'https://opencode.ai/config.json');
   return { file, before, after };
 }
 
@@ -160,7 +109,7 @@ export function isLocked({ permission, permissions }: UserConfig): boolean {
 
 function isCurrent(config: UserConfig): boolean {
   const entry = JSON.stringify(config.plugin?.[ownEntry(config)]);
-  return entry === JSON.stringify([PLUGIN_URL, { node: process.execPath }]) && isLocked(config);
+  return entry === JSON.stringify(ENTRY) && isLocked(config);
 }
 
 function readRecord(): (ConfigChange & { url: string }) | undefined {
@@ -182,13 +131,13 @@ export function planUninstall(): ConfigChange {
 
 /** OpenCode 2 loads each folder in `plugins`. OpenCode 1 loads only files from there, so it skips this. */
 export const loaderFile = () =>
-  path.join(ownFolder('CONFIG'), 'plugins', 'qiming-sandbox', 'server.mjs');
+  path.join(openCodeFolder('CONFIG'), 'plugins', 'qiming-sandbox', 'server.mjs');
 
 const loaderText = () =>
   [
     '// Written by "qiming-sandbox opencode install", and removed by "uninstall".',
     `import { definePlugin } from ${JSON.stringify(V2_URL)};`,
-    `export default definePlugin(${JSON.stringify({ node: process.execPath })});\n`,
+    `export default definePlugin(${JSON.stringify(OPTIONS)});\n`,
   ].join('\n');
 
 export function planLoader(installing: boolean): ConfigChange {
@@ -197,7 +146,7 @@ export function planLoader(installing: boolean): ConfigChange {
   return { file, before, after: installing ? loaderText() : undefined };
 }
 
-/** In one step, through a symlink, and with the mode that it had: a config may hold keys. */
+/** Replaces a file in one step, through any symlink. It keeps its mode, since a config may hold keys. */
 function save(given: string, text: string | undefined): void {
   const file = realPath(given);
   if (text === undefined) {

@@ -16,7 +16,7 @@ import { decodeJsonc, parseJsonc } from './jsonc.js';
 import type { Place } from './protocol.js';
 
 const MAX_FILE_BYTES = 1 << 20;
-const OWN_NAMES = ['.opencode', 'opencode.json', 'opencode.jsonc'];
+const OPENCODE_NAMES = ['.opencode', 'opencode.json', 'opencode.jsonc'];
 
 interface SandboxFile {
   image?: string;
@@ -25,7 +25,7 @@ interface SandboxFile {
 }
 
 /** OpenCode follows XDG on every system. */
-export function ownFolder(kind: 'CONFIG' | 'DATA' | 'CACHE' | 'STATE'): string {
+export function openCodeFolder(kind: 'CONFIG' | 'DATA' | 'CACHE' | 'STATE'): string {
   const usual = { CONFIG: '.config', DATA: '.local/share', CACHE: '.cache', STATE: '.local/state' };
   return path.join(absolutePath(process.env[`XDG_${kind}_HOME`] || `~/${usual[kind]}`), 'opencode');
 }
@@ -56,21 +56,19 @@ function upFrom(folder: string): string[] {
 }
 
 /** All that OpenCode would later load or run, outside the sandbox. */
-function ownFiles(directory: string): string[] {
+function openCodeFiles(directory: string): string[] {
   const named = ['OPENCODE_CONFIG', 'OPENCODE_CONFIG_DIR'].flatMap(
     (name) => process.env[name] || [],
   );
   return [
-    ...OWN_NAMES,
-    ...upFrom(directory).flatMap((folder) => OWN_NAMES.map((name) => path.join(folder, name))),
+    ...OPENCODE_NAMES,
+    ...upFrom(directory).flatMap((folder) => OPENCODE_NAMES.map((name) => path.join(folder, name))),
     ...named.map((file) => path.resolve(directory, file)),
-    ...[
-      ownFolder('CONFIG'),
-      ownFolder('DATA'),
-      ownFolder('CACHE'),
-      ownFolder('STATE'),
-      absolutePath('~/.opencode'),
-    ],
+    openCodeFolder('CONFIG'),
+    openCodeFolder('DATA'),
+    openCodeFolder('CACHE'),
+    openCodeFolder('STATE'),
+    absolutePath('~/.opencode'),
   ];
 }
 
@@ -81,7 +79,7 @@ export function openProject({ directory, worktree }: Place): {
   const home = realPath(absolutePath('~'));
   // Outside a repository OpenCode names the root, and some people keep their home folder in one.
   const workspace = isInside(home, realPath(worktree)) ? directory : worktree;
-  const user = readSandboxFile(path.join(ownFolder('CONFIG'), 'sandbox.json'));
+  const user = readSandboxFile(path.join(openCodeFolder('CONFIG'), 'sandbox.json'));
   const candidates = [directory, workspace].map((it) => path.join(it, '.opencode', 'sandbox.json'));
   const project = readSandboxFile(candidates.find(existsSync) ?? candidates[0]);
   const shell = { ...user.shell, ...project.shell };
@@ -99,21 +97,21 @@ export function openProject({ directory, worktree }: Place): {
   const base = sandbox.settings ? { denyRead: [], denyWrite: [] } : DEFAULT_CONFIG;
   // OpenCode 2 has its keys in its database, and its server's password in service.json and its state.
   const keys = ['auth.json', 'mcp-auth.json', 'opencode.db', 'opencode.db-wal'].map((name) =>
-    path.join(ownFolder('DATA'), name),
+    path.join(openCodeFolder('DATA'), name),
   );
   const config = {
     denyRead: [
       ...base.denyRead,
       ...keys,
-      ownFolder('STATE'),
-      path.join(ownFolder('CONFIG'), 'service.json'),
+      openCodeFolder('STATE'),
+      path.join(openCodeFolder('CONFIG'), 'service.json'),
     ],
-    denyWrite: [...base.denyWrite, ...ownFiles(directory)],
+    denyWrite: [...base.denyWrite, ...openCodeFiles(directory)],
   };
   const lsp = { enabled: user.lsp !== false && project.lsp !== false };
   const prompt = () => {
     const stored = sandbox.settings?.getConfig();
-    const denyWrite = [...(stored?.filesystem ?? DEFAULT_CONFIG).denyWrite, ...OWN_NAMES];
+    const denyWrite = [...(stored?.filesystem ?? DEFAULT_CONFIG).denyWrite, ...OPENCODE_NAMES];
     return describeSandbox(realPath(workspace), { denyWrite }, stored, sandbox.mountPath);
   };
   return { options: { workspace, sandbox, config, shell, lsp }, prompt };

@@ -38,7 +38,7 @@ function alwaysFor({ permission, patterns }: Approval): string[] {
 
 export class Worker {
   readonly #calls = new Map<number, { context: CallContext; refusal?: unknown }>();
-  #running: { child: ChildProcess; connection: MessageConnection; complaint: string } | undefined;
+  #running: { child: ChildProcess; connection: MessageConnection; stderr: string } | undefined;
   #lastId = 0;
 
   constructor(
@@ -90,7 +90,7 @@ export class Worker {
       return await send(running.connection);
     } catch (error) {
       if (this.#running === running) throw error;
-      const cause = running.complaint.trim() || messageOf(error);
+      const cause = running.stderr.trim() || messageOf(error);
       throw new Error(
         `The sandbox's worker has ended: ${cause}\nRun "qiming-sandbox opencode doctor".`,
       );
@@ -105,14 +105,14 @@ export class Worker {
       new StreamMessageReader(child.stdout),
       new StreamMessageWriter(child.stdin),
     );
-    const running = { child, connection, complaint: '' };
+    const running = { child, connection, stderr: '' };
     const ended = (cause?: unknown) => {
-      if (cause instanceof Error) running.complaint += cause.message;
+      if (cause instanceof Error) running.stderr += cause.message;
       if (this.#running === running) this.#running = undefined;
       connection.dispose();
     };
     child.stderr.on('data', (bytes) => {
-      running.complaint = (running.complaint + bytes).slice(-2000);
+      running.stderr = (running.stderr + bytes).slice(-2000);
     });
     child
       .on('error', ended)
