@@ -66,6 +66,9 @@ export function badge(tone: Tone, text: string): HTMLElement {
   return h('span', { class: `badge ${tone}` }, text);
 }
 
+/** Makes one row of a `dl`. */
+export const fact = (name: string, ...value: Child[]) => [h('dt', {}, name), h('dd', {}, ...value)];
+
 export function card(name: string, title: string, ...children: Child[]): HTMLElement {
   const id = newId();
   const attributes = { class: `card ${name}`, part: `section ${name}`, 'aria-labelledby': id };

@@ -1,6 +1,6 @@
 import type { Answer } from '@qiming/sandbox-native';
 import type { Question } from '../channels.js';
-import { type Child, h, literal, newId } from './dom.js';
+import { type Child, fact, h, literal, newId } from './dom.js';
 import { Problem } from './problem.js';
 import { describeRule } from './reason.js';
 import { isPattern } from './rules.js';
@@ -20,8 +20,6 @@ function quoted(text: Text, value: string): Child[] {
     cut > 0 && h('p', { class: 'banner warn' }, text.ask.cut(cut)),
   ];
 }
-
-const fact = (name: string, ...value: Child[]) => [h('dt', {}, name), h('dd', {}, ...value)];
 
 /** Each path has a box of its own, so that a name with a line break cannot pass for two. */
 function accessFacts(text: Text, { grant = {}, explanation }: Question): Child[] {
@@ -45,8 +43,8 @@ function facts(text: Text, question: Question): Child[] {
   ];
 }
 
-/** The last is the one that stands out. */
-function yesesFor({ operation, sandboxed, reason }: Question): Answer[] {
+/** Returns the answers beside "deny". The last is the one that stands out. */
+function offeredAnswers({ operation, sandboxed, reason }: Question): Answer[] {
   if (operation === 'access') return ['allow-session'];
   if (sandboxed === false) return ['allow', 'sandbox'];
   const byPattern =
@@ -79,7 +77,7 @@ export function questionDialog(
   const { operation, sessionId, expiresAt, reason } = question;
   const problem = new Problem(text);
   const answer = (given: Answer) => problem.watch(send(given));
-  const choices: Answer[] = ['deny', ...yesesFor(question)];
+  const choices: Answer[] = ['deny', ...offeredAnswers(question)];
   const buttons = choices.map((choice) => {
     const attributes = {
       type: 'button',

@@ -1,5 +1,4 @@
 /** No sites, only the listed ones, or all. */
-import type { SandboxSettings } from '@qiming/sandbox-native';
 import { button, card, fill, h, type Tone, whenChanged } from '../dom.js';
 import { type Binding, radioField } from '../fields.js';
 import { listField } from '../list-field.js';
@@ -52,9 +51,10 @@ export function networkSection(view: View): HTMLElement {
   let listing = false;
   const choice: Binding<Reach> = {
     name: 'network.reach',
-    read({ network }: SandboxSettings) {
+    read(settings) {
+      const { network } = settings;
       const empty = !network.enabled && network.allowedDomains.length === 0;
-      return listing && empty ? 'listed' : reachOf(store.settings);
+      return listing && empty ? 'listed' : reachOf(settings);
     },
     write(reach, settings) {
       listing = reach === 'listed';

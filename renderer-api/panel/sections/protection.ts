@@ -1,6 +1,6 @@
 /** What the settings add up to, in plain words, with this computer's details below. */
 import type { SandboxSettings, SandboxStatus } from '@qiming/sandbox-native';
-import { type Child, card, fill, h, literal, whenChanged } from '../dom.js';
+import { type Child, card, fact, fill, h, literal, whenChanged } from '../dom.js';
 import { reachOf } from '../reach.js';
 import { coverageOf, weakAspects } from '../rules.js';
 import type { Text } from '../text/index.js';
@@ -38,7 +38,6 @@ function describe(text: Text, settings: SandboxSettings, status: SandboxStatus):
   }
   const { allowRead, denyRead, allowWrite, denyWrite, caches } = settings.filesystem;
   const readable = [...new Set([...allowRead, ...allowWrite])];
-  const fact = (name: string, value: Child[]) => [h('dt', {}, name), h('dd', {}, ...value)];
   const after = (first: string, joint: string, entries: string[]) =>
     entries.length > 0 ? [first, joint, ...names(text, entries)] : [first];
   const weak = weakAspects(status).map((aspect) => text.status.aspects[aspect]);
@@ -47,15 +46,15 @@ function describe(text: Text, settings: SandboxSettings, status: SandboxStatus):
     h(
       'dl',
       { class: 'facts' },
-      ...fact(words.change, names(text, allowWrite)),
-      ...fact(words.neverChange, after(words.allElse, words.nor, denyWrite)),
+      ...fact(words.change, ...names(text, allowWrite)),
+      ...fact(words.neverChange, ...after(words.allElse, words.nor, denyWrite)),
       ...fact(
         words.read,
-        after(caches === 'private' ? words.system : words.systemAndCaches, text.comma, readable),
+        ...after(caches === 'private' ? words.system : words.systemAndCaches, text.comma, readable),
       ),
-      ...fact(words.neverRead, after(words.allElse, words.nor, denyRead)),
-      ...fact(words.reach, sites(text, settings)),
-      ...fact(words.undo, [settings.undo?.enabled && status.undo ? words.undoOn : words.undoOff]),
+      ...fact(words.neverRead, ...after(words.allElse, words.nor, denyRead)),
+      ...fact(words.reach, ...sites(text, settings)),
+      ...fact(words.undo, settings.undo?.enabled && status.undo ? words.undoOn : words.undoOff),
     ),
     weak.length > 0 && h('p', { class: 'banner warn' }, words.weak(weak.join(text.comma))),
   ];
