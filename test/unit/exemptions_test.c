@@ -62,7 +62,7 @@ static void a_full_history_keeps_its_facts_and_ends_the_exemptions(void **state)
   make(&p, "go.mod");
   assert_true(skips_vendor(&p));
   uint32_t count = 0;
-  for (; !qs_history_is_spoilt(p.exemptions.history); count++)
+  for (; !qs_history_is_invalid(p.exemptions.history); count++)
     qs_history_add(p.exemptions.history, (qs_fact){0, &count, sizeof count, false});
   assert_in_range(count, 2000000, 2400000);
   for (uint32_t i = 0; i < count - 1; i += 1000) {

@@ -91,7 +91,7 @@ static bool is_older(const qs_exemptions *e, const entry *subject) {
 }
 
 static bool is_usable(const qs_exemptions *e) {
-  return e->history && !qs_history_is_spoilt(e->history);
+  return e->history && !qs_history_is_invalid(e->history);
 }
 
 static bool is_arriving(const qs_exemptions *e, const char *path) {
@@ -153,8 +153,8 @@ static bool is_vendored(const qs_exemptions *e, qs_arena *arena, const char *pat
 
 /* ---- New repositories ---- */
 
-/* Whether nothing older is at `path`, has been there, or is about to be. `found` is look_ahead's.
- */
+/* Whether nothing older is at `path`, has been there, or is about to be. `found` is what look_ahead
+ * gives for that path. */
 static bool is_new_place(const qs_exemptions *e, const char *path, const entry *found) {
   entry replaced = is_arriving(e, path) ? noting_error(e, look(path)) : *found;
   return !is_older(e, found) && !is_older(e, &replaced) &&
@@ -192,7 +192,7 @@ static bool is_new_repository(const qs_exemptions *e, qs_arena *arena, const cha
 }
 
 /* Whether the exemption makes a difference at `path`, under the rules of this command. */
-static bool has_use(const qs_policy *policy, const char *path) {
+static bool exemption_matters(const qs_policy *policy, const char *path) {
   for (const qs_rule *rule = policy->rules; rule < policy->rules + policy->rule_count; rule++)
     if (rule->kind == QS_DENY_WRITE && rule->flags & QS_RULE_SKIPS_DEPENDENCIES &&
         qs_path_within(path, rule->path))
@@ -211,17 +211,18 @@ const char *qs_admit_older(const qs_exemptions *e) {
       entry folder = look(at);
       if (recording && is_made(e, &folder))
         qs_history_add(e->history, about_entry(MIXED, &folder));
-      else if (!recording && has_use(e->policy, e->to) && is_new_repository(e, &arena, at, &folder))
+      else if (!recording && exemption_matters(e->policy, e->to) &&
+               is_new_repository(e, &arena, at, &folder))
         rule = MOVED_IN_RULE;
     }
   }
-  if (arena.failed) qs_history_spoil(e->history);
+  if (arena.failed) qs_history_invalidate(e->history);
   qs_arena_free(&arena);
   return rule;
 }
 
 const char *qs_replacement_refusal(const qs_exemptions *e) {
-  if (!is_usable(e) || !has_use(e->policy, e->to)) return NULL;
+  if (!is_usable(e) || !exemption_matters(e->policy, e->to)) return NULL;
   qs_arena arena = {0};
   entry moved = look(e->from), replaced = look(e->to);
   bool refused = is_older(e, &replaced) && is_new_repository(e, &arena, e->from, &moved);

@@ -14,7 +14,7 @@ enum { TABLES = 4, FIRST_SLOTS = 4096, GROWTH = 8, PROBES = 16, LAST_PROBES = 10
 struct qs_history {
   uint64_t secret; /* keeps a command from choosing paths whose hashes collide */
   bool partial;
-  atomic_bool spoilt;
+  atomic_bool invalid;
   _Atomic uint64_t slots[FIRST_SLOTS * (1 + GROWTH * (1 + GROWTH * (1 + GROWTH)))];
 };
 
@@ -76,7 +76,7 @@ void qs_history_add(qs_history *history, qs_fact fact) {
     uint64_t held = 0;
     if (atomic_compare_exchange_strong(&history->slots[at], &held, hash) || held == hash) return;
   }
-  qs_history_spoil(history);
+  qs_history_invalidate(history);
 }
 
 bool qs_history_has(const qs_history *history, qs_fact fact) {
@@ -85,12 +85,12 @@ bool qs_history_has(const qs_history *history, qs_fact fact) {
   return at >= 0 && history->slots[at] == hash;
 }
 
-void qs_history_spoil(qs_history *history) {
-  history->spoilt = true;
+void qs_history_invalidate(qs_history *history) {
+  history->invalid = true;
 }
 
-bool qs_history_is_spoilt(const qs_history *history) {
-  return history->spoilt;
+bool qs_history_is_invalid(const qs_history *history) {
+  return history->invalid;
 }
 
 bool qs_history_is_partial(const qs_history *history) {

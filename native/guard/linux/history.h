@@ -34,10 +34,10 @@ bool qs_history_has(const qs_history *history, qs_fact fact);
 
 /* Records that a fact was lost. qs_history_add does so itself when it finds no room, which is after
  * about two million facts. */
-void qs_history_spoil(qs_history *history);
+void qs_history_invalidate(qs_history *history);
 
 /* Whether a fact was lost. The absence of a fact then proves nothing. */
-bool qs_history_is_spoilt(const qs_history *history);
+bool qs_history_is_invalid(const qs_history *history);
 
 bool qs_history_is_partial(const qs_history *history);
 

@@ -18,10 +18,8 @@ static void add_rule(qs_repositories *known, qs_rule_kind kind, const char *path
   qs_policy *found = &known->found;
   for (size_t i = 0; i < found->rule_count; i++)
     if (found->rules[i].kind == kind && qs_equal(found->rules[i].path, path)) return;
-  qs_rule *rules = qs_arena_grow(&known->arena, found->rules, found->rule_count, sizeof *rules);
-  if (!rules) return;
-  rules[found->rule_count++] = (qs_rule){kind, 0, qs_arena_copy(&known->arena, path), "", label};
-  found->rules = rules;
+  path = qs_arena_copy(&known->arena, path);
+  qs_policy_add(&known->arena, found, (qs_rule){.kind = kind, .path = path, .label = label});
 }
 
 static void protect_all(qs_repositories *known, qs_resolver *resolver, const qs_strings *paths,
@@ -60,20 +58,20 @@ static void add_places(qs_repositories *known, qs_resolver *resolver, const qs_g
 }
 
 qs_git_places qs_places_of(const qs_policy *policy, qs_resolver *resolver, const char *work_tree,
-                           const char *own) {
+                           const char *git_folder) {
   qs_git_places places = {0};
   /* A later symlink on a worktree's way could hand it to the workspace's repository. */
-  bool linked = qs_equal(qs_path_name(qs_path_parent(resolver->arena, own)), "worktrees");
+  bool linked = qs_equal(qs_path_name(qs_path_parent(resolver->arena, git_folder)), "worktrees");
   const char *main = linked ? qs_git_folder_of(resolver, policy->workspace) : NULL;
   if (main) qs_git_add_repository(resolver, policy->home, NULL, main, &places);
   places = (qs_git_places){.loose_hooks = places.loose_hooks};
-  qs_git_add_repository(resolver, policy->home, work_tree, own, &places);
+  qs_git_add_repository(resolver, policy->home, work_tree, git_folder, &places);
   return places;
 }
 
 static void add_repository(qs_repositories *known, qs_resolver *resolver, const char *work_tree,
-                           const char *own) {
-  qs_git_places places = qs_places_of(known->policy, resolver, work_tree, own);
+                           const char *git_folder) {
+  qs_git_places places = qs_places_of(known->policy, resolver, work_tree, git_folder);
   add_places(known, resolver, &places);
 }
 
@@ -82,12 +80,12 @@ static int search(qs_repositories *known, qs_arena *arena, const char *folder) {
   qs_git_view view = {.arena = arena};
   const qs_alias_disk disk = qs_disk_with_alias(&qs_real_disk, known->policy);
   qs_resolver resolver = {.disk = &disk.disk, .arena = arena};
-  const char *own =
+  const char *git_folder =
       qs_git_view_has(&view, folder, ".git") ? qs_git_folder_of(&resolver, folder) : NULL;
-  if (own) {
+  if (git_folder) {
     qs_strings inner = {0};
-    add_repository(known, &resolver, folder, own);
-    if (!qs_git_add_submodules(&resolver, folder, own, &inner)) known->routes_missing = true;
+    add_repository(known, &resolver, folder, git_folder);
+    if (!qs_git_add_submodules(&resolver, folder, git_folder, &inner)) known->routes_missing = true;
     for (size_t i = 0; i < inner.count; i++) add_repository(known, &resolver, NULL, inner.items[i]);
   } else if (!qs_equal(qs_path_name(folder), ".git") && qs_git_view_has(&view, folder, "HEAD") &&
              qs_is_git_folder(&view, folder)) {

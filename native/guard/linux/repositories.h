@@ -22,10 +22,10 @@ typedef struct {
   bool routes_missing; /* there were too many submodules to follow */
 } qs_repositories;
 
-/* Returns the paths that the git folder `own` refers to, in the resolver's arena. `work_tree` is
+/* Returns the paths that `git_folder` refers to, in the resolver's arena. `work_tree` is
  * where the folder was found, or NULL. */
 qs_git_places qs_places_of(const qs_policy *policy, qs_resolver *resolver, const char *work_tree,
-                           const char *own);
+                           const char *git_folder);
 
 /* `policy` must outlast `known`, which the caller frees with qs_repositories_free. */
 void qs_repositories_init(qs_repositories *known, const qs_policy *policy);

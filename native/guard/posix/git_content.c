@@ -22,8 +22,8 @@ static const char *plain_target(qs_git_view *view, qs_resolver *resolver, const 
   if (value[0] == '~' || strstr(names, "/../") || qs_ends_with(names, "/..")) return NULL;
   if (value[0] != '/') value = qs_path_join(arena, qs_path_parent(arena, path), value);
   qs_resolved target = qs_resolve(resolver, value);
-  qs_git_view_has(view, target.path,
-                  "HEAD"); /* fails the view if a closed folder could hide a link */
+  /* This sets the view's error if a closed folder could hide a link. */
+  qs_git_view_has(view, target.path, "HEAD");
   if (target.links.count > 0) return NULL;
   if (qs_in_project(policy, target.path)) return target.path;
   bool both_outside = !qs_in_project(policy, path);

@@ -2,7 +2,7 @@
 #ifndef QS_GUARD_POSIX_LFS_HOOKS_H
 #define QS_GUARD_POSIX_LFS_HOOKS_H
 
-#include "ipc/wire.h"
+#include "base/buffer.h"
 
 enum { QS_LONGEST_LFS_HOOK = 1024 };
 
