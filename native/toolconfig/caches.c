@@ -60,8 +60,7 @@ void qs_add_layer_entry(qs_layer_builder *b, qs_layer_entry entry) {
 
 /* The folder above the "bin" that holds a program on PATH, or NULL. */
 static const char *prefix_of(const qs_compiler *c, const char *program) {
-  const char *path =
-      qs_find_program(c->resolver, qs_environment_get(&c->out->environment, "PATH"), program);
+  const char *path = qs_program_on_path(c, program);
   if (!path || qs_may_write(c->policy, path).allowed) return NULL;
   return qs_path_parent(c->arena, qs_path_parent(c->arena, qs_resolve(c->resolver, path).path));
 }
@@ -180,7 +179,8 @@ static bool may_mount_at(const qs_layer_builder *b, const char *path, bool shows
          qs_equal(qs_folder_verdict(policy, path, true).rule, QS_OUTSIDE_WRITE);
 }
 
-static bool can_be_told(const qs_tool_folder *folder) {
+/* Whether a variable can send the tool to another folder. */
+static bool can_be_redirected(const qs_tool_folder *folder) {
   return !flag(folder, "own") &&
          (qs_json_at(folder->row, "variables") || qs_json_at(folder->row, "template"));
 }
@@ -240,7 +240,7 @@ static bool is_in_the_way(const qs_layer_builder *b, const qs_tool_folder *folde
   for (const qs_tool_folder *other = b->folders; other < b->folders + b->folder_count; other++)
     if (other < folder
             ? qs_path_within(other->seen_real, folder->real.path)
-            : other->parent == folder && !can_be_told(other) && qs_is_hidden(b, other->usual))
+            : other->parent == folder && !can_be_redirected(other) && qs_is_hidden(b, other->usual))
       return true;
   return false;
 }
@@ -272,8 +272,7 @@ static bool is_recorded(const qs_layer_builder *b, const qs_tool_folder *folder)
   const qs_compiler *c = b->compiler;
   const cJSON *recorded = qs_json_at(folder->row, "recorded");
   return workspace_has(c, qs_json_text(recorded, "beside")) &&
-         qs_find_program(c->resolver, qs_environment_get(&c->out->environment, "PATH"),
-                         qs_json_text(recorded, "by"));
+         qs_program_on_path(c, qs_json_text(recorded, "by"));
 }
 
 static void place_folder(qs_layer_builder *b, qs_tool_folder *f) {
@@ -284,7 +283,7 @@ static void place_folder(qs_layer_builder *b, qs_tool_folder *f) {
   bool mounts = b->layer->kind == QS_LAYER_MOUNTED;
   qs_layer_folder placed = {f->name, inherited, {0}, NULL, f->real.entry.inode};
   f->seen = below(b, parent ? parent->seen : tree, parent, f->name);
-  if (mounts && can_be_told(f) && f->real.entry.type != QS_FILE &&
+  if (mounts && can_be_redirected(f) && f->real.entry.type != QS_FILE &&
       f->real.links.count < MOST_LINKS && !qs_passes_planted_link(c, &f->real) &&
       !is_in_the_way(b, f) && may_mount_at(b, f->real.path, f->shared)) {
     placed.path = f->real.path;
@@ -405,7 +404,8 @@ void qs_compile_layer(qs_compiler *c, qs_cache_sharing wanted) {
   qs_add_settings_copies(&b);
   for (const qs_tool_folder *f = b.folders; f < b.folders + b.folder_count; f++) {
     set_variables(&b, f);
-    if (can_be_told(f) && !flag(f, "share") && !facts->external && !c->resolver->disk->windows)
+    if (can_be_redirected(f) && !flag(f, "share") && !facts->external &&
+        !c->resolver->disk->windows)
       link_readable(&b, f);
   }
   const cJSON *own_to_system = qs_json_at(facts->system, "caches"), *item;

@@ -18,6 +18,10 @@ const char *qs_path_for_commands(const qs_compiler *c, const char *path) {
   return c->facts->external ? path : qs_outer_path(c->resolver, path);
 }
 
+const char *qs_program_on_path(const qs_compiler *c, const char *name) {
+  return qs_find_program(c->resolver, qs_environment_get(&c->out->environment, "PATH"), name);
+}
+
 void qs_set_variable(qs_compiler *c, const char *name, const char *value) {
   qs_strings *environment = &c->out->environment;
   if (qs_json_at(c->facts->env, name)) return;

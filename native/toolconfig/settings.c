@@ -75,7 +75,7 @@ static bool is_made_of(const char *text, const char *set) {
   return *text && !text[strspn(text, set)];
 }
 
-/* What must not stay */
+/* ---- What must not stay ---- */
 
 /* Whether `list`, which has a space around each name, has `name` in any case and less "-" and "_".
  */
@@ -140,7 +140,7 @@ static const char *clean_value(reader *in, place at, const char *value) {
   return value && !needs_variable(in, value) ? value : NULL;
 }
 
-/* Reading */
+/* ---- Reading ---- */
 
 static void put(reader *in, const char *text) {
   qs_buffer_add_text(in->out, text);
@@ -325,12 +325,12 @@ static bool copy_value(reader *in, place at, size_t brackets) {
   return take(in, is_table ? '}' : ']') && keep;
 }
 
-/* How far the next text is indented. YAML's "- " counts for half a column, because a list may
- * stand right below its key. */
 static bool at_dash(const reader *in) {
   return in->format == YAML && *in->at == '-' && (unsigned char)in->at[1] <= ' ';
 }
 
+/* How far the next text is indented. YAML's "- " counts for half a column, because a list may
+ * stand right below its key. */
 static size_t indentation(const reader *in) {
   return (2 * (size_t)(in->at - in->line)) + at_dash(in);
 }

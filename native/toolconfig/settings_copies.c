@@ -56,9 +56,7 @@ static void add_stand_in(qs_layer_builder *b, const cJSON *row, const char *sour
   if (!reader && layer->kind != QS_LAYER_MOUNTED) reader = qs_json_text(row, "alsoReadInPlaceBy");
   if (!reader || qs_may_read(c->policy, qs_resolve(c->resolver, source).path).allowed) return;
   /* Without mounts a stand-in slows every open, so it is added only if the tool is installed. */
-  if (layer->kind != QS_LAYER_MOUNTED &&
-      !qs_find_program(c->resolver, qs_environment_get(&c->out->environment, "PATH"), reader))
-    return;
+  if (layer->kind != QS_LAYER_MOUNTED && !qs_program_on_path(c, reader)) return;
   qs_stand_in *all = qs_arena_grow(c->arena, layer->stand_ins, layer->stand_in_count, sizeof *all);
   if (!all) return;
   all[layer->stand_in_count++] = (qs_stand_in){qs_as_spelt(c->resolver, source), replacement};

@@ -30,7 +30,8 @@ static void read_text(reader *in, qs_buffer *text) {
     qs_buffer_add(text, in->at, length);
     in->at += length;
     if (qs_starts_with(in->at, "<![CDATA[")) {
-      for (const char *c = read_until(in, "]]>") + strlen("<![CDATA["); *c; c++)
+      in->at += strlen("<![CDATA[");
+      for (const char *c = read_until(in, "]]>"); *c; c++)
         if (*c == '<' || *c == '&')
           qs_buffer_add_text(text, *c == '<' ? "&lt;" : "&amp;");
         else

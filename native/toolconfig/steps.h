@@ -28,6 +28,9 @@ void qs_compile_layer(qs_compiler *c, qs_cache_sharing wanted);
 /* Sets or replaces a variable of the command's, unless the caller's `env` names it. */
 void qs_set_variable(qs_compiler *c, const char *name, const char *value);
 
+/* Returns the path of the program `name` on the command's PATH, or NULL. */
+const char *qs_program_on_path(const qs_compiler *c, const char *name);
+
 /* Returns a path as commands must be given it. */
 const char *qs_path_for_commands(const qs_compiler *c, const char *path);
 
