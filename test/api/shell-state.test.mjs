@@ -53,11 +53,14 @@ test('a carried value reaches sh as text', { skip: windows && 'it needs /bin/sh'
     const value = some(1, 8, () => pick(PIECES)).join('');
     const state = new ShellState();
     take(state, fileOf(`export A='${value.replaceAll("'", "'\\''")}'`, ''));
-    const restored = round % 2 ? state.restore() : state.restoreForApproved('$A');
+    const approved = round % 2 === 0;
+    const restored = approved ? state.restoreForApproved('$A') : state.restore();
     const { command, variables } = posix.wrap('printf %s "$A"', restored, mark);
     const env = Object.fromEntries(variables.map((it) => it.split(/=(.*)/s)));
     env.QIMING_SHELL_FILE = '/dev/null';
-    assert.equal(String(execFileSync('/bin/sh', ['-c', command], { cwd, env })), value);
+    // An approved script goes without a value that holds a substitution.
+    const expected = approved && /`|\$[({]/.test(value) ? '' : value;
+    assert.equal(String(execFileSync('/bin/sh', ['-c', command], { cwd, env })), expected);
   }
   assert.deepEqual(fs.readdirSync(cwd), []);
 });
