@@ -1,6 +1,8 @@
 // Everyday work on files, under the default policy.
+import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
+import { QimingSandbox } from '@qiming/sandbox-native';
 import { makeFolder } from '../api/support/fixture.mjs';
 import { compare, fillTree, sandboxed, unsandboxed } from './measure.mjs';
 import { race, sidesOf } from './race.mjs';
@@ -35,6 +37,23 @@ function makeCProject(units) {
   return project;
 }
 
+/** Runs `work` with an instance whose undo store is on a tmpfs. */
+async function withStoreElsewhere(work) {
+  const before = process.env.XDG_CACHE_HOME;
+  const caches = fs.mkdtempSync('/dev/shm/qiming-bench-');
+  process.env.XDG_CACHE_HOME = caches;
+  const sandbox = new QimingSandbox();
+  try {
+    await work(sandbox);
+    assert.ok(fs.readdirSync(path.join(caches, 'qiming-sandbox/undo')).length > 0);
+  } finally {
+    await sandbox.cleanup();
+    fs.rmSync(caches, { recursive: true });
+    if (before === undefined) delete process.env.XDG_CACHE_HOME;
+    else process.env.XDG_CACHE_HOME = before;
+  }
+}
+
 export default async function (sandbox) {
   const row = (name, target, rounds, command, project, { clean, config } = {}) =>
     race(name, sidesOf(sandbox, config).slice(0, config ? 2 : undefined), {
@@ -67,6 +86,14 @@ export default async function (sandbox) {
   const existing = makeFolder();
   const refill = `rm -rf tree && tar xf ${archive}/tree.tar`;
   await row('delete 8,000 existing files', 2.2, 7, 'rm -rf tree', existing, { clean: refill });
+  await withStoreElsewhere((other) =>
+    compare('  with the store on another file system', {
+      rounds: 7,
+      ours: () => sandboxed(other, 'rm -rf tree', existing),
+      baseline: () => unsandboxed('rm -rf tree', existing),
+      between: () => unsandboxed(refill, existing),
+    }),
+  );
   await unsandboxed(refill, existing);
   await row('sed -i on 800 files', 2.2, 9, 'sed -i s/line/line/ tree/d[0-7]/*', existing);
   await unsandboxed('truncate -s 5g large', existing);
