@@ -44,8 +44,8 @@ events = libc.inotify_init()
 for n in range(100):
     os.mkdir("folder%d" % n)
     for name in "file%d" % n, "old%d" % n, "new%d" % n: put(name)
-os.truncate("file0", 1 << 20)
-os.truncate("file1", 1 << 25)
+put("file0", "x" * (1 << 20))
+put("file1", "x" * (17 << 20))
 watched = {libc.inotify_add_watch(events, name.encode(), 0x400)
            for name in os.listdir() if not name.startswith("new")}
 print(len(watched))

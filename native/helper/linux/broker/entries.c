@@ -97,11 +97,11 @@ long qs_on_unlink(qs_call *call) {
   if (rule) return folder && !flags ? -EISDIR : qs_refuse(call, QS_OP_WRITE, place->path, rule);
   qs_note(call, place->path, &place->status, QS_DISCARDS_CONTENT);
   qs_before_removal(&call->check, place->path);
-  bool held = qs_hold_entry(place);
+  qs_hold hold = qs_hold_entry(place);
   result = qs_result(unlinkat(place->folder, place->name, flags));
   if (result == 0 && folder)
     qs_changes_after_rmdir(&call->broker->setup.recorder->changes, place->path);
-  if (held) qs_release_entry(call, place);
+  qs_release_entry(call, place, hold);
   return result;
 }
 
@@ -248,11 +248,11 @@ long qs_on_rename(qs_call *call) {
       qs_may_write(call->broker->policy, from->path).allowed)
     return -EXDEV;
   const char *rule = rename_refusal(call, replaces, flags);
-  bool held = !rule && replaces && qs_hold_entry(to);
+  qs_hold hold = !rule && replaces ? qs_hold_entry(to) : QS_NOT_HELD;
   if (!rule) result = rename_checked(call, replaces, flags);
   qs_copies_finish(&call->check.copies, rule || result != 0 ? QS_COPIES_UNDO : QS_COPIES_MOVED);
   if (rule) return qs_refuse(call, QS_OP_WRITE, to->path, rule);
-  if (held) qs_release_entry(call, to);
+  qs_release_entry(call, to, hold);
   return result;
 }
 

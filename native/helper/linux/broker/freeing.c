@@ -54,18 +54,19 @@ static void close_later(int *fd) {
  */
 static bool gains_by_waiting(const qs_place *place) {
   struct statfs system;
-  return place->status.st_size <= SMALL_FILE && !qs_is_unconfined() &&
-         fstatfs(place->folder, &system) == 0 && system.f_type == EXT4_SUPER_MAGIC;
+  return !qs_is_unconfined() && fstatfs(place->folder, &system) == 0 &&
+         system.f_type == EXT4_SUPER_MAGIC;
 }
 
-bool qs_hold_entry(qs_place *place) {
-  return (place->status.st_size > LARGE_FILE || gains_by_waiting(place)) &&
-         qs_place_open(place) == 0;
+qs_hold qs_hold_entry(qs_place *place) {
+  int64_t bytes = place->status.st_blocks * S_BLKSIZE;
+  qs_hold hold = bytes > LARGE_FILE                               ? QS_HELD_LARGE
+                 : bytes <= SMALL_FILE && gains_by_waiting(place) ? QS_HELD_SMALL
+                                                                  : QS_NOT_HELD;
+  return hold && qs_place_open(place) == 0 ? hold : QS_NOT_HELD;
 }
 
-void qs_release_entry(qs_call *call, qs_place *place) {
-  if (place->status.st_size > SMALL_FILE)
-    qs_may_block(call);
-  else
-    close_later(&place->object);
+void qs_release_entry(qs_call *call, qs_place *place, qs_hold hold) {
+  if (hold == QS_HELD_LARGE) qs_may_block(call);
+  if (hold == QS_HELD_SMALL) close_later(&place->object);
 }

@@ -6,12 +6,13 @@
 
 #include "helper/linux/broker/call.h"
 
-/* Call this just before a place's entry, whose `status` is known, is removed or replaced. Returns
- * whether it is held. */
-bool qs_hold_entry(qs_place *place);
+typedef enum { QS_NOT_HELD, QS_HELD_SMALL, QS_HELD_LARGE } qs_hold;
 
-/* Call this afterwards for one that is held. It may release the tree lock. At most 8 MiB are still
- * to be freed when the caller is answered, and only for a moment. */
-void qs_release_entry(qs_call *call, qs_place *place);
+/* Call this just before a place's entry, whose `status` is known, is removed or replaced. */
+qs_hold qs_hold_entry(qs_place *place);
+
+/* Call this afterwards. It may release the tree lock. About 8 MiB at most are still to be freed
+ * when the caller is answered, and only for a moment. */
+void qs_release_entry(qs_call *call, qs_place *place, qs_hold hold);
 
 #endif
