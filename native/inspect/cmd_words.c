@@ -97,8 +97,12 @@ static bool skip_prefix(qs_word_stack *s) {
   } else if (take_word(s, "if")) {
     skip_condition(s);
   } else if (take_word(s, "for")) {
-    for (bool quoted = false; *s->at && (quoted || !qs_words_take(s, ")")); s->at++)
-      quoted = *s->at != '\n' && quoted != (*s->at == '"');
+    for (bool quoted = false; *s->at && (quoted || !qs_words_take(s, ")")); s->at++) {
+      if (!quoted && *s->at == '^' && s->at[1])
+        s->at++;
+      else
+        quoted = *s->at != '\n' && quoted != (*s->at == '"');
+    }
   } else if (take_word(s, "start")) {
     for (bool titled = false; *s->at == '/' || (*s->at == '"' && !titled); skip_word(s)) {
       titled |= *s->at == '"';

@@ -40,7 +40,8 @@ static void refuses_to_delete_a_drive_the_profile_or_a_system_folder(void **stat
           "@if exist C:\\ (rd /s /q C:\\) else echo no", "if \"%a%\"==\"\" rd /s C:\\ 2>nul",
           "if %a% EQU 1 rd /s C:\\", "for %%i in (a b) do rd /s C:\\", "echo a\r\nrd /s C:\\\r\n",
           "start \"\" /b cmd /c rd /s C:\\",
-          "FORMAT.COM d:", "for %i in (\"C:\\Program Files (x86)\") do rd /s C:\\");
+          "FORMAT.COM d:", "for /f tokens^=2^ delims^=^\" %a in (f) do rd /s /q C:\\",
+          "for %i in (\"C:\\Program Files (x86)\") do rd /s C:\\");
   REFUSED(QS_POWERSHELL, "Remove-Item -Recurse -Force C:\\", "ri C:\\* -r", "rm -rec ~",
           "del -Recurse $HOME", "rd -r \"$env:USERPROFILE\\*\"", "rm -r ${env:ProgramFiles(x86)}",
           "REMOVE-ITEM -Path:C:\\Windows -Recurse:$true", "rm -r build, 'C:\\Users'", "rm -rf ~/",
