@@ -53,14 +53,12 @@ test('a carried value reaches sh as text', { skip: windows && 'it needs /bin/sh'
     const value = some(1, 8, () => pick(PIECES)).join('');
     const state = new ShellState();
     take(state, fileOf(`export A='${value.replaceAll("'", "'\\''")}'`, ''));
-    const approved = round % 2 === 0;
-    const restored = approved ? state.restoreForApproved('$A') : state.restore();
+    const restored =
+      round % 2 || !posix.isInert(value) ? state.restore() : state.restoreForApproved('$A', posix);
     const { command, variables } = posix.wrap('printf %s "$A"', restored, mark);
     const env = Object.fromEntries(variables.map((it) => it.split(/=(.*)/s)));
     env.QIMING_SHELL_FILE = '/dev/null';
-    // An approved script goes without a value that holds a substitution.
-    const expected = approved && /`|\$[({]/.test(value) ? '' : value;
-    assert.equal(String(execFileSync('/bin/sh', ['-c', command], { cwd, env })), expected);
+    assert.equal(String(execFileSync('/bin/sh', ['-c', command], { cwd, env })), value);
   }
   assert.deepEqual(fs.readdirSync(cwd), []);
 });
@@ -71,4 +69,16 @@ test("an approved script's functions are added once, and the latest definition w
   for (const body of ['one', 'two', 'one', 'one'])
     take(state, fileOf('', `f() { ${body}; }`), { approved: true });
   assert.equal(state.restore().functions, 'g() { :; }\nf() { two; }\nf() { one; }');
+});
+
+test('in cmd and PowerShell an approved script that uses a carried variable is refused', () => {
+  const state = new ShellState();
+  take(state, fileOf("export OUT='build'", ''));
+  for (const [dialect, uses, other] of [
+    [cmd, 'rd /s %OUT%\\x', 'rd /s %TEMP%\\OUT'],
+    [powershell, 'rm -r $env:OUT/x', 'rm -r $env:TEMP/$OUT'],
+  ]) {
+    assert.throws(() => state.restoreForApproved(uses, dialect), /it uses OUT,/);
+    assert.deepEqual(state.restoreForApproved(other, dialect).mentioned, []);
+  }
 });

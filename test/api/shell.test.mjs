@@ -121,13 +121,17 @@ test('nothing that is carried changes what an approved script does', async (t) =
   assert.match(await say('git --version', { approved: true }), /^git version/);
 });
 
-test('arithmetic in an approved script runs no command from a carried value', async (t) => {
+test('an approved script does not run with a carried value that arithmetic would run', async (t) => {
   const { shell, say, workspace } = open(setUp(t));
-  await shell.run("export A=2 B='UID[$(touch b)]' C='UID[`touch c`]'");
-  const script = 'echo $(($A + 1)); : $(($B + 1)) $(($C + 1))';
-  assert.equal(await say(script, { approved: true }), '3');
+  await shell.run("export A=2 B='UID[$(touch b)]' C='UID[`touch c`]' D=PATH=0");
+  assert.equal(await say('echo $(($A + 1))', { approved: true }), '3');
+  for (const name of 'BCD')
+    await assert.rejects(shell.run(`touch ran; : $(($${name} + 1))`, { approved: true }), {
+      code: 'PERMISSION_DENIED',
+      message: new RegExp(`it uses ${name},`),
+    });
   assert.deepEqual(fs.readdirSync(workspace), []);
-  await shell.run(script);
+  assert.equal(await say(': $(($B + 1)) $(($C + 1)) $(($D + 1)); echo $PATH'), '1');
   assert.deepEqual(fs.readdirSync(workspace), ['b', 'c']);
 });
 

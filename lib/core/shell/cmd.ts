@@ -43,6 +43,8 @@ export const cmd: Dialect = {
     ];
     return { command: lines.join('\n'), variables: [] };
   },
+  mention: /[%!](\w+)(?=[%!:])/g,
+  isInert: () => false,
   readVariables(section) {
     const variables = new Map<string, Variable>();
     let parts = 0;

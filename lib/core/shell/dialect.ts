@@ -28,6 +28,10 @@ export interface Dialect {
   wrap(script: string, state: Restored, mark: string): { command: string; variables: string[] };
   /** Gives undefined for a section of more than MAX_PARTS parts. */
   readVariables(section: string): Map<string, Variable> | undefined;
+  /** Finds where a script uses a variable, and captures its name. */
+  mention: RegExp;
+  /** Whether an approved script can be given this value, with no way for it to run as code. */
+  isInert(value: string): boolean;
 }
 
 /** A command can write any state, and it is read on the app's thread. A variable has a few parts. */

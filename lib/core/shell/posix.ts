@@ -60,6 +60,13 @@ eval "$qiming_shell_functions"; ${print} '${end}'; } >>"$qiming_shell_file"`;
   ].join('\n');
 }
 
+const reading = {
+  readVariables: readDeclarations,
+  mention: /\$\{?(\w+)/g,
+  // Arithmetic, as in `$(($N + 1))`, runs a substitution in a value, and an assignment such as PATH=0.
+  isInert: (value: string) => !/[`=]|\$[({]/.test(value),
+};
+
 export const posix: Dialect = {
   wrap(script, state, mark) {
     const { names, variables } = asVariables(prologue(state, mark));
@@ -69,7 +76,7 @@ export const posix: Dialect = {
     const restore = `eval "unset -v ${names.join(' ')}; $${names.join('$')}"`;
     return { command: `${restore}; eval ${line}; ${SAVE}; exit "$qiming_shell_status"`, variables };
   },
-  readVariables: readDeclarations,
+  ...reading,
 };
 
 /** Only the prologue. lib/backends/portable/remember.ts puts the script after it, and saves. */
@@ -79,5 +86,5 @@ export const portable: Dialect = {
     const enter = state.folder === undefined ? '' : `cd ${quoted(state.folder)} || ${gone}`;
     return { command: [enter, ...assignments(state), state.functions].join('\n'), variables: [] };
   },
-  readVariables: readDeclarations,
+  ...reading,
 };

@@ -183,7 +183,7 @@ export class RememberingShell implements SandboxShell {
     command.shellRun = {
       cwd: run.folder ?? this.#cwd,
       config: this.#opening.config,
-      approvedState: () => atCall.restoreForApproved(run.script).mentioned,
+      approvedState: () => atCall.mentionedIn(run.script, posix),
       wrap: ({ session, workspace, confined, asked, hide }) => {
         this.#enter(session, confined);
         const from = confined && this.#state !== original ? this.#state : atCall;
@@ -201,7 +201,9 @@ export class RememberingShell implements SandboxShell {
           if (notable) result.hints = [makeHint(`shell/${outcome}`)];
           if (withheld) result.hints = [...(result.hints ?? []), makeHint('shell/approved')];
         };
-        const state = approved ? from.restoreForApproved(run.script) : from.restore(run.env);
+        const state = approved
+          ? from.restoreForApproved(run.script, dialect)
+          : from.restore(run.env);
         if (run.folder !== undefined) state.folder = undefined;
         const cwd = run.folder ?? this.#opening.cwd;
         return {

@@ -2,6 +2,7 @@
  * What a shell remembers. A command wrote it, so it is only ever given back to a later command of
  * the same shell. It has no part in the rules, and the folder alone is shown or logged.
  */
+import { SandboxError, SandboxErrorCode } from '../../base/errors.js';
 import { type EnvChanges, variableName } from '../../base/host.js';
 import type { Dialect, Restored, Variable } from './dialect.js';
 
@@ -12,8 +13,6 @@ const BYTES_PER_VARIABLE = 32;
 /** The shell or the wrapper sets these by itself. */
 const NEVER_CARRIED =
   /^(_|PWD|SHLVL|LOGNAME|SHELLOPTS|BASHOPTS|QIMING_SHELL_\w*|qiming_shell_\w*)$/;
-/** A shell runs this in a value that it takes as a number or as a name, as in `$(($N + 1))`. */
-const SUBSTITUTION = /`|\$[({]/;
 
 type Variables = Map<string, Variable | null>;
 
@@ -93,15 +92,27 @@ export class ShellState {
     return { folder: this.folder, variables, mentioned: [], functions: this.#functions };
   }
 
+  /** The carried variables that a script's text uses, with their values. */
+  mentionedIn(script: string, { mention }: Dialect): [string, string][] {
+    const names = new Set(Array.from(script.matchAll(mention), (match) => variableName(match[1])));
+    return [...this.#variables].flatMap(([name, it]): [string, string][] =>
+      it && names.has(variableName(name)) ? [[name, it.value]] : [],
+    );
+  }
+
   /**
    * Functions and the environment decide what a command's words mean, and no list of the variables
-   * that do so would be whole. So an approved script gets only what its own text asks for.
+   * that do so would be whole. So an approved script gets only what its own text asks for. If that
+   * cannot be given it throws, since `rm -r "$OUT"/*` must not run with nothing for OUT.
    */
-  restoreForApproved(script: string): Restored {
-    const names = new Set(Array.from(script.matchAll(/\$\{?(\w+)/g), (match) => match[1]));
-    const mentioned = [...this.#variables].flatMap(([name, it]): [string, string][] =>
-      it && names.has(name) && !SUBSTITUTION.test(it.value) ? [[name, it.value]] : [],
-    );
+  restoreForApproved(script: string, dialect: Dialect): Restored {
+    const mentioned = this.mentionedIn(script, dialect);
+    const [name] = mentioned.find(([, value]) => !dialect.isInert(value)) ?? [];
+    if (name !== undefined)
+      throw new SandboxError(
+        SandboxErrorCode.PERMISSION_DENIED,
+        `The approved script was not run: it uses ${name}, which an earlier script set and which could change what it does. Write the value in the script, in place of the variable.`,
+      );
     return { folder: this.folder, variables: [], mentioned, functions: '' };
   }
 
