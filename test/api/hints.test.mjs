@@ -23,6 +23,8 @@ test('a hidden path gets a hint, whose grant lets the command through', async (t
     [`cat "$HOME/${name}/note" 2>/dev/null`, 'note'],
     [`cat ../${name}/note`, 'note'],
     ['cat link', 'note'],
+    [`cat ${outside}/note 2>&1 | tail`, 'note'],
+    [`cat ../${name}/note; true`, 'note'],
     [['cat', `${outside}/my notes`], 'my notes'],
     [`cat $(echo ${Buffer.from(`${outside}/note`).toString('base64')} | base64 -d)`, 'note'],
   ]) {
@@ -98,6 +100,8 @@ test('ordinary failures get no hint', async (t) => {
     'env; exit 1',
     'PATH=$HOME/bin:$PATH; echo "looked in $PATH"; exit 1',
     `echo ${outside}/note`,
+    `cat missing; echo ${outside}/note`,
+    'echo "ENOENT in the route /api/users" | cat',
     'echo "a; sudo b" docker; command -v sudo; exit 1',
     'git status; touch a.key',
     'touch a.key; echo "error: could not create home directory"; exit 1',

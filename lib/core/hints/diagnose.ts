@@ -101,7 +101,8 @@ export async function offerGrants(
 function askRules(ask: AskRules, evidence: Evidence, allowed: string[]): Promise<void> | undefined {
   const { request, result, failed } = evidence;
   const top = failed ? repositoryAbove(request.workspace) : undefined;
-  const paths = [...(failed ? namedPaths(evidence) : []), ...(top ? [path.join(top, '.git')] : [])];
+  const named = failed || evidence.mayHideFailure ? namedPaths(evidence) : [];
+  const paths = [...named, ...(top ? [path.join(top, '.git')] : [])];
   const grantable = result.violations.some((it) => isPathOutside(it) || isUnlistedDestination(it));
   if (paths.length === 0 && !grantable) return undefined;
 
@@ -139,8 +140,8 @@ function askRules(ask: AskRules, evidence: Evidence, allowed: string[]): Promise
 
 /**
  * Changes `ended.result`. It returns a promise only where the rules have to be asked, which is never
- * for a command that succeeded with no violation. Hints are a courtesy, so it never fails: a session
- * that was closed meanwhile only leaves some out.
+ * for a command that succeeded with no violation and printed no file error. Hints are a courtesy, so
+ * it never fails: a session that was closed meanwhile only leaves some out.
  */
 export function diagnose(ended: EndedCommand): Promise<void> | undefined {
   const { request, result, failure, sample } = ended;

@@ -9,6 +9,7 @@ import type { OutputSample } from './output-sample.js';
 
 const MAX_SCRIPT = 16 << 10;
 const PROGRAM_AND_WORDS = /^(?:\w+=\S* |(?:env|exec|nohup|time) )*(?:\S*\/)?(.*)$/s;
+const SEVERAL_COMMANDS = /[|;\n]/;
 const COPY = /^(cp|mv|install|rsync|ln) /;
 
 export class Evidence {
@@ -25,6 +26,11 @@ export class Evidence {
   /** The start of the command, as a shell would take it. */
   get script(): string {
     return commandText(this.request.command).slice(0, MAX_SCRIPT);
+  }
+
+  /** Whether exit code 0 may be only that of the last of several commands, as in `make | tail`. */
+  get mayHideFailure(): boolean {
+    return this.result.exitCode === 0 && SEVERAL_COMMANDS.test(this.script);
   }
 
   get lines(): string[] {

@@ -1,4 +1,4 @@
-/** Finds the paths that a failed command, or its output, names. It never looks at the disk. */
+/** Finds the paths that a command, or its output, names. It never looks at the disk. */
 import path from 'node:path';
 import type { Evidence } from './evidence.js';
 import { VIRTUAL } from './grants.js';
@@ -39,15 +39,19 @@ function wordsOf(text: string, spacesIn: (quoted: string) => boolean): string[] 
   return [...whole, ...words];
 }
 
-/** Most likely causes first: those on a line that reports a file error, then the command's own. */
-export function namedPaths({ request, script, lines }: Evidence): string[] {
+/**
+ * Most likely causes first: those on a line that reports a file error, then the command's own.
+ * For a command that did not fail, only the first kind counts.
+ */
+export function namedPaths({ request, script, lines, failed }: Evidence): string[] {
+  const errors = lines.filter((line) => FILE_ERROR.test(line));
+  if (!failed && errors.length === 0) return [];
   const { cwd, workspace, hostEnv } = request;
   const isOnePath = (text: string) => ROOTED.test(text) && !/[:;|]\s|\s[-/~]/.test(text);
   const nearby = [workspace, hostEnv.HOME ?? workspace].map((it) => `/${it.split('/')[1]}/`);
   const isUsual = (word: string) =>
     USUAL_ROOTS.test(word) || nearby.some((root) => word.startsWith(root));
   const own = wordsOf(script.replace(HOME_VARIABLE, '~').replace(SEARCH_PATH, ' '), isOnePath);
-  const errors = lines.filter((line) => FILE_ERROR.test(line));
   // As in "cat: /home/li/My Notes/a.txt: No such file or directory".
   const blamed = errors.flatMap((line) => {
     const fields = line.split(': ').filter((field) => isOnePath(field) && !field.includes(':', 2));
@@ -57,21 +61,29 @@ export function namedPaths({ request, script, lines }: Evidence): string[] {
   // Only the command's own relative paths are known to start at its folder, and only if it stays there.
   const relative = CHANGES_FOLDER.test(script) ? [] : own.filter((word) => !/^[-~/]/.test(word));
   const blamedWords = new Set(blamed);
+  const fromCwd = (word: string) => `${cwd}${path.sep}${word}`;
 
-  const found = [
-    ...blamed.filter((word) => ROOTED.test(word)),
-    ...own.filter((word) => ROOTED.test(word) && isUsual(word)),
-    ...relative
-      .filter((word) => !ROOTED.test(word) && (/^\.\.[\\/]/.test(word) || blamedWords.has(word)))
-      .map((word) => `${cwd}${path.sep}${word}`),
-    // A folder above the workspace turns up in any listing of the environment.
-    ...lines
-      .filter((line) => !VARIABLE.test(line))
-      .flatMap((line) => wordsOf(line.replace(SEARCH_PATH, ' '), isOnePath))
-      .filter((word) => word !== '~' && ROOTED.test(word) && isUsual(word))
-      .filter((word) => !workspace.startsWith(word) && word !== hostEnv.HOME)
-      .filter((word) => !word.startsWith(workspace + path.sep)),
-  ];
+  const found = !failed
+    ? [
+        ...blamed.filter((word) => ROOTED.test(word) && isUsual(word)),
+        ...relative.filter((word) => !ROOTED.test(word) && blamedWords.has(word)).map(fromCwd),
+      ]
+    : [
+        ...blamed.filter((word) => ROOTED.test(word)),
+        ...own.filter((word) => ROOTED.test(word) && isUsual(word)),
+        ...relative
+          .filter(
+            (word) => !ROOTED.test(word) && (/^\.\.[\\/]/.test(word) || blamedWords.has(word)),
+          )
+          .map(fromCwd),
+        // A folder above the workspace turns up in any listing of the environment.
+        ...lines
+          .filter((line) => !VARIABLE.test(line))
+          .flatMap((line) => wordsOf(line.replace(SEARCH_PATH, ' '), isOnePath))
+          .filter((word) => word !== '~' && ROOTED.test(word) && isUsual(word))
+          .filter((word) => !workspace.startsWith(word) && word !== hostEnv.HOME)
+          .filter((word) => !word.startsWith(workspace + path.sep)),
+      ];
   const isPlain = (word: string) =>
     word.length <= MAX_PATH_LENGTH && !/[\p{Cc}$\ufffd]/u.test(word);
   return [...new Set(found)].filter((it) => isPlain(it) && !VIRTUAL.test(it)).slice(0, MAX_PATHS);
