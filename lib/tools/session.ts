@@ -13,11 +13,13 @@ import { checkText } from '../base/values.js';
 import type { QimingSandbox } from '../core/sandbox.js';
 import type { Approval, ToolResult } from './types.js';
 
-/**
- * `git status` would save the index. That would make it the latest change to undo, and would keep
- * the undo of an earlier commit from restoring the index.
- */
-const GIT_STATUS_WRITES_NOTHING = { GIT_OPTIONAL_LOCKS: '0' };
+const GIT_VARIABLES = {
+  // `git status` would save the index. That would make it the latest change to undo, and would keep
+  // the undo of an earlier commit from restoring the index.
+  GIT_OPTIONAL_LOCKS: '0',
+  // Nobody can type in an editor, so `git rebase --continue` would wait until its timeout.
+  GIT_EDITOR: 'true',
+};
 
 /** Its message is for the model, and says what to do instead. */
 export class ToolError extends Error {}
@@ -62,7 +64,7 @@ export class ToolSession {
 
   open(): Promise<void> {
     const { namedWorkspace: workspace, config } = this;
-    const env = { ...GIT_STATUS_WRITES_NOTHING, ...this.env };
+    const env = { ...GIT_VARIABLES, ...this.env };
     return this.sandbox.openSession(this.sessionId, { workspace, config, env });
   }
 

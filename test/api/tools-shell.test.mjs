@@ -121,3 +121,14 @@ test('a background server has a preview URL, until the tools are closed', async 
   assert.equal(await page(), '');
   assert.match(await refused('ls', {}), /closed/);
 });
+
+test("git opens no editor, unless the script or the app's env names one", async (t) => {
+  const git = 'git -c user.name=a -c user.email=a@example.test -c core.editor=false';
+  const amend = `${git} commit -q --allow-empty --amend && git log --format=%s`;
+  const command = `git init -q && ${git} commit -q --allow-empty -m first && ${amend}`;
+  const { ok } = setUpTools(t);
+  assert.equal(await ok('bash', { command }), 'first');
+  assert.equal(await ok('bash', { command: `GIT_EDITOR='echo own >' ${amend}` }), 'own');
+  const app = setUpTools(t, {}, { env: { GIT_EDITOR: 'echo app >' } });
+  assert.equal(await app.ok('bash', { command }), 'app');
+});
