@@ -102,3 +102,12 @@ test('pylsp gives diagnostics and definitions, and runs confined', async (t) => 
   });
   assert.doesNotMatch(output, /secret\.py:1/);
 });
+
+test('many warnings do not hide an error further down', async (t) => {
+  const { ok } = setUpServer(t, {});
+  const unused = Array.from({ length: 40 }, (_, index) => `import os as os${index}\n`).join('');
+  assert.match(
+    await ok('write', { filePath: 'a.py', content: `${unused}missing()\n` }),
+    /Diagnostics:\na\.py:41:1 error: undefined name.*\nand \d+ more/s,
+  );
+});

@@ -44,9 +44,11 @@ export class LanguageServers {
     return server;
   }
 
-  /** Errors and warnings, a line each. */
+  /** Errors and then warnings, a line each, so that old warnings cannot crowd out a new error. */
   describe(file: string, diagnostics: Diagnostic[]): string[] {
-    const serious = diagnostics.filter(({ severity = 1 }) => severity <= 2);
+    const serious = diagnostics
+      .filter(({ severity = 1 }) => severity <= 2)
+      .sort((a, b) => (a.severity ?? 1) - (b.severity ?? 1));
     const lines = serious
       .slice(0, MAX_DIAGNOSTICS)
       .map(({ range: { start }, severity = 1, message }) => {
