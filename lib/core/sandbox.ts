@@ -1,6 +1,6 @@
 import type { StdioOptions } from 'node:child_process';
 import { EventEmitter } from 'node:events';
-import type { Call } from '../addon/binding.js';
+import type { Call, Diagnosis } from '../addon/binding.js';
 import type { Backend } from '../backends/backend.js';
 import { mountPathOf, reprobeHost } from '../backends/choose.js';
 import { invalid, SandboxError, SandboxErrorCode } from '../base/errors.js';
@@ -51,6 +51,7 @@ import { checkProcessCall } from './child-process/arguments.js';
 import { startChildProcess } from './child-process/child.js';
 import { Command } from './command.js';
 import type { SandboxEvents } from './events.js';
+import { type AskRules, grantFor } from './hints/grants.js';
 import { Instance } from './instance.js';
 import { checkExplainOptions, checkPlanOptions, type SandboxOptions } from './options.js';
 import { SpawnedProcess } from './process.js';
@@ -343,6 +344,16 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
   async explainAll(sessionId: string, paths: string[]): Promise<Explanation[]> {
     return (await this.#instance.callInSession(sessionId, { call: 'explainAll', paths }))
       .value as Explanation[];
+  }
+
+  /** @internal What `requestAccess` could be asked for, so that the session reaches `paths`. */
+  grantFor(sessionId: string, list: 'read' | 'write', paths: string[]): Promise<Grant | undefined> {
+    const ask: AskRules = async (paths, destinations, grant) => {
+      const call = { call: 'diagnose', paths, destinations } as const;
+      return (await this.#instance.callInSession(sessionId, call, undefined, grant))
+        .value as Diagnosis;
+    };
+    return grantFor(ask, list, paths);
   }
 
   /** Sets a mark, which stands for all that the session changes from now on. Returns its id. */

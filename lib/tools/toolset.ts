@@ -13,6 +13,7 @@ import { QimingSandbox } from '../core/sandbox.js';
 import { Editor } from './files/editor.js';
 import { Files } from './files/files.js';
 import { list, read } from './files/read.js';
+import { adviseAfterRefusal } from './files/refusal.js';
 import { glob, grep } from './files/search.js';
 import { askServer } from './lsp/operations.js';
 import { LanguageServers } from './lsp/servers.js';
@@ -46,7 +47,6 @@ const OPTIONS = [
   'format',
   'undo',
 ];
-const NO_RETRY = "This is the sandbox's policy: trying again or another way will fail too.";
 
 const ALL_SCHEMAS = { ...SCHEMAS, ...OPTIONAL_SCHEMAS };
 
@@ -183,8 +183,9 @@ export class SandboxTools {
         signal?.throwIfAborted();
       },
     };
+    let checked: unknown;
     try {
-      const checked = parseArguments(this.definitions, name, args);
+      checked = parseArguments(this.definitions, name, args);
       signal?.throwIfAborted();
       await this.open();
       const reply = await this.#handlers[name as AnyToolName](checked as never, call);
@@ -193,8 +194,12 @@ export class SandboxTools {
       if (error instanceof NotApproved) throw error.cause;
       if (signal?.aborted) throw new AbortError(signal.reason);
       const code = error instanceof SandboxError ? error.code : undefined;
-      const advice = code === SandboxErrorCode.PERMISSION_DENIED ? `\n${NO_RETRY}` : '';
-      return { isError: true, title: name, output: messageOf(error) + advice, metadata: { code } };
+      let output = messageOf(error);
+      if (code === SandboxErrorCode.PERMISSION_DENIED) {
+        const list = ALL_SCHEMAS[name as AnyToolName].readOnly ? 'read' : 'write';
+        output += `\n${await adviseAfterRefusal(this.#session, list, Object(checked))}`;
+      }
+      return { isError: true, title: name, output, metadata: { code } };
     }
   }
 

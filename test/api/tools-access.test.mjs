@@ -33,3 +33,25 @@ test('the wait for an answer does not count towards the timeout, which still end
   assert.match(await refused('bash', { command, timeout }), /was ended after/);
   assert.ok(exists(workspace, 'a.pem'));
 });
+
+test('a file tool that is refused gives the call that asks for access, if a yes would help', async (t) => {
+  const { ok, refused } = asking(t, () => 'allow');
+  const adding = (file) => `*** Begin Patch\n*** Add File: ${file}\n+x\n*** End Patch`;
+  for (const [name, list, argsFor] of [
+    ['read', 'read', (folder) => ({ filePath: `${folder}/note` })],
+    ['ls', 'read', (path) => ({ path })],
+    ['grep', 'read', (path) => ({ path, pattern: 'x' })],
+    ['write', 'write', (folder) => ({ filePath: `${folder}/新`, content: 'x' })],
+    ['apply_patch', 'write', (folder) => ({ patchText: adding(`${folder}/new`) })],
+  ]) {
+    const args = argsFor(makeFolder({ note: 'x' }));
+    const offered = JSON.parse(/call bash with (\{.*\})/.exec(await refused(name, args))[1]);
+    assert.deepEqual(Object.keys(offered.access), [list, 'reason']);
+    await ok('bash', offered);
+    await ok(name, args);
+  }
+  for (const filePath of ['.env', '~/.bashrc', '~/.ssh/id'])
+    assert.match(await refused('write', { filePath, content: '' }), /will fail too/, filePath);
+  assert.match(await refused('ls', { path: '~' }), /will fail too/);
+  assert.match(await setUpTools(t).refused('ls', { path: makeFolder() }), /will fail too/);
+});

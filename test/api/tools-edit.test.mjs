@@ -227,7 +227,10 @@ for (const [form, patchText] of Object.entries({
 })) {
   test(`apply_patch adds, deletes, moves and updates: ${form}`, async (t) => {
     const { ok, refused, see, workspace } = setUpTools(t, FILES);
-    assert.match(await refused('apply_patch', { patchText }), /has not been read/);
+    const unread = (await refused('apply_patch', { patchText })).match(
+      /^.*(?= has not been read)/gm,
+    );
+    assert.deepEqual(unread.sort(), Object.keys(FILES).sort());
     await see(...Object.keys(FILES));
     await ok('apply_patch', { patchText });
     assert.deepEqual(fs.readdirSync(workspace), ['moved.sh', 'sub', 'twice.py']);

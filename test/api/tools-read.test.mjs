@@ -106,10 +106,7 @@ for (const [name, env] of [
       assert.match(await refused('read', { filePath: place }), /refused/);
       assert.match(await refused('ls', { path: place }), /refused/);
       assert.equal(await ok('glob', { pattern: `${place}/*` }), 'Nothing matches.');
-      assert.match(
-        await refused('grep', { pattern: 'KEY', path: place }),
-        /refused|may not be read/,
-      );
+      assert.match(await refused('grep', { pattern: 'KEY', path: place }), /^read refused/);
     }
     const all = setUpTools(t, files, { env });
     assert.equal(await all.ok('ls', {}), '.env\nopen\nprivate/');

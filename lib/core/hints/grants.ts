@@ -19,7 +19,11 @@ export const VIRTUAL = /^\/(proc|sys|dev)(\/|$)/;
 /** git goes on to rename this over its settings, which are protected. */
 const GIT_CONFIG_LOCK = /[./]git\/?config\.lock$/;
 
-export function isPathOutside({ operation, target, reason }: Violation): boolean {
+export function isPathOutside({
+  operation,
+  target,
+  reason,
+}: Pick<Violation, 'operation' | 'target' | 'reason'>): boolean {
   const onFiles = operation === 'read' || operation === 'write';
   // A name that is not UTF-8 has lost its bytes, so a grant would name another file.
   return (
@@ -34,6 +38,21 @@ export function isPathOutside({ operation, target, reason }: Violation): boolean
 export function isUnlistedDestination({ operation, target, reason }: Violation): boolean {
   const unlisted = ['outside', 'network-off', 'host'].includes(reason?.kind ?? '');
   return operation === 'network' && unlisted && ONE_DESTINATION.test(target);
+}
+
+/** The grant that opens those of `paths` that are only outside the allow list, if there are any. */
+export async function grantFor(
+  ask: AskRules,
+  list: 'read' | 'write',
+  paths: string[],
+): Promise<Grant | undefined> {
+  const wanted = (await ask(paths, [])).paths.flatMap((place) =>
+    place?.grantable && isPathOutside({ ...place[list], operation: list, target: place.path })
+      ? [place.path]
+      : [],
+  );
+  const opened = [...(await tryGrants(ask, wanted, []))[list]];
+  return opened.length > 0 ? { [list]: opened } : undefined;
 }
 
 /**

@@ -12,7 +12,7 @@ import type { Recorder } from '../undo.js';
 import { type Change, type Files, modeOf } from './files.js';
 import { format } from './format.js';
 import { replace } from './match.js';
-import { applyHunks, type FilePatch, parse } from './patch.js';
+import { applyHunks, type FilePatch, namesIn, parse } from './patch.js';
 import { notFound } from './read.js';
 import { decode, EMPTY, encode, type TextFile } from './text.js';
 
@@ -81,7 +81,7 @@ export class Editor {
   patch(patchText: string, call: Call): Promise<Reply> {
     return this.#save(call, async () => {
       const patches = parse(patchText);
-      const names = [...new Set(patches.flatMap(({ from, to }) => [from ?? [], to ?? []].flat()))];
+      const names = namesIn(patches);
       if (names.length > MAX_FILES)
         throw new ToolError(`A patch may name ${MAX_FILES} files. Split it.`);
       const drafts = await this.#open(names);
@@ -124,12 +124,12 @@ export class Editor {
       let draft = byFile.get(realPath(path));
       if (!draft) {
         const before = await this.files.bytesOf(path);
-        if (before) this.files.requireSeen(path, before);
         draft = { path, before, after: before };
         byFile.set(realPath(path), draft);
       }
       drafts.push(draft);
     }
+    this.files.requireSeen([...byFile.values()]);
     return drafts;
   }
 

@@ -64,13 +64,17 @@ export class Files {
     this.#seen.set(realPath(file), digestOf(bytes));
   }
 
-  requireSeen(file: string, bytes: Buffer): void {
-    const seen = this.#seen.get(realPath(file));
-    if (seen === digestOf(bytes)) return;
-    const problem = seen
-      ? 'has changed since it was read. Read it again'
-      : 'has not been read. Read it first';
-    throw new ToolError(`${this.session.shown(file)} ${problem}.`);
+  /** The error names every file that has to be read, so that one more try is enough. */
+  requireSeen(changes: Change[]): void {
+    const problems = changes.flatMap(({ path: file, before }) => {
+      const seen = this.#seen.get(realPath(file));
+      if (!before || seen === digestOf(before)) return [];
+      const problem = seen
+        ? 'has changed since it was read. Read it again'
+        : 'has not been read. Read it first';
+      return `${this.session.shown(file)} ${problem}.`;
+    });
+    if (problems.length > 0) throw new ToolError(problems.join('\n'));
   }
 
   async requireWritable(files: string[]): Promise<void> {

@@ -151,6 +151,10 @@ export function parse(text: string): FilePatch[] {
   return patches;
 }
 
+export function namesIn(patches: FilePatch[]): string[] {
+  return [...new Set(patches.flatMap(({ from, to }) => [from ?? [], to ?? []].flat()))];
+}
+
 /** The whole line, or else one that starts with the anchor's whole words. */
 function findAnchor(lines: string[], anchor: string, from: number): number {
   const exact = lines.indexOf(anchor, from);

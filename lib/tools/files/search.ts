@@ -171,13 +171,12 @@ async function approveSearch(
 ) {
   const place = await session.approveLocation(call, session.locate(args.path ?? '.'));
   await call.approve({ permission, patterns: [args.pattern], metadata: args });
-  const status = statusOf(place);
-  if (status?.isDirectory()) return [place, '.'];
-  // This gives the refusal for a file that is denied, whether or not it exists.
+  // This gives one refusal for a place that is hidden, whatever is there.
   const [{ read }] = await session.sandbox.explainAll(session.sessionId, [place]);
   if (!read.allowed) await session.sandbox.readFile(session.sessionId, place);
+  const status = statusOf(place);
   if (!status) throw await notFound(session, place);
-  return [path.dirname(place), `./${path.basename(place)}`];
+  return status.isDirectory() ? [place, '.'] : [path.dirname(place), `./${path.basename(place)}`];
 }
 
 /**

@@ -5,7 +5,7 @@ import type { CommandWatch } from './questions.js';
 
 const MAX_VIOLATIONS = 20;
 /** As many as one question holds. */
-const MAX_OFFERED = 32;
+export const MAX_OFFERED = 32;
 
 /** The result's grants as one, or undefined if there is nothing to ask for. */
 function grantToOffer({ violations, hints = [] }: ExecuteResult, asked: ReadonlySet<string>) {
