@@ -125,7 +125,9 @@ test('an approved script does not run with a carried value that arithmetic would
   const { shell, say, workspace } = open(setUp(t));
   await shell.run("export A=2 B='UID[$(touch b)]' C='UID[`touch c`]' D=PATH=0");
   assert.equal(await say('echo $(($A + 1))', { approved: true }), '3');
-  for (const name of 'BCD')
+  assert.equal(await say(`echo $((A + 1)); echo \${#A}`, { approved: true }), '3\n1');
+  await shell.run("export E='BASH_CMDS[git]++'");
+  for (const name of 'BCDE')
     await assert.rejects(shell.run(`touch ran; : $(($${name} + 1))`, { approved: true }), {
       code: 'PERMISSION_DENIED',
       message: new RegExp(`it uses ${name},`),

@@ -43,7 +43,7 @@ export const cmd: Dialect = {
     ];
     return { command: lines.join('\n'), variables: [] };
   },
-  mention: /[%!](\w+)(?=[%!:])/g,
+  mention: /[%!]\w+(?=[%!:])/g,
   isInert: () => false,
   readVariables(section) {
     const variables = new Map<string, Variable>();

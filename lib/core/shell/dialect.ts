@@ -28,7 +28,7 @@ export interface Dialect {
   wrap(script: string, state: Restored, mark: string): { command: string; variables: string[] };
   /** Gives undefined for a section of more than MAX_PARTS parts. */
   readVariables(section: string): Map<string, Variable> | undefined;
-  /** Finds where a script uses a variable, and captures its name. */
+  /** Finds where a script uses variables. Each word of a match counts as a name. */
   mention: RegExp;
   /** Whether an approved script can be given this value, with no way for it to run as code. */
   isInert(value: string): boolean;

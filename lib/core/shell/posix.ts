@@ -62,9 +62,10 @@ eval "$qiming_shell_functions"; ${print} '${end}'; } >>"$qiming_shell_file"`;
 
 const reading = {
   readVariables: readDeclarations,
-  mention: /\$\{?(\w+)/g,
-  // Arithmetic, as in `$(($N + 1))`, runs a substitution in a value, and an assignment such as PATH=0.
-  isInert: (value: string) => !/[`=]|\$[({]/.test(value),
+  // In braces and in arithmetic a name needs no `$` of its own.
+  mention: /\$#?\w+|\$\{[^}]*|\(\(.*?(?:\)\)|$)/gm,
+  // Arithmetic, as in `$(($N + 1))`, runs a substitution in a value, PATH=0 or BASH_CMDS[git]++.
+  isInert: (value: string) => !/[`=[]|\$[({]/.test(value),
 };
 
 export const posix: Dialect = {

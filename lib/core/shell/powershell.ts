@@ -39,7 +39,7 @@ export const powershell: Dialect = {
     return { command, variables };
   },
   readVariables: readDeclarations,
-  mention: /\$\{?env:(\w+)/gi,
+  mention: /(?<=\$\{?env:)\w+/gi,
   // PowerShell cannot give a script's text a variable without giving it to its programs too.
   isInert: () => false,
 };

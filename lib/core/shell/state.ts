@@ -94,7 +94,7 @@ export class ShellState {
 
   /** The carried variables that a script's text uses, with their values. */
   mentionedIn(script: string, { mention }: Dialect): [string, string][] {
-    const names = new Set(Array.from(script.matchAll(mention), (match) => variableName(match[1])));
+    const names = new Set(script.match(mention)?.join(' ').split(/\W+/).map(variableName));
     return [...this.#variables].flatMap(([name, it]): [string, string][] =>
       it && names.has(variableName(name)) ? [[name, it.value]] : [],
     );
