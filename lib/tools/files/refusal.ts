@@ -6,19 +6,31 @@ import { namesIn, parse } from './patch.js';
 
 const NO_RETRY = "This is the sandbox's policy: trying again or another way will fail too.";
 
-/** `args` are the call's checked arguments. Only a file tool's name any paths. */
-export async function adviseAfterRefusal(
-  session: ToolSession,
-  list: 'read' | 'write',
-  args: { filePath?: string; path?: string; patchText?: string },
-): Promise<string> {
+type List = 'read' | 'write';
+
+/** A call's checked arguments. Only those of a file tool name any paths. */
+interface Arguments {
+  filePath?: string;
+  path?: string;
+  patchText?: string;
+}
+
+async function pathsToAskFor(session: ToolSession, list: List, args: Arguments) {
   const { sandbox, sessionId } = session;
   const names = args.patchText
     ? namesIn(parse(args.patchText))
     : [args.filePath ?? args.path ?? []].flat();
-  if (!sandbox.onAsk || names.length === 0) return NO_RETRY;
+  if (!sandbox.onAsk || names.length === 0) return undefined;
   const paths = names.map((name) => session.locate(name));
-  const opened = (await sandbox.grantFor(sessionId, list, paths).catch(() => undefined))?.[list];
+  return (await sandbox.grantFor(sessionId, list, paths))?.[list];
+}
+
+export async function adviseAfterRefusal(
+  session: ToolSession,
+  list: List,
+  args: Arguments,
+): Promise<string> {
+  const opened = await pathsToAskFor(session, list, args).catch(() => undefined);
   if (!opened) return NO_RETRY;
   const access = { [list]: opened.slice(0, MAX_OFFERED), reason: 'why you need it' };
   return printable(
