@@ -121,13 +121,18 @@ test('nothing that is carried changes what an approved script does', async (t) =
   assert.match(await say('git --version', { approved: true }), /^git version/);
 });
 
-test('an approved script does not run with a carried value that arithmetic would run', async (t) => {
+test('an approved script does not run with a carried value that could act as code', async (t) => {
   const { shell, say, workspace } = open(setUp(t));
   await shell.run("export A=2 B='UID[$(touch b)]' C='UID[`touch c`]' D=PATH=0");
   assert.equal(await say('echo $(($A + 1))', { approved: true }), '3');
   assert.equal(await say(`echo $((A + 1)); echo \${#A}`, { approved: true }), '3\n1');
-  await shell.run("export E='BASH_CMDS[git]++'");
-  for (const name of 'BCDE')
+  await shell.run("export E='BASH_CMDS[git]++' F=CDPATH++ G=keep-- H='x -vPATH' I='P*'");
+  await shell.run("export J='我的 dir/a-1.txt'");
+  assert.equal(
+    await say('echo "$J" $(( (2*(1+1)) + A ))', { approved: true }),
+    '我的 dir/a-1.txt 6',
+  );
+  for (const name of 'BCDEFGHI')
     await assert.rejects(shell.run(`touch ran; : $(($${name} + 1))`, { approved: true }), {
       code: 'PERMISSION_DENIED',
       message: new RegExp(`it uses ${name},`),

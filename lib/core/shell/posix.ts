@@ -60,12 +60,17 @@ eval "$qiming_shell_functions"; ${print} '${end}'; } >>"$qiming_shell_file"`;
   ].join('\n');
 }
 
+/**
+ * Even as data, a value can act. Arithmetic runs `a[$(b)]`, PATH=0 and CDPATH++, a glob brings in
+ * such text from a file's name, and an option such as that of `printf -v` sets a variable.
+ */
+const NOT_PLAIN_WORDS = /[^\w ./:,@%~+\-\x80-\uffff]|(^|[ -])-|\+\+/;
+
 const reading = {
   readVariables: readDeclarations,
   // In braces and in arithmetic a name needs no `$` of its own.
-  mention: /\$#?\w+|\$\{[^}]*|\(\(.*?(?:\)\)|$)/gm,
-  // Arithmetic, as in `$(($N + 1))`, runs a substitution in a value, PATH=0 or BASH_CMDS[git]++.
-  isInert: (value: string) => !/[`=[]|\$[({]/.test(value),
+  mention: /\$[#~=^+]*\w+|\$\{[^}]*|\(\(.*/g,
+  isInert: (value: string) => !NOT_PLAIN_WORDS.test(value),
 };
 
 export const posix: Dialect = {

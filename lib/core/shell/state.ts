@@ -112,6 +112,7 @@ export class ShellState {
       throw new SandboxError(
         SandboxErrorCode.PERMISSION_DENIED,
         `The approved script was not run: it uses ${name}, which an earlier script set and which could change what it does. Write the value in the script, in place of the variable.`,
+        { field: 'script' },
       );
     return { folder: this.folder, variables: [], mentioned, functions: '' };
   }
