@@ -85,13 +85,14 @@ static qs_entry look_from_inside(const qs_disk *disk, qs_arena *arena, const cha
 }
 
 /* A grant is a deeper rule than a denied folder, and follows symlinks that the command cannot see.
- * So this goes by where the path really leads. */
+ * So this also goes by where the path really leads. */
 static bool may_be_granted(qs_request *request, const char *path) {
   const qs_policy *policy = &request->compiled.policy;
   const char *real = qs_resolve(&request->resolver, path).path;
   qs_verdict write = qs_folder_verdict(policy, real, true);
   return !request->facts.ephemeral && !qs_path_below(policy->home, real, policy->ignore_case) &&
-         qs_may_approve(policy, real) && (write.allowed || qs_equal(write.rule, QS_OUTSIDE_WRITE));
+         qs_may_approve(policy, path) && qs_may_approve(policy, real) &&
+         (write.allowed || qs_equal(write.rule, QS_OUTSIDE_WRITE));
 }
 
 /* In a container, "~" and the system's folders are the container's own. */
@@ -187,8 +188,11 @@ static prospect prospect_of_path(qs_request *request, const qs_resolved *place, 
   if (write && !(may_change(request, &granted, place) && may_change(request, &granted, &inside)))
     return NEVER;
   bool open = (write ? qs_may_write : qs_may_read)(policy, place->path).allowed;
-  for (size_t i = 0; i < place->links.count; i++)
-    open = open && is_visible(&request->compiled, place->links.items[i]);
+  for (size_t i = 0; i < place->links.count; i++) {
+    if (is_visible(&request->compiled, place->links.items[i])) continue;
+    if (!qs_may_approve(policy, place->links.items[i])) return NEVER;
+    open = false;
+  }
   if (open) return ALREADY_OPEN;
   return request->facts.ephemeral || qs_path_below(policy->home, place->path, true) ||
                  !qs_may_approve(policy, place->path)

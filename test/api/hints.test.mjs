@@ -56,8 +56,16 @@ test('no grant is offered for what is denied or protected, or for the home folde
   const { run, outside } = setUp(t);
   writeFiles(home, { '.ssh/id': 'key' });
   fs.symlinkSync(`${home}/.ssh`, `${outside}/keys`);
+  fs.symlinkSync(`${outside}/dotfiles`, `${home}/.ssh/config`);
   const config = { denyRead: ['~/.ssh', '**/*.secret'], denyWrite: ['.env', '**/*.pem'] };
-  for (const path of ['~/.ssh/id', `${outside}/keys/id`, `${outside}/a.secret`, '~/.bashrc', '~']) {
+  for (const path of [
+    '~/.ssh/id',
+    '~/.ssh/config',
+    `${outside}/keys/id`,
+    `${outside}/a.secret`,
+    '~/.bashrc',
+    '~',
+  ]) {
     const { hints } = await run(`cat ${path}`, config);
     assert.deepEqual(
       hints.map((it) => [it.kind, it.grant]),

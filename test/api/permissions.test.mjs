@@ -65,8 +65,10 @@ test('no question is put for what no yes may open', async (t) => {
   onHost('git init -q', outside);
   fs.mkdirSync(`${home}/.ssh`);
   fs.symlinkSync(`${home}/.ssh`, `${outside}/link`);
+  fs.symlinkSync(`${outside}/dotfiles`, `${home}/.ssh/config`);
   for (const grant of [
     { read: ['~/.ssh'] },
+    { read: ['~/.ssh/config'] },
     { read: [outside, `${outside}/link`] },
     { read: ['~'] },
     { write: ['/'] },
