@@ -51,7 +51,7 @@ import { checkProcessCall } from './child-process/arguments.js';
 import { startChildProcess } from './child-process/child.js';
 import { Command } from './command.js';
 import type { SandboxEvents } from './events.js';
-import { type AskRules, grantFor } from './hints/grants.js';
+import type { AskRules } from './hints/grants.js';
 import { Instance } from './instance.js';
 import { checkExplainOptions, checkPlanOptions, type SandboxOptions } from './options.js';
 import { SpawnedProcess } from './process.js';
@@ -346,14 +346,13 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
       .value as Explanation[];
   }
 
-  /** @internal What `requestAccess` could be asked for, so that the session reaches `paths`. */
-  grantFor(sessionId: string, list: 'read' | 'write', paths: string[]): Promise<Grant | undefined> {
-    const ask: AskRules = async (paths, destinations, grant) => {
+  /** @internal Judges paths and destinations as the session's commands see them. */
+  rulesOf(sessionId: string): AskRules {
+    return async (paths, destinations, grant) => {
       const call = { call: 'diagnose', paths, destinations } as const;
       return (await this.#instance.callInSession(sessionId, call, undefined, grant))
         .value as Diagnosis;
     };
-    return grantFor(ask, list, paths);
   }
 
   /** Sets a mark, which stands for all that the session changes from now on. Returns its id. */

@@ -5,6 +5,7 @@ import { absolutePath, isInside, realPath } from '../base/host.js';
 import type {
   Env,
   ExecuteResult,
+  Explanation,
   RunOptions,
   SandboxConfig,
   SandboxProcess,
@@ -82,6 +83,13 @@ export class ToolSession {
   shown(file: string): string {
     if (!isInside(file, this.workspace)) return file;
     return path.relative(this.workspace, file).replaceAll(path.sep, '/') || '.';
+  }
+
+  /** The first of `files` that denyRead hides, judged as by a command, which sees no symlink in there. */
+  async firstDenied(files: string[]): Promise<Explanation | undefined> {
+    if (files.length === 0) return undefined;
+    const { paths } = await this.sandbox.rulesOf(this.sessionId)(files, []);
+    return paths.find((place) => place?.read.reason?.list === 'denyRead') ?? undefined;
   }
 
   /** Returns the real path. A rule of the user's on a name also holds for a symlink to it. */

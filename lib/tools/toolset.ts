@@ -13,7 +13,7 @@ import { QimingSandbox } from '../core/sandbox.js';
 import { Editor } from './files/editor.js';
 import { Files } from './files/files.js';
 import { list, read } from './files/read.js';
-import { adviseAfterRefusal } from './files/refusal.js';
+import { adviseAfterRefusal, refuseHidden } from './files/refusal.js';
 import { glob, grep } from './files/search.js';
 import { askServer } from './lsp/operations.js';
 import { LanguageServers } from './lsp/servers.js';
@@ -183,11 +183,13 @@ export class SandboxTools {
         signal?.throwIfAborted();
       },
     };
+    const list = () => (ALL_SCHEMAS[name as AnyToolName].readOnly ? 'read' : 'write');
     let checked: unknown;
     try {
       checked = parseArguments(this.definitions, name, args);
       signal?.throwIfAborted();
       await this.open();
+      await refuseHidden(this.#session, list(), Object(checked));
       const reply = await this.#handlers[name as AnyToolName](checked as never, call);
       return { isError: false, metadata: {}, ...reply };
     } catch (error) {
@@ -195,10 +197,9 @@ export class SandboxTools {
       if (signal?.aborted) throw new AbortError(signal.reason);
       const code = error instanceof SandboxError ? error.code : undefined;
       let output = messageOf(error);
-      if (code === SandboxErrorCode.PERMISSION_DENIED) {
-        const list = ALL_SCHEMAS[name as AnyToolName].readOnly ? 'read' : 'write';
-        output += `\n${await adviseAfterRefusal(this.#session, list, Object(checked))}`;
-      }
+      // The refusal of a script says what to do itself.
+      if (code === SandboxErrorCode.PERMISSION_DENIED && Object(error).field !== 'script')
+        output += `\n${await adviseAfterRefusal(this.#session, list(), Object(checked))}`;
       return { isError: true, title: name, output, metadata: { code } };
     }
   }

@@ -98,11 +98,20 @@ for (const [name, env] of [
       config: { denyRead: ['.env', './private'] },
     });
     fs.symlinkSync('.env', path.join(workspace, 'link'));
+    fs.symlinkSync('..', path.join(workspace, 'private/up'));
     assert.equal(await ok('ls', {}), 'link@\nopen');
     assert.equal(await ok('glob', { pattern: '*' }), 'open');
     assert.equal(await ok('grep', { pattern: 'KEY' }), 'open:1:KEY=3');
     assert.doesNotMatch(await refused('read', { filePath: 'env' }), /\.env/);
-    for (const place of ['.env', 'link', 'private', 'private/a', 'private/none', outside]) {
+    for (const place of [
+      '.env',
+      'link',
+      'private',
+      'private/a',
+      'private/none',
+      'private/up',
+      outside,
+    ]) {
       assert.match(await refused('read', { filePath: place }), /refused/);
       assert.match(await refused('ls', { path: place }), /refused/);
       assert.equal(await ok('glob', { pattern: `${place}/*` }), 'Nothing matches.');

@@ -74,6 +74,14 @@ test("a timeout ends the command, and cannot lengthen the policy's", async (t) =
   assert.match(await refused('bash', { command, timeout: 60_000 }), /timeout of 2 s/);
 });
 
+test('the refusal of an approved script says how to write it instead, and nothing else', async (t) => {
+  const { ok, refused } = setUpTools(t, {}, { shell: { remember: true } });
+  await ok('bash', { command: 'export U=a=b' });
+  const echo = { command: 'echo $U' };
+  assert.match(await refused('bash', echo, { approve() {} }), /in place of the variable\.$/);
+  assert.match(await ok('bash', echo), /^a=b/);
+});
+
 test('a signal ends the command, and approve is asked about each of its parts', async (t) => {
   const { tools, workspace } = setUpTools(t);
   const signal = AbortSignal.timeout(200);

@@ -1,5 +1,7 @@
-/** What the model is told to do after the rules have refused a call. */
+/** The refusal of a call by the rules, and what the model is told to do next. */
+import { SandboxError, SandboxErrorCode } from '../../base/errors.js';
 import { printable } from '../../base/violation-text.js';
+import { grantFor } from '../../core/hints/grants.js';
 import type { ToolSession } from '../session.js';
 import { MAX_OFFERED } from '../shell/findings.js';
 import { namesIn, parse } from './patch.js';
@@ -15,14 +17,28 @@ interface Arguments {
   patchText?: string;
 }
 
+function pathsIn(session: ToolSession, { filePath, path, patchText }: Arguments): string[] {
+  const names = patchText ? namesIn(parse(patchText)) : [filePath ?? path ?? []].flat();
+  return names.map((name) => session.locate(name));
+}
+
+/** Comes before the tool follows any symlink, which would tell what a denied folder holds. */
+export async function refuseHidden(
+  session: ToolSession,
+  list: List,
+  args: Arguments,
+): Promise<void> {
+  const place = await session.firstDenied(pathsIn(session, args));
+  if (!place) return;
+  const message = `${list} refused: ${place.path} (${place.read.rule})`;
+  throw new SandboxError(SandboxErrorCode.PERMISSION_DENIED, message);
+}
+
 async function pathsToAskFor(session: ToolSession, list: List, args: Arguments) {
   const { sandbox, sessionId } = session;
-  const names = args.patchText
-    ? namesIn(parse(args.patchText))
-    : [args.filePath ?? args.path ?? []].flat();
-  if (!sandbox.onAsk || names.length === 0) return undefined;
-  const paths = names.map((name) => session.locate(name));
-  return (await sandbox.grantFor(sessionId, list, paths))?.[list];
+  const paths = pathsIn(session, args);
+  if (!sandbox.onAsk || paths.length === 0) return undefined;
+  return (await grantFor(sandbox.rulesOf(sessionId), list, paths))?.[list];
 }
 
 export async function adviseAfterRefusal(
