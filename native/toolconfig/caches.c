@@ -175,6 +175,12 @@ static bool may_mount_at(const qs_layer_builder *b, const char *path, bool shows
       return false;
     if (qs_path_within(rule->path, path) && !(rule->flags & QS_RULE_SYSTEM)) return false;
   }
+  /* For a writable path that is missing, the host's folder above it is mounted. The sandbox makes
+   * no mount point in there. */
+  for (const qs_root *root = c->out->roots; root < c->out->roots + c->out->root_count; root++)
+    if (!shows_hosts_files && root->write && root->place.entry.type == QS_MISSING &&
+        root->place.existing[1] && qs_path_within(path, root->place.existing))
+      return false;
   return !qs_path_within(c->facts->temp, path) &&
          qs_equal(qs_folder_verdict(policy, path, true).rule, QS_OUTSIDE_WRITE);
 }

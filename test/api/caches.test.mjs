@@ -18,6 +18,18 @@ test('with mounts a cache is at its usual path, and start-up files there stay pr
   assert.equal((await run('mkdir ~/.config/autostart')).violations[0].reason.kind, 'startup');
 });
 
+test('a writable path that is missing from the home folder keeps the layer as it is', async (t) => {
+  const home = makeFolder(FILES);
+  setHostEnv(t, { HOME: home });
+  const { output } = setUp(t);
+  await output(`echo own > $XDG_DATA_HOME/a; echo more >> ${CACHE}/index/a/one`);
+  const script = `mkdir ~/.new; rmdir ~/.new; cat $XDG_DATA_HOME/a ${CACHE}/index/a/one`;
+  const before = fs.readdirSync(home);
+  assert.equal(await output(script, { grant: { write: ['~/.new'] } }), 'own\none\nmore\n');
+  assert.deepEqual(fs.readdirSync(home), before);
+  assert.equal(await output('echo $CARGO_HOME'), `${home}/.cargo\n`);
+});
+
 test('where the overlays cannot be mounted, symlinks take their place', async (t) => {
   const home = makeFolder(FILES);
   setHostEnv(t, { HOME: home });
