@@ -141,9 +141,10 @@ test('a search without ripgrep finds what ripgrep finds', async (t) => {
   const regexes = ['(?i)^foo', 'o\\-b', '\\p{Han}{2}', '^$', '\\.tsx?$'];
   for (const [tool, args] of [
     ...globs.map((pattern) => ['glob', { pattern }]),
+    ...['*', '**', '**/*', 'src/**', 'src/**/*'].map((pattern) => ['glob', { pattern }]),
     ...regexes.map((pattern) => ['grep', { pattern }]),
     ...['src', 'out', 'a.log'].map((path) => ['grep', { pattern: 'Foo', path }]),
-    ['grep', { pattern: 'Foo', include: '*.{tsx,txt}' }],
+    ...['*.{tsx,txt}', '*', 'b.js/**'].map((include) => ['grep', { pattern: 'Foo', include }]),
   ])
     assert.equal(await own.ok(tool, args), await real.ok(tool, args), JSON.stringify(args));
 });

@@ -21,6 +21,8 @@ const MAX_GATHERED = 2000;
 const MAX_LINE = 500;
 const RIPGREP = ['rg', '--no-config', '--no-messages', '--hidden', '--null'];
 const NOT_GIT = '--glob=!.git/';
+/** ripgrep enters a folder that git ignores if a glob matches it, as these match every one. */
+const EVERYTHING = /^(\*|\/?\*\*(\/\*\*?)?)$/;
 /** Bytes that are not UTF-8 arrive as U+FFFD, or from the portable back end as Latin-1. */
 const GARBLED = /\uFFFD|[\x80-\xff]{2}/;
 
@@ -142,9 +144,10 @@ async function withRipgrep(session: ToolSession, search: Search, call: Call) {
 async function report(
   session: ToolSession,
   title: string,
-  search: Search,
+  asked: Search,
   call: Call,
 ): Promise<Reply> {
+  const search = EVERYTHING.test(asked.filter ?? '') ? { ...asked, filter: undefined } : asked;
   const { found, more } =
     (await withRipgrep(session, search, call)) ??
     (await ownSearch(session, search, MAX_GATHERED, call.signal));
