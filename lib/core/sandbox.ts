@@ -4,6 +4,7 @@ import type { Call, Diagnosis } from '../addon/binding.js';
 import type { Backend } from '../backends/backend.js';
 import { mountPathOf, reprobeHost } from '../backends/choose.js';
 import { invalid, SandboxError, SandboxErrorCode } from '../base/errors.js';
+import { hostEnv } from '../base/host.js';
 import { guardListeners } from '../base/listeners.js';
 import type { SandboxChildProcess, SpawnProcessOptions } from '../base/process-types.js';
 import type { AskHandler, Permission, RunningCommand } from '../base/settings-types.js';
@@ -53,6 +54,7 @@ import { Command } from './command.js';
 import type { SandboxEvents } from './events.js';
 import type { AskRules } from './hints/grants.js';
 import { Instance } from './instance.js';
+import { loginPath } from './login-path.js';
 import { checkExplainOptions, checkPlanOptions, type SandboxOptions } from './options.js';
 import { SpawnedProcess } from './process.js';
 import { DEFAULT_SESSION_ID } from './session.js';
@@ -121,6 +123,11 @@ export class QimingSandbox extends EventEmitter<SandboxEvents> {
     });
     copy.#instance.layers.propose(Promise.resolve(this.#instance.layers.latest)).catch(() => {});
     return copy;
+  }
+
+  /** @internal The PATH on which a native command finds the host's programs. */
+  async searchPath(): Promise<string | undefined> {
+    return hostEnv(this.#instance.wantsLoginPath ? await loginPath() : []).PATH;
   }
 
   /** @internal Returns the function that ends the watch. */

@@ -1,7 +1,5 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import path from 'node:path';
-import { variableName } from '../base/host.js';
-import type { Env } from '../base/types.js';
 
 function isProgram(file: string): boolean {
   try {
@@ -12,14 +10,13 @@ function isProgram(file: string): boolean {
   }
 }
 
-/** The first program of that name in `before`, or else on the PATH of `env` or of this process. */
+/** The first program of that name in `before`, or else on `searchPath`. */
 export function findProgram(
   name: string,
-  env: Env = {},
+  searchPath = process.env.PATH ?? '',
   before: string[] = [],
 ): string | undefined {
-  const own = Object.entries(env).find(([key]) => variableName(key) === 'PATH');
-  const folders = [...before, ...(own?.[1] ?? process.env.PATH ?? '').split(path.delimiter)];
+  const folders = [...before, ...searchPath.split(path.delimiter)];
   const names = process.platform === 'win32' ? [`${name}.exe`, `${name}.cmd`] : [name];
   return folders
     .filter((folder) => path.isAbsolute(folder))

@@ -1,7 +1,7 @@
 /** What all tools work with: the session, its paths, and the call at hand. */
 import { type Stats, statSync } from 'node:fs';
 import path from 'node:path';
-import { absolutePath, isInside, realPath } from '../base/host.js';
+import { absolutePath, isInside, realPath, variableName } from '../base/host.js';
 import type {
   Env,
   ExecuteResult,
@@ -67,6 +67,12 @@ export class ToolSession {
     const { namedWorkspace: workspace, config } = this;
     const env = { ...GIT_VARIABLES, ...this.env };
     return this.sandbox.openSession(this.sessionId, { workspace, config, env });
+  }
+
+  /** Where the user's formatters and language servers are looked for. */
+  async searchPath(): Promise<string | undefined> {
+    const own = Object.entries(this.env ?? {}).find(([name]) => variableName(name) === 'PATH');
+    return own?.[1] ?? this.sandbox.searchPath();
   }
 
   /** Makes a path that a model gave absolute. */

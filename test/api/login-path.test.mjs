@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { home, makeFolder, read, setHostEnv, setUp, writeFiles } from './support/fixture.mjs';
+import { setUpTools } from './support/tools.mjs';
 
 const tool = (word) => `#!/bin/sh\necho ${word}\n`;
 
@@ -23,6 +24,20 @@ test('the PATH of the profile and of .bashrc is added, and nothing else', async 
   assert.equal(await output('one; two; printf %s "$KEY"'), 'one\ntwo\n');
   assert.ok(!(await output('printf %s "$PATH"')).split(':').includes('.'));
   assert.equal((await setUp(t).run('one')).exitCode, 127);
+});
+
+test("the agent tools find a formatter and a language server on it, and name the project's venv", async (t) => {
+  const login = makeFolder({
+    'bin/ruff': tool('formatted'),
+    'bin/pylsp': '#!/bin/sh\necho "in $VIRTUAL_ENV" >&2; exit 1',
+  });
+  useShell(t, `PATH=${login}/bin:$PATH; eval "\${@: -1}"`);
+  setHostEnv(t, { PATH: '/usr/bin:/bin' });
+  const { sandbox } = setUp(t, { loginPath: true });
+  const files = { 'ruff.toml': '', '.venv/pyvenv.cfg': '' };
+  const { ok, workspace } = setUpTools(t, files, { sandbox, lsp: {} });
+  assert.match(await ok('write', { filePath: 'a.py', content: 'a' }), /in \/.*\/\.venv/);
+  assert.equal(read(workspace, 'a.py'), 'formatted\n');
 });
 
 test("the shell is asked once, and the app's own folders stay first", async (t) => {

@@ -60,7 +60,7 @@ export async function format(
   if (!chosen || !text.trim()) return { text };
   const { name, command } = chosen.formatter;
   const own = folders.flatMap((folder) => PROGRAM_FOLDERS.map((it) => path.join(folder, it)));
-  const program = findProgram(command[0], session.env, own);
+  const program = findProgram(command[0], await session.searchPath(), own);
   if (!program) return { text, note: `${name} is not installed, so the file was not formatted.` };
   const args = command
     .slice(1)

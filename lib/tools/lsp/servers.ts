@@ -8,7 +8,7 @@ import type { FileChange } from '../../base/types.js';
 import type { Files } from '../files/files.js';
 import { shortened } from '../files/read.js';
 import { findProgram } from '../programs.js';
-import { ToolError, type ToolSession } from '../session.js';
+import { statusOf, ToolError, type ToolSession } from '../session.js';
 import { Server, type ServerKind } from './server.js';
 
 const KINDS = readPackageJson('config/language-servers.json') as ServerKind[];
@@ -35,7 +35,7 @@ export class LanguageServers {
     const kind = kindOf(file);
     if (!this.enabled) throw new ToolError('Language servers are turned off.');
     if (!kind) throw new ToolError(`There is no language server for ${path.basename(file)}.`);
-    const server = this.#start(kind);
+    const server = this.#start(kind, await this.session.searchPath());
     await server.ready;
     for (const other of [...server.open.keys()]) {
       if (other !== file) server.sync(other, await this.files.textOf(other));
@@ -88,18 +88,20 @@ export class LanguageServers {
     await Promise.allSettled([...this.#running.values()].map(({ server }) => server.child.result));
   }
 
-  #start(kind: ServerKind): Server {
+  #start(kind: ServerKind, searchPath: string | undefined): Server {
     const { server: last, starts = 0 } = this.#running.get(kind) ?? {};
     if (last && !last.ending) return last;
     if (starts >= MAX_STARTS) throw new ToolError(`${last?.ending}\nIt will not be started again.`);
     const [name, ...args] = kind.command;
-    const program = findProgram(name, this.session.env);
+    const program = findProgram(name, searchPath);
     if (!program)
       throw new ToolError(`${name} is not on PATH. The user can install it: ${kind.install}`);
     // One that npm installed needs the packages beside it.
     const packages = /^.*?[\\/]node_modules(?=[\\/])/.exec(realPath(program))?.[0];
     const outside = packages && !program.startsWith(this.session.workspace + path.sep);
+    const venv = path.join(this.session.workspace, '.venv');
     const child = this.session.native.spawn([program, ...args], {
+      env: statusOf(venv) && { VIRTUAL_ENV: this.session.env?.VIRTUAL_ENV ?? venv },
       grant: outside ? { read: [packages] } : undefined,
       signal: this.#closing.signal,
       maxOutputBytes: 4096,
