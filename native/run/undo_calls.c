@@ -264,7 +264,7 @@ static const char *restore(store_call *c, const qs_timeline *timeline, qs_table 
   const char *origin = origin_of_undo(c, source);
   qs_restore_options options = {qs_policy_for_edit, &c->rules,
                                 qs_json_at(c->request->command, "paths") ? &only : NULL,
-                                .force = flag(c, "force")};
+                                &c->history, .force = flag(c, "force")};
   qs_tracker tracker = {0};
   bool incomplete;
   if (c->arena->failed) return NULL;

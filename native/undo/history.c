@@ -182,6 +182,20 @@ bool qs_is_as_left(const qs_edit *edit, const qs_state *now, const char *live_pa
   return now->type == QS_FOLDER || now->changed_ns <= edit->log->written_ns + SILENCE_NS;
 }
 
+uint64_t qs_first_written(qs_store_history *history, const char *path, const qs_state *now,
+                          uint64_t since_ns) {
+  uint64_t first = now->modified_ns;
+  for (size_t i = 0; first > since_ns && i < history->count; i++) {
+    qs_checkpoint *c = &history->items[i];
+    if (!was_written_since(c, since_ns) || !qs_read_checkpoint(history, c, true)) continue;
+    for (const qs_edit *edit = c->log->edits; edit < c->log->edits + c->log->count; edit++)
+      if (edit->before.state.modified_ns < first && qs_equal(edit->path, path) &&
+          qs_same_version(&edit->before, NULL, &(qs_version){.state = *now}, path))
+        first = edit->before.state.modified_ns;
+  }
+  return first;
+}
+
 void qs_find_later_copies(qs_store_history *history, const qs_timeline *timeline) {
   qs_table wanted = {0};
   uint64_t earliest = UINT64_MAX;

@@ -53,6 +53,11 @@ bool qs_edit_changes(const qs_edit *edit);
 /* Returns whether `now`, the state of `live_path`, is what the edit left there. */
 bool qs_is_as_left(const qs_edit *edit, const qs_state *now, const char *live_path);
 
+/* Returns when the file at `path` first had its present content, as far as the checkpoints written
+ * after `since_ns` tell. That is before its own time if an undo has put it back. */
+uint64_t qs_first_written(qs_store_history *history, const char *path, const qs_state *now,
+                          uint64_t since_ns);
+
 /* Gives the edits whose new content is no longer on the disk the copy that a later checkpoint has
  * kept of it, where there is one. */
 void qs_find_later_copies(qs_store_history *history, const qs_timeline *timeline);

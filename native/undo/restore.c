@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "policy/path.h"
+#include "undo/git_objects.h"
 
 /* Always the same name, so that an undo which is run again clears up after one that was killed. */
 #define DRAFT ".qiming-undo"
@@ -369,6 +370,27 @@ static void foresee_removal(restoring *r, const qs_step *step, progress *all, si
   qs_arena_free(&r->scratch);
 }
 
+typedef struct {
+  const restoring *r;
+  const qs_step *step; /* NULL for a move */
+  const progress *all;
+} decided;
+
+static bool is_taken_back(void *context, const char *path) {
+  const decided *d = context;
+  const qs_edit *edit =
+      d->step ? bsearch(path, d->step->edits, d->step->count, sizeof *edit, has_path) : NULL;
+  if (!edit) return was_restored(d->r, path) || qs_equal(qs_path_name(path), DRAFT);
+  int outcome = d->all[edit - d->step->edits].outcome;
+  return outcome == GO_AHEAD || (outcome == NOTHING_TO_DO && is_chosen(d->r, edit));
+}
+
+static bool git_may_need(const restoring *r, qs_git_use *use, const char *path) {
+  qs_state now;
+  return !r->options->force && strstr(path, "/objects/") && !qs_entry_state(path, &now) &&
+         qs_git_may_need(use, path, &now);
+}
+
 static bool undo_edits(restoring *r, const qs_step *step) {
   const qs_edit *edits = step->edits;
   progress *all = qs_arena_alloc(r->arena, step->count * sizeof *all);
@@ -377,6 +399,11 @@ static bool undo_edits(restoring *r, const qs_step *step) {
   size_t count = 0;
   for (; good && count < step->count; count++)
     good = prepare(r, edits + count, all + count) != FAILED;
+  qs_git_use use = {r->options->history, is_taken_back, &(decided){r, step, all}, NULL, 0};
+  for (size_t i = 0; good && i < count; i++)
+    if (all[i].outcome == GO_AHEAD && !edits[i].before.state.type &&
+        git_may_need(r, &use, edits[i].path))
+      all[i].outcome = QS_CHANGED_SINCE;
   for (size_t i = count; !acts && good && i-- > 0;) foresee_removal(r, step, all, i);
   for (size_t i = count; acts && good && i-- > 0;)
     good = advance(r, edits + i, all + i, remove_new);
@@ -408,7 +435,9 @@ bool qs_restore(qs_arena *arena, const qs_timeline *timeline, const qs_restore_o
       good = undo_edits(&r, step);
     } else if (is_chosen(&r, move)) {
       r.is_others = false;
-      int outcome = run(&r, move, move_back);
+      qs_git_use use = {options->history, is_taken_back, &(decided){&r, NULL, NULL}, NULL, 0};
+      int outcome =
+          git_may_need(&r, &use, move->moved_to) ? QS_CHANGED_SINCE : run(&r, move, move_back);
       report(&r, move->path, outcome);
       report(&r, move->moved_to, outcome);
       good = outcome != FAILED;

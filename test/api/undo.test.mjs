@@ -37,6 +37,31 @@ for (const [method, backend] of Object.entries(METHODS)) {
       assert.deepEqual(tree(), after);
     });
 
+    test("git's new objects go, unless later work may need them", async (t) => {
+      const { sandbox, workspace, change, tree } = setUp(t);
+      const git = 'git -c user.name=a -c user.email=a@b.test';
+      const outside = (script) => execFileSync('sh', ['-ec', script], { cwd: workspace });
+      outside(`git init -q --template=; git add .; ${git} commit -qm first`);
+      const before = tree();
+      const steps = [await change('echo c > c; git add c'), await change(`${git} commit -qm c`)];
+      for (const id of steps.toReversed()) assert.deepEqual((await sandbox.undo(id)).skipped, []);
+      assert.deepEqual(tree(), before);
+
+      for (const [name, later] of [
+        ['d', 'git tag later'],
+        ['e', `${git} commit -qm later --allow-empty`],
+      ]) {
+        const id = await change(`echo ${name} > ${name}; git add ${name}; ${git} commit -qm more`);
+        outside(`sleep 0.02; ${later}`);
+        const foreseen = await sandbox.undo(id, { dryRun: true });
+        const { skipped } = await sandbox.undo(id);
+        assert.deepEqual(foreseen.skipped, skipped);
+        assert.ok(skipped.some((it) => it.path.includes('objects')));
+        assert.ok(!exists(workspace, name));
+        outside('git fsck --no-dangling');
+      }
+    });
+
     test('a command that changes nothing leaves no checkpoint and no file', async (t) => {
       const { run, stored } = setUp(t);
       const checkpoints = () => stored().filter((name) => name.includes('.c.'));
