@@ -71,7 +71,10 @@ test("a timeout ends the command, and cannot lengthen the policy's", async (t) =
   const command = 'echo up; sleep 30';
   const { refused } = setUpTools(t, {}, { config: { timeout: 2 } });
   assert.match(await refused('bash', { command, timeout: 1000 }), /^up\n\n.*after 1000 ms/);
-  assert.match(await refused('bash', { command, timeout: 60_000 }), /timeout of 2 s/);
+  assert.match(
+    await refused('bash', { command, timeout: 60_000 }),
+    /timeout of 2 s.*\nOnly the user/,
+  );
 });
 
 test('the refusal of an approved script says how to write it instead, and nothing else', async (t) => {

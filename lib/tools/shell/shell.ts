@@ -47,6 +47,14 @@ function placesIn(commands: string[], cwd: string): Set<string> {
   return new Set(paths.map((it) => (it[0] === '~' ? absolutePath(it) : path.resolve(cwd, it))));
 }
 
+/** A limit's message says to raise it, which the model cannot do. */
+function describeFailure(error: unknown): string {
+  const { code } = Object(error);
+  const way = code === SandboxErrorCode.TIMEOUT ? ' It does not hold with background.' : '';
+  const limited = way || code === SandboxErrorCode.RESOURCE_LIMIT;
+  return messageOf(error) + (limited ? `\nOnly the user can raise that limit.${way}` : '');
+}
+
 function describeEnd(error: unknown): string {
   return Object(error).code in SandboxErrorCode ? `Ended: ${messageOf(error)}` : 'Stopped.';
 }
@@ -166,7 +174,7 @@ export class Shell {
         this.session.run(command, cwd, options));
     } catch (error) {
       const late = `The command was ended after ${timeout} ms. Give a longer timeout, or use background.`;
-      failure = stop.signal.aborted ? late : messageOf(error);
+      failure = stop.signal.aborted ? late : describeFailure(error);
       result = Object(error).result;
       // The call has no reply, but its changes are still the latest to take back.
       if (signal.aborted) this.record([result?.checkpoint]);
