@@ -29,7 +29,7 @@ function runUnder(name, kinds, files, before = []) {
     // Some tools do not start under a sanitizer, so their tests may be skipped here.
     CI: undefined,
     // The runtime starts before the addon is there to ask for options.
-    ASAN_OPTIONS: `log_path=${reports}/asan:detect_leaks=0`,
+    ASAN_OPTIONS: `log_path=${reports}/asan:log_exe_name=1:detect_leaks=0`,
     UBSAN_OPTIONS: `log_path=${reports}/ubsan`,
     TSAN_OPTIONS: `log_path=${reports}/tsan:ignore_noninstrumented_modules=1:suppressions=${SUPPORT}/races.txt`,
   };
@@ -49,10 +49,10 @@ function runUnder(name, kinds, files, before = []) {
   const { stdout } = spawnSync(program, args, options);
   const found = fs
     .readdirSync(reports)
-    .map((file) => fs.readFileSync(`${reports}/${file}`, 'utf8'));
-  assert.equal(found.join('\n'), '');
+    .map((file) => `${file}: ${fs.readFileSync(`${reports}/${file}`)}`);
+  for (const file of fs.readdirSync(reports)) fs.rmSync(`${reports}/${file}`);
   const failed = (stdout.match(/^ *not ok .*/gm) ?? []).filter((line) => !DISTURBED.test(line));
-  assert.deepEqual(failed, []);
+  assert.deepEqual({ found, failed }, { found: [], failed: [] });
   return Number(/^# pass (\d+)/m.exec(stdout)[1]);
 }
 
