@@ -10,6 +10,9 @@ import { type Call, type Reply, ToolError, type ToolSession } from './session.js
 const MAX_STEPS = 1000;
 const MAX_LISTED = 50;
 const MAX_NAMED = 20;
+const GIT_INDEX = /[\\/]\.git[\\/](.*[\\/])?index$/;
+const ONLY_INDEX =
+  "Only git's index was restored, which even git diff changes. To take back the call before, undo again.";
 
 /** All that one tool call changed. */
 interface Step {
@@ -109,6 +112,7 @@ export class UndoHistory {
         'Left as they are. Trying again will not change this, so tell the user:',
         skipped.map(({ path, reason }) => `${shown(path)}: ${SKIP_REASONS[reason]}`),
       ),
+      ...(restored.length === 1 && GIT_INDEX.test(restored[0]) ? [ONLY_INDEX] : []),
       ...(failure === undefined ? [] : [printable(failure)]),
       ...notes,
     ];

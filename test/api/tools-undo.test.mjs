@@ -114,6 +114,15 @@ test("it asks first, leaves the user's later change alone, and cannot force", as
   assert.deepEqual([read(workspace, 'a'), read(workspace, 'b')], ['mine', 'one']);
 });
 
+test("it says so when all that it took back is git's index", async (t) => {
+  const { workspace, ok } = setUpTools(t, { a: 'one', '.git/index': 'one' }, { undo: true });
+  await ok('bash', { command: 'echo two > a' });
+  await ok('bash', { command: 'echo two > .git/index' });
+  assert.match(await ok('undo', {}), /undo again/);
+  assert.doesNotMatch(await ok('undo', {}), /undo again/);
+  assert.equal(read(workspace, 'a'), 'one');
+});
+
 test('the tool is off by default, and is apart from the settings of undo', async (t) => {
   const { tools, workspace, ok, refused } = setUpTools(t);
   assert.equal(tools.definitions.length, 14);
