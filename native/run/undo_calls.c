@@ -7,6 +7,7 @@
 #include "run/checkpoints.h"
 #include "run/json_writer.h"
 #include "run/undo_rules.h"
+#include "undo/git_use.h"
 #include "undo/restore.h"
 
 enum { LARGEST_DIFFED = 1 << 20, MOST_DIFFED_BYTES = 32 << 20 };
@@ -264,7 +265,8 @@ static const char *restore(store_call *c, const qs_timeline *timeline, qs_table 
   const char *origin = origin_of_undo(c, source);
   qs_restore_options options = {qs_policy_for_edit, &c->rules,
                                 qs_json_at(c->request->command, "paths") ? &only : NULL,
-                                &c->history, .force = flag(c, "force")};
+                                .force = flag(c, "force")};
+  if (!options.force) options.in_use = qs_git_folders_in_use(&c->history, timeline, options.only);
   qs_tracker tracker = {0};
   bool incomplete;
   if (c->arena->failed) return NULL;

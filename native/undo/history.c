@@ -66,6 +66,15 @@ static int by_path(const void *a, const void *b) {
   return strcmp(((const qs_edit *)a)->path, ((const qs_edit *)b)->path);
 }
 
+const qs_edit *qs_edit_at(const qs_step *step, const char *path) {
+  return bsearch(&(qs_edit){.path = path}, step->edits, step->count, sizeof *step->edits, by_path);
+}
+
+const char *qs_path_added_by(const qs_edit *edit) {
+  if (edit->moved_to) return edit->moved_to;
+  return edit->before.state.type == QS_MISSING ? edit->path : NULL;
+}
+
 static void merge(qs_edit *all, const qs_edit *next) {
   qs_version *before = &all->before;
   /* Commands that ran at the same time saw each other's changes as their own. */
@@ -182,18 +191,17 @@ bool qs_is_as_left(const qs_edit *edit, const qs_state *now, const char *live_pa
   return now->type == QS_FOLDER || now->changed_ns <= edit->log->written_ns + SILENCE_NS;
 }
 
-uint64_t qs_first_written(qs_store_history *history, const char *path, const qs_state *now,
-                          uint64_t since_ns) {
-  uint64_t first = now->modified_ns;
-  for (size_t i = 0; first > since_ns && i < history->count; i++) {
+bool qs_had_content_at(qs_store_history *history, const char *path, const qs_state *now,
+                       uint64_t time_ns) {
+  for (size_t i = 0; i < history->count; i++) {
     qs_checkpoint *c = &history->items[i];
-    if (!was_written_since(c, since_ns) || !qs_read_checkpoint(history, c, true)) continue;
+    if (!was_written_since(c, time_ns) || !qs_read_checkpoint(history, c, true)) continue;
     for (const qs_edit *edit = c->log->edits; edit < c->log->edits + c->log->count; edit++)
-      if (edit->before.state.modified_ns < first && qs_equal(edit->path, path) &&
+      if (edit->before.state.modified_ns <= time_ns && qs_equal(edit->path, path) &&
           qs_same_version(&edit->before, NULL, &(qs_version){.state = *now}, path))
-        first = edit->before.state.modified_ns;
+        return true;
   }
-  return first;
+  return false;
 }
 
 void qs_find_later_copies(qs_store_history *history, const qs_timeline *timeline) {

@@ -47,16 +47,22 @@ typedef struct {
 /* Merges the edits of a checkpoint, or those that a mark's session has made since. */
 qs_timeline qs_timeline_of(qs_store_history *history, qs_checkpoint *checkpoint);
 
+/* Returns the step's edit of `path`, or NULL. */
+const qs_edit *qs_edit_at(const qs_step *step, const char *path);
+
+/* Returns the path at which the edit put something new, or NULL. */
+const char *qs_path_added_by(const qs_edit *edit);
+
 /* Returns whether the edit leaves its path other than it found it, or may do so. */
 bool qs_edit_changes(const qs_edit *edit);
 
 /* Returns whether `now`, the state of `live_path`, is what the edit left there. */
 bool qs_is_as_left(const qs_edit *edit, const qs_state *now, const char *live_path);
 
-/* Returns when the file at `path` first had its present content, as far as the checkpoints written
- * after `since_ns` tell. That is before its own time if an undo has put it back. */
-uint64_t qs_first_written(qs_store_history *history, const char *path, const qs_state *now,
-                          uint64_t since_ns);
+/* Returns whether a checkpoint shows that the file at `path` had its present content at `time_ns`
+ * already, as one does that an undo has put back. */
+bool qs_had_content_at(qs_store_history *history, const char *path, const qs_state *now,
+                       uint64_t time_ns);
 
 /* Gives the edits whose new content is no longer on the disk the copy that a later checkpoint has
  * kept of it, where there is one. */

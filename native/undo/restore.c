@@ -2,12 +2,10 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "policy/path.h"
-#include "undo/git_objects.h"
 
 /* Always the same name, so that an undo which is run again clears up after one that was killed. */
 #define DRAFT ".qiming-undo"
@@ -99,6 +97,14 @@ static bool was_restored(const restoring *r, const char *path) {
   return entry && *(const qs_restoration *)entry->value == QS_RESTORED;
 }
 
+static bool is_in_use(const restoring *r) {
+  const qs_strings *folders = &r->options->in_use;
+  const char *added = qs_path_added_by(r->edit);
+  for (size_t i = 0; added && i < folders->count; i++)
+    if (qs_path_within(added, folders->items[i])) return true;
+  return false;
+}
+
 /* Looks at the path, and says whether to restore it. */
 static int decide(restoring *r) {
   const qs_edit *edit = r->edit;
@@ -117,7 +123,7 @@ static int decide(restoring *r) {
   /* In a dry run the disk still shows what a later step would have taken back. */
   r->is_others =
       !qs_is_as_left(edit, &r->now, path) && (r->options->tracker || !was_restored(r, path));
-  if (r->is_others && !r->options->force) return QS_CHANGED_SINCE;
+  if ((r->is_others && !r->options->force) || is_in_use(r)) return QS_CHANGED_SINCE;
   bool lost = before->state.type == QS_SPECIAL || before->keeping == QS_NOT_KEPT ||
               (before->state.type == QS_FILE && before->keeping != QS_KEPT && !same_type);
   return lost ? QS_WAS_NOT_KEPT : GO_AHEAD;
@@ -248,7 +254,7 @@ static int move_back(restoring *r) {
     return QS_DENIED;
   bool edited = move.moving.type == QS_FILE &&
                 !qs_same_stamp(undone ? undone : &move.moving, &edit->before.state);
-  if (move.moving.type != edit->before.state.type || (edited && !r->options->force))
+  if (move.moving.type != edit->before.state.type || (edited && !r->options->force) || is_in_use(r))
     return QS_CHANGED_SINCE;
   if (!r->options->tracker) return GO_AHEAD;
   if (move.replaced.type) return QS_CHANGED_SINCE;
@@ -347,14 +353,10 @@ typedef struct {
   bool stays;
 } emptying;
 
-static int has_path(const void *path, const void *edit) {
-  return strcmp(path, ((const qs_edit *)edit)->path);
-}
-
 static bool would_go(void *context, const char *name, const qs_state *state) {
   emptying *e = context;
   const char *path = qs_path_join(&e->r->scratch, e->folder, name);
-  const qs_edit *edit = bsearch(path, e->step->edits, e->step->count, sizeof *edit, has_path);
+  const qs_edit *edit = qs_edit_at(e->step, path);
   (void)state;
   e->stays = edit ? e->all[edit - e->step->edits].outcome != GO_AHEAD : !was_restored(e->r, path);
   return !e->stays;
@@ -370,27 +372,6 @@ static void foresee_removal(restoring *r, const qs_step *step, progress *all, si
   qs_arena_free(&r->scratch);
 }
 
-typedef struct {
-  const restoring *r;
-  const qs_step *step; /* NULL for a move */
-  const progress *all;
-} decided;
-
-static bool is_taken_back(void *context, const char *path) {
-  const decided *d = context;
-  const qs_edit *edit =
-      d->step ? bsearch(path, d->step->edits, d->step->count, sizeof *edit, has_path) : NULL;
-  if (!edit) return was_restored(d->r, path) || qs_equal(qs_path_name(path), DRAFT);
-  int outcome = d->all[edit - d->step->edits].outcome;
-  return outcome == GO_AHEAD || (outcome == NOTHING_TO_DO && is_chosen(d->r, edit));
-}
-
-static bool git_may_need(const restoring *r, qs_git_use *use, const char *path) {
-  qs_state now;
-  return !r->options->force && strstr(path, "/objects/") && !qs_entry_state(path, &now) &&
-         qs_git_may_need(use, path, &now);
-}
-
 static bool undo_edits(restoring *r, const qs_step *step) {
   const qs_edit *edits = step->edits;
   progress *all = qs_arena_alloc(r->arena, step->count * sizeof *all);
@@ -399,11 +380,6 @@ static bool undo_edits(restoring *r, const qs_step *step) {
   size_t count = 0;
   for (; good && count < step->count; count++)
     good = prepare(r, edits + count, all + count) != FAILED;
-  qs_git_use use = {r->options->history, is_taken_back, &(decided){r, step, all}, NULL, 0};
-  for (size_t i = 0; good && i < count; i++)
-    if (all[i].outcome == GO_AHEAD && !edits[i].before.state.type &&
-        git_may_need(r, &use, edits[i].path))
-      all[i].outcome = QS_CHANGED_SINCE;
   for (size_t i = count; !acts && good && i-- > 0;) foresee_removal(r, step, all, i);
   for (size_t i = count; acts && good && i-- > 0;)
     good = advance(r, edits + i, all + i, remove_new);
@@ -435,9 +411,7 @@ bool qs_restore(qs_arena *arena, const qs_timeline *timeline, const qs_restore_o
       good = undo_edits(&r, step);
     } else if (is_chosen(&r, move)) {
       r.is_others = false;
-      qs_git_use use = {options->history, is_taken_back, &(decided){&r, NULL, NULL}, NULL, 0};
-      int outcome =
-          git_may_need(&r, &use, move->moved_to) ? QS_CHANGED_SINCE : run(&r, move, move_back);
+      int outcome = run(&r, move, move_back);
       report(&r, move->path, outcome);
       report(&r, move->moved_to, outcome);
       good = outcome != FAILED;

@@ -14,7 +14,7 @@ typedef struct {
   const qs_policy *(*policy_for)(void *context, const qs_edit *edit);
   void *context;
   const qs_strings *only; /* the paths to restore with all below them, or NULL for all */
-  qs_store_history *history;
+  qs_strings in_use;      /* the folders from which nothing new is removed */
   bool force;
   qs_tracker *tracker; /* keeps what is replaced; NULL for a dry run */
   qs_change_lock *lock;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "policy/path.h"
 #include "undo/walk.h"
 
@@ -182,9 +183,17 @@ static bool is_small(const qs_move *move) {
                                         : move->moving.size <= MOST_MOVED_BYTES;
 }
 
+/* For the moment of a move, the guard keeps each file that it has checked under such a name. */
+static bool is_guards_own(const char *path) {
+  const char *name = qs_path_name(path);
+  return qs_starts_with(name, ".qiming-") && strlen(name) == sizeof ".qiming-0123456789abcdef" - 1;
+}
+
 static qs_walk_choice track_moving(void *context, const char *path, const qs_state *state) {
   moving_tree *tree = context;
   qs_state replaced;
+  if (state->type == QS_FILE && !qs_equal(path, tree->from) && is_guards_own(path))
+    return QS_PASS_OVER;
   if (tree->covers_from) qs_track(tree->tracker, path, state, QS_DISCARDS_CONTENT);
   if (!tree->covers_to) return QS_DESCEND;
   qs_buffer_truncate(&tree->target, 0);
