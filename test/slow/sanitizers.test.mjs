@@ -23,6 +23,8 @@ function runUnder(name, kinds, files, before = []) {
     flags: [`-fsanitize=${kinds}`, '-fno-omit-frame-pointer'],
     linking: [`-DREPORTS="${reports}/${name}"`, `${SUPPORT}/sanitizer_options.c`],
   });
+  for (const part of ['native', 'lib', 'renderer-api', 'test'])
+    fs.cpSync(fromRoot(part), `${folder}/${part}`, { recursive: true });
   const env = {
     ...process.env,
     NODE_TEST_CONTEXT: undefined,
@@ -56,7 +58,8 @@ function runUnder(name, kinds, files, before = []) {
   return Number(/^# pass (\d+)/m.exec(stdout)[1]);
 }
 
-const suite = listFiles('test/api', /\.test\.mjs$/);
+// One file runs programs with a sanitizer of their own, which cannot start under another.
+const suite = listFiles('test/api', /(?<!sanitizers)\.test\.mjs$/);
 
 test('the API suite under ASan and UBSan', () => {
   assert.ok(runUnder('asan', 'address,undefined', suite) > 400);
