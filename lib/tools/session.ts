@@ -91,11 +91,19 @@ export class ToolSession {
     return path.relative(this.workspace, file).replaceAll(path.sep, '/') || '.';
   }
 
-  /** The first of `files` that denyRead hides, judged as by a command, which sees no symlink in there. */
-  async firstDenied(files: string[]): Promise<Explanation | undefined> {
+  /**
+   * The first of `files` that must be refused as a command sees it, before any symlink is followed:
+   * one that denyRead hides, or that leads through a hidden symlink to what may not be read either.
+   */
+  async firstHidden(files: string[]): Promise<Explanation | undefined> {
     if (files.length === 0) return undefined;
-    const { paths } = await this.sandbox.rulesOf(this.sessionId)(files, []);
-    return paths.find((place) => place?.read.reason?.list === 'denyRead') ?? undefined;
+    for (const place of (await this.sandbox.rulesOf(this.sessionId)(files, [])).paths) {
+      if (!place || place.read.allowed) continue;
+      if (place.read.reason?.list === 'denyRead') return place;
+      const [real] = await this.sandbox.explainAll(this.sessionId, [place.path]);
+      if (real.path !== place.path && !real.read.allowed) return place;
+    }
+    return undefined;
   }
 
   /** Returns the real path. A rule of the user's on a name also holds for a symlink to it. */

@@ -84,14 +84,23 @@ static qs_entry look_from_inside(const qs_disk *disk, qs_arena *arena, const cha
                                           : (qs_entry){.type = QS_MISSING};
 }
 
+static bool passes_denied_link(const qs_compiled *compiled, const qs_resolved *place) {
+  for (size_t i = 0; i < place->links.count; i++) {
+    const char *link = place->links.items[i];
+    if (!is_visible(compiled, link) && !qs_may_approve(&compiled->policy, link)) return true;
+  }
+  return false;
+}
+
 /* A grant is a deeper rule than a denied folder, and follows symlinks that the command cannot see.
- * So this also goes by where the path really leads. */
+ * So this goes by where the path really leads. */
 static bool may_be_granted(qs_request *request, const char *path) {
   const qs_policy *policy = &request->compiled.policy;
-  const char *real = qs_resolve(&request->resolver, path).path;
+  const qs_resolved place = qs_resolve(&request->resolver, path);
+  const char *real = place.path;
   qs_verdict write = qs_folder_verdict(policy, real, true);
   return !request->facts.ephemeral && !qs_path_below(policy->home, real, policy->ignore_case) &&
-         qs_may_approve(policy, path) && qs_may_approve(policy, real) &&
+         !passes_denied_link(&request->compiled, &place) && qs_may_approve(policy, real) &&
          (write.allowed || qs_equal(write.rule, QS_OUTSIDE_WRITE));
 }
 
@@ -187,12 +196,10 @@ static prospect prospect_of_path(qs_request *request, const qs_resolved *place, 
           : *place;
   if (write && !(may_change(request, &granted, place) && may_change(request, &granted, &inside)))
     return NEVER;
+  if (passes_denied_link(&request->compiled, place)) return NEVER;
   bool open = (write ? qs_may_write : qs_may_read)(policy, place->path).allowed;
-  for (size_t i = 0; i < place->links.count; i++) {
-    if (is_visible(&request->compiled, place->links.items[i])) continue;
-    if (!qs_may_approve(policy, place->links.items[i])) return NEVER;
-    open = false;
-  }
+  for (size_t i = 0; i < place->links.count; i++)
+    open = open && is_visible(&request->compiled, place->links.items[i]);
   if (open) return ALREADY_OPEN;
   return request->facts.ephemeral || qs_path_below(policy->home, place->path, true) ||
                  !qs_may_approve(policy, place->path)

@@ -123,6 +123,28 @@ for (const [name, env] of [
   });
 }
 
+test('no refusal tells where a hidden symlink leads, or that it exists', async (t) => {
+  const outside = makeFolder({ 'denied/a': '', 'target/a': '' });
+  fs.symlinkSync('../target', `${outside}/denied/link`);
+  fs.symlinkSync('denied', `${outside}/way`);
+  const { ok, refused } = setUpTools(
+    t,
+    { a: 'own' },
+    { config: { denyRead: [`${outside}/denied`] } },
+  );
+  for (const folder of ['denied', 'way']) {
+    for (const [tool, key, more] of [
+      ['ls', 'path'],
+      ['write', 'filePath', { content: '' }],
+      ['bash', 'workdir', { command: 'true' }],
+    ]) {
+      const reply = (name) => refused(tool, { [key]: `${outside}/${folder}/${name}`, ...more });
+      assert.equal((await reply('link')).replace('link', 'none'), await reply('none'));
+    }
+  }
+  assert.equal(await ok('ls', {}), 'a');
+});
+
 test('a search without ripgrep finds what ripgrep finds', async (t) => {
   const names =
     'a.ts a.log b.js/c.txt src/a.ts src/keep.log src/x.log src/gen/b.ts src/deep/c.tsx out/sub/d.ts';

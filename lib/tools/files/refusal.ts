@@ -10,11 +10,12 @@ const NO_RETRY = "This is the sandbox's policy: trying again or another way will
 
 type List = 'read' | 'write';
 
-/** A call's checked arguments. Only those of a file tool name any paths. */
+/** Those of a call's checked arguments that name paths. */
 interface Arguments {
   filePath?: string;
   path?: string;
   patchText?: string;
+  workdir?: string;
 }
 
 function pathsIn(session: ToolSession, { filePath, path, patchText }: Arguments): string[] {
@@ -22,15 +23,15 @@ function pathsIn(session: ToolSession, { filePath, path, patchText }: Arguments)
   return names.map((name) => session.locate(name));
 }
 
-/** Comes before the tool follows any symlink, which would tell what a denied folder holds. */
+/** Comes before the tool follows any symlink, which would tell what a hidden folder holds. */
 export async function refuseHidden(
   session: ToolSession,
   list: List,
   args: Arguments,
 ): Promise<void> {
-  const place = await session.firstDenied(pathsIn(session, args));
+  const place = await session.firstHidden(pathsIn(session, { path: args.workdir, ...args }));
   if (!place) return;
-  const message = `${list} refused: ${place.path} (${place.read.rule})`;
+  const message = `${list} refused: ${place.path} (${place[list].rule})`;
   throw new SandboxError(SandboxErrorCode.PERMISSION_DENIED, message);
 }
 

@@ -191,7 +191,7 @@ async function fromNamedFolder(session: ToolSession, args: ToolArguments<'glob'>
   const start = /^[^*?[{!\\]*\//.exec(pattern)?.[0];
   if (start === undefined) return args;
   const folder = path.resolve(session.locate(args.path ?? '.'), start);
-  if (await session.firstDenied([folder])) return args;
+  if (await session.firstHidden([folder])) return args;
   const [{ read }] = await session.sandbox.explainAll(session.sessionId, [folder]);
   const searchable = read.allowed && statusOf(folder)?.isDirectory();
   return searchable ? { path: folder, pattern: `./${pattern.slice(start.length)}` } : args;
