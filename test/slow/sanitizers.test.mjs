@@ -15,15 +15,19 @@ const THREADED =
 const reports = fs.mkdtempSync('/tmp/qiming-reports-');
 after(() => fs.rmSync(reports, { recursive: true }));
 
-/** A sanitizer changes the host's memory and the names in /tmp, and rustc cannot run under one. */
-const DISTURBED = /300 MB of output|\/tmp is private, and python works|cargo builds/;
+/**
+ * A sanitizer changes the host's memory and the names in /tmp. rustc cannot run under one, and the
+ * last two tests pass its LD_PRELOAD on to curl, or start the package without it.
+ */
+const DISTURBED =
+  /300 MB of output|\/tmp is private, and python works|cargo builds|no result, log or checkpoint|the report tells what broke/;
 
 function runUnder(name, kinds, files, before = []) {
   const folder = stageVariant(name, {
     flags: [`-fsanitize=${kinds}`, '-fno-omit-frame-pointer'],
     linking: [`-DREPORTS="${reports}/${name}"`, `${SUPPORT}/sanitizer_options.c`],
   });
-  for (const part of ['native', 'lib', 'renderer-api', 'test'])
+  for (const part of ['docs', 'native', 'lib', 'renderer-api', 'test'])
     fs.cpSync(fromRoot(part), `${folder}/${part}`, { recursive: true });
   const env = {
     ...process.env,
