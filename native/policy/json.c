@@ -20,6 +20,6 @@ qs_strings qs_json_strings(qs_arena *arena, const cJSON *object, const char *key
 
 void qs_json_add_strings(cJSON *object, const char *key, const qs_strings *list) {
   cJSON *array = cJSON_AddArrayToObject(object, key);
-  for (size_t i = 0; i < list->count; i++)
+  for (size_t i = 0; array && i < list->count; i++)
     cJSON_AddItemToArray(array, cJSON_CreateString(list->items[i]));
 }

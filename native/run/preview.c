@@ -15,7 +15,10 @@
 #define STATE "/qiming-sandbox"
 
 static void add_limit(cJSON *object, const char *key, double amount) {
-  cJSON_AddItemToObject(object, key, amount > 0 ? cJSON_CreateNumber(amount) : cJSON_CreateNull());
+  if (amount > 0)
+    cJSON_AddNumberToObject(object, key, amount);
+  else
+    cJSON_AddNullToObject(object, key);
 }
 
 static void describe_linux(qs_request *request, const char *helper, cJSON *json) {
