@@ -40,6 +40,7 @@ void qs_buffer_consume(qs_buffer *buffer, size_t length) {
 }
 
 void qs_buffer_truncate(qs_buffer *buffer, size_t length) {
+  if (buffer->failed && length > buffer->length) return;
   assert(length <= buffer->length);
   buffer->length = length;
   if (buffer->data) buffer->data[length] = '\0';
