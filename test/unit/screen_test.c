@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "inspect/destructive.h"
+#include "inspect/shell_programs.h"
 
 #define LIST(...) ((const char *[]){__VA_ARGS__, NULL})
 #define REFUSED(...) expect(PROJECT, false, LIST(__VA_ARGS__))
@@ -223,8 +224,18 @@ static void gives_up_on_endless_nesting(void **state) {
   expect_repeated(true, "", "\"${a:-", 1 << 20, "");
 }
 
+static void lists_no_commands_without_memory(void **state) {
+  (void)state;
+  qs_buffer failed = {.failed = true}, list = {0};
+  assert_false(qs_shell_list_commands("echo a > b", &failed));
+  assert_true(qs_shell_list_commands("echo a > b", &list));
+  assert_string_equal(list.data, "echo a");
+  qs_buffer_free(&list);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(lists_no_commands_without_memory),
       cmocka_unit_test(refuses_recursive_rm_in_any_spelling),
       cmocka_unit_test(refuses_the_root_and_system_folders_but_not_their_contents),
       cmocka_unit_test(refuses_the_home_folder_but_not_its_contents),
