@@ -20,10 +20,10 @@ bool qs_buffer_reserve(qs_buffer *buffer, size_t extra);
 void qs_buffer_add(qs_buffer *buffer, const void *bytes, size_t length);
 void qs_buffer_add_text(qs_buffer *buffer, const char *text);
 
-/* Removes the first `length` bytes, which the buffer must have unless it has failed. */
+/* Removes the first `length` bytes, which the buffer must have. */
 void qs_buffer_consume(qs_buffer *buffer, size_t length);
 
-/* Keeps only the first `length` bytes, which the buffer must have. */
+/* Keeps only the first `length` bytes, which the buffer must have unless it has failed. */
 void qs_buffer_truncate(qs_buffer *buffer, size_t length);
 bool qs_buffer_equal(const qs_buffer *a, const qs_buffer *b);
 
