@@ -460,7 +460,7 @@ static void free_job(qs_job *job) {
   free(job);
 }
 
-static void on_root_changed(qs_command *command) {
+static void renew_session(qs_command *command) {
   qs_job *job = malloc(sizeof *job);
   if (!job) return;
   *job = (qs_job){.work = renew, .done = free_job};
@@ -504,7 +504,7 @@ void qs_take_message(qs_command *command, const char *frame) {
   } else if (type == QS_CUT && command->recording.method == QS_BY_BROKER) {
     emit_cut(command->session->core, command->id);
   } else if (type == QS_ROOT_CHANGED && !command->external) {
-    on_root_changed(command);
+    renew_session(command);
   } else if (type == QS_SCRIPT_END && command->keeps_jobs && command->started &&
              !command->script_ended) {
     if (command->stop.code == QS_OK) qs_on_script_end(command, frame);
@@ -516,6 +516,8 @@ void qs_take_message(qs_command *command, const char *frame) {
     command->retry = may_retry && qs_get_number(&body);
     close_command(command);
   } else {
+    /* The spare slots may be about to die too, and can still look alive. */
+    if (!command->external) renew_session(command);
     /* Only an order that nobody read is safe to give again. */
     command->retry = may_retry && command->order_lost;
     qs_give_up(command, QS_EXECUTION_FAILED, QS_HELPER_DIED);

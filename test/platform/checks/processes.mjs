@@ -70,6 +70,31 @@ for (const [role, find] of Object.entries(ROLES)) {
   });
 }
 
+const diesWhole = host.type !== 'landlock' && "the launcher's namespace ends with it, at once";
+test("a dead launcher's spare slot does not get the next command", {
+  skip: diesWhole,
+}, async (t) => {
+  const { spawn, output } = setUpHere(t);
+  const { child, pids } = await startTree(spawn);
+  const launcher = ROLES.launcher();
+  const findSpare = () =>
+    descendantsNamed(HELPER).find(
+      (pid) => statusField(pid, 'PPid') === `${launcher}` && pid !== ROLES.supervisor(pids),
+    );
+  await until(findSpare);
+  const spare = findSpare();
+  // Stopped, it stands for a supervisor that has not yet seen its launcher go.
+  process.kill(spare, 'SIGSTOP');
+  try {
+    process.kill(launcher, 'SIGKILL');
+    assert.equal((await failureOf(child.result)).code, 'EXECUTION_FAILED');
+    assert.equal(await output('echo again'), 'again\n');
+  } finally {
+    process.kill(spare, 'SIGCONT');
+  }
+  await until(() => hasEnded(spare));
+});
+
 test('a command gets a terminal', async (t) => {
   const child = setUpHere(t).spawn('stty size </dev/tty', { pty: { cols: 91, rows: 17 } });
   assert.match((await child.stdout.toArray()).join(''), /17 91/);
