@@ -346,18 +346,12 @@ static void add_empty_folder(planner *p, const char *path, const qs_strings *lin
   add_links(p, links);
 }
 
-static bool passes_symlink(const planner *p, const char *path) {
-  for (size_t i = 0; i < p->symlinks.count; i++)
-    if (qs_path_within(path, p->symlinks.items[i])) return true;
-  return false;
-}
-
 /* A symlink where bubblewrap can make one, since a stand-in of the broker's slows every open. */
 static void add_ssh_stand_ins(planner *p, bool can_link) {
   const qs_ssh *ssh = &p->compiled->ssh;
   for (size_t i = 0; i < ssh->stand_in_count; i++) {
     const qs_stand_in *it = &ssh->stand_ins[i];
-    if (can_link && !mount_of(p, it->path) && !passes_symlink(p, it->path))
+    if (can_link && !mount_of(p, it->path) && !qs_path_within_any(it->path, &p->symlinks))
       add_symlink(p, it->path, it->replacement);
     else if (!qs_equal(it->replacement, ssh->closed))
       qs_add_path_pair(p->arena, &p->plan->spec.stand_ins, it->path, it->replacement);

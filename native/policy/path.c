@@ -21,6 +21,12 @@ bool qs_path_within(const char *path, const char *folder) {
   return qs_path_below(path, folder, false) != NULL;
 }
 
+bool qs_path_within_any(const char *path, const qs_strings *folders) {
+  for (size_t i = 0; i < folders->count; i++)
+    if (qs_path_within(path, folders->items[i])) return true;
+  return false;
+}
+
 const char *qs_path_name(const char *path) {
   const char *slash = strrchr(path, '/');
   return slash ? slash + 1 : path;
@@ -69,4 +75,14 @@ const char *qs_layer_name(qs_arena *arena, const char *workspace) {
     if (!(qs_lower(*c) >= 'a' && qs_lower(*c) <= 'z') && !(*c >= '0' && *c <= '9')) *c = '_';
   return qs_arena_format(arena, "%s.%016llx", name,
                          (unsigned long long)qs_hash(workspace, strlen(workspace)));
+}
+
+#define TEMPORARY_PREFIX ".qiming-"
+
+void qs_temporary_name(char name[QS_TEMPORARY_NAME_BYTES], uint64_t unique) {
+  snprintf(name, QS_TEMPORARY_NAME_BYTES, TEMPORARY_PREFIX "%016llx", (unsigned long long)unique);
+}
+
+bool qs_is_temporary_name(const char *name) {
+  return qs_starts_with(name, TEMPORARY_PREFIX) && strlen(name) == QS_TEMPORARY_NAME_BYTES - 1;
 }

@@ -26,9 +26,7 @@ bool qs_undo_covers(const qs_undo_scope *scope, const qs_policy *policy, const c
   if (qs_folder_verdict(policy, path, true).flags & (QS_RULE_SCRATCH | QS_RULE_PROVIDED))
     return false;
   if (qs_path_within(path, policy->workspace)) return true;
-  for (size_t i = 0; i < scope->temporary.count; i++)
-    if (qs_path_within(path, scope->temporary.items[i])) return false;
-  return !qs_path_within(path, "/dev");
+  return !qs_path_within_any(path, &scope->temporary) && !qs_path_within(path, "/dev");
 }
 
 const char *qs_file_options_text(qs_arena *arena, const qs_config *config, cJSON *extra) {

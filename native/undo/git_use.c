@@ -36,9 +36,7 @@ static bool is_during_comparison(const qs_timeline *timeline, uint64_t time_ns) 
 static bool is_taken_back(const search *s, const char *path, const qs_state *now) {
   const qs_edit *edit = edit_of(s->timeline, path, true);
   if (!edit) return is_during_comparison(s->timeline, now->modified_ns);
-  bool chosen = !s->only;
-  for (size_t i = 0; !chosen && i < s->only->count; i++)
-    chosen = qs_path_within(path, s->only->items[i]);
+  bool chosen = !s->only || qs_path_within_any(path, s->only);
   return chosen && edit->before.keeping != QS_NOT_KEPT && qs_is_as_left(edit, now, path);
 }
 

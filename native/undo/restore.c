@@ -98,11 +98,8 @@ static bool was_restored(const restoring *r, const char *path) {
 }
 
 static bool is_in_use(const restoring *r) {
-  const qs_strings *folders = &r->options->in_use;
   const char *added = qs_path_added_by(r->edit);
-  for (size_t i = 0; added && i < folders->count; i++)
-    if (qs_path_within(added, folders->items[i])) return true;
-  return false;
+  return added && qs_path_within_any(added, &r->options->in_use);
 }
 
 /* Looks at the path, and says whether to restore it. */

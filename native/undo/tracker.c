@@ -183,16 +183,12 @@ static bool is_small(const qs_move *move) {
                                         : move->moving.size <= MOST_MOVED_BYTES;
 }
 
-/* For the moment of a move, the guard keeps each file that it has checked under such a name. */
-static bool is_guards_own(const char *path) {
-  const char *name = qs_path_name(path);
-  return qs_starts_with(name, ".qiming-") && strlen(name) == sizeof ".qiming-0123456789abcdef" - 1;
-}
-
 static qs_walk_choice track_moving(void *context, const char *path, const qs_state *state) {
   moving_tree *tree = context;
   qs_state replaced;
-  if (state->type == QS_FILE && !qs_equal(path, tree->from) && is_guards_own(path))
+  /* For the moment of a move, the guard keeps each file that it has checked under a second name. */
+  if (state->type == QS_FILE && !qs_equal(path, tree->from) &&
+      qs_is_temporary_name(qs_path_name(path)))
     return QS_PASS_OVER;
   if (tree->covers_from) qs_track(tree->tracker, path, state, QS_DISCARDS_CONTENT);
   if (!tree->covers_to) return QS_DESCEND;

@@ -16,7 +16,8 @@ typedef struct {
   const char *text;
   size_t length;
   struct stat status;
-  char original[32]; /* the name that the original has meanwhile; "" until it has one */
+  char original[QS_TEMPORARY_NAME_BYTES]; /* the name that the original has meanwhile; "" until it
+                                             has one */
 } copy;
 
 int qs_copies_plan(qs_arena *arena, qs_copies *copies, const char *path, const char *destination,
@@ -46,7 +47,7 @@ int qs_copies_plan(qs_arena *arena, qs_copies *copies, const char *path, const c
 static bool keep_original(copy *c, int folder, const char *name) {
   uint64_t unique;
   if (getentropy(&unique, sizeof unique) != 0) return false;
-  snprintf(c->original, sizeof c->original, ".qiming-%016llx", (unsigned long long)unique);
+  qs_temporary_name(c->original, unique);
   if (linkat(folder, name, folder, c->original, 0) == 0 ||
       renameat(folder, name, folder, c->original) == 0)
     return true;

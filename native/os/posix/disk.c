@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "os/posix/io.h"
+#include "policy/path.h"
 
 enum { MOST_TEXT = 1 << 20, NAMES_TRIED = 16 };
 
@@ -48,10 +49,10 @@ int qs_stat_path(const char *path, struct stat *status) {
 
 bool qs_replace_file(int folder, const char *name, const void *bytes, size_t length,
                      const struct stat *like) {
-  char draft[32];
+  char draft[QS_TEMPORARY_NAME_BYTES];
   uint64_t unique;
   if (getentropy(&unique, sizeof unique) != 0) unique = qs_now_us() ^ (uint64_t)getpid() << 40;
-  snprintf(draft, sizeof draft, ".qiming-%016llx", (unsigned long long)unique);
+  qs_temporary_name(draft, unique);
   int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, like ? 0600 : 0666);
   if (fd < 0) return false;
   bool done = qs_write_all(fd, bytes, length);

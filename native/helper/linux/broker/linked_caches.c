@@ -51,9 +51,9 @@ static bool draft_file(int folder, const char *draft, int original, const struct
 /* The new entry is made beside the symlink, and swapped in whole: others are reading meanwhile. */
 static void replace_link(qs_call *call, int folder, const char *name, const char *original,
                          bool also_folder) {
-  const char *draft =
-      qs_arena_format(&call->check.arena, ".qiming-%llx", (unsigned long long)qs_now_us());
+  char draft[QS_TEMPORARY_NAME_BYTES];
   struct stat status;
+  qs_temporary_name(draft, qs_now_us());
   int fd = qs_open_without_links(AT_FDCWD, original, O_RDONLY | O_NONBLOCK);
   if (fd < 0) return;
   if (!call->check.arena.failed && fstat(fd, &status) == 0 &&
