@@ -150,6 +150,22 @@ void qs_give_up(qs_command *command, qs_code code, const char *reason) {
   close_command(command);
 }
 
+static void renew(qs_job *job) {
+  qs_backend_session_renew(job->session->os);
+}
+
+static void free_job(qs_job *job) {
+  free(job);
+}
+
+/* Later commands get a new sandbox. The spare slots of one that has failed can still look alive. */
+static void renew_session(qs_command *command) {
+  qs_job *job = command->external ? NULL : malloc(sizeof *job);
+  if (!job) return;
+  *job = (qs_job){.work = renew, .done = free_job};
+  qs_submit(command->session, job);
+}
+
 /* A supervisor keeps the time, and this is for when it has stopped answering. An external slot may
  * have no supervisor, so it is told to stop as soon as the time is up. */
 static void on_watchdog(uv_timer_t *timer) {
@@ -162,12 +178,14 @@ static void on_watchdog(uv_timer_t *timer) {
     /* If the app has held up its loop, the answer may be waiting unread. */
     command->overdue = true;
     uv_timer_start(timer, on_watchdog, command->external ? EXTERNAL_STOP_WAIT_MS : STOP_WAIT_MS, 0);
-  } else if (command->started) {
-    qs_give_up(command, QS_TIMEOUT,
-               "the command ran past its timeout, and the sandbox did not answer");
   } else {
-    qs_give_up(command, QS_EXECUTION_FAILED,
-               "the sandbox did not answer, so the command was dropped");
+    renew_session(command);
+    if (command->started)
+      qs_give_up(command, QS_TIMEOUT,
+                 "the command ran past its timeout, and the sandbox did not answer");
+    else
+      qs_give_up(command, QS_EXECUTION_FAILED,
+                 "the sandbox did not answer, so the command was dropped");
   }
 }
 
@@ -452,21 +470,6 @@ static void on_violation(qs_command *command, const char *frame, qs_reader body)
   qs_report_violations(command);
 }
 
-static void renew(qs_job *job) {
-  qs_backend_session_renew(job->session->os);
-}
-
-static void free_job(qs_job *job) {
-  free(job);
-}
-
-static void renew_session(qs_command *command) {
-  qs_job *job = malloc(sizeof *job);
-  if (!job) return;
-  *job = (qs_job){.work = renew, .done = free_job};
-  qs_submit(command->session, job);
-}
-
 static void on_end(qs_command *command, const char *frame, qs_reader body) {
   qs_end end = qs_get_end(&body);
   qs_reader last_output = qs_get_bytes(&body);
@@ -516,8 +519,7 @@ void qs_take_message(qs_command *command, const char *frame) {
     command->retry = may_retry && qs_get_number(&body);
     close_command(command);
   } else {
-    /* The spare slots may be about to die too, and can still look alive. */
-    if (!command->external) renew_session(command);
+    renew_session(command);
     /* Only an order that nobody read is safe to give again. */
     command->retry = may_retry && command->order_lost;
     qs_give_up(command, QS_EXECUTION_FAILED, QS_HELPER_DIED);

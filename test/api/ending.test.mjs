@@ -145,18 +145,41 @@ test("a command's cgroups go when it ends, and the session's at cleanup", async 
   assert(![session, ...cgroups].some((folder) => exists(folder)));
 });
 
-for (const [role, depth] of Object.entries({ supervisor: 1, launcher: 2 })) {
+function helpersAbove(mark) {
+  const all = descendants();
+  const parentOf = (p) => all.find(({ pid }) => pid === p.parent);
+  const supervisor = parentOf(all.find((p) => p.words.join().includes(mark)));
+  return { supervisor, launcher: parentOf(supervisor) };
+}
+
+for (const role of ['supervisor', 'launcher']) {
   test(`the death of the ${role} ends the tree, and the session goes on`, async (t) => {
     const { spawn, output } = setUp(t);
     const { mark, marked } = makeMark();
     const child = spawn(stubborn(mark));
     await once(child.stdout, 'data');
-    const all = descendants();
-    const parentOf = (p) => all.find(({ pid }) => pid === p.parent);
-    const supervisor = parentOf(all.find((p) => p.words.join().includes(mark)));
-    process.kill((depth === 1 ? supervisor : parentOf(supervisor)).pid, 'SIGKILL');
+    process.kill(helpersAbove(mark)[role].pid, 'SIGKILL');
     await assert.rejects(child.result, { code: 'EXECUTION_FAILED' });
     await until(() => marked().length === 0);
     assert.equal(await output('echo again'), 'again\n');
   });
 }
+
+test('a sandbox that has stopped answering is replaced', async (t) => {
+  const { spawn, output } = setUp(t);
+  const { mark, marked } = makeMark();
+  const stop = new AbortController();
+  const child = spawn(stubborn(mark), { signal: stop.signal });
+  await once(child.stdout, 'data');
+  const helpers = Object.values(helpersAbove(mark));
+  for (const { pid } of helpers) process.kill(pid, 'SIGSTOP');
+  try {
+    stop.abort();
+    await assert.rejects(child.result, { name: 'AbortError' });
+    // A slot that was ready before could serve the first.
+    for (let i = 0; i < 2; i++) assert.equal(await output('echo again'), 'again\n');
+  } finally {
+    for (const { pid } of helpers) process.kill(pid, 'SIGCONT');
+  }
+  await until(() => marked().length === 0);
+});
