@@ -266,7 +266,8 @@ static const char *restore(store_call *c, const qs_timeline *timeline, qs_table 
   qs_restore_options options = {qs_policy_for_edit, &c->rules,
                                 qs_json_at(c->request->command, "paths") ? &only : NULL,
                                 .force = flag(c, "force")};
-  if (!options.force) options.in_use = qs_git_folders_in_use(&c->history, timeline, options.only);
+  if (!options.force)
+    options.git_use = qs_find_git_use(&c->history, timeline, qs_os_disk(), options.only);
   qs_tracker tracker = {0};
   bool incomplete;
   if (c->arena->failed) return NULL;

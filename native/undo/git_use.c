@@ -3,22 +3,60 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "policy/git_places.h"
 #include "policy/path.h"
 #include "undo/walk.h"
+
+/* How the paths in a git folder start that its other files refer to. */
+static const char *const shared_data[] = {"objects/", "lfs/objects/", "reftable/", "sharedindex.",
+                                          "shallow"};
+
+static bool is_shared_data(const char *rest) {
+  for (size_t i = 0; i < QS_COUNT(shared_data); i++)
+    if (qs_starts_with(rest, shared_data[i])) return true;
+  return false;
+}
+
+/* Returns the path that the edit added. The list of a shallow repository's oldest commits counts
+ * when it is rewritten too, since that is how git adds to it. */
+static const char *addition_of(const qs_edit *edit) {
+  const char *added = qs_path_added_by(edit);
+  return !added && qs_equal(qs_path_name(edit->path), "shallow") ? edit->path : added;
+}
+
+bool qs_git_may_need(const qs_git_use *use, const qs_edit *edit) {
+  const char *added = addition_of(edit);
+  for (size_t i = 0; added && i < use->used.count; i++) {
+    const char *rest = qs_path_below(added, use->used.items[i], false);
+    if (rest && is_shared_data(rest)) return true;
+  }
+  return added && qs_path_within_any(added, &use->made);
+}
+
+/* ---- Whether one git folder has been used. `rest` is a path below it. ---- */
 
 typedef struct {
   qs_store_history *history;
   const qs_timeline *timeline;
   const qs_strings *only;
   uint64_t start_ns;
-  const char *git_folder;
+
+  qs_arena scratch;
+  const char *git_folder; /* where it is now */
+  const char **names;     /* where it was after each step, or NULL */
+  qs_buffer path;
   bool used;
 } search;
 
-/* The timeline's first or last edit of `path`, or NULL. */
-static const qs_edit *edit_of(const qs_timeline *timeline, const char *path, bool last) {
-  for (size_t i = 0; i < timeline->count; i++) {
-    const qs_edit *edit = qs_edit_at(&timeline->steps[last ? timeline->count - 1 - i : i], path);
+/* The last edit of `rest` before step `end`, or NULL. */
+static const qs_edit *edit_before(search *s, const char *rest, size_t end) {
+  while (end-- > 0 && s->names[end]) {
+    qs_buffer_truncate(&s->path, 0);
+    qs_buffer_add_text(&s->path, s->names[end]);
+    qs_buffer_add_text(&s->path, "/");
+    qs_buffer_add_text(&s->path, rest);
+    const qs_edit *edit =
+        s->path.failed ? NULL : qs_edit_at(&s->timeline->steps[end], s->path.data);
     if (edit) return edit;
   }
   return NULL;
@@ -33,10 +71,11 @@ static bool is_during_comparison(const qs_timeline *timeline, uint64_t time_ns) 
   return false;
 }
 
-static bool is_taken_back(const search *s, const char *path, const qs_state *now) {
-  const qs_edit *edit = edit_of(s->timeline, path, true);
+static bool is_taken_back(search *s, const char *path, const qs_state *now) {
+  const qs_edit *edit =
+      edit_before(s, qs_path_below(path, s->git_folder, false), s->timeline->count);
   if (!edit) return is_during_comparison(s->timeline, now->modified_ns);
-  bool chosen = !s->only || qs_path_within_any(path, s->only);
+  bool chosen = !s->only || qs_path_within_any(edit->path, s->only);
   return chosen && edit->before.keeping != QS_NOT_KEPT && qs_is_as_left(edit, now, path);
 }
 
@@ -53,66 +92,125 @@ static qs_walk_choice look_for_use(void *context, const char *path, const qs_sta
   return s->used ? QS_STOP_WALK : QS_DESCEND;
 }
 
-/* Whether the undo would put back a file that somebody wrote between the timeline's own changes. */
-static bool restores_a_use(const search *s) {
-  const qs_timeline *timeline = s->timeline;
-  for (const qs_step *step = timeline->steps; step < timeline->steps + timeline->count; step++) {
-    for (const qs_edit *edit = step->edits; edit < step->edits + step->count; edit++) {
-      const char *rest = qs_path_below(edit->path, s->git_folder, false);
-      if (rest && edit->before.state.type == QS_FILE && !edit->moved_to &&
-          edit->before.state.modified_ns > s->start_ns &&
-          (qs_starts_with(rest, "refs/") || !strstr(rest, "objects/")) &&
-          edit == edit_of(timeline, edit->path, false) &&
-          !is_during_comparison(timeline, edit->before.state.modified_ns))
-        return true;
+/* Whether somebody wrote the file between the timeline's own changes. */
+static bool hides_a_use(search *s, size_t step, const qs_edit *edit, const char *rest) {
+  const qs_version *before = &edit->before;
+  if (edit->moved_to || (!qs_starts_with(rest, "refs/") && strstr(rest, "objects/"))) return false;
+  if (edit->interrupted) return true;
+  if (before->state.type != QS_FILE || before->state.modified_ns <= s->start_ns) return false;
+  const qs_edit *earlier = edit_before(s, rest, step);
+  return earlier ? !qs_same_version(&earlier->after, NULL, before, NULL)
+                 : !is_during_comparison(s->timeline, before->state.modified_ns);
+}
+
+/* Looks at the timeline's edits in the folder. Returns whether the timeline made it. */
+static bool read_edits(search *s) {
+  bool made = false;
+  for (size_t i = 0; i < s->timeline->count; i++) {
+    const qs_step *step = &s->timeline->steps[i];
+    for (size_t n = 0; s->names[i] && n < step->count; n++) {
+      const qs_edit *edit = &step->edits[n];
+      const char *rest = qs_path_below(edit->path, s->names[i], false);
+      if (!rest) continue;
+      if (!s->used) s->used = hides_a_use(s, i, edit, rest);
+      if (qs_equal(rest, "HEAD") && !edit_before(s, rest, i)) made = !edit->before.state.type;
     }
   }
-  return false;
+  return made;
 }
 
-/* Returns the folder that has `path` among its objects, or as its HEAD. It may be no git folder. */
-static const char *git_folder_of(qs_arena *arena, const char *path) {
-  size_t length = 0;
-  for (const char *at = path; (at = strstr(at + 1, "/objects/"));) length = (size_t)(at - path);
-  if (length == 0) return qs_equal(qs_path_name(path), "HEAD") ? qs_path_parent(arena, path) : NULL;
-  const char *folder = qs_arena_format(arena, "%.*s", (int)length, path);
-  return qs_equal(qs_path_name(folder), "lfs") ? qs_path_parent(arena, folder) : folder;
-}
-
-static bool has(qs_arena *arena, const char *folder, const char *name, qs_entry_type type) {
+static bool has(search *s, const char *name, qs_entry_type type) {
   qs_state state;
-  return !qs_entry_state(qs_path_join(arena, folder, name), &state) && state.type == type;
+  return !qs_entry_state(qs_path_join(&s->scratch, s->git_folder, name), &state) &&
+         state.type == type;
 }
 
-static void add_if_used(search s, qs_strings *folders) {
-  qs_arena *arena = s.history->arena;
-  if (!has(arena, s.git_folder, "HEAD", QS_FILE) || !has(arena, s.git_folder, "objects", QS_FOLDER))
+static void add_if_used(search *s, qs_git_use *use) {
+  qs_arena *arena = s->history->arena;
+  size_t count = s->timeline->count;
+  if (!has(s, "HEAD", QS_FILE) || !(has(s, "objects", QS_FOLDER) || has(s, "commondir", QS_FILE)) ||
+      !(s->names = (const char **)qs_arena_alloc(&s->scratch, count * sizeof *s->names)))
     return;
-  qs_walk(s.git_folder, &(qs_walker){look_for_use, NULL, &s});
-  if (!s.used && !restores_a_use(&s)) return;
-  const qs_edit *head = edit_of(s.timeline, qs_path_join(arena, s.git_folder, "HEAD"), false);
-  if (head && !head->before.state.type) qs_strings_add(arena, folders, s.git_folder);
-  qs_strings_add(arena, folders, qs_path_join(arena, s.git_folder, "objects"));
-  qs_strings_add(arena, folders, qs_path_join(arena, s.git_folder, "lfs/objects"));
+  for (const char *name = s->git_folder; name && count-- > 0;) {
+    const qs_edit *edit = s->timeline->steps[count].edits;
+    s->names[count] = name;
+    if (edit->moved_to) name = qs_follow_move(&s->scratch, name, edit->moved_to, edit->path);
+  }
+  s->used = false;
+  qs_walk(s->git_folder, &(qs_walker){look_for_use, NULL, s});
+  bool made = read_edits(s);
+  for (size_t i = 0; s->used && i < s->timeline->count; i++) {
+    if (!s->names[i] || (i > 0 && s->names[i] == s->names[i - 1])) continue;
+    const char *name = qs_arena_copy(arena, s->names[i]);
+    qs_strings_add(arena, &use->used, name);
+    if (made) qs_strings_add(arena, &use->made, name);
+  }
 }
 
-qs_strings qs_git_folders_in_use(qs_store_history *history, const qs_timeline *timeline,
-                                 const qs_strings *only) {
-  search s = {history, timeline, only, UINT64_MAX, NULL, false};
-  qs_table touched = {0};
-  for (const qs_step *step = timeline->steps; step < timeline->steps + timeline->count; step++) {
-    for (const qs_edit *edit = step->edits; edit < step->edits + step->count; edit++) {
-      if (edit->time < s.start_ns) s.start_ns = edit->time;
-      const char *added = qs_path_added_by(edit);
-      const char *folder = added ? git_folder_of(history->arena, added) : NULL;
-      if (folder && !qs_table_find(&touched, folder, strlen(folder)))
-        qs_table_add(history->arena, &touched, folder, strlen(folder));
+/* ---- The git folders that the timeline added to ---- */
+
+static void clear_scratch(search *s) {
+  if (s->scratch.failed || s->path.failed) s->history->arena->failed = true;
+  qs_arena_free(&s->scratch);
+}
+
+static bool is_new(qs_arena *arena, qs_table *seen, const char *text, size_t length) {
+  return !qs_table_find(seen, text, length) && qs_table_add(arena, seen, text, length);
+}
+
+/* Adds each folder that has an addition of the step as its HEAD or among its shared data, by its
+ * present name. It may be no git folder. */
+static void add_touched(search *s, const qs_step *step, qs_table *touched) {
+  const qs_step *end = s->timeline->steps + s->timeline->count;
+  qs_arena *arena = s->history->arena;
+  qs_table seen = {0};
+  for (const qs_edit *edit = step->edits; edit < step->edits + step->count; edit++) {
+    const char *added = addition_of(edit);
+    for (const char *at = added; at && (at = strchr(at + 1, '/'));) {
+      size_t length = (size_t)(at - added);
+      if (!(qs_equal(at + 1, "HEAD") || is_shared_data(at + 1)) ||
+          !is_new(arena, &seen, added, length))
+        continue;
+      const char *folder =
+          qs_path_after(&s->scratch, qs_arena_slice(&s->scratch, added, length), step + 1, end);
+      if (folder) is_new(arena, touched, folder, strlen(folder));
+      clear_scratch(s);
     }
   }
-  qs_strings folders = {0};
+}
+
+/* A new worktree or submodule has a file ".git" that names its git folder. */
+static void add_pointers(search *s, const qs_step *step, const qs_disk *disk, qs_git_use *use) {
+  const qs_step *end = s->timeline->steps + s->timeline->count;
+  for (const qs_edit *edit = step->edits; edit < step->edits + step->count; edit++) {
+    if (edit->after.state.type != QS_FILE || !qs_equal(qs_path_name(edit->path), ".git")) continue;
+    qs_resolver resolver = {.disk = disk, .arena = &s->scratch};
+    const char *pointer = qs_path_after(&s->scratch, edit->path, step + 1, end);
+    const char *folder =
+        pointer ? qs_git_folder_of(&resolver, qs_path_parent(&s->scratch, pointer)) : NULL;
+    if (folder && qs_strings_has(&use->made, folder))
+      qs_strings_add(s->history->arena, &use->made, edit->path);
+    clear_scratch(s);
+  }
+}
+
+qs_git_use qs_find_git_use(qs_store_history *history, const qs_timeline *timeline,
+                           const qs_disk *disk, const qs_strings *only) {
+  search s = {history, timeline, only, .start_ns = UINT64_MAX};
+  qs_table touched = {0};
+  qs_git_use use = {0};
+  for (const qs_step *step = timeline->steps; step < timeline->steps + timeline->count; step++) {
+    for (const qs_edit *edit = step->edits; edit < step->edits + step->count; edit++)
+      if (edit->time < s.start_ns) s.start_ns = edit->time;
+    add_touched(&s, step, &touched);
+  }
   for (const qs_table_entry *entry = touched.first; entry; entry = entry->next) {
     s.git_folder = entry->key;
-    add_if_used(s, &folders);
+    add_if_used(&s, &use);
+    clear_scratch(&s);
   }
-  return folders;
+  for (size_t i = 0; use.made.count > 0 && i < timeline->count; i++)
+    add_pointers(&s, &timeline->steps[i], disk, &use);
+  qs_buffer_free(&s.path);
+  return use;
 }

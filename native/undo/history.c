@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "policy/path.h"
 
 /* A writer that is alive settles, or shows that it is, more often than this. */
 #define SILENCE_NS UINT64_C(3000000000)
@@ -73,6 +74,20 @@ const qs_edit *qs_edit_at(const qs_step *step, const char *path) {
 const char *qs_path_added_by(const qs_edit *edit) {
   if (edit->moved_to) return edit->moved_to;
   return edit->before.state.type == QS_MISSING ? edit->path : NULL;
+}
+
+const char *qs_follow_move(qs_arena *arena, const char *path, const char *from, const char *to) {
+  if (qs_path_within(path, to)) return NULL;
+  return qs_path_within(path, from) ? qs_arena_format(arena, "%s%s", to, path + strlen(from))
+                                    : path;
+}
+
+const char *qs_path_after(qs_arena *arena, const char *path, const qs_step *first,
+                          const qs_step *end) {
+  for (const qs_step *step = first; path && step < end; step++)
+    if (step->edits->moved_to)
+      path = qs_follow_move(arena, path, step->edits->path, step->edits->moved_to);
+  return path;
 }
 
 static void merge(qs_edit *all, const qs_edit *next) {

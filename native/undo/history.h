@@ -53,6 +53,12 @@ const qs_edit *qs_edit_at(const qs_step *step, const char *path);
 /* Returns the path at which the edit put something new, or NULL. */
 const char *qs_path_added_by(const qs_edit *edit);
 
+/* These return where the entry at `path` is after one move, and after those among the steps from
+ * `first` to before `end`. That is NULL if something else is moved into its place. */
+const char *qs_follow_move(qs_arena *arena, const char *path, const char *from, const char *to);
+const char *qs_path_after(qs_arena *arena, const char *path, const qs_step *first,
+                          const qs_step *end);
+
 /* Returns whether the edit leaves its path other than it found it, or may do so. */
 bool qs_edit_changes(const qs_edit *edit);
 

@@ -77,14 +77,7 @@ static int set_mode(restoring *r, qs_state like) {
 
 /* In a dry run the later moves are not taken back, so an entry is still where they left it. */
 static const char *present_path(restoring *r, const char *path) {
-  for (const qs_step *step = r->undone; !r->options->tracker && step < r->undone_end; step++) {
-    const qs_edit *move = step->edits;
-    if (!move->moved_to) continue;
-    if (qs_path_within(path, move->moved_to)) return NULL;
-    if (qs_path_within(path, move->path))
-      path = qs_arena_format(&r->scratch, "%s%s", move->moved_to, path + strlen(move->path));
-  }
-  return path;
+  return r->options->tracker ? path : qs_path_after(&r->scratch, path, r->undone, r->undone_end);
 }
 
 static bool needs_content(const qs_version *before) {
@@ -95,11 +88,6 @@ static bool needs_content(const qs_version *before) {
 static bool was_restored(const restoring *r, const char *path) {
   const qs_table_entry *entry = path ? qs_table_find(r->outcomes, path, strlen(path)) : NULL;
   return entry && *(const qs_restoration *)entry->value == QS_RESTORED;
-}
-
-static bool is_in_use(const restoring *r) {
-  const char *added = qs_path_added_by(r->edit);
-  return added && qs_path_within_any(added, &r->options->in_use);
 }
 
 /* Looks at the path, and says whether to restore it. */
@@ -120,7 +108,8 @@ static int decide(restoring *r) {
   /* In a dry run the disk still shows what a later step would have taken back. */
   r->is_others =
       !qs_is_as_left(edit, &r->now, path) && (r->options->tracker || !was_restored(r, path));
-  if ((r->is_others && !r->options->force) || is_in_use(r)) return QS_CHANGED_SINCE;
+  if ((r->is_others && !r->options->force) || qs_git_may_need(&r->options->git_use, edit))
+    return QS_CHANGED_SINCE;
   bool lost = before->state.type == QS_SPECIAL || before->keeping == QS_NOT_KEPT ||
               (before->state.type == QS_FILE && before->keeping != QS_KEPT && !same_type);
   return lost ? QS_WAS_NOT_KEPT : GO_AHEAD;
@@ -251,7 +240,8 @@ static int move_back(restoring *r) {
     return QS_DENIED;
   bool edited = move.moving.type == QS_FILE &&
                 !qs_same_stamp(undone ? undone : &move.moving, &edit->before.state);
-  if (move.moving.type != edit->before.state.type || (edited && !r->options->force) || is_in_use(r))
+  if (move.moving.type != edit->before.state.type || (edited && !r->options->force) ||
+      qs_git_may_need(&r->options->git_use, edit))
     return QS_CHANGED_SINCE;
   if (!r->options->tracker) return GO_AHEAD;
   if (move.replaced.type) return QS_CHANGED_SINCE;

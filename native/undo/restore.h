@@ -4,6 +4,7 @@
 #define QS_UNDO_RESTORE_H
 
 #include "guard/file_op.h"
+#include "undo/git_use.h"
 #include "undo/history.h"
 #include "undo/tracker.h"
 
@@ -14,7 +15,7 @@ typedef struct {
   const qs_policy *(*policy_for)(void *context, const qs_edit *edit);
   void *context;
   const qs_strings *only; /* the paths to restore with all below them, or NULL for all */
-  qs_strings in_use;      /* the folders from which nothing new is removed */
+  qs_git_use git_use;
   bool force;
   qs_tracker *tracker; /* keeps what is replaced; NULL for a dry run */
   qs_change_lock *lock;

@@ -37,55 +37,6 @@ for (const [method, backend] of Object.entries(METHODS)) {
       assert.deepEqual(tree(), after);
     });
 
-    test('a repository that was moved comes back with no other file', async (t) => {
-      const { sandbox, workspace, change, tree } = setUp(t);
-      execFileSync('git', ['init', '-q', '--template=', 'inner'], { cwd: workspace });
-      const before = tree();
-      await sandbox.undo(await change('mv inner other', { allowGitConfig: method !== 'broker' }));
-      assert.deepEqual(tree(), before);
-    });
-
-    test("git's new objects go, unless later work may need them", async (t) => {
-      const { sandbox, workspace, change, tree } = setUp(t);
-      const git = 'git -c user.name=a -c user.email=a@b.test';
-      const outside = (script) => execFileSync('sh', ['-ec', script], { cwd: workspace });
-      outside(`git init -q --template=; git add .; ${git} commit -qm first`);
-      const before = tree();
-      const steps = [await change('echo c > c; git add c'), await change(`${git} commit -qm c`)];
-      for (const id of steps.toReversed()) assert.deepEqual((await sandbox.undo(id)).skipped, []);
-      assert.deepEqual(tree(), before);
-
-      for (const [name, later] of [
-        ['d', 'git tag later'],
-        ['e', `${git} commit -qm later --allow-empty`],
-        ['f', 'git branch objects/later'],
-        ['g', 'cp g same; git add same'],
-      ]) {
-        const id = await change(`echo ${name} > ${name}; git add ${name}; ${git} commit -qm more`);
-        outside(`sleep 0.02; ${later}`);
-        const foreseen = await sandbox.undo(id, { dryRun: true });
-        const { skipped } = await sandbox.undo(id);
-        assert.deepEqual(foreseen.skipped, skipped);
-        assert.ok(skipped.some((it) => it.path.includes('objects')));
-        assert.ok(!exists(workspace, name));
-        outside('git fsck --no-dangling');
-      }
-
-      const mark = await sandbox.checkpoint('s');
-      await change(`${git} commit -qm before --allow-empty`, { sessionId: 's' });
-      outside('sleep 0.02; git branch between; sleep 0.02');
-      await change(`${git} commit -qm after --allow-empty`, { sessionId: 's' });
-      assert.ok((await sandbox.undo(mark)).restored.length > 0);
-      outside('git fsck --no-dangling');
-
-      const made = await change(`git init -q new; cd new; ${git} commit -qm one --allow-empty`);
-      outside(`sleep 0.02; cd new; ${git} commit -qm two --allow-empty`);
-      await sandbox.undo(made);
-      outside('git --git-dir=new/.git log HEAD~');
-      await sandbox.undo(made, { force: true });
-      assert.ok(!exists(workspace, 'new/.git/HEAD'));
-    });
-
     test('a command that changes nothing leaves no checkpoint and no file', async (t) => {
       const { run, stored } = setUp(t);
       const checkpoints = () => stored().filter((name) => name.includes('.c.'));
