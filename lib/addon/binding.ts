@@ -355,8 +355,11 @@ export interface KeptChange extends FileChange {
 
 /** What the rules say of paths and destinations that a command named, in the order asked. */
 export interface Diagnosis {
-  /** `null` for a path of a container's own. `grantable` leaves out rules that a grant would meet. */
-  paths: ((Explanation & { grantable: boolean }) | null)[];
+  /**
+   * `null` for a path of a container's own. `grantable` leaves out rules that a grant would meet.
+   * A `hidden` path meets a denied entry, or leads through an unseen symlink to what may not be read.
+   */
+  paths: ((Explanation & { grantable: boolean; hidden: boolean }) | null)[];
   /** Whether each may be reached. */
   destinations: boolean[];
 }

@@ -91,19 +91,11 @@ export class ToolSession {
     return path.relative(this.workspace, file).replaceAll(path.sep, '/') || '.';
   }
 
-  /**
-   * The first of `files` that must be refused as a command sees it, before any symlink is followed:
-   * one that denyRead hides, or that leads through a hidden symlink to what may not be read either.
-   */
+  /** The first of `files` that must be refused as a command sees it, with no symlink followed. */
   async firstHidden(files: string[]): Promise<Explanation | undefined> {
     if (files.length === 0) return undefined;
-    for (const place of (await this.sandbox.rulesOf(this.sessionId)(files, [])).paths) {
-      if (!place || place.read.allowed) continue;
-      if (place.read.reason?.list === 'denyRead') return place;
-      const [real] = await this.sandbox.explainAll(this.sessionId, [place.path]);
-      if (real.path !== place.path && !real.read.allowed) return place;
-    }
-    return undefined;
+    const { paths } = await this.sandbox.rulesOf(this.sessionId)(files, []);
+    return paths.find((place) => place?.hidden) ?? undefined;
   }
 
   /** Returns the real path. A rule of the user's on a name also holds for a symlink to it. */

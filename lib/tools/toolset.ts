@@ -183,7 +183,9 @@ export class SandboxTools {
         signal?.throwIfAborted();
       },
     };
-    const list = () => (ALL_SCHEMAS[name as AnyToolName].readOnly ? 'read' : 'write');
+    // A command's folder need only be readable.
+    const list = () =>
+      name === 'bash' || ALL_SCHEMAS[name as AnyToolName].readOnly ? 'read' : 'write';
     let checked: unknown;
     try {
       checked = parseArguments(this.definitions, name, args);

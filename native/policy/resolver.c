@@ -55,6 +55,7 @@ qs_resolved qs_resolve(qs_resolver *resolver, const char *absolute_path) {
     qs_entry entry = qs_look(resolver, next);
     if (entry.type == QS_MISSING || (entry.type == QS_LINK && result.links.count == MOST_LINKS)) {
       result.path = qs_path_absolute(arena, result.existing, rest);
+      result.missing = next;
       return result;
     }
     rest += length;

@@ -52,6 +52,7 @@ typedef struct {
   const char *existing; /* the longest part of `path` that exists */
   qs_entry entry;       /* never a link */
   qs_strings links;     /* the real paths of the symlinks passed on the way */
+  const char *missing;  /* the first entry on the way that does not exist, or NULL */
 } qs_resolved;
 
 /* These convert a path from the system's spelling to the form that a policy holds, and back. Only

@@ -61,12 +61,7 @@ void qs_explain_all(qs_request *request, qs_buffer *out) {
   qs_buffer_add_text(out, "]");
 }
 
-/* The disk as a command sees it: what it may read, and the folders and links that lead there. */
-typedef struct {
-  qs_disk disk;
-  const qs_compiled *compiled;
-} inside_view;
-
+/* A command sees what it may read, and the folders and links that lead there. */
 static bool is_visible(const qs_compiled *compiled, const char *path) {
   if (qs_may_read(&compiled->policy, path).allowed) return true;
   for (size_t i = 0; i < compiled->root_count; i++) {
@@ -78,10 +73,42 @@ static bool is_visible(const qs_compiled *compiled, const char *path) {
   return false;
 }
 
-static qs_entry look_from_inside(const qs_disk *disk, qs_arena *arena, const char *path) {
-  const inside_view *view = (const inside_view *)disk;
-  return is_visible(view->compiled, path) ? qs_os_disk()->look(qs_os_disk(), arena, path)
-                                          : (qs_entry){.type = QS_MISSING};
+/* The file tools also follow a symlink that is only outside the allowed folders. */
+static bool is_not_denied(const qs_compiled *compiled, const char *path) {
+  return is_visible(compiled, path) ||
+         qs_equal(qs_may_read(&compiled->policy, path).rule, QS_OUTSIDE_READ);
+}
+
+/* The disk, less the entries that `shows` leaves out. */
+typedef struct {
+  qs_disk disk;
+  const qs_compiled *compiled;
+  bool (*shows)(const qs_compiled *compiled, const char *path);
+} view;
+
+static qs_entry look_in_view(const qs_disk *disk, qs_arena *arena, const char *path) {
+  const view *v = (const view *)disk;
+  return v->shows(v->compiled, path) ? qs_os_disk()->look(qs_os_disk(), arena, path)
+                                     : (qs_entry){.type = QS_MISSING};
+}
+
+/* No ".." leads back out of an entry that is not shown, since that may be a symlink. */
+static qs_resolved resolve_in_view(qs_resolver *resolver, const char *path) {
+  const view *v = (const view *)resolver->disk;
+  qs_resolved place = qs_resolve(resolver, path);
+  if (place.missing && !qs_path_within(place.path, place.missing) &&
+      !v->shows(v->compiled, place.missing))
+    place.path = place.missing;
+  return place;
+}
+
+/* Whether following `path` would tell more than a command can find out at `place`. */
+static bool is_hidden(const qs_policy *policy, qs_resolver *undenied, const char *path,
+                      const qs_resolved *place) {
+  if (qs_may_read(policy, place->path).allowed) return false;
+  const char *real = resolve_in_view(undenied, path).path;
+  qs_verdict read = qs_may_read(policy, real);
+  return !read.allowed && !(qs_equal(real, place->path) && qs_equal(read.rule, QS_OUTSIDE_READ));
 }
 
 static bool passes_denied_link(const qs_compiled *compiled, const qs_resolved *place) {
@@ -127,18 +154,24 @@ static bool is_the_layers(qs_request *request, const char *path) {
   return false;
 }
 
-static void diagnose_path(qs_request *request, qs_resolver *inside, const char *given,
-                          qs_buffer *out) {
-  qs_resolved place = qs_resolve(inside, qs_locate(request, given));
+static void diagnose_path(qs_request *request, qs_resolver *inside, qs_resolver *undenied,
+                          const char *given, qs_buffer *out) {
+  const char *path = qs_locate(request, given);
+  qs_resolved place = resolve_in_view(inside, path);
   bool outside = qs_equal(qs_may_read(&request->compiled.policy, place.path).rule, QS_OUTSIDE_READ);
   if (!is_the_hosts(request, given, place.path) ||
       (outside && is_the_layers(request, place.path))) {
     qs_buffer_add_text(out, "null");
     return;
   }
-  bool grantable = !qs_may_write(&request->compiled.policy, place.path).allowed &&
+  /* A folder that the path only passes through is too much to offer. */
+  bool grantable = qs_equal(place.path, qs_resolve(inside, path).path) &&
+                   !qs_may_write(&request->compiled.policy, place.path).allowed &&
                    may_be_granted(request, place.path);
-  qs_buffer_add_text(out, grantable ? "{\"grantable\":true," : "{\"grantable\":false,");
+  qs_buffer_add_text(out, "{");
+  qs_add_flag(out, "grantable", grantable);
+  qs_add_flag(out, "hidden", is_hidden(&request->compiled.policy, undenied, path, &place));
+  qs_buffer_add_text(out, ",");
   add_verdicts(request, &place, out);
   qs_buffer_add_text(out, "}");
 }
@@ -154,13 +187,16 @@ static bool may_connect(qs_request *request, const char *target) {
 void qs_diagnose(qs_request *request, qs_buffer *out) {
   qs_strings paths = qs_json_strings(&request->arena, request->command, "paths");
   qs_strings destinations = qs_json_strings(&request->arena, request->command, "destinations");
-  inside_view view = {*qs_os_disk(), &request->compiled};
-  view.disk.look = look_from_inside;
-  qs_resolver inside = {.disk = &view.disk, .arena = &request->arena};
+  qs_disk disk = *qs_os_disk();
+  disk.look = look_in_view;
+  view views[] = {{disk, &request->compiled, is_visible},
+                  {disk, &request->compiled, is_not_denied}};
+  qs_resolver inside = {.disk = &views[0].disk, .arena = &request->arena};
+  qs_resolver undenied = {.disk = &views[1].disk, .arena = &request->arena};
   qs_buffer_add_text(out, "{\"paths\":[");
   for (size_t i = 0; i < paths.count; i++) {
     qs_buffer_add_text(out, i ? "," : "");
-    diagnose_path(request, &inside, paths.items[i], out);
+    diagnose_path(request, &inside, &undenied, paths.items[i], out);
   }
   qs_buffer_add_text(out, "],\"destinations\":[");
   for (size_t i = 0; i < destinations.count; i++) {

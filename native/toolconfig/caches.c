@@ -354,7 +354,7 @@ static void add_rules(qs_layer_builder *b) {
   qs_add_rule(
       c,
       (qs_rule){.kind = QS_ALLOW_WRITE, .flags = QS_RULE_SCRATCH, .path = tree, .label = "caches"});
-  qs_add_root(c, (qs_resolved){tree, tree, {.type = QS_FOLDER}, {0}}, true);
+  qs_add_root(c, (qs_resolved){.path = tree, .existing = tree, .entry.type = QS_FOLDER}, true);
 }
 
 /* Whether the caller means tools to write in the user's own folder, in a way that no symlink in the

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { QimingSandbox } from '@qiming/sandbox-native';
@@ -32,6 +33,20 @@ test('the wait for an answer does not count towards the timeout, which still end
   const command = 'touch a.pem; sleep 600';
   assert.match(await refused('bash', { command, timeout }), /was ended after/);
   assert.ok(exists(workspace, 'a.pem'));
+});
+
+test('a workdir that is a symlink outside gives the call that asks for it', async (t) => {
+  const sandbox = new QimingSandbox({ onAsk: () => 'allow' });
+  const { ok, refused } = setUpTools(
+    t,
+    {},
+    { sandbox, shell: { allowWorkdirOutsideProject: true } },
+  );
+  const outside = makeFolder({ 'real/note': 'x' });
+  fs.symlinkSync('real', `${outside}/link`);
+  const args = { command: 'cat note', workdir: `${outside}/link` };
+  await ok('bash', JSON.parse(/call bash with (\{.*\})/.exec(await refused('bash', args))[1]));
+  assert.equal(await ok('bash', args), 'x');
 });
 
 test('a file tool that is refused gives the call that asks for access, if a yes would help', async (t) => {

@@ -18,8 +18,11 @@ interface Arguments {
   workdir?: string;
 }
 
-function pathsIn(session: ToolSession, { filePath, path, patchText }: Arguments): string[] {
-  const names = patchText ? namesIn(parse(patchText)) : [filePath ?? path ?? []].flat();
+function pathsIn(
+  session: ToolSession,
+  { filePath, path, patchText, workdir }: Arguments,
+): string[] {
+  const names = patchText ? namesIn(parse(patchText)) : [filePath ?? path ?? workdir ?? []].flat();
   return names.map((name) => session.locate(name));
 }
 
@@ -29,7 +32,7 @@ export async function refuseHidden(
   list: List,
   args: Arguments,
 ): Promise<void> {
-  const place = await session.firstHidden(pathsIn(session, { path: args.workdir, ...args }));
+  const place = await session.firstHidden(pathsIn(session, args));
   if (!place) return;
   const message = `${list} refused: ${place.path} (${place[list].rule})`;
   throw new SandboxError(SandboxErrorCode.PERMISSION_DENIED, message);
