@@ -17,20 +17,13 @@ static bool is_shared_data(const char *rest) {
   return false;
 }
 
-/* Returns the path that the edit added. The list of a shallow repository's oldest commits counts
- * when it is rewritten too, since that is how git adds to it. */
-static const char *addition_of(const qs_edit *edit) {
-  const char *added = qs_path_added_by(edit);
-  return !added && qs_equal(qs_path_name(edit->path), "shallow") ? edit->path : added;
-}
-
 bool qs_git_may_need(const qs_git_use *use, const qs_edit *edit) {
-  const char *added = addition_of(edit);
+  const char *added = qs_path_added_by(edit);
   for (size_t i = 0; added && i < use->used.count; i++) {
     const char *rest = qs_path_below(added, use->used.items[i], false);
     if (rest && is_shared_data(rest)) return true;
   }
-  return added && qs_path_within_any(added, &use->made);
+  return qs_path_within_any(added ? added : edit->path, &use->left_alone);
 }
 
 /* ---- Whether one git folder has been used. `rest` is a path below it. ---- */
@@ -38,6 +31,7 @@ bool qs_git_may_need(const qs_git_use *use, const qs_edit *edit) {
 typedef struct {
   qs_store_history *history;
   const qs_timeline *timeline;
+  const qs_disk *disk;
   const qs_strings *only;
   uint64_t start_ns;
 
@@ -103,9 +97,11 @@ static bool hides_a_use(search *s, size_t step, const qs_edit *edit, const char 
                  : !is_during_comparison(s->timeline, before->state.modified_ns);
 }
 
-/* Looks at the timeline's edits in the folder. Returns whether the timeline made it. */
+/* Looks at the timeline's edits in the folder. Returns whether no part of them can be undone alone:
+ * if they made it, or rewrote its shallow list, of which old and new commits each need their own.
+ */
 static bool read_edits(search *s) {
-  bool made = false;
+  bool made = false, reshallowed = false;
   for (size_t i = 0; i < s->timeline->count; i++) {
     const qs_step *step = &s->timeline->steps[i];
     for (size_t n = 0; s->names[i] && n < step->count; n++) {
@@ -114,15 +110,29 @@ static bool read_edits(search *s) {
       if (!rest) continue;
       if (!s->used) s->used = hides_a_use(s, i, edit, rest);
       if (qs_equal(rest, "HEAD") && !edit_before(s, rest, i)) made = !edit->before.state.type;
+      if (qs_equal(rest, "shallow") && edit->before.state.type && edit->after.state.type)
+        reshallowed = true;
     }
   }
-  return made;
+  return made || reshallowed;
 }
 
 static bool has(search *s, const char *name, qs_entry_type type) {
   qs_state state;
   return !qs_entry_state(qs_path_join(&s->scratch, s->git_folder, name), &state) &&
          state.type == type;
+}
+
+/* A worktree's branch is kept in the repository, two folders above the worktree's git folder. */
+static void add_worktree_branch(search *s, const char *name, qs_git_use *use) {
+  qs_arena *arena = s->history->arena;
+  qs_resolver resolver = {.disk = s->disk, .arena = &s->scratch};
+  const char *head = qs_read_text(&resolver, qs_path_join(&s->scratch, s->git_folder, "HEAD"));
+  if (!has(s, "commondir", QS_FILE) || !head || !qs_starts_with(head, "ref: refs/heads/")) return;
+  const char *branch = head + strlen("ref: ");
+  qs_strings_add(arena, &use->left_alone,
+                 qs_path_join(arena, qs_path_parent(arena, qs_path_parent(arena, name)),
+                              qs_arena_slice(arena, branch, strcspn(branch, "\r\n"))));
 }
 
 static void add_if_used(search *s, qs_git_use *use) {
@@ -138,16 +148,18 @@ static void add_if_used(search *s, qs_git_use *use) {
   }
   s->used = false;
   qs_walk(s->git_folder, &(qs_walker){look_for_use, NULL, s});
-  bool made = read_edits(s);
+  bool inseparable = read_edits(s);
   for (size_t i = 0; s->used && i < s->timeline->count; i++) {
     if (!s->names[i] || (i > 0 && s->names[i] == s->names[i - 1])) continue;
     const char *name = qs_arena_copy(arena, s->names[i]);
     qs_strings_add(arena, &use->used, name);
-    if (made) qs_strings_add(arena, &use->made, name);
+    if (!inseparable) continue;
+    qs_strings_add(arena, &use->left_alone, name);
+    add_worktree_branch(s, name, use);
   }
 }
 
-/* ---- The git folders that the timeline added to ---- */
+/* ---- The git folders that the timeline changed ---- */
 
 static void clear_scratch(search *s) {
   if (s->scratch.failed || s->path.failed) s->history->arena->failed = true;
@@ -158,21 +170,21 @@ static bool is_new(qs_arena *arena, qs_table *seen, const char *text, size_t len
   return !qs_table_find(seen, text, length) && qs_table_add(arena, seen, text, length);
 }
 
-/* Adds each folder that has an addition of the step as its HEAD or among its shared data, by its
+/* Adds each folder that has a path of the step as its HEAD or among its shared data, by its
  * present name. It may be no git folder. */
 static void add_touched(search *s, const qs_step *step, qs_table *touched) {
   const qs_step *end = s->timeline->steps + s->timeline->count;
   qs_arena *arena = s->history->arena;
   qs_table seen = {0};
   for (const qs_edit *edit = step->edits; edit < step->edits + step->count; edit++) {
-    const char *added = addition_of(edit);
-    for (const char *at = added; at && (at = strchr(at + 1, '/'));) {
-      size_t length = (size_t)(at - added);
+    const char *path = edit->moved_to ? edit->moved_to : edit->path;
+    for (const char *at = path; (at = strchr(at + 1, '/'));) {
+      size_t length = (size_t)(at - path);
       if (!(qs_equal(at + 1, "HEAD") || is_shared_data(at + 1)) ||
-          !is_new(arena, &seen, added, length))
+          !is_new(arena, &seen, path, length))
         continue;
       const char *folder =
-          qs_path_after(&s->scratch, qs_arena_slice(&s->scratch, added, length), step + 1, end);
+          qs_path_after(&s->scratch, qs_arena_slice(&s->scratch, path, length), step + 1, end);
       if (folder) is_new(arena, touched, folder, strlen(folder));
       clear_scratch(s);
     }
@@ -180,23 +192,23 @@ static void add_touched(search *s, const qs_step *step, qs_table *touched) {
 }
 
 /* A new worktree or submodule has a file ".git" that names its git folder. */
-static void add_pointers(search *s, const qs_step *step, const qs_disk *disk, qs_git_use *use) {
+static void add_pointers(search *s, const qs_step *step, qs_git_use *use) {
   const qs_step *end = s->timeline->steps + s->timeline->count;
   for (const qs_edit *edit = step->edits; edit < step->edits + step->count; edit++) {
     if (edit->after.state.type != QS_FILE || !qs_equal(qs_path_name(edit->path), ".git")) continue;
-    qs_resolver resolver = {.disk = disk, .arena = &s->scratch};
+    qs_resolver resolver = {.disk = s->disk, .arena = &s->scratch};
     const char *pointer = qs_path_after(&s->scratch, edit->path, step + 1, end);
     const char *folder =
         pointer ? qs_git_folder_of(&resolver, qs_path_parent(&s->scratch, pointer)) : NULL;
-    if (folder && qs_strings_has(&use->made, folder))
-      qs_strings_add(s->history->arena, &use->made, edit->path);
+    if (folder && qs_strings_has(&use->left_alone, folder))
+      qs_strings_add(s->history->arena, &use->left_alone, edit->path);
     clear_scratch(s);
   }
 }
 
 qs_git_use qs_find_git_use(qs_store_history *history, const qs_timeline *timeline,
                            const qs_disk *disk, const qs_strings *only) {
-  search s = {history, timeline, only, .start_ns = UINT64_MAX};
+  search s = {history, timeline, disk, only, .start_ns = UINT64_MAX};
   qs_table touched = {0};
   qs_git_use use = {0};
   for (const qs_step *step = timeline->steps; step < timeline->steps + timeline->count; step++) {
@@ -209,8 +221,8 @@ qs_git_use qs_find_git_use(qs_store_history *history, const qs_timeline *timelin
     add_if_used(&s, &use);
     clear_scratch(&s);
   }
-  for (size_t i = 0; use.made.count > 0 && i < timeline->count; i++)
-    add_pointers(&s, &timeline->steps[i], disk, &use);
+  for (size_t i = 0; use.left_alone.count > 0 && i < timeline->count; i++)
+    add_pointers(&s, &timeline->steps[i], &use);
   qs_buffer_free(&s.path);
   return use;
 }

@@ -8,7 +8,8 @@
 /* A folder that the timeline moved is listed under each of its names. */
 typedef struct {
   qs_strings used; /* the git folders in which others have written since the timeline began */
-  qs_strings made; /* those of them that the timeline made, and the ".git" files that lead there */
+  /* Those of them in which nothing may be undone, with their ".git" files and worktree branches. */
+  qs_strings left_alone;
 } qs_git_use;
 
 /* `only` is as in qs_restore_options. Call it before anything is restored. */

@@ -83,6 +83,11 @@ for (const [method, backend] of Object.entries(METHODS)) {
         fetch('new'),
         'git branch mine new',
       ],
+      'a shallow fetch that prunes the one before': [
+        `(${UPSTREAM}); ${fetch('old')}`,
+        `${fetch('new')}; git branch -qD old; git reflog expire --expire=now --all; git prune`,
+        'git tag later new',
+      ],
       'a split index': [
         'git config core.splitIndex true',
         'git update-index --split-index',
@@ -134,7 +139,7 @@ for (const [method, backend] of Object.entries(METHODS)) {
       const { sandbox, workspace, change, outside, use } = setUp(t);
       use(INIT);
       const id = await change('git worktree add -q used -b one; git worktree add -q idle -b two');
-      use(`cd used; ${commit('b')}; echo c > c; git add c`);
+      use('cd used; echo c > c; git add c');
       await sandbox.undo(id);
       assert.match(outside('git -C used status -sb'), /^## one\n(.*\n)*A {2}c\n/);
       assert.ok(!exists(workspace, 'idle'));
