@@ -75,8 +75,7 @@ static bool is_visible(const qs_compiled *compiled, const char *path) {
 
 /* The file tools also follow a symlink that is only outside the allowed folders. */
 static bool is_not_denied(const qs_compiled *compiled, const char *path) {
-  return is_visible(compiled, path) ||
-         qs_equal(qs_may_read(&compiled->policy, path).rule, QS_OUTSIDE_READ);
+  return is_visible(compiled, path) || qs_may_approve(&compiled->policy, path);
 }
 
 /* The disk, less the entries that `shows` leaves out. */
@@ -103,19 +102,17 @@ static qs_resolved resolve_in_view(qs_resolver *resolver, const char *path) {
 }
 
 /* Whether following `path` would tell more than a command can find out at `place`. */
-static bool is_hidden(const qs_policy *policy, qs_resolver *undenied, const char *path,
+static bool is_hidden(const qs_compiled *compiled, qs_resolver *undenied, const char *path,
                       const qs_resolved *place) {
-  if (qs_may_read(policy, place->path).allowed) return false;
+  if (qs_may_read(&compiled->policy, place->path).allowed) return false;
   const char *real = resolve_in_view(undenied, path).path;
-  qs_verdict read = qs_may_read(policy, real);
-  return !read.allowed && !(qs_equal(real, place->path) && qs_equal(read.rule, QS_OUTSIDE_READ));
+  if (qs_may_read(&compiled->policy, real).allowed) return false;
+  return !qs_equal(real, place->path) || !qs_may_approve(&compiled->policy, real);
 }
 
 static bool passes_denied_link(const qs_compiled *compiled, const qs_resolved *place) {
-  for (size_t i = 0; i < place->links.count; i++) {
-    const char *link = place->links.items[i];
-    if (!is_visible(compiled, link) && !qs_may_approve(&compiled->policy, link)) return true;
-  }
+  for (size_t i = 0; i < place->links.count; i++)
+    if (!is_not_denied(compiled, place->links.items[i])) return true;
   return false;
 }
 
@@ -170,7 +167,7 @@ static void diagnose_path(qs_request *request, qs_resolver *inside, qs_resolver 
                    may_be_granted(request, place.path);
   qs_buffer_add_text(out, "{");
   qs_add_flag(out, "grantable", grantable);
-  qs_add_flag(out, "hidden", is_hidden(&request->compiled.policy, undenied, path, &place));
+  qs_add_flag(out, "hidden", is_hidden(&request->compiled, undenied, path, &place));
   qs_buffer_add_text(out, ",");
   add_verdicts(request, &place, out);
   qs_buffer_add_text(out, "}");

@@ -145,31 +145,36 @@ test('no refusal tells where a hidden symlink leads, or that it exists', async (
   assert.equal(await ok('ls', {}), 'a');
 });
 
-test('a hidden symlink is not followed, even to a file that may be read', async (t) => {
-  const outside = makeFolder({ 'denied/a': '', 'deep/er/a': '', 'open/a': '' });
-  const { ok, refused, workspace } = setUpTools(
-    t,
-    { a: 'own' },
-    { config: { denyRead: [`${outside}/denied`] } },
-  );
-  fs.symlinkSync('denied', `${outside}/way`);
-  const back = `../../${path.relative(outside, workspace)}/a`;
-  for (const folder of ['denied', 'open']) {
-    fs.symlinkSync(`${workspace}/a`, `${outside}/${folder}/to-file`);
-    fs.symlinkSync('../deep/er', `${outside}/${folder}/to-folder`);
-  }
-  const reply = (target) => {
-    fs.rmSync(`${workspace}/link`, { force: true });
-    fs.symlinkSync(`${outside}/${target}`, `${workspace}/link`);
-    return refused('read', { filePath: 'link' });
-  };
-  for (const folder of ['denied', 'way']) {
-    const none = await reply(`${folder}/none`);
-    assert.equal((await reply(`${folder}/to-file`)).replace('to-file', 'none'), none);
-    assert.equal(await reply(`${folder}/to-folder/${back}`), await reply(`${folder}/none/${back}`));
-  }
-  assert.match(await ok('read', { filePath: `${outside}/open/to-file` }), /own/);
-});
+for (const rule of ['denied', 'denied/*']) {
+  test(`a symlink that ${rule} hides is not followed, even to a file that may be read`, async (t) => {
+    const outside = makeFolder({ 'denied/a': '', 'deep/er/a': '', 'open/a': '' });
+    const { ok, refused, workspace } = setUpTools(
+      t,
+      { a: 'own' },
+      { config: { denyRead: [`${outside}/${rule}`] } },
+    );
+    fs.symlinkSync('denied', `${outside}/way`);
+    const back = `../../${path.relative(outside, workspace)}/a`;
+    for (const folder of ['denied', 'open']) {
+      fs.symlinkSync(`${workspace}/a`, `${outside}/${folder}/to-file`);
+      fs.symlinkSync('../deep/er', `${outside}/${folder}/to-folder`);
+    }
+    const reply = (target) => {
+      fs.rmSync(`${workspace}/link`, { force: true });
+      fs.symlinkSync(`${outside}/${target}`, `${workspace}/link`);
+      return refused('read', { filePath: 'link' });
+    };
+    for (const folder of ['denied', 'way']) {
+      const none = await reply(`${folder}/none`);
+      assert.equal((await reply(`${folder}/to-file`)).replace('to-file', 'none'), none);
+      assert.equal(
+        await reply(`${folder}/to-folder/${back}`),
+        await reply(`${folder}/none/${back}`),
+      );
+    }
+    assert.match(await ok('read', { filePath: `${outside}/open/to-file` }), /own/);
+  });
+}
 
 test('a search without ripgrep finds what ripgrep finds', async (t) => {
   const names =
