@@ -82,7 +82,8 @@ static const char *own_folder_in(qs_arena *arena, const char *base) {
 
 static bool make_layer(qs_arena *arena, const char *root, const char *layer) {
   if (make_private(root) && make_private(layer)) return true;
-  return mkdir(qs_path_parent(arena, root), 0700) == 0 && make_private(root) && make_private(layer);
+  mkdir(qs_path_parent(arena, root), 0700); /* another session may just have made it */
+  return make_private(root) && make_private(layer);
 }
 
 /* Keeps the layer from being pruned. Returns whether the session had not used it before. */
